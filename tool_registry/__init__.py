@@ -1,0 +1,1 @@
+"""Tools, their schemas and policies, and where they are stored. Knows nothing of the proxy."""

@@ -1,0 +1,55 @@
+"""A limit on the CPU time of one check, so that no schema, pattern or value can stall the server."""
+
+import time
+from contextvars import ContextVar, Token
+
+
+class OverBudget(Exception):
+    """The check needs more time than it was given."""
+
+
+class Budget:
+    """Work inside `with Budget(...)` calls `tick` as it goes.
+
+    `isolated` says that the process serves no requests and can be killed, so work that cannot tick may run.
+    """
+
+    __slots__ = ("_deadline", "_ticks", "_token", "isolated")
+    _token: "Token[Budget | None]"
+
+    def __init__(self, seconds: float, *, isolated: bool = False) -> None:
+        self._deadline = time.thread_time() + seconds
+        self._ticks = 0
+        self.isolated = isolated
+
+    def __enter__(self) -> None:
+        self._token = _current.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
+
+
+_current: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+def tick() -> None:
+    if budget := _current.get():
+        budget._ticks += 1
+        if not budget._ticks % 32:
+            seconds_left()
+
+
+def seconds_left() -> float | None:
+    budget = _current.get()
+    if budget is None:
+        return None
+    left = budget._deadline - time.thread_time()
+    if left <= 0:
+        raise OverBudget
+    return left
+
+
+def require_isolation() -> None:
+    """Call before work that may be long and cannot be interrupted."""
+    if (budget := _current.get()) and not budget.isolated:
+        raise OverBudget

@@ -1,0 +1,100 @@
+"""Reads tools in the forms that vendors write them."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from tool_registry.errors import InvalidDocument
+from tool_registry.soundness import problems_of
+from tool_registry.tool import Tool
+
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema")
+# Keys that say nothing about a call's arguments, and those that the admin API adds to a tool it returns.
+_IGNORED = (
+    frozenset(
+        (
+            "type",
+            "strict",
+            "cache_control",
+            "defer_loading",
+            "input_examples",
+            "eager_input_streaming",
+            "allowed_callers",
+        )
+    )
+    | frozenset(
+        ("title", "annotations", "outputSchema", "output_schema", "_meta", "icons", "execution", "async", "$schema")
+    )
+    | frozenset(("app", "version", "source", "updated_at", "warnings", "write", "deleted"))
+)
+_LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations", "data", "result")
+
+
+def read_tool(source: Any, name: str | None = None) -> Tool:
+    """One tool in any vendor's form, checked. `name` is the name that it must have, and may leave out."""
+    tool = read_form(source, name)
+    if problems := problems_of(tool):
+        raise InvalidDocument(problems)
+    return tool
+
+
+def read_form(source: Any, name: str | None = None) -> Tool:
+    """As `read_tool`, but with the schema and the policy's fit left unchecked."""
+    if not isinstance(source, dict):
+        raise InvalidDocument([("", "expected a tool: an object with a name and parameters")])
+    if isinstance(source.get("function"), dict):
+        source = {key: value for key, value in source.items() if key != "function"} | source["function"]
+    fields = {key: value for key, value in source.items() if key not in _IGNORED and value is not None}
+    schemas = [fields.pop(key) for key in _SCHEMA_KEYS if key in fields]
+    if len(schemas) > 1:
+        raise InvalidDocument([("parameters", f"give only one of {', '.join(_SCHEMA_KEYS)}")])
+    if "properties" in fields:
+        raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
+    fields["parameters"] = schemas[0] if schemas else {"type": "object", "properties": {}}
+    if name is not None and fields.setdefault("name", name) != name:
+        raise InvalidDocument([("name", f"the document says {fields['name']!r} but the URL says {name!r}")])
+    try:
+        return Tool.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidDocument.from_pydantic(error) from error
+
+
+def read_tools(source: Any) -> list[Tool]:
+    """The function tools of one tool, a list, a saved request body or an MCP `tools/list` result."""
+    entries = _entries(source)
+    tools, problems = [], []
+    for position, entry in enumerate(entries, 1):
+        try:
+            tools.append(read_tool(entry))
+        except InvalidDocument as error:
+            problems += error.inside(_label(entry, position)).problems if len(entries) > 1 else error.problems
+    if problems or not tools:
+        raise InvalidDocument(problems or [("", "holds no function tools")])
+    refuse_repeats(tools)
+    return tools
+
+
+def refuse_repeats(tools: list[Tool]) -> None:
+    seen: dict[str, Tool] = {}
+    for tool in tools:
+        if seen.setdefault(tool.name, tool) != tool:
+            raise InvalidDocument([(tool.name, "is defined twice, in different ways")])
+
+
+def _entries(source: Any) -> list[Any]:
+    if isinstance(source, list):
+        return [entry for item in source for entry in _entries(item)]
+    if not isinstance(source, dict):
+        return [source]
+    if any(key in source for key in _SCHEMA_KEYS):
+        return [source]
+    for key in _LIST_KEYS:
+        if isinstance(source.get(key), list | dict):
+            return _entries(source[key])
+    # Hosted and custom tools have no schema to register.
+    return [source] if source.get("type", "function") in ("function", "object") else []
+
+
+def _label(entry: Any, position: int) -> str:
+    named = entry.get("function", entry) if isinstance(entry, dict) else None
+    return str(named["name"]) if isinstance(named, dict) and "name" in named else f"tool {position}"

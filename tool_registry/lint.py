@@ -1,0 +1,191 @@
+"""Finds what, in a tool's definition, leads models to make bad calls."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from tool_registry.schema.document import Schema
+from tool_registry.schema.shapes import Place, Shape
+from tool_registry.tool import Tool
+from tool_registry.values import Path, pointer
+
+_ABBREVIATIONS = frozenset(
+    "acct addr amt arr attr btn cat cfg cnt ctx cur curr cust dept desc dest dst dt fn idx len lim loc msg nm num "  # noqa: SIM905
+    "obj ord pg prio prod pwd qry qty req res resp src str sz tbl tgt tmp ts txn txt usr val wx".split()
+)
+_SHORT_WORDS = frozenset(("id", "to", "cc", "on", "at", "by", "ip", "os", "x", "y", "z"))
+_NUMERIC_WORDS = frozenset(
+    "age amount count days height limit offset page percent price qty quantity size total weight width".split()  # noqa: SIM905
+)
+_DATE_WORDS = frozenset(("date", "datetime", "birthday", "deadline", "timestamp", "dob"))
+_WORD = r"""["'`]?[\w-]+["'`]?"""
+_QUOTED = r"""["'`][\w -]{1,40}["'`]"""
+_CHOICES = re.compile(
+    rf"\b(?:one of|either|(?:allowed|valid|possible|supported) values|options|choices)\b.{{0,80}}?(?:,| or |\|)"
+    rf"|{_QUOTED}\s*(?:,|\||/|,? or )\s*{_QUOTED}"
+    rf"|[:(]\s*{_WORD}(?:\s*[,|/]\s*{_WORD})*(?:,? or |\s*[|/]\s*){_WORD}\s*[).]?\s*$"
+    rf"|\b{_WORD}, {_WORD},? or {_WORD}\.?$|可选值|之一",
+    re.I,
+)
+_EXAMPLE = re.compile(r"e\.g\.|such as|for example|\blike\b|例如", re.I)
+_MAX_FIELDS = 2000
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    path: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class _Field:
+    path: Path
+    shapes: list[Shape]
+    description: str
+
+    @property
+    def name(self) -> str:
+        return str(self.path[-1]) if self.path and self.path[-1] != "*" else ""
+
+    @property
+    def types(self) -> set[str]:
+        return {name for shape in self.shapes if shape.stated("type") for name in shape.types} - {"null"}
+
+    @property
+    def is_free_text(self) -> bool:
+        constrained = any(self.states(keyword) for keyword in ("enum", "const", "format", "pattern"))
+        return self.types == {"string"} and not constrained
+
+    def states(self, keyword: str) -> bool:
+        return any(shape.stated(keyword) for shape in self.shapes)
+
+    def of_type(self, name: str) -> list[Shape]:
+        return [shape for shape in self.shapes if name in shape.types and (shape.stated("type") or shape.fields)]
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _is_abbreviated(name: str) -> bool:
+    too_short = 0 < len(name) <= 2 and name.isascii() and name.lower() not in _SHORT_WORDS
+    return too_short or any(word in _ABBREVIATIONS for word in _words(name))
+
+
+def _is_thin(description: str) -> bool:
+    # Chinese and Japanese have no spaces; two characters are about a word.
+    return bool(description) and len(description.split()) + len(re.findall(r"[\u3040-\u9fff]", description)) / 2 < 3
+
+
+def _is_map(shape: Shape) -> bool:
+    return any(
+        isinstance(other, dict) for other in shape.stated("additionalProperties") + shape.stated("patternProperties")
+    )
+
+
+def _is_closed(shape: Shape) -> bool:
+    return False in shape.stated("additionalProperties") + shape.stated("unevaluatedProperties")
+
+
+def _holds_number(field: _Field) -> bool:
+    words = _words(field.name)
+    return bool(words and words[-1] in _NUMERIC_WORDS) or bool(re.match(r"(the )?number of", field.description, re.I))
+
+
+def _holds_date(field: _Field) -> bool:
+    words = _words(field.name)
+    named = bool(words) and (words[-1] in _DATE_WORDS or words[0] == "date" or (len(words) > 1 and words[-1] == "at"))
+    return named or bool(re.search(r"yyyy-mm|iso[ -]?8601", field.description, re.I))
+
+
+def _opens_third_level(field: _Field) -> bool:
+    return sum(step != "*" for step in field.path) == 2 and any(shape.fields for shape in field.of_type("object"))
+
+
+_CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
+    ("abbreviated-name", lambda f: _is_abbreviated(f.name), "Spell the name out: models guess at short forms."),
+    (
+        "missing-description",
+        lambda f: (f.name or not f.path) and not f.description,
+        "Add a description: it is all that the model knows.",
+    ),
+    ("thin-description", lambda f: _is_thin(f.description), "Say what it means, in which unit, and when to use it."),
+    (
+        "no-required",
+        lambda f: any(s.fields and not s.stated("required") for s in f.of_type("object")),
+        "List the fields that a call needs under `required`; write `required: []` if there are none.",
+    ),
+    (
+        "open-object",
+        lambda f: any(s.fields and not _is_closed(s) and not _is_map(s) for s in f.of_type("object")),
+        "Set `additionalProperties: false`, or invented keys pass as valid.",
+    ),
+    (
+        "no-properties",
+        lambda f: any(not s.fields and not _is_closed(s) and not _is_map(s) for s in f.of_type("object")),
+        "Declare the `properties`, or close the object if it has none.",
+    ),
+    (
+        "list-without-items",
+        lambda f: any(not s.stated("items") and not s.positions for s in f.of_type("array")),
+        "Say under `items` what the list holds.",
+    ),
+    (
+        "list-without-max-items",
+        lambda f: any(not s.stated("maxItems") for s in f.of_type("array")),
+        "Set `maxItems`, so that a runaway list is refused.",
+    ),
+    (
+        "enum-on-list",
+        lambda f: any(s.stated("type") == [["array"]] and s.stated("enum") and not s.types for s in f.shapes),
+        "Move `enum` under `items`: as written, no list can satisfy it.",
+    ),
+    ("deep-nesting", _opens_third_level, "Flatten this: models misplace fields three or more levels down."),
+    (
+        "string-or-number",
+        lambda f: "string" in f.types and f.types & {"integer", "number"},
+        'Choose one type: with both allowed, "3" and 3 both reach the tool.',
+    ),
+    ("number-as-string", lambda f: f.is_free_text and _holds_number(f), "Use the type `integer` or `number`."),
+    ("date-without-format", lambda f: f.is_free_text and _holds_date(f), "Add `format: date` or `format: date-time`."),
+    (
+        "choices-not-enum",
+        lambda f: f.is_free_text and _CHOICES.search(f.description[:500]) and not _EXAMPLE.search(f.description),
+        "Move the choices into an `enum`, where they can be checked and repaired.",
+    ),
+)
+
+
+def lint(tool: Tool) -> list[Finding]:
+    """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
+    findings = [
+        Finding(name, pointer(field.path) or "/", advice)
+        for field in _fields(Place.root(Schema(tool.parameters)), tool.description)
+        for name, applies, advice in _CHECKS
+        if applies(field)
+    ]
+    if _is_abbreviated(tool.name):
+        findings.insert(0, Finding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms."))
+    for name, field in tool.policy.fields.items():
+        path = tuple(name.split("."))
+        if tool.policy.is_critical(path) and (field.key_aliases or field.value_aliases or field.default_expr):
+            advice = "Aliases and defaults never apply to a critical field; such calls are re-prompted."
+            findings.append(Finding("policy-on-critical", pointer(path), advice))
+    return list(dict.fromkeys(findings))
+
+
+def _fields(root: Place, description: str) -> Iterator[_Field]:
+    waiting: list[tuple[Path, Place]] = [((), root)]
+    seen: set[int] = set()
+    while waiting and len(seen) < _MAX_FIELDS:
+        path, place = waiting.pop(0)
+        shapes = place.shapes()
+        stated = [text for shape in shapes for text in shape.stated("description") if isinstance(text, str)]
+        yield _Field(path, shapes, (next(iter(stated), "") if path else description).strip())
+        for shape in shapes:
+            inner = [(name, shape.child(name)) for name in shape.fields]
+            inner += [("*", shape.item(0))] if shape.describes_list else []
+            # A definition that several fields share, or that holds itself, is reported once.
+            waiting += [((*path, step), child) for step, child in inner if id(child) not in seen]
+            seen.update(id(child) for _, child in inner if child.nodes)

@@ -1,0 +1,1 @@
+"""JSON Schema as tools really use it: read leniently, enforced exactly, and bounded in cost."""

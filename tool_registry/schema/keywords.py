@@ -1,0 +1,143 @@
+"""jsonschema's validator, with the keywords replaced that are inexact, unbounded or vague about the place."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+
+from tool_registry.budget import require_isolation, tick
+from tool_registry.schema.formats import FORMATS
+from tool_registry.schema.patterns import matches
+from tool_registry.schema.sloppy import Body
+from tool_registry.values import has_type, identity
+
+Errors = Iterator[ValidationError]
+
+_TYPE_AND_ANNOTATIONS = frozenset(("type", "description", "title", "default", "examples"))
+
+
+def _descend(validator: Any, value: Any, body: Any, step: str | int) -> Errors:
+    tick()
+    if body is False:
+        yield ValidationError("", validator="additionalProperties", path=[step], instance=value)
+    # Most fields state only a type, and a descent costs ten times this test.
+    elif body is not True and not (body.keys() <= _TYPE_AND_ANNOTATIONS and has_type(value, body.get("type", ()))):
+        yield from validator.descend(value, body, path=step)
+
+
+def _type(validator: Any, types: list[str], value: Any, body: Body) -> Errors:
+    if not has_type(value, types):
+        yield ValidationError("")
+
+
+def _enum(validator: Any, options: list[Any], value: Any, body: Body) -> Errors:
+    if not (value in options if isinstance(value, str) else identity(value) in map(identity, options)):
+        yield ValidationError("")
+
+
+def _const(validator: Any, option: Any, value: Any, body: Body) -> Errors:
+    return _enum(validator, [option], value, body)
+
+
+def _format(validator: Any, name: str, value: Any, body: Body) -> Errors:
+    if isinstance(value, str) and name in FORMATS and not FORMATS[name](value):
+        yield ValidationError("")
+
+
+def _pattern(validator: Any, pattern: str, value: Any, body: Body) -> Errors:
+    if isinstance(value, str) and not matches(pattern, value):
+        yield ValidationError("")
+
+
+def _multiple_of(validator: Any, step: Any, value: Any, body: Body) -> Errors:
+    if has_type(value, ("number",)) and Fraction(value) % Fraction(step):
+        yield ValidationError("")
+
+
+def _unique_items(validator: Any, unique: bool, value: Any, body: Body) -> Errors:
+    if unique and isinstance(value, list) and len(set(map(identity, value))) < len(value):
+        yield ValidationError("")
+
+
+def _items(validator: Any, item: Any, value: Any, body: Body) -> Errors:
+    if isinstance(value, list):
+        for index in range(len(body.get("prefixItems", ())), len(value)):
+            yield from _descend(validator, value[index], item, index)
+
+
+def _required(validator: Any, names: list[str], value: Any, body: Body) -> Errors:
+    if isinstance(value, dict):
+        yield from (ValidationError("", path=[name]) for name in names if name not in value)
+
+
+def _dependent_required(validator: Any, needs: dict[str, list[str]], value: Any, body: Body) -> Errors:
+    if isinstance(value, dict):
+        for name in value.keys() & needs.keys():
+            yield from _required(validator, needs[name], value, body)
+
+
+def _properties(validator: Any, fields: Body, value: Any, body: Body) -> Errors:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key in fields:
+                yield from _descend(validator, item, fields[key], key)
+
+
+def _pattern_properties(validator: Any, fields: Body, value: Any, body: Body) -> Errors:
+    if isinstance(value, dict):
+        for pattern, field in fields.items():
+            for key, item in value.items():
+                if matches(pattern, key):
+                    yield from _descend(validator, item, field, key)
+
+
+def _additional_properties(validator: Any, field: Any, value: Any, body: Body) -> Errors:
+    if isinstance(value, dict):
+        declared, patterns = body.get("properties", ()), body.get("patternProperties", ())
+        for key, item in value.items():
+            if key not in declared and not any(matches(pattern, key) for pattern in patterns):
+                yield from _descend(validator, item, field, key)
+
+
+def _ticking(keyword: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        tick()
+        return keyword(*arguments)
+
+    return run
+
+
+def _isolated_when_large(keyword: Callable[..., Any]) -> Callable[..., Any]:
+    def run(validator: Any, wanted: Any, value: Any, body: Body) -> Any:
+        # jsonschema's own bookkeeping of what was evaluated is quadratic.
+        if isinstance(value, dict | list) and len(value) > 500:
+            require_isolation()
+        return keyword(validator, wanted, value, body)
+
+    return _ticking(run)
+
+
+Validator: Any = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    {
+        **{name: _ticking(keyword) for name, keyword in Draft202012Validator.VALIDATORS.items()},
+        **{
+            name: _isolated_when_large(Draft202012Validator.VALIDATORS[name])
+            for name in ("unevaluatedProperties", "unevaluatedItems")
+        },
+        "type": _ticking(_type),
+        "enum": _ticking(_enum),
+        "const": _ticking(_const),
+        "format": _format,
+        "pattern": _pattern,
+        "multipleOf": _multiple_of,
+        "uniqueItems": _unique_items,
+        "items": _items,
+        "required": _required,
+        "dependentRequired": _dependent_required,
+        "properties": _properties,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+    },
+)

@@ -1,0 +1,128 @@
+"""One SQLite file or PostgreSQL database, with its failures turned into one error."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Table, create_engine, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from tool_registry.errors import DatabaseUnavailable
+
+WAIT_SECONDS = 3
+_MIGRATION_WAIT_SECONDS = 120
+_MIGRATION_LOCK = int.from_bytes(b"toolmend")
+
+
+def parse_url(address: str) -> URL:
+    """Raises ValueError, without quoting the address: it may hold a password."""
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = None
+    if url and url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise ValueError("expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
+
+
+class Database:
+    def __init__(self, address: str) -> None:
+        url = parse_url(address)
+        self._file = Path(url.database or "").absolute() if url.get_backend_name() == "sqlite" else None
+        self._file_id: int | None = None
+        self.name = str(self._file or f"{url.host or ''}/{url.database or ''}")
+        timeouts: dict[str, Any] = {"timeout": WAIT_SECONDS}
+        if not self._file:
+            timeouts = {"connect_timeout": WAIT_SECONDS, "tcp_user_timeout": 10_000, "keepalives_idle": 5}
+        try:
+            self._engine = create_engine(
+                url,
+                connect_args=timeouts,
+                pool_pre_ping=not self._file,
+                pool_timeout=WAIT_SECONDS,
+                hide_parameters=True,
+            )
+        except ImportError as error:
+            raise DatabaseUnavailable("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from error
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        self._notice_replaced_file()
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (SQLAlchemyError, sqlite3.Error) as error:
+            # The first line has the cause; later ones may quote a row.
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise DatabaseUnavailable(f"the database {self.name} is unavailable: {cause}") from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            # A deferred SQLite transaction fails at once, without waiting, if another writer came first.
+            begin = "BEGIN IMMEDIATE" if self._file else f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
+            connection.exec_driver_sql(begin)
+            yield connection
+            connection.commit()
+
+    def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        return (sqlite.insert if self._file else postgresql.insert)(table)
+
+    def insert_many(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[Any]) -> None:
+        """Rows as tuples, straight to the driver: cheaper than `execute`, and the journal pays this per call."""
+        marks = ", ".join(["?" if self._file else "%s"] * len(columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})", rows)
+
+    def migrate(self, revision: str = "head") -> None:
+        """Safe when several processes start at the same moment: one migrates, and the others wait."""
+        from alembic import command, util
+        from alembic.config import Config
+
+        config = Config()
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        with self.read() as connection:
+            self._lock_for_migration(connection)
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, revision)
+            except util.CommandError as error:
+                raise DatabaseUnavailable(
+                    f"{self.name} is from a newer toolmend or another program: {error}"
+                ) from error
+            connection.commit()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _lock_for_migration(self, connection: Connection) -> None:
+        if not self._file:
+            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+            return
+        deadline = time.monotonic() + _MIGRATION_WAIT_SECONDS
+        while True:
+            try:
+                # Switching to WAL does not wait for other connections as other statements do.
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except SQLAlchemyError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+
+    def _notice_replaced_file(self) -> None:
+        # Open connections would go on writing to a deleted file, and those writes would be lost.
+        if self._file and (self._file_id is not None or self._file.exists()):
+            try:
+                file_id = self._file.stat().st_ino
+            except OSError as error:
+                raise DatabaseUnavailable(f"the database {self.name} is unavailable: {error.strerror}") from error
+            if file_id != self._file_id:
+                self._engine.dispose()
+                self._file_id = file_id

@@ -1,0 +1,76 @@
+"""Every version of every tool and app, as rows."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, and_, func, insert, select, update
+
+from tool_registry.storage.database import Database
+from tool_registry.storage.tables import registry_clock as clock
+from tool_registry.storage.tables import registry_entries as entries
+
+APP_SETTINGS = ""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`name` is a tool's, or `APP_SETTINGS`. A deletion has no document."""
+
+    app: str
+    name: str
+    version: int
+    document: dict[str, Any] | None
+    created_at: float
+
+
+class History:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def revision(self) -> int:
+        return int(self._connection.execute(select(clock.c.revision)).scalar_one())
+
+    def newest(self, *, after_revision: int = 0, app: str | None = None) -> list[Entry]:
+        """The last version of each entry that changed after the revision."""
+        changed = select(entries.c.app, entries.c.name, func.max(entries.c.version).label("version"))
+        changed = changed.where(entries.c.revision > after_revision, *([entries.c.app == app] if app else []))
+        last = changed.group_by(entries.c.app, entries.c.name).subquery()
+        same = and_(*(entries.c[column] == last.c[column] for column in ("app", "name", "version")))
+        return [_entry(row) for row in self._connection.execute(select(entries).join(last, same))]
+
+    def versions(self, app: str, name: str, limit: int | None = None) -> list[Entry]:
+        """Newest first."""
+        query = select(entries).where(entries.c.app == app, entries.c.name == name).order_by(entries.c.version.desc())
+        return [_entry(row) for row in self._connection.execute(query.limit(limit))]
+
+    def last(self, app: str, name: str) -> Entry | None:
+        return next(iter(self.versions(app, name, limit=1)), None)
+
+    def append(self, app: str, name: str, document: dict[str, Any] | None, last: Entry | None) -> Entry:
+        entry = Entry(app, name, last.version + 1 if last else 1, document, time.time())
+        stored = {"document": None if document is None else json.dumps(document)}
+        revision = select(clock.c.revision).scalar_subquery()
+        self._connection.execute(insert(entries).values(vars(entry) | stored | {"revision": revision}))
+        return entry
+
+
+@contextmanager
+def reading(database: Database) -> Iterator[History]:
+    with database.read() as connection:
+        yield History(connection)
+
+
+@contextmanager
+def writing(database: Database) -> Iterator[History]:
+    with database.write() as connection:
+        connection.execute(update(clock).values(revision=clock.c.revision + 1))
+        yield History(connection)
+
+
+def _entry(row: Row[Any]) -> Entry:
+    document = None if row.document is None else json.loads(row.document)
+    return Entry(row.app, row.name, row.version, document, row.created_at)

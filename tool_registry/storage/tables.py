@@ -1,0 +1,95 @@
+"""The tables as they are today. `migrations/` brings a database to this state."""
+
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+# One row. Every write to the registry updates it first, which puts writers in a queue on either database.
+registry_clock = Table(
+    "registry_clock", metadata, Column("revision", BigInteger, primary_key=True, autoincrement=False)
+)
+
+# Append-only. An app's own settings are the entry whose name is empty; a null document is a deletion.
+registry_entries = Table(
+    "registry_entries",
+    metadata,
+    Column("app", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False, index=True),
+    Column("document", Text),
+    Column("created_at", Double, nullable=False),
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+    Column("created_at", Double, nullable=False, index=True),
+)
+
+calls = Table(
+    "calls",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("request_id", Text, nullable=False, index=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("app", Text, nullable=False),
+    Column("api", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("tool", Text, nullable=False),
+    Column("tool_version", Integer, nullable=False),
+    Column("mode", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("retry_tokens", BigInteger, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("retry_seconds", Double, nullable=False),
+    Column("faults", Text, nullable=False),
+    Column("repairs", Text, nullable=False),
+    Column("arguments", Text),
+    Column("schema_digest", Text),
+    Index("ix_calls_tool_outcome", "tool", "outcome", "id"),
+)
+
+# The schemas that requests offered, so that journalled calls can be checked again.
+offered_schemas = Table(
+    "offered_schemas",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("document", Text, nullable=False),
+    Column("seen_at", Double, nullable=False),
+)
+
+# Hourly sums of `calls`, so that statistics cost the same however many calls there were.
+call_counts = Table(
+    "call_counts",
+    metadata,
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    Column("app", Text, primary_key=True),
+    Column("tool", Text, primary_key=True),
+    Column("tool_version", Integer, primary_key=True, autoincrement=False),
+    Column("model", Text, primary_key=True),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid")
+    ),
+    Column("retries", BigInteger, nullable=False),
+    Column("retry_tokens", BigInteger, nullable=False),
+    Column("retry_seconds", Double, nullable=False),
+)
+
+fault_counts = Table(
+    "fault_counts",
+    metadata,
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    Column("app", Text, primary_key=True),
+    Column("tool", Text, primary_key=True),
+    Column("tool_version", Integer, primary_key=True, autoincrement=False),
+    Column("model", Text, primary_key=True),
+    Column("field", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    *(Column(name, BigInteger, nullable=False) for name in ("repaired", "reprompted", "lost", "invalid")),
+)

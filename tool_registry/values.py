@@ -1,0 +1,93 @@
+"""JSON values whose numbers keep their spelling."""
+
+import enum
+import json
+import re
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any, Self
+
+from msgspec import Raw
+
+Path = tuple[str | int, ...]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Number(Decimal):
+    """An exact number that is written back as it was read: `1.10` stays `1.10`."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.text,)
+
+
+class Undefined(enum.Enum):
+    UNDEFINED = "undefined"
+
+
+UNDEFINED = Undefined.UNDEFINED
+
+_TYPE_NAMES: dict[type, str] = {
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    dict: "object",
+    list: "array",
+    type(None): "null",
+    Undefined: "undefined",
+}
+
+
+def type_of(value: Any) -> str:
+    """The narrowest JSON Schema type of a value. As the standard has it, `1.0` is an integer."""
+    return _TYPE_NAMES.get(type(value)) or ("integer" if value == int(value) else "number")
+
+
+def has_type(value: Any, types: Any) -> bool:
+    name = type_of(value)
+    return name in types or (name == "integer" and "number" in types)
+
+
+def dump(value: Any) -> str:
+    if isinstance(value, str):
+        # A lone surrogate has no UTF-8 form, so it stays an escape.
+        return _SURROGATE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    if isinstance(value, dict):
+        return "{" + ", ".join([f"{dump(key)}: {dump(item)}" for key, item in value.items()]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(dump, value)) + "]"
+    if isinstance(value, Number):
+        return value.text
+    if isinstance(value, Raw):
+        return bytes(value).decode(errors="replace")
+    return "undefined" if value is UNDEFINED else json.dumps(value)
+
+
+def identity(value: Any) -> Hashable:
+    """A key that two values share exactly when JSON calls them equal: 1 is 1.0, but not true."""
+    if isinstance(value, dict):
+        return frozenset([(key, identity(item)) for key, item in value.items()])
+    if isinstance(value, list):
+        return tuple(map(identity, value))
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def exact(value: Any) -> Any:
+    """A deep copy with each float as the decimal that its author wrote."""
+    if isinstance(value, dict):
+        return {key: exact(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [exact(item) for item in value]
+    return Number(repr(value)) if isinstance(value, float) else value
+
+
+def pointer(path: Path) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
