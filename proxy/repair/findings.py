@@ -1,0 +1,77 @@
+"""A call, and what checking it finds."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from tool_registry.values import Path
+
+Kind = Literal[
+    "syntax", "type", "enum", "name", "structure", "missing", "extra", "range", "format", "rule", "truncated", "leaked"
+]
+Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid"]
+
+MAX_ARGUMENT_BYTES = 8 * 2**20
+MAX_CALLS = 256
+STRICT_NULL = "strict-null"
+
+
+class Repair(NamedTuple):
+    """`field` is the dotted path with indexes and the keys of maps as `*`, so it holds no value."""
+
+    name: str
+    kind: Kind
+    path: Path = ()
+    field: str = ""
+
+
+class Fault(NamedTuple):
+    """`code` picks the wording, and `detail` fills it in from the schema. Only `path` and `sent` hold values."""
+
+    kind: Kind
+    code: str
+    path: Path = ()
+    detail: str = ""
+    sent: str | None = None
+    field: str = ""
+
+
+CUT_OFF = Fault("truncated", "cut-off")
+TOO_COSTLY = Fault("range", "too-costly")
+TOO_LARGE = Fault("range", "too-large", detail="8 MiB")
+TOO_MANY = Fault("range", "too-many-calls", detail=str(MAX_CALLS))
+
+
+@dataclass(slots=True)
+class Call:
+    name: str
+    arguments: str
+    id: str = ""
+    namespace: str = ""
+    opaque: bool = False
+    """Not a function call: its input is not ours to read."""
+    leaked: bool = False
+    untyped: frozenset[str] = frozenset()
+    """The keys whose values came from markup that has no types."""
+    fault: Fault | None = None
+    """Known to be bad before its arguments are read."""
+    wire: Any = None
+    """The dialect's own form of the call, with the fields that toolmend does not know."""
+
+
+@dataclass(slots=True)
+class Verdict:
+    """`arguments` is what the app may get, unless there are faults."""
+
+    arguments: str
+    repairs: list[Repair] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    unreadable: str | None = None
+    """Why some or all of the schema was not applied."""
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.faults:
+            return "invalid"
+        if any(repair.name != STRICT_NULL for repair in self.repairs):
+            return "repaired"
+        return "valid" if self.unreadable is None else "unchecked"

@@ -1,0 +1,1 @@
+"""Finds calls that a model wrote into its text."""

@@ -1,0 +1,319 @@
+"""Reads the JSON that models write, in one pass, and tells "cut off" from "sloppy".
+
+It accepts a deviation only where that has one reading, and names each one that it accepted.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import InvalidOperation
+from typing import Any, NoReturn
+
+from proxy.repair.excerpts import CONTROL_TOKEN
+from tool_registry.budget import tick
+from tool_registry.values import UNDEFINED, Number, identity
+
+MAX_DEPTH = 100
+MAX_NUMBER_LENGTH = 400
+
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?")
+_BEGUN_NUMBER = re.compile(r"-?(?:[0-9]++(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]*+)?)?\Z")
+_SPACE = re.compile(r"[ \t\r\n]*+")
+_WORD = re.compile(r"[\w$][\w$-]*+")
+_WORDS = {"true": True, "false": False, "null": None, "undefined": UNDEFINED}
+_PYTHON_WORDS = {"True": True, "False": False, "None": None}
+_STRING_BODY = {
+    '"': re.compile(r'(?:[^"\\]++|\\.)*+', re.S),
+    "'": re.compile(r"(?:[^'\\]++|\\.)*+", re.S),
+    '"""': re.compile(r'(?:[^"\\]++|\\.|"(?!""))*+', re.S),
+    "'''": re.compile(r"(?:[^'\\]++|\\.|'(?!''))*+", re.S),
+}
+_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u\{|e\[|.)", re.S)
+_ESCAPED = {"\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
+_RAW_CONTROL = re.compile(r"[\x00-\x1f]")
+_COMMENT = re.compile(r"(?://|#)[^\n\r]*+|/\*.*?\*/", re.S)
+_OPENING_FENCE = re.compile(r"```[a-zA-Z0-9]*+")
+
+
+class Unreadable(Exception):
+    """`code` names the wording of the fault."""
+
+    def __init__(self, code: str, at: int = 0) -> None:
+        self.code = code
+        self.at = at
+
+
+class Cut(Unreadable):
+    """The text ended where more had to follow."""
+
+    def __init__(self, at: int = 0) -> None:
+        super().__init__("cut-off", at)
+
+
+def read_number(text: str) -> int | Number:
+    """Raises Unreadable for a number that the app's parser would refuse, or read as infinity."""
+    if len(text) < 16 and text.isdigit():
+        return int(text)
+    try:
+        number = Number(text) if len(text) <= MAX_NUMBER_LENGTH else None
+    except InvalidOperation:
+        number = None
+    if number is None or number.adjusted() < -MAX_NUMBER_LENGTH or abs(float(number)) == float("inf"):
+        raise Unreadable("number-size")
+    return int(text) if text.lstrip("-").isdigit() and text != "-0" else number
+
+
+def read_json(text: str) -> tuple[Any, list[str]]:
+    """The one value that `text` holds, and the names of the repairs that reading it took."""
+    try:
+        value = _STRICT.decode(text)
+    except (ValueError, RecursionError):
+        return Reader(text).document()
+    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
+        raise Unreadable("too-deep")
+    return value, []
+
+
+class Reader:
+    """A cursor in a text. `delimiters` are tokens that enclose a string with no escapes."""
+
+    def __init__(self, text: str, at: int = 0, delimiters: tuple[str, ...] = ()) -> None:
+        self.text = text
+        self.at = at
+        self.repairs: dict[str, None] = {}
+        self._delimiters = delimiters
+        self._escaped = False
+
+    def document(self) -> tuple[Any, list[str]]:
+        self._skip_debris(closers=False)
+        value = self.value()
+        while self._skip_debris(closers=True):
+            if self.text[self.at] != "{" or not isinstance(value, dict):
+                self.fail()
+            following = self.value()
+            if value and identity(value) != identity(following):
+                self.fail("several-objects")
+            self.repairs["repeated-object" if value else "leading-empty-object"] = None
+            value = value or following
+        self.refuse_mixed_escapes()
+        return value, list(self.repairs)
+
+    def refuse_mixed_escapes(self) -> None:
+        # A writer who leaves `\d` unescaped may not mean a newline by `\n` either, in any of the strings.
+        if self._escaped and "invalid-escape" in self.repairs:
+            raise Unreadable("escapes")
+
+    def fail(self, code: str = "syntax") -> NoReturn:
+        raise Unreadable(code, self.at)
+
+    def peek(self) -> str:
+        """The next character that counts."""
+        while True:
+            after_value = self.text[max(self.at - 1, 0) : self.at].isdigit()
+            self.skip_space()
+            if self.at == len(self.text):
+                raise Cut(self.at)
+            if self.text[self.at] not in "/#":
+                return self.text[self.at]
+            self._skip_comment(after_value)
+
+    def take(self, token: str) -> bool:
+        self.peek()
+        found = self.text.startswith(token, self.at)
+        self.at += len(token) * found
+        return found
+
+    def skip_space(self) -> None:
+        space = _SPACE.match(self.text, self.at)
+        self.at = space.end() if space else self.at
+
+    def value(self, depth: int = 0) -> Any:
+        tick()
+        first = self.peek()
+        if first in "{[(":
+            if depth >= MAX_DEPTH:
+                self.fail("too-deep")
+            return self._object(depth + 1) if first == "{" else self._list(depth + 1)
+        if first in "\"'<":
+            return self._string()
+        if first in "-0123456789":
+            return self._number()
+        return self._word()
+
+    def entries(self, closer: str) -> Iterator[None]:
+        """From an opening bracket, stops at each entry for the caller to read, and ends after `closer`."""
+        self.at += 1
+        if self.take(closer):
+            return
+        while True:
+            yield
+            if self.take(closer):
+                return
+            if not self.take(","):
+                self.fail()
+            if self.take(closer):
+                self.repairs["trailing-comma"] = None
+                return
+
+    def key(self) -> str:
+        """An object's key and its colon."""
+        if self.peek() in "\"'<":
+            key = self._string()
+        elif word := _WORD.match(self.text, self.at):
+            key, self.at = word[0], word.end()
+            self.repairs["bare-key"] = None
+        else:
+            self.fail()
+        if not self.take(":"):
+            self.fail()
+        return key
+
+    def put(self, target: dict[str, Any], key: str, value: Any) -> None:
+        if key not in target:
+            target[key] = value
+        elif identity(target[key]) == identity(value):
+            self.repairs["repeated-key"] = None
+        else:
+            self.fail("repeated-key")
+
+    def _object(self, depth: int) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for _ in self.entries("}"):
+            self.put(result, self.key(), self.value(depth))
+            # Further in, the bracket may close an outer list, and then it is a brace that is missing.
+            if depth == 1 and self.take("]"):
+                self.repairs["stray-closer"] = None
+        return result
+
+    def _list(self, depth: int) -> list[Any]:
+        is_tuple = self.text[self.at] == "("
+        items = [self.value(depth) for _ in self.entries(")" if is_tuple else "]")]
+        if is_tuple:
+            self.repairs["python-literal"] = None
+            if len(items) == 1 and not self.text[max(self.at - 20, 0) : self.at - 1].rstrip().endswith(","):
+                self.fail()  # `(5)` is an expression
+        return items
+
+    def _number(self) -> int | Number:
+        found = NUMBER.match(self.text, self.at)
+        if _BEGUN_NUMBER.match(self.text, self.at) and (self.at or not found):
+            raise Cut(len(self.text))
+        if not found:
+            self.fail()
+        self.at = found.end()
+        return read_number(found[0])
+
+    def _word(self) -> Any:
+        found = _WORD.match(self.text, self.at)
+        word = found[0] if found else ""
+        if word in _WORDS or word in _PYTHON_WORDS:
+            self.at += len(word)
+            if word in _WORDS:
+                return _WORDS[word]
+            self.repairs["python-literal"] = None
+            return _PYTHON_WORDS[word]
+        if self.at + len(word) == len(self.text) and any(known.startswith(word) for known in _WORDS | _PYTHON_WORDS):
+            raise Cut(len(self.text))
+        return self.fail()
+
+    def _string(self) -> str:
+        quote = self.text[self.at]
+        if quote == "<":
+            return self._delimited()
+        if self.text.startswith(quote * 3, self.at):
+            quote *= 3
+        body = _STRING_BODY[quote].match(self.text, self.at + len(quote))
+        if not body or not self.text.startswith(quote, body.end()):
+            raise Cut(len(self.text))
+        if quote != '"':
+            self.repairs["single-quotes" if quote == "'" else "python-literal"] = None
+        if _RAW_CONTROL.search(body[0]):
+            self.repairs["raw-newline"] = None
+        text = _ESCAPE.sub(lambda escape: self._unescape(escape[0], quote), body[0])
+        self.at = body.end() + len(quote)
+        return text
+
+    def _unescape(self, escape: str, quote: str) -> str:
+        tick()
+        letter = escape[1:]
+        if letter in ('"', quote[0]):
+            return letter
+        if letter[0] == "u" and len(letter) >= 5:
+            self._escaped = True
+            return str(json.loads(f'"{escape}"'))
+        if letter in _ESCAPED and (letter != "/" or quote == '"'):
+            self._escaped = True
+            return _ESCAPED[letter]
+        if len(letter) > 1 or letter in "'_/0`\r\n":
+            self.fail("escapes")  # an escape in Python, JavaScript or Markdown, but a backslash in a shell or a pattern
+        self.repairs["invalid-escape"] = None
+        return escape
+
+    def _delimited(self) -> str:
+        for token in self._delimiters:
+            if self.text.startswith(token, self.at):
+                start = self.at + len(token)
+                if (end := self.text.find(token, start)) < 0:
+                    raise Cut(len(self.text))
+                self.at = end + len(token)
+                return self.text[start:end]
+            if token.startswith(self.text[self.at : self.at + len(token)]):
+                raise Cut(len(self.text))
+        return self.fail()
+
+    def _skip_comment(self, after_number: bool) -> None:
+        tick()
+        comment = _COMMENT.match(self.text, self.at)
+        if not comment:
+            if self.text[self.at : self.at + 2] in ("/", "/*"):
+                raise Cut(len(self.text))
+            self.fail()
+        # `10 // 2` may be a division, and `// ...` stands for values that were left out.
+        if (after_number and re.match(r"//\s*[\d(]", comment[0])) or "..." in comment[0] or "…" in comment[0]:
+            self.fail()
+        self.repairs["comment"] = None
+        self.at = comment.end()
+
+    def _skip_debris(self, *, closers: bool) -> bool:
+        """Skips what may lie around a complete value. Returns whether anything follows."""
+        while True:
+            tick()
+            self.skip_space()
+            if self.at == len(self.text):
+                return False
+            if found := CONTROL_TOKEN.match(self.text, self.at):
+                name, self.at = "control-token", found.end()
+            elif found := _OPENING_FENCE.match(self.text, self.at):
+                name, self.at = "code-fence", found.end()
+            elif closers and self.text[self.at] in "}])":
+                name, self.at = "stray-closer", self.at + 1
+            elif self.text[self.at] in "/#":
+                self._skip_comment(after_number=False)
+                continue
+            else:
+                return True
+            self.repairs[name] = None
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        raise ValueError("repeated key")
+    return result
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        containers = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for items in containers for child in items if isinstance(child, dict | list)]
+    return bool(level)
+
+
+_STRICT = json.JSONDecoder(
+    object_pairs_hook=_unique_keys, parse_float=read_number, parse_int=read_number, parse_constant=_refuse_constant
+)

@@ -1,0 +1,82 @@
+"""Finds the offered tool that a call's name stands for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from proxy.repair.excerpts import listed, shown
+from proxy.repair.findings import Fault, Repair
+from tool_registry.spelling import fold_tool_name
+
+MAX_NAME_LENGTH = 256
+
+_PREFIX = re.compile(r"^(?:functions?|tools?|default_api)\.")
+_LEADING_TOKENS = re.compile(r"^(?:\s*<[|｜][^<>]*[|｜]>)+")
+_TOKEN_START = re.compile(r"<[|｜]")
+# What is left of harmony's `<|constrain|>json` once a server has stripped the token.
+_CONTENT_TYPE = re.compile(r"\s+json$")
+
+
+def qualified(namespace: str, name: str) -> str:
+    return f"{namespace}.{name}" if namespace else name
+
+
+def unknown_tool(name: str, names: "Names") -> Fault:
+    return Fault("name", "unknown-tool", (), listed(names) or "none", shown(name))
+
+
+class Names:
+    """The offered tools, as pairs of namespace and name."""
+
+    def __init__(self, tools: Iterable[tuple[str, str]]) -> None:
+        self._tools = dict.fromkeys(tools)
+
+    def __iter__(self) -> Iterator[str]:
+        return (qualified(*tool) for tool in self._tools)
+
+    def resolve(self, name: str, namespace: str = "") -> tuple[tuple[str, str] | None, list[Repair]]:
+        """The tool, if exactly one fits, and the repairs that it took. Similar is not the same."""
+        if (namespace, name) in self._tools:
+            return (namespace, name), []
+        repairs = []
+        spelled = _TOKEN_START.split(_LEADING_TOKENS.sub("", name[: MAX_NAME_LENGTH + 1]))[0].strip()
+        if fold_tool_name(spelled) not in self._by_fold:
+            spelled = _CONTENT_TYPE.sub("", spelled)
+        if spelled != name:
+            repairs.append(Repair("name-control-token", "name"))
+        whole = qualified(namespace, spelled)
+        for candidate, steps in ((whole, []), (_PREFIX.sub("", whole), [Repair("name-prefix", "name")])):
+            fits = self._by_fold.get(fold_tool_name(candidate), [])
+            same = [tool for tool in fits if qualified(*tool) == candidate]
+            if len(same or fits) == 1 and len(spelled) <= MAX_NAME_LENGTH:
+                tool, repairs = (same or fits)[0], repairs + steps
+                return tool, repairs if same and repairs else [*repairs, Repair("name-case", "name")]
+            if fits:
+                break
+        return None, []
+
+    def knows(self, name: str) -> bool:
+        return self.resolve(name)[0] is not None
+
+    def may_begin(self, start: str) -> bool:
+        """Whether more characters could make `start` the name of a tool."""
+        letters = _letters(start)
+        return any(spelling.startswith(letters) for spelling in self._spellings)
+
+    @cached_property
+    def _by_fold(self) -> dict[str, list[tuple[str, str]]]:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        for tool in self._tools:
+            # Some servers leave the namespace out.
+            for spelling in {fold_tool_name(qualified(*tool)), fold_tool_name(tool[1])}:
+                groups.setdefault(spelling, []).append(tool)
+        return groups
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        prefixes = ("", "function", "functions", "tool", "tools", "defaultapi")
+        return [prefix + _letters(spelling) for spelling in self._by_fold for prefix in prefixes]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()

@@ -1,0 +1,91 @@
+"""The repairs of a single value. A rule sees a value that does not suit a shape, and declines rather than guess."""
+
+import enum
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from proxy.repair.findings import Kind
+from proxy.repair.lenient import NUMBER, Unreadable, read_json, read_number
+from tool_registry.schema.shapes import Shape
+from tool_registry.spelling import fold
+from tool_registry.values import dump, identity
+
+
+class _Decline(enum.Enum):
+    DECLINE = enum.auto()
+
+
+DECLINE = _Decline.DECLINE
+
+_NO_VALUE = frozenset(("", "null", "none", "nil", "undefined", "n/a", "nan"))
+_MAY_BE_SEVERAL = re.compile(r"[,;|\n\r\t，、；]|^\s*[\[({]|\]\s*$")
+
+
+class Rule(NamedTuple):
+    name: str
+    kind: Kind
+    fix: Callable[[Any, Shape], Any]
+
+
+def quoted_number(value: Any, shape: Shape) -> Any:
+    if isinstance(value, str) and NUMBER.fullmatch(value):
+        try:
+            return read_number(value)
+        except Unreadable:
+            pass
+    return DECLINE
+
+
+def quoted_boolean(value: Any, shape: Shape) -> Any:
+    return {"true": True, "false": False}.get(value.lower(), DECLINE) if isinstance(value, str) else DECLINE
+
+
+def number_to_string(value: Any, shape: Shape) -> Any:
+    return dump(value) if type(value) is int or isinstance(value, Decimal) else DECLINE
+
+
+def enum_case(value: Any, shape: Shape) -> Any:
+    # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
+    fits = shape.options_by_fold.get(fold(value), ()) if isinstance(value, str) and shape.options else ()
+    return fits[0] if len(fits) == 1 else DECLINE
+
+
+def stringified(opener: str) -> Callable[[Any, Shape], Any]:
+    def fix(value: Any, shape: Shape) -> Any:
+        if isinstance(value, str) and value.lstrip().startswith(opener):
+            try:
+                return read_json(value)[0]
+            except Unreadable:
+                pass
+        return DECLINE
+
+    return fix
+
+
+def item_to_list(value: Any, shape: Shape) -> Any:
+    if "array" not in shape.types or isinstance(value, list):
+        return DECLINE
+    items = shape.item(0).shapes(value)
+    if isinstance(value, dict):
+        # An object with other keys may be a wrapper around the list, or a list written with indexes.
+        is_item = value and any(all(fold(key) in item.fields_by_fold for key in value) for item in items)
+    elif isinstance(value, str):
+        is_option = any(identity(value) in (item.options or ()) for item in items)
+        is_item = is_option or not (value.strip().lower() in _NO_VALUE or _MAY_BE_SEVERAL.search(value))
+    else:
+        is_item = isinstance(value, int | Decimal)
+    return [value] if is_item else DECLINE
+
+
+ITEM_TO_LIST = Rule("item-to-list", "type", item_to_list)
+RULES = (
+    Rule("quoted-number", "type", quoted_number),
+    Rule("quoted-boolean", "type", quoted_boolean),
+    Rule("number-to-string", "type", number_to_string),
+    Rule("stringified-array", "type", stringified("[")),
+    Rule("stringified-object", "type", stringified("{")),
+    Rule("enum-case", "enum", enum_case),
+    ITEM_TO_LIST,
+)

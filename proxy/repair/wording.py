@@ -1,0 +1,104 @@
+"""Every sentence that toolmend says to a model or, at the cap, to the user, in each language."""
+
+from typing import Literal
+
+Language = Literal["en", "zh"]
+
+_SENTENCES: dict[str, tuple[str, str]] = {
+    "template": (
+        "This call was not run, because it is invalid:\n{errors}\n"
+        "Do not change the user's intent; fix only the arguments. "
+        "If you lack a value, ask the user; don't invent it.",
+        "此调用无效，未被执行：\n{errors}\n不要改变用户的意图，只修正参数。如果缺少某个值，请询问用户，不要编造。",
+    ),
+    "accepted": (
+        "This call is valid. It has not run yet, and need not be sent again.",
+        "此调用有效，尚未执行，无需再次发送。",
+    ),
+    "ambiguous": (
+        "This call was not run. Send each invalid call again exactly once, corrected, and no other call.",
+        "此调用未被执行。请将每个无效调用修正后各发送一次，不要发送其他调用。",
+    ),
+    "outstanding": ("A call to {detail} still has to be corrected.", "对 {detail} 的调用仍需修正。"),
+    "exhausted": (
+        "I couldn't work out a valid way to do that. Could you rephrase your request or add some detail?",
+        "抱歉，我没能正确完成这个请求。请换一种说法，或补充一些细节。",
+    ),
+    "calling-rules": (
+        "When you call a tool: follow the declared type of each argument. Put no quotes on numbers or booleans. "
+        "Write lists in brackets, even with one item. Use the declared names exactly. "
+        "Make the arguments match the user's request. Never invent a value; if one is missing, ask the user.",
+        "调用工具时：严格遵守每个参数声明的类型。数字和布尔值不要加引号。列表即使只有一项也要用方括号。"
+        "名称必须与声明完全一致。参数必须符合用户的请求。不要编造任何值；缺少时请询问用户。",
+    ),
+    "sent": ("; got {detail}", "；实际为 {detail}"),
+    "more": ("and {detail} more", "另有 {detail} 处"),
+    # The rest are the codes of faults.
+    "type": ("expected {detail}", "应为 {detail}"),
+    "enum": ("expected one of {detail}", "应为以下之一：{detail}"),
+    "required": ("is required but missing{aside}", "缺少此必填字段{aside}"),
+    "extra": ("is not a declared field; the fields are: {detail}", "不是已声明的字段；可用字段：{detail}"),
+    "misspelt-key": ("is not a declared field; write {detail}", "不是已声明的字段；请写作 {detail}"),
+    "two-keys": ("is a second key for {detail}; send that field once", "与 {detail} 重复；该字段只能出现一次"),
+    "minimum": ("must be at least {detail}", "不能小于 {detail}"),
+    "maximum": ("must be at most {detail}", "不能大于 {detail}"),
+    "exclusiveMinimum": ("must be greater than {detail}", "必须大于 {detail}"),
+    "exclusiveMaximum": ("must be less than {detail}", "必须小于 {detail}"),
+    "multipleOf": ("must be a multiple of {detail}", "必须是 {detail} 的倍数"),
+    "minLength": ("must have at least {detail} characters", "至少需要 {detail} 个字符"),
+    "maxLength": ("must have at most {detail} characters", "最多 {detail} 个字符"),
+    "minItems": ("must have at least {detail} items", "至少需要 {detail} 项"),
+    "maxItems": ("must have at most {detail} items", "最多 {detail} 项"),
+    "minProperties": ("must have at least {detail} fields", "至少需要 {detail} 个字段"),
+    "maxProperties": ("must have at most {detail} fields", "最多 {detail} 个字段"),
+    "uniqueItems": ("must not repeat an item", "不能有重复项"),
+    "pattern": ("must match the pattern {detail}", "必须匹配正则表达式 {detail}"),
+    "format": ("expected the format {detail}", "格式应为 {detail}"),
+    "keyword": ("must satisfy the schema {detail}", "必须满足 schema {detail}"),
+    "rule": ("{detail}", "{detail}"),
+    "ambiguous-branch": (
+        "could be more than one of the allowed forms; use exactly one, with its keys as declared",
+        "可能对应多种允许的形式；请只使用其中一种，并按声明书写字段名",
+    ),
+    "untyped": (
+        "could be text or a JSON value; send the call with JSON arguments",
+        "既可能是文本也可能是 JSON 值；请用 JSON 参数发送调用",
+    ),
+    "undefined": ("undefined is not a JSON value", "undefined 不是 JSON 值"),
+    "syntax": (
+        "not valid JSON at character {detail}; write literal values, not expressions",
+        "第 {detail} 个字符处不是有效的 JSON；请写出具体的值，不要写表达式",
+    ),
+    "escapes": (
+        "a backslash is ambiguous; write each literal backslash as \\\\",
+        "反斜杠有歧义；字面反斜杠请写成 \\\\",
+    ),
+    "repeated-key": ("a key appears twice with different values", "同一个键出现两次且取值不同"),
+    "several-objects": (
+        "several different objects; send one object per call",
+        "包含多个不同的对象；每次调用只能有一个对象",
+    ),
+    "markup": ("the call's markup is malformed", "调用的标记格式有误"),
+    "cut-off": (
+        "the call was cut off before its end; send it whole, and shorter if you can",
+        "调用在结束前被截断；请完整发送，并尽量缩短",
+    ),
+    "unknown-tool": ("there is no such tool; the tools are: {detail}", "没有这个工具；可用工具：{detail}"),
+    "refused": (
+        "the provider could not accept the call; send it again as a well-formed tool call",
+        "服务方无法接受该调用；请以格式正确的工具调用重新发送",
+    ),
+    "too-deep": ("nested more than {detail} levels deep", "嵌套超过 {detail} 层"),
+    "number-size": (
+        "a number is out of range, or longer than {detail} characters",
+        "数字超出范围或长于 {detail} 个字符",
+    ),
+    "too-large": ("larger than {detail}", "超过 {detail}"),
+    "too-many-calls": ("the reply has more than {detail} calls", "回复中的调用超过 {detail} 个"),
+    "too-costly": ("too costly to check; send shorter or simpler values", "校验开销过大；请发送更短或更简单的值"),
+}
+
+
+def sentence(code: str, language: Language, detail: str = "") -> str:
+    text = _SENTENCES[code][language == "zh"]
+    return text.replace("{aside}", " ({detail})" if detail else "").replace("{detail}", detail)
