@@ -1,0 +1,185 @@
+"""What every dialect provides. The loop uses nothing else."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from msgspec import Raw
+
+from proxy.dialects import envelope
+from proxy.dialects.envelope import Json
+from proxy.dialects.neutral import Answer, Delivery, Refusal, Reply, Turn
+from proxy.dialects.offers import Offers
+from proxy.dialects.refusals import refusal_in
+from proxy.dialects.sse import Event
+from proxy.errors import ProxyError, bad_upstream_reply
+from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY
+from proxy.repair.leaks.scanner import Scanner
+
+MAX_REPLY_BYTES = 64 * 2**20
+
+NewScanner = Callable[[], Scanner] | None
+Notes = dict[str, Any]
+
+_FIELDS_READ = envelope.only(
+    *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
+    *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
+    *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
+    *("previous_response_id", "conversation", "store", "background", "prompt"),
+)
+
+
+class StreamFailed(Exception):
+    """Upstream sent an error event. `body` is its JSON."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+
+
+class Stream(ABC):
+    """Reads one attempt's events. The first attempt's stream also writes what the client gets."""
+
+    def __init__(self, new_scanner: NewScanner) -> None:
+        self.holding = False
+        self.refusal: Refusal | None = None
+        """Once set, the attempt is over and the rest of it need not be read."""
+        self._new_scanner = new_scanner
+        self._kept_bytes = 0
+
+    @abstractmethod
+    def feed(self, event: Event) -> bytes:
+        """What may go to the client now."""
+
+    @abstractmethod
+    def reply(self) -> Reply:
+        """Raises ProxyError if the stream stopped before its end."""
+
+    @abstractmethod
+    def keep_alive(self) -> bytes: ...
+
+    @abstractmethod
+    def finish(self, delivery: Delivery) -> bytes: ...
+
+    @abstractmethod
+    def error(self, body: Any) -> bytes:
+        """An error event that makes the SDK raise, from an error body in any provider's shape."""
+
+    def _decode(self, data: bytes) -> Any:
+        try:
+            return envelope.loads(data)
+        except (ValueError, RecursionError):
+            raise bad_upstream_reply("an event of the stream is not JSON") from None
+
+    def _failed(self, body: Any) -> bytes:
+        self.refusal = refusal_in(body)
+        if not self.refusal:
+            raise StreamFailed(body)
+        return b""
+
+    def _keep(self, size: int) -> None:
+        self._kept_bytes += size
+        if self._kept_bytes > MAX_REPLY_BYTES:
+            raise bad_upstream_reply(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MiB")
+
+    def _mind_limits(self, *, call_size: int = 0, calls: int = 0) -> None:
+        if call_size > MAX_ARGUMENT_BYTES or calls > MAX_CALLS:
+            self.refusal = Refusal(fault=TOO_MANY if calls > MAX_CALLS else TOO_LARGE)
+
+
+class Request(ABC):
+    """A client's request. It is never changed in place, and `body` is its very bytes until a field is replaced."""
+
+    api: ClassVar[str]
+    path_suffix: ClassVar[str]
+
+    def __init__(self, body: bytes) -> None:
+        """Raises ValueError unless the body is a JSON object."""
+        self.fields = envelope.fields(body, _FIELDS_READ)
+        self.original = body
+        self._changes: dict[str, Raw] = {}
+        self.strict_tools: frozenset[tuple[str, str]] = frozenset()
+        """The tools that toolmend has put into a form in which null stands for a field left out."""
+
+    @property
+    def body(self) -> bytes:
+        return envelope.dumps(envelope.fields(self.original) | self._changes) if self._changes else self.original
+
+    def get(self, key: str) -> Any:
+        return envelope.loads(self.fields[key]) if key in self.fields else None
+
+    def replacing(self, **changes: Any) -> Self:
+        encoded = {key: v if isinstance(v, Raw) else Raw(envelope.dumps(v)) for key, v in changes.items()}
+        changed = copy.copy(self)
+        changed.fields, changed._changes = self.fields | encoded, self._changes | encoded
+        return changed
+
+    @property
+    def model(self) -> str:
+        model = self.get("model")
+        return model if isinstance(model, str) else ""
+
+    @property
+    def token_limit(self) -> int | None:
+        limits = map(self.get, ("max_completion_tokens", "max_output_tokens", "max_tokens"))
+        return next((limit for limit in limits if type(limit) is int and limit > 0), None)
+
+    @cached_property
+    def offers(self) -> Offers | None:
+        """None if the reply has nothing to check."""
+        return self._read_offers()
+
+    @abstractmethod
+    def _read_offers(self) -> Offers | None: ...
+
+    @property
+    @abstractmethod
+    def tool_choice(self) -> str:
+        """`none`, `auto` or `forced`."""
+
+    @property
+    @abstractmethod
+    def wants_json(self) -> bool: ...
+
+    @abstractmethod
+    def with_rules(self, rules: str) -> Self: ...
+
+    @abstractmethod
+    def with_strict_tools(self) -> Self: ...
+
+    @abstractmethod
+    def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
+        """The re-prompt: the turn with `text` for its text, then a result for each call, or else the note."""
+
+    @abstractmethod
+    def read_whole(self, body: bytes) -> Reply | None:
+        """None if the body is JSON but no reply. Raises ValueError if it is not JSON."""
+
+    @abstractmethod
+    def write_whole(self, delivery: Delivery) -> bytes | None:
+        """None if the first attempt's own bytes will do."""
+
+    @abstractmethod
+    def new_stream(self, new_scanner: NewScanner) -> Stream: ...
+
+    @staticmethod
+    def error_body(error: ProxyError) -> Json:
+        kind = "invalid_request_error" if error.status < 500 else "server_error"
+        return {"error": {"message": error.message, "type": kind, "param": None, "code": error.code, **error.details}}
+
+    # Where the provider stores replies, what it stored may differ from what the client saw. Notes bridge that.
+
+    def note_keys(self) -> list[str]:
+        return []
+
+    def resumed(self, notes: Notes) -> Self:
+        return self
+
+    def notes_on(self, delivery: Delivery) -> Notes:
+        """What to remember for later requests."""
+        return {}
+
+    def spent_notes(self, notes: Notes) -> list[str]:
+        """Which of the notes must not be used again once the provider has accepted this request."""
+        return []

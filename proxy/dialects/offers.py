@@ -1,0 +1,68 @@
+"""The tools that a request offers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from cachetools import LRUCache
+from msgspec import Raw
+
+from proxy.dialects import envelope
+from proxy.errors import ProxyError
+from proxy.repair.names import Names
+
+MAX_TOOLS_BYTES = 4 * 2**20
+MAX_TOOLS = 10_000
+_CACHED_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """`schema` is JSON, or None for a tool whose input is not ours to check."""
+
+    name: str
+    schema: bytes | None
+    namespace: str = ""
+
+
+class Offers:
+    """`open_ended` says that the model may know tools that are not listed here."""
+
+    def __init__(self, offers: Iterable[Offer], *, open_ended: bool = False) -> None:
+        self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
+        self.names = Names(self.by_name)
+        self.open_ended = open_ended
+
+
+def function_offer(definition: dict[str, Raw], schema_key: str, namespace: str = "") -> Offer:
+    return Offer(name_in(definition), bytes(definition.get(schema_key) or b"null"), namespace)
+
+
+def name_in(definition: dict[str, Raw], key: str = "name") -> str:
+    name = envelope.loads(definition[key]) if key in definition else ""
+    return name if isinstance(name, str) else ""
+
+
+def definitions(tools: Raw) -> list[dict[str, Raw]]:
+    listed = envelope.items(tools) if bytes(tools).startswith(b"[") else []
+    if len(listed) > MAX_TOOLS:
+        raise ProxyError(413, "request_too_large", f"client: the request has more than {MAX_TOOLS} tools")
+    return [envelope.fields(tool) for tool in listed if bytes(tool).startswith(b"{")]
+
+
+def remembered(read: Callable[[Raw], Offers]) -> Callable[[Raw], Offers]:
+    """An agent sends the same tools on every turn."""
+    known: LRUCache[bytes, tuple[int, Offers]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[0])
+
+    def recall(tools: Raw) -> Offers:
+        if len(tools) > MAX_TOOLS_BYTES:
+            raise ProxyError(413, "request_too_large", f"client: the tools are larger than {MAX_TOOLS_BYTES >> 20} MiB")
+        key = bytes(tools)
+        try:
+            return known[key][1]
+        except KeyError:
+            offers = read(Raw(key))
+            if (weight := len(key) + 512 * (len(offers.by_name) + 1)) <= _CACHED_BYTES:
+                known[key] = weight, offers
+            return offers
+
+    return recall

@@ -1,0 +1,67 @@
+"""Server-sent events, split on bytes: U+2028 and its kin are legal inside JSON strings."""
+
+from typing import NamedTuple
+
+from proxy.errors import bad_upstream_reply
+
+MAX_EVENT_BYTES = 32 * 2**20
+
+
+class Event(NamedTuple):
+    """`data` is None for a comment. `raw` is the event as it came, with LF for line ends."""
+
+    name: str
+    data: bytes | None
+    raw: bytes
+
+
+def frame(data: bytes, name: str = "") -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (name.encode(errors="replace"), data) if name else b"data: %b\n\n" % data
+
+
+class Splitter:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._after_cr = False
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        if self._after_cr or b"\r" in chunk:
+            chunk = self._unify_line_ends(chunk)
+        if not self._buffer and chunk.endswith(b"\n\n"):
+            whole = chunk
+        else:
+            searched = max(len(self._buffer) - 1, 0)
+            self._buffer += chunk
+            end = self._buffer.rfind(b"\n\n", searched)
+            if end < 0:
+                if len(self._buffer) > MAX_EVENT_BYTES:
+                    raise bad_upstream_reply(f"an event is larger than {MAX_EVENT_BYTES >> 20} MiB")
+                return []
+            whole = bytes(self._buffer[: end + 2])
+            del self._buffer[: end + 2]
+        return [_event(block) for block in whole.split(b"\n\n") if block.strip(b"\n")]
+
+    def end(self) -> list[Event]:
+        """Some servers leave out the last blank line."""
+        return self.feed(b"\n\n") if self._buffer.rstrip().endswith((b"}", b"[DONE]")) else []
+
+    def _unify_line_ends(self, chunk: bytes) -> bytes:
+        if not chunk:
+            return chunk
+        rest = chunk[1:] if self._after_cr and chunk.startswith(b"\n") else chunk
+        self._after_cr = chunk.endswith(b"\r")
+        return rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _event(block: bytes) -> Event:
+    if block.startswith(b"data: ") and b"\n" not in block:
+        return Event("", block[6:], block + b"\n\n")
+    block = block.removeprefix(b"\xef\xbb\xbf").lstrip(b"\n")
+    name, data = "", []
+    for line in block.split(b"\n"):
+        field, _, value = line.partition(b":")
+        if field == b"data":
+            data.append(value.removeprefix(b" "))
+        elif field == b"event":
+            name = value.strip().decode(errors="replace")
+    return Event(name, b"\n".join(data) if data else None, block + b"\n\n")
