@@ -1,0 +1,56 @@
+"""Mounts the admin routes, behind the guard, with one shape for their errors."""
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from proxy.admin import apps, check, journal, tools
+from proxy.admin.context import Admin, JsonResponse
+from proxy.admin.guard import guard
+from proxy.dialects import base
+from proxy.errors import ProxyError
+from tool_registry.errors import (
+    DatabaseUnavailable,
+    DeclaredInFile,
+    InvalidDocument,
+    NotFound,
+    RegistryError,
+    StaleVersion,
+)
+
+_STATUSES: dict[type[Exception], tuple[int, str]] = {
+    NotFound: (404, "not_found"),
+    DeclaredInFile: (409, "declared_in_file"),
+    StaleVersion: (412, "stale_version"),
+    DatabaseUnavailable: (503, "database_unavailable"),
+}
+
+
+def mount_admin(api: FastAPI, admin: Admin) -> None:
+    api.state.admin = admin
+    for module in (tools, apps, check, journal):
+        api.include_router(module.router, prefix="/admin", dependencies=[Depends(guard)])
+    for kind in (ProxyError, RegistryError, RequestValidationError, HTTPException):
+        api.add_exception_handler(kind, _error_response)
+
+
+async def _error_response(request: Request, error: Exception) -> JsonResponse:
+    problem = _as_proxy_error(request, error)
+    headers = {"www-authenticate": "Bearer"} if problem.status == 401 else getattr(error, "headers", None)
+    return JsonResponse(base.Request.error_body(problem), problem.status, headers)
+
+
+def _as_proxy_error(request: Request, error: Exception) -> ProxyError:
+    if isinstance(error, RequestValidationError):
+        error = InvalidDocument((problem["loc"][1:], problem["msg"]) for problem in error.errors())
+    if isinstance(error, InvalidDocument):
+        problems = [{"place": place, "message": message} for place, message in error.problems[:100]]
+        return ProxyError(422, "invalid_document", str(error)[:4000], problems=problems)
+    if isinstance(error, HTTPException):
+        misdirected = (
+            error.status_code == 404 and request.method == "POST" and not request.url.path.startswith("/admin")
+        )
+        return ProxyError(
+            error.status_code, "no_such_route", error.detail + "; does base_url end in /v1?" * misdirected
+        )
+    return error if isinstance(error, ProxyError) else ProxyError(*_STATUSES[type(error)], str(error))

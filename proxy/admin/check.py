@@ -1,0 +1,59 @@
+"""Tries a call with no model."""
+
+import asyncio
+
+from fastapi import APIRouter, Response
+from msgspec import Raw
+
+from proxy.admin.context import Admin, AppName, Body, Context, JsonResponse, takes_body
+from proxy.config.documents import read_document
+from proxy.dialects import envelope
+from proxy.repair.contract import Terms
+from proxy.repair.findings import TOO_COSTLY, Verdict
+from proxy.repair.trial import result_of, terms_for_trial, try_call
+from tool_registry.budget import OverBudget
+from tool_registry.errors import InvalidDocument
+from tool_registry.registry import DEFAULT_APP
+
+router = APIRouter(tags=["check"])
+
+
+@router.post("/check", openapi_extra=takes_body({"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'}))
+async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> Response:
+    """Checks against `tool` if it is given, or else against the app's registered tools.
+
+    `arguments` is the model's text, or an object. It comes back in the same form, or as null if it is invalid.
+    """
+    name, given, tools = await asyncio.to_thread(_read, admin, body, app)
+    is_text = given.startswith(b'"')
+    arguments = envelope.loads(given) if is_text else given.decode(errors="replace")
+    try:
+        verdict = await admin.lane.run(len(body), try_call, name, arguments, tools)
+    except OverBudget:
+        verdict = Verdict(arguments, faults=[TOO_COSTLY])
+    result = result_of(verdict)
+    if not is_text and not verdict.faults:
+        result["arguments"] = Raw(verdict.arguments.encode())
+    return JsonResponse(result)
+
+
+def _read(admin: Admin, body: bytes, app_name: str) -> tuple[str, bytes, dict[str, Terms]]:
+    try:
+        fields = envelope.fields(body)
+    except (ValueError, RecursionError):
+        raise InvalidDocument([("", "expected a JSON object with name and arguments")]) from None
+    problems = [(key, "unknown option") for key in fields if key not in ("name", "arguments", "tool")]
+    name = envelope.loads(fields["name"]) if "name" in fields else None
+    problems += [("name", "expected a tool's name")] * (not isinstance(name, str))
+    problems += [("arguments", "is required")] * ("arguments" not in fields)
+    if problems:
+        raise InvalidDocument(problems)
+    app = admin.current_registry().app(app_name)
+    unknown_keys = admin.settings.of_app(app.settings).unknown_keys
+    try:
+        source = read_document(bytes(fields.get("tool", b"null")))
+        offered = [] if source is None else [terms_for_trial(source, str(name), unknown_keys)]
+    except InvalidDocument as error:
+        raise error.inside("tool") from error
+    terms = offered or [Terms(key, tool=entry.tool, unknown_keys=unknown_keys) for key, entry in app.tools.items()]
+    return str(name), bytes(fields["arguments"]), {item.name: item for item in terms}

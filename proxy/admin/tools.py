@@ -1,0 +1,102 @@
+"""The registry's tools."""
+
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from proxy.admin.context import AppName, Context, Document, IfMatch, JsonResponse, takes_body, versioned
+from proxy.journal.calls import iso
+from tool_registry.errors import InvalidDocument
+from tool_registry.forms import read_tool, read_tools
+from tool_registry.lint import lint
+from tool_registry.registry import DEFAULT_APP, FILE_VERSION, Registration, Written
+from tool_registry.tool import Tool
+
+router = APIRouter(prefix="/tools", tags=["tools"])
+
+_EXAMPLE = {
+    "name": "get_weather",
+    "parameters": {"type": "object", "required": ["city"], "properties": {"city": {"type": "string"}}},
+}
+
+
+@router.get("")
+def list_tools(admin: Context, app: AppName = DEFAULT_APP) -> Response:
+    tools = admin.current_registry().app(app).tools
+    return JsonResponse({"data": [_shown(tools[name], app) for name in sorted(tools)]})
+
+
+@router.put("", openapi_extra=takes_body([_EXAMPLE]))
+def put_tools(admin: Context, document: Document, app: AppName = DEFAULT_APP) -> Response:
+    """Registers several tools: all of them, or none."""
+    tools = read_tools(document)
+    written = admin.registry.put_tools(app, tools)
+    return JsonResponse({"data": [written_tool(*pair, app) for pair in zip(tools, written, strict=True)]})
+
+
+@router.get("/{name}")
+def get_tool(admin: Context, name: str, app: AppName = DEFAULT_APP) -> Response:
+    registration = admin.current_registry().tool(app, name)
+    return versioned(_shown(registration, app) | _warnings(registration.tool), registration.version)
+
+
+@router.put("/{name}", openapi_extra=takes_body(_EXAMPLE), responses={201: {"description": "The tool is new."}})
+def put_tool(
+    admin: Context, name: str, document: Document, app: AppName = DEFAULT_APP, if_match: IfMatch = None
+) -> Response:
+    """Takes JSON or YAML, in the OpenAI, Anthropic or MCP form. The same content makes no new version."""
+    tool = read_tool(document, name)
+    (written,) = admin.registry.put_tools(app, [tool], if_match)
+    return versioned(written_tool(tool, written, app), written.version, 201 if written.created else 200)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_tool(admin: Context, name: str, app: AppName = DEFAULT_APP, if_match: IfMatch = None) -> None:
+    """The history stays, so a rollback brings the tool back."""
+    admin.registry.delete_tool(app, name, if_match)
+
+
+@router.get("/{name}/versions")
+def list_versions(admin: Context, name: str, app: AppName = DEFAULT_APP) -> Response:
+    """Oldest first."""
+    versions = [
+        {
+            "version": entry.version,
+            "updated_at": iso(entry.created_at) if entry.created_at else None,
+            "deleted": entry.document is None,
+            **(entry.document or {"name": name}),
+        }
+        for entry in reversed(admin.registry.versions(app, name))
+    ]
+    return JsonResponse({"data": versions})
+
+
+@router.post("/{name}/rollback", openapi_extra=takes_body({"version": 1}))
+def roll_back(
+    admin: Context, name: str, document: Document, app: AppName = DEFAULT_APP, if_match: IfMatch = None
+) -> Response:
+    """Makes a new version with the content of an old one."""
+    version = document.get("version") if isinstance(document, dict) else None
+    if type(version) is not int:
+        raise InvalidDocument([("version", 'expected a whole number, as in {"version": 1}')])
+    tool, written = admin.registry.rollback(app, name, version, if_match)
+    return versioned(written_tool(tool, written, app), written.version)
+
+
+def written_tool(tool: Tool, written: Written, app: str) -> dict[str, Any]:
+    result = "created" if written.created else "updated" if written.changed else "unchanged"
+    return tool.document() | {"app": app, "version": written.version, "write": result} | _warnings(tool)
+
+
+def _shown(registration: Registration, app: str) -> dict[str, Any]:
+    return registration.tool.document() | {
+        "app": app,
+        "version": registration.version,
+        "source": "file" if registration.version == FILE_VERSION else "api",
+        "updated_at": registration.updated_at and iso(registration.updated_at),
+    }
+
+
+def _warnings(tool: Tool) -> dict[str, Any]:
+    return {"warnings": list(map(asdict, lint(tool)))}

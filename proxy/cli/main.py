@@ -1,0 +1,40 @@
+"""The commands."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from proxy.cli import offline, report, serve, tools
+from proxy.cli.output import fail
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def main(show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    """A proxy that checks, repairs and re-prompts the tool calls of language models."""
+    if show_version:
+        print(f"toolmend {version('toolmend')}")
+        raise typer.Exit
+
+
+def demo(
+    ui: Annotated[bool, typer.Option("--ui", help="Also fill the dashboard, and stay up.")] = False,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The dashboard's port.", show_default="8787")
+    ] = None,
+) -> None:
+    """See toolmend at work on a scripted provider. Needs no key and no network."""
+    from proxy.demo.run import run_demo
+
+    port = (8787 if ui else 0) if port is None else port
+    try:
+        run_demo(port, ui=ui)
+    except OSError as error:
+        fail(f"can't listen on port {port}: {error.strerror}; choose another with --port")
+
+
+for command in (serve.serve, demo, offline.check, offline.lint, report.report):
+    app.command()(command)
+app.add_typer(tools.app, name="tools")

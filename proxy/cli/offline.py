@@ -1,0 +1,74 @@
+"""`toolmend lint` and `toolmend check`, which need no model."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from proxy.cli.output import AsJson, print_json, print_table, say
+from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
+from proxy.cli.tools import Sources, read_sources
+
+
+def lint(sources: Sources, as_json: AsJson = False) -> None:
+    """Find what in a tool's definition leads to bad calls. Exits 1 on findings, and 2 on a file that is wrong."""
+    from tool_registry.lint import lint as findings_of
+
+    tools = read_sources(sources)
+    findings = [
+        {"file": file, "tool": tool.name, **asdict(found)} for file, tool in tools for found in findings_of(tool)
+    ]
+    if as_json:
+        print_json({"data": findings})
+    elif findings:
+        print_table(
+            ("Tool", "Path", "Finding", "Advice"), [(f["tool"], f["path"], f["name"], f["advice"]) for f in findings]
+        )
+    else:
+        say(f"No findings in {', '.join(tool.name for _, tool in tools)}.")
+    raise typer.Exit(bool(findings))
+
+
+def check(
+    name: Annotated[str, typer.Argument(help="The tool's name, as the model wrote it.")],
+    arguments: Annotated[str, typer.Argument(help="The arguments, as the model wrote them; - reads standard input.")],
+    tool: Annotated[list[Path] | None, typer.Option(help="A tool file or folder to use in place of a server.")] = None,
+    app: App = None,
+    server: Server = DEFAULT_SERVER,
+    token: Token = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try a call with no model. Exits 1 if it would be re-prompted."""
+    if arguments == "-":
+        arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    if tool:
+        result = _check_here(name, arguments, tool)
+    else:
+        result = Remote(server, token, app).call("POST", "check", {"name": name, "arguments": arguments})
+    if as_json:
+        print_json(result)
+    else:
+        say(result["outcome"] + (f": {result['arguments']}" if result["arguments"] else ""))
+        for repair in result["repairs"]:
+            say(f"  repair  {repair['path'] or '/'}  {repair['repair']}")
+        for fault in result["violations"]:
+            say(f"  fault   {fault['path'] or '/'}  {fault['message']}")
+    raise typer.Exit(result["outcome"] == "invalid")
+
+
+def _check_here(name: str, arguments: str, sources: list[Path]) -> dict[str, Any]:
+    import anyio
+
+    from proxy.loop.lane import Lane
+    from proxy.repair.contract import Terms
+    from proxy.repair.findings import TOO_COSTLY, Verdict
+    from proxy.repair.trial import result_of, try_call
+    from tool_registry.budget import OverBudget
+
+    tools = {tool.name: Terms(tool.name, tool=tool) for _, tool in read_sources(sources)}
+    try:
+        return result_of(anyio.run(Lane().run, len(arguments), try_call, name, arguments, tools))
+    except OverBudget:
+        return result_of(Verdict(arguments, faults=[TOO_COSTLY]))

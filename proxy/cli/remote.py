@@ -1,0 +1,47 @@
+"""Talks to a running server's admin API."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from proxy.cli.output import BAD_INPUT, fail
+
+DEFAULT_SERVER = "http://127.0.0.1:8787"
+
+Server = Annotated[str, typer.Option(envvar="TOOLMEND_SERVER", help="The running toolmend.")]
+Token = Annotated[str | None, typer.Option("--admin-token", envvar="TOOLMEND_ADMIN_TOKEN", help="Its admin token.")]
+App = Annotated[str | None, typer.Option(help="The app, if not the default one.")]
+
+
+@dataclass(frozen=True)
+class Remote:
+    server: str
+    token: str | None
+    app: str | None
+
+    def call(self, method: str, path: str, body: Any = None, if_match: int | None = None, **query: Any) -> Any:
+        import json
+
+        import httpx
+
+        headers = {"authorization": self.token and f"Bearer {self.token}", "if-match": if_match and f'"{if_match}"'}
+        try:
+            response = httpx.request(
+                method,
+                f"{self.server.rstrip('/').removesuffix('/v1')}/admin/{path}",
+                params={key: value for key, value in (query | {"app": self.app}).items() if value is not None},
+                headers=[(k.encode(), v.encode()) for k, v in headers.items() if isinstance(v, str) and v],
+                content=None if body is None else json.dumps(body),
+                timeout=120,
+            )
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = "the admin token is malformed" if isinstance(error, httpx.LocalProtocolError) else error
+            fail(f"can't reach {self.server}: {cause}. Is `toolmend serve` running? --server names another one.")
+        try:
+            answer = response.json() if response.content else None
+            if response.is_success:
+                return answer
+            fail(answer["error"]["message"], status=BAD_INPUT if response.status_code == 422 else 1)  # type: ignore[index]
+        except (ValueError, KeyError, TypeError):
+            fail(f"{self.server} does not answer like toolmend (status {response.status_code})")

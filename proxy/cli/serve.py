@@ -1,0 +1,42 @@
+"""`toolmend serve`, with a flag for each field of `Settings`."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+from proxy.cli.output import fail, reporting_errors
+from proxy.config.settings import AppSettings, Settings
+
+
+def serve(**flags: Any) -> None:
+    """Run the proxy. Each flag is also a variable: --max-retries is TOOLMEND_MAX_RETRIES."""
+    from proxy.config.loading import load_configuration
+    from proxy.server import run
+
+    with reporting_errors():
+        configuration = load_configuration({name: value for name, value in flags.items() if value not in (None, [])})
+        try:
+            run.serve(configuration)
+        except OSError as error:
+            fail(f"can't listen on {configuration.settings.host}:{configuration.settings.port}: {error.strerror}")
+
+
+def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    # Values stay text here, so that one model checks flags, variables and files alike.
+    kind = {"tools": list[Path] | None}.get(name, bool | None if field.annotation is bool else str | None)
+    literals = [t for t in (field.annotation, *get_args(field.annotation)) if get_origin(t) is Literal]
+    option = typer.Option(
+        help=field.description,
+        metavar="|".join(get_args(literals[0])) if literals else "N" if field.annotation in (int, float) else None,
+        show_default=str(field.default) if field.default else False,
+        rich_help_panel="Settings that an app can override" if name in AppSettings.model_fields else "Server",
+    )
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+
+
+_FLAGS = [_flag(name, field) for name, field in Settings.model_fields.items()]
+serve.__signature__ = inspect.Signature(_FLAGS)  # type: ignore[attr-defined]
+serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}

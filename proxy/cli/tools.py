@@ -1,0 +1,149 @@
+"""`toolmend tools …`: the registry of a running server."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import typer
+
+from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, reporting_errors, say
+from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
+
+app = typer.Typer(help="Manage the tools of a running server.", no_args_is_help=True)
+
+Sources = Annotated[
+    list[Path], typer.Argument(help="YAML or JSON files, folders, or a Pydantic model as module:Class.")
+]
+IfMatch = Annotated[int | None, typer.Option(min=1, help="Write only if the tool is still at this version.")]
+_DOCUMENT = ("name", "description", "parameters", "policy")
+
+
+def read_sources(sources: list[Path]) -> list[tuple[str, Any]]:
+    from proxy.config.tool_files import load_tools
+
+    with reporting_errors():
+        return load_tools(sources, models=True) or fail("found no tool files", status=BAD_INPUT)
+
+
+@app.command()
+def put(
+    sources: Sources,
+    if_match: IfMatch = None,
+    app: App = None,
+    server: Server = DEFAULT_SERVER,
+    token: Token = None,
+    as_json: AsJson = False,
+) -> None:
+    """Register tools. If one is bad, none is written."""
+    remote, documents = Remote(server, token, app), [tool.document() for _, tool in read_sources(sources)]
+    if if_match is None:
+        written = remote.call("PUT", "tools", documents)["data"]
+    elif len(documents) == 1:
+        written = [remote.call("PUT", _path(documents[0]["name"]), documents[0], if_match)]
+    else:
+        fail("--if-match goes with one tool", status=BAD_INPUT)
+    if as_json:
+        print_json({"data": written})
+        return
+    rows = [(tool["name"], tool["version"], tool["write"], len(tool["warnings"])) for tool in written]
+    print_table(("Tool", ">Version", "Result", ">Warnings"), rows)
+    if any(tool["warnings"] for tool in written):
+        say("\n`toolmend lint` explains the warnings.")
+
+
+@app.command("list")
+def list_tools(app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False) -> None:
+    """List the registered tools."""
+    answer = Remote(server, token, app).call("GET", "tools")
+    if as_json:
+        print_json(answer)
+    elif not answer["data"]:
+        say("No tools are registered. Add some with `toolmend tools put FILE`.")
+    else:
+        rows = [
+            (tool["name"], tool["version"] or "file", _moment(tool["updated_at"]), tool.get("description", "")[:80])
+            for tool in answer["data"]
+        ]
+        print_table(("Tool", ">Version", "Updated (UTC)", "Description"), rows)
+
+
+@app.command()
+def get(
+    name: str, app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
+) -> None:
+    """Print a tool as YAML that `put` takes back."""
+    from ruamel.yaml import YAML
+
+    tool = Remote(server, token, app).call("GET", _path(name))
+    if as_json:
+        print_json(tool)
+    else:
+        say(f"# version {tool['version']}" if tool["version"] else "# declared in a file")
+        YAML().dump({key: tool[key] for key in _DOCUMENT if key in tool}, sys.stdout)
+
+
+@app.command()
+def delete(
+    name: str,
+    if_match: IfMatch = None,
+    app: App = None,
+    server: Server = DEFAULT_SERVER,
+    token: Token = None,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a tool. Its history stays, so a rollback brings it back."""
+    Remote(server, token, app).call("DELETE", _path(name), if_match=if_match)
+    if as_json:
+        print_json({"name": name, "deleted": True})
+    else:
+        say(f"Deleted {name}.")
+
+
+@app.command()
+def history(
+    name: str, app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
+) -> None:
+    """List a tool's versions."""
+    answer = Remote(server, token, app).call("GET", f"{_path(name)}/versions")
+    if as_json:
+        print_json(answer)
+        return
+    versions = answer["data"]
+    rows = [
+        (v["version"], _moment(v["updated_at"]), _change(before, v))
+        for before, v in zip([None, *versions], versions, strict=False)
+    ]
+    print_table((">Version", "Written (UTC)", "Change"), rows)
+
+
+@app.command()
+def rollback(
+    name: str,
+    version: int,
+    if_match: IfMatch = None,
+    app: App = None,
+    server: Server = DEFAULT_SERVER,
+    token: Token = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a new version with the content of an old one."""
+    tool = Remote(server, token, app).call("POST", f"{_path(name)}/rollback", {"version": version}, if_match)
+    if as_json:
+        print_json(tool)
+    else:
+        say(f"{name} is at version {tool['version']}, with the content of version {version}.")
+
+
+def _path(name: str) -> str:
+    return f"tools/{quote(name, safe='')}"
+
+
+def _moment(iso: str | None) -> str:
+    return (iso or "")[:19].replace("T", " ")
+
+
+def _change(before: Any, after: Any) -> str:
+    if after["deleted"] or not before or before["deleted"]:
+        return "deleted" if after["deleted"] else "created"
+    return ", ".join(key for key in _DOCUMENT if before.get(key) != after.get(key)) or "none"

@@ -1,0 +1,104 @@
+"""Reads JSON and YAML 1.2 as people save them."""
+
+import json
+import math
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
+
+from tool_registry.errors import InvalidDocument
+from tool_registry.values import Path as Steps
+
+_MAX_NODES = 2_000_000
+_MAX_DEPTH = 200
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*+|/\*.*?\*/", re.S)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+
+
+class _Constructor(SafeConstructor):
+    pass
+
+
+# In a schema, `default: 2026-01-31` is a string.
+for _tag in ("timestamp", "value"):
+    _Constructor.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_yaml_str)
+
+
+def read_file(path: Path) -> Any:
+    try:
+        return read_document(path.read_bytes(), json_only=path.suffix.lower() in (".json", ".jsonc"))
+    except OSError as error:
+        raise InvalidDocument([(str(path), error.strerror or "cannot be read")]) from error
+    except InvalidDocument as error:
+        raise error.inside(str(path)) from error
+
+
+def read_document(data: bytes, *, json_only: bool = False) -> Any:
+    """Several YAML documents come back as a list."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidDocument([("", f"is not UTF-8 (at byte {error.start}); save it as UTF-8")]) from error
+    try:
+        try:
+            return _plain(_json(text), (), [0])
+        except ValueError as error:
+            if json_only or re.match(r'\s*(?://|/\*|\[?\s*\{\s*")', text):
+                where = f"line {error.lineno}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
+                raise InvalidDocument([(where, f"not valid JSON: {getattr(error, 'msg', error)}")]) from error
+        return _plain(_yaml(text), (), [0])
+    except RecursionError:
+        raise InvalidDocument([("", "is nested too deeply")]) from None
+
+
+def _json(text: str) -> Any:
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        # Blanks, so that an error's line and column are those of the file.
+        text = pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    return json.loads(text, object_pairs_hook=_unique_keys, strict=False)
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in result:
+            raise InvalidDocument([(key, "the key appears twice")])
+        result[key] = value
+    return result
+
+
+def _yaml(text: str) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            documents = [document for document in reader.load_all(text) if document is not None]
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        problem = str(getattr(error, "problem", None) or error).partition(" with value")[0].partition("\n")[0]
+        hint = "; indent with spaces, not tabs" if "\\t" in problem else ""
+        raise InvalidDocument([(where, f"not valid YAML: {problem}{hint}")]) from error
+    return documents if len(documents) > 1 else next(iter(documents), None)
+
+
+def _plain(value: Any, path: Steps, count: list[int]) -> Any:
+    """Nothing but JSON's types, with YAML's aliases written out."""
+    count[0] += 1
+    if count[0] > _MAX_NODES or len(path) > _MAX_DEPTH:
+        raise InvalidDocument([(path[:3], "is too large or too deep, or an alias holds itself")])
+    if isinstance(value, dict):
+        keys = [key if isinstance(key, str) else json.dumps(_plain(key, path, count)) for key in value]
+        return _unique_keys([(k, _plain(v, (*path, k), count)) for k, v in zip(keys, value.values(), strict=True)])
+    if isinstance(value, list):
+        return [_plain(item, (*path, index), count) for index, item in enumerate(value)]
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise InvalidDocument([(path, "is not a JSON value")])

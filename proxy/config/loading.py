@@ -1,0 +1,90 @@
+"""Combines flags, variables and the config file, in that order of precedence."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from proxy.config.documents import read_file
+from proxy.config.settings import Settings, check_app_name, read_app_settings, variables
+from proxy.config.tool_files import load_tools
+from tool_registry.errors import InvalidDocument
+from tool_registry.forms import read_tools, refuse_repeats
+from tool_registry.registry import DEFAULT_APP, App, Registration
+from tool_registry.tool import Tool
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """`declared` holds the apps and tools that files declare."""
+
+    settings: Settings
+    declared: dict[str, App]
+
+
+def load_configuration(flags: dict[str, Any]) -> Configuration:
+    environment = variables()
+    given = environment | flags
+    path = Path(given.get("config") or "")
+    file = _mapping(read_file(path), str(path)) if given.get("config") else {}
+    tools, apps = file.pop("tools", None), file.pop("apps", None)
+    try:
+        settings = Settings.model_validate(file | given)
+    except ValidationError as error:
+        problems = InvalidDocument.from_pydantic(error).problems
+        raise InvalidDocument((_source(at, flags, environment, path), why) for at, why in problems) from error
+    try:
+        declared = {name: _app(name, source, path.parent) for name, source in _mapping(apps, "apps").items()}
+        shared = _tools(tools, path.parent)
+    except InvalidDocument as error:
+        raise error.inside(str(path)) from error
+    default = declared.get(DEFAULT_APP, App(DEFAULT_APP))
+    shared += [tool for _, tool in load_tools(settings.tools)] + [entry.tool for entry in default.tools.values()]
+    declared[DEFAULT_APP] = App(DEFAULT_APP, default.settings, tools=_registered(shared), in_file=default.in_file)
+    return Configuration(settings, declared)
+
+
+def _source(place: str, flags: dict[str, Any], environment: dict[str, Any], config: Path) -> str:
+    name = place.partition(".")[0]
+    if name in flags:
+        return "--" + name.replace("_", "-")
+    return f"TOOLMEND_{name.upper()}" if name in environment else f"{config}: {place}"
+
+
+def _mapping(source: Any, place: str) -> dict[str, Any]:
+    if source is not None and not isinstance(source, dict):
+        raise InvalidDocument([(place, "expected a mapping of names to values")])
+    if place == "apps":
+        return source or {}
+    # People copy settings from `--help`, hyphens and all.
+    respelt = {key.replace("-", "_"): value for key, value in (source or {}).items()}
+    if len(respelt) < len(source or {}):
+        raise InvalidDocument([(place, "a setting appears twice, with hyphens and with underscores")])
+    return respelt
+
+
+def _app(name: str, source: Any, folder: Path) -> App:
+    try:
+        check_app_name(name)
+        own = _mapping(source, "")
+        tools = _registered(_tools(own.pop("tools", None), folder))
+        return App(name, read_app_settings(own), tools=tools, in_file=True)
+    except InvalidDocument as error:
+        raise error.inside(f"apps.{name}") from error
+
+
+def _tools(source: Any, folder: Path) -> list[Tool]:
+    """Each entry is a tool, or the path of a file or folder, relative to the config file."""
+    tools: list[Tool] = []
+    for position, entry in enumerate(source if isinstance(source, list) else [] if source is None else [source]):
+        try:
+            tools += [tool for _, tool in load_tools([folder / entry])] if isinstance(entry, str) else read_tools(entry)
+        except InvalidDocument as error:
+            raise error.inside(f"tools.{position}") from error
+    return tools
+
+
+def _registered(tools: list[Tool]) -> dict[str, Registration]:
+    refuse_repeats(tools)
+    return {tool.name: Registration(tool) for tool in tools}

@@ -1,0 +1,1 @@
+"""`toolmend demo`: the real proxy in front of a scripted provider."""

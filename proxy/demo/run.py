@@ -1,0 +1,105 @@
+"""Starts the scripted provider and the real proxy, and plays the app."""
+
+import asyncio
+import json
+import math
+import random
+import socket
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import httpx
+import uvicorn
+
+from proxy.cli.output import print_table, say
+from proxy.config.loading import Configuration
+from proxy.config.settings import Settings
+from proxy.demo.provider import start_provider
+from proxy.demo.script import POLICIES, TOOLS, TOUR, Scene, traffic
+from proxy.server.app import Worker
+from tool_registry.storage.database import Database
+
+
+class _Clock:
+    """Set back while the demo plays a day's traffic."""
+
+    seconds_ago = 0.0
+
+    def __call__(self) -> float:
+        return time.time() - self.seconds_ago
+
+
+def run_demo(port: int, *, ui: bool) -> None:
+    with (
+        socket.create_server(("127.0.0.1", port)) as listener,
+        tempfile.TemporaryDirectory(prefix="toolmend-demo-") as folder,
+        suppress(KeyboardInterrupt),
+    ):
+        asyncio.run(_demo(listener, f"sqlite:///{folder}/demo.db", ui=ui))
+
+
+async def _demo(listener: socket.socket, address: str, *, ui: bool) -> None:
+    database = Database(address)
+    database.migrate()
+    database.close()
+    provider, upstream = await start_provider()
+    clock, url = _Clock(), f"http://127.0.0.1:{listener.getsockname()[1]}"
+    worker = Worker(Configuration(Settings(upstream=upstream, database=address, journal="values"), {}), clock)
+    server = uvicorn.Server(uvicorn.Config(worker, log_config=None, access_log=False, ws="none", lifespan="on"))
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as app:
+            tools = [tool | {"policy": POLICIES.get(str(tool["name"]))} for tool in TOOLS]
+            (await app.put("/admin/tools", json=tools)).raise_for_status()
+            if ui:
+                await _play_a_day(app, clock)
+            await _tour(app)
+        if ui:
+            print(f"\nThe dashboard, with a simulated day of calls, is at {url}/ui (Ctrl-C stops it).", flush=True)
+            await asyncio.shield(serving)
+        else:
+            say(
+                "\nNext: `toolmend demo --ui` for the dashboard, or `toolmend serve --upstream URL` for your own model."
+            )
+    finally:
+        server.should_exit = True
+        await serving
+        await provider.cleanup()
+
+
+async def _tour(app: httpx.AsyncClient) -> None:
+    rows = []
+    for scene in TOUR:
+        reply = await _ask(app, scene)
+        report, message = reply["toolmend"], reply["choices"][0]["message"]
+        sent = [scene.arguments[min(attempt, len(scene.arguments) - 1)] for attempt in range(report["attempts"])]
+        got = [f"{call['function']['name']} {call['function']['arguments']}" for call in message.get("tool_calls", ())]
+        repairs = [repair["repair"] for repair in report["repairs"]]
+        rows.append(
+            (
+                "\n".join(f"{number}. {scene.tool} {arguments}" for number, arguments in enumerate(sent, 1)),
+                "\n".join(got) or f"No call, and: {message['content']}",
+                "\n  ".join([report["outcome"], *repairs]),
+            )
+        )
+    print_table(("The model sent", "The app got", "Outcome"), rows, ruled=True)
+
+
+async def _play_a_day(app: httpx.AsyncClient, clock: _Clock) -> None:
+    chance = random.Random(7)
+    for hours_ago in range(23, -1, -1):
+        clock.seconds_ago = hours_ago * 3600
+        count = round(26 + 14 * math.sin(hours_ago / 3.5)) + chance.randint(-3, 3)
+        await asyncio.gather(*(_ask(app, scene) for scene in traffic(count, chance)))
+
+
+async def _ask(app: httpx.AsyncClient, scene: Scene) -> Any:
+    request = {
+        "model": scene.model,
+        "messages": [{"role": "user", "content": json.dumps(asdict(scene))}],
+        "tools": [{"type": "function", "function": tool} for tool in TOOLS],
+    }
+    return (await app.post("/v1/chat/completions", json=request)).raise_for_status().json()

@@ -1,0 +1,143 @@
+"""The client's side of one proxied request."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from starlette.types import Receive, Scope, Send
+
+from proxy.errors import ProxyError
+from proxy.http.encodings import Decoder
+from proxy.http.headers import Headers, header, with_content_type
+
+MAX_REQUEST_BYTES = 64 * 2**20
+# Most requests are over by then, and never pay for a watcher.
+_WATCH_AFTER_SECONDS = 0.1
+
+
+class ClientLeft(Exception):
+    pass
+
+
+class Client:
+    """`status` is 0 until the response has started. `interruption` says why the task was cancelled, if we did it."""
+
+    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.id = os.urandom(12).hex()
+        self.headers: Headers = scope["headers"]
+        self.status = 0
+        self.written = 0
+        self.finished = False
+        self.interruption: Exception | None = None
+        self.on_stream: Callable[[], None] | None = None
+        self._receive = receive
+        self._send = send
+        self._task = asyncio.current_task()
+        self._watching: asyncio.TimerHandle | asyncio.Task[None] | None = None
+        self._error_event: Callable[[Any], bytes] | None = None
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        more = True
+        while more:
+            message = await self._receive()
+            if message["type"] == "http.disconnect":
+                self.interrupt(ClientLeft())
+                raise ClientLeft
+            more = message.get("more_body", False)
+            if not more:
+                self.watch()
+            yield message.get("body", b"")
+
+    async def body(self) -> bytes:
+        declared = header(self.headers, b"content-length")
+        if declared.isdigit() and int(declared) > MAX_REQUEST_BYTES:
+            raise _too_large()
+        return await _gathered(self.chunks())
+
+    async def decoded(self, body: bytes) -> bytes:
+        if not (encoding := header(self.headers, b"content-encoding")):
+            return body
+        try:
+            decoder = Decoder(encoding)
+        except ValueError as error:
+            raise ProxyError(415, "unsupported_encoding", f"client: {error}") from error
+        try:
+            plain = await _gathered(_decoding(decoder, body))
+        except ValueError as error:
+            raise ProxyError(400, "invalid_encoding", f"client: {error}") from error
+        if not decoder.is_complete:
+            raise ProxyError(400, "invalid_encoding", "client: the compressed body is cut off")
+        return plain
+
+    def watch(self) -> None:
+        """From now on, a client that leaves ends the work on its request."""
+        self._watching = asyncio.get_running_loop().call_later(_WATCH_AFTER_SECONDS, self._start_watcher)
+
+    def interrupt(self, reason: Exception) -> None:
+        if not self.finished and not self.interruption and self._task and self._task is not asyncio.current_task():
+            self.interruption = reason
+            self._task.cancel()
+
+    def close(self) -> None:
+        self.finished = True
+        if self._watching:
+            self._watching.cancel()
+
+    async def start(self, status: int, headers: Headers, error_event: Callable[[Any], bytes] | None = None) -> None:
+        self.status, self._error_event = status, error_event
+        headers = [*(pair for pair in headers if pair[0] != b"x-toolmend-id"), (b"x-toolmend-id", self.id.encode())]
+        if self.on_stream and header(headers, b"content-type").startswith(b"text/event-stream"):
+            self.on_stream()
+            headers.append((b"x-accel-buffering", b"no"))
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def start_events(self, headers: Headers, error_event: Callable[[Any], bytes]) -> None:
+        await self.start(200, with_content_type(headers, b"text/event-stream"), error_event)
+
+    async def write(self, data: bytes, *, last: bool = False) -> None:
+        """Waits while the client is behind, which in turn slows the upstream."""
+        self.written += 1
+        if last:
+            self.close()
+        await self._send({"type": "http.response.body", "body": data, "more_body": not last})
+
+    async def respond(self, status: int, headers: Headers, body: bytes) -> None:
+        await self.start(status, [*headers, (b"content-length", b"%d" % len(body))])
+        await self.write(body, last=True)
+
+    async def fail(self, error_body: Any) -> None:
+        """Ends a response that has begun. With no way to say why, it stays unfinished, and the connection is cut."""
+        if self._error_event and not self.finished:
+            await self.write(self._error_event(error_body), last=True)
+
+    def forgo_error_event(self) -> None:
+        self._error_event = None
+
+    def _start_watcher(self) -> None:
+        self._watching = asyncio.create_task(self._wait_for_disconnect())
+
+    async def _wait_for_disconnect(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        self.interrupt(ClientLeft())
+
+
+def _too_large() -> ProxyError:
+    return ProxyError(413, "request_too_large", f"client: the request is larger than {MAX_REQUEST_BYTES >> 20} MiB")
+
+
+async def _gathered(chunks: AsyncIterator[bytes]) -> bytes:
+    pieces, size = [], 0
+    async for piece in chunks:
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_REQUEST_BYTES:
+            raise _too_large()
+    return b"".join(pieces)
+
+
+async def _decoding(decoder: Decoder, body: bytes) -> AsyncIterator[bytes]:
+    for start in range(0, len(body), 2**16):
+        for piece in decoder.feed(body[start : start + 2**16]):
+            yield piece
+            await asyncio.sleep(0)

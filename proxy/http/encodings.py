@@ -1,0 +1,49 @@
+"""Undoes a content encoding in small pieces, so that the reader can stop a body that inflates without end."""
+
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_PIECE = 256 * 1024
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    b"gzip": lambda: zlib.decompressobj(zlib.MAX_WBITS | 16),
+    b"deflate": zlib.decompressobj,
+    b"zstd": zstd.ZstdDecompressor,
+}
+
+
+class Decoder:
+    """Raises ValueError for an encoding that it does not know, and for damaged data."""
+
+    def __init__(self, encoding: bytes) -> None:
+        self._name = encoding.strip().lower()
+        if self._name not in (b"", b"identity", *_DECOMPRESSORS):
+            raise ValueError("the content encoding must be gzip, deflate or zstd")
+        self._new = _DECOMPRESSORS.get(self._name)
+        self._decompressor = self._new() if self._new else None
+
+    @property
+    def is_complete(self) -> bool:
+        return self._decompressor is None or bool(self._decompressor.eof)
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        if self._new is None or self._decompressor is None:
+            yield data
+            return
+        piece = b""
+        while data or (len(piece) == _PIECE and not self._decompressor.eof):
+            if self._decompressor.eof:
+                self._decompressor = self._new()
+            try:
+                piece = self._decompressor.decompress(data, _PIECE)
+            except (zlib.error, zstd.ZstdError) as error:
+                raise ValueError(f"the body is not valid {self._name.decode()}") from error
+            done = self._decompressor.eof
+            data = self._decompressor.unused_data if done else getattr(self._decompressor, "unconsumed_tail", b"")
+            yield piece

@@ -1,0 +1,44 @@
+"""Which headers pass between the client and the upstream."""
+
+Headers = list[tuple[bytes, bytes]]
+
+_HOP_BY_HOP = frozenset(
+    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer".split()
+) | {b"transfer-encoding", b"upgrade"}
+_OF_THE_BODY = frozenset(
+    (b"content-length", b"content-encoding", b"content-md5", b"content-digest", b"digest", b"etag")
+)
+_NOT_FOR_UPSTREAM = _HOP_BY_HOP | {b"host", b"expect"}
+_NOT_WHEN_REWRITTEN = _OF_THE_BODY | {b"idempotency-key"}
+
+
+def header(headers: Headers, name: bytes) -> bytes:
+    for key, value in headers:
+        if key == name:
+            return value
+    return b""
+
+
+def for_upstream(headers: Headers, *, readable: bool = False, rewritten: bool = False) -> Headers:
+    """`readable` asks for a reply that is not compressed. `rewritten` says that the body is no longer the client's."""
+    dropped = _NOT_FOR_UPSTREAM | _NOT_WHEN_REWRITTEN if rewritten else _NOT_FOR_UPSTREAM
+    kept = _without(headers, dropped)
+    return [*(h for h in kept if h[0] != b"accept-encoding"), (b"accept-encoding", b"identity")] if readable else kept
+
+
+def for_client(headers: Headers, *, decoded: bool = False, content_type: bytes = b"") -> Headers:
+    kept = _without(headers, _HOP_BY_HOP | _OF_THE_BODY if decoded else _HOP_BY_HOP)
+    return with_content_type(kept, content_type) if content_type else kept
+
+
+def with_content_type(headers: Headers, content_type: bytes) -> Headers:
+    if header(headers, b"content-type").startswith(content_type):
+        return headers
+    return [*(pair for pair in headers if pair[0] != b"content-type"), (b"content-type", content_type)]
+
+
+def _without(headers: Headers, dropped: frozenset[bytes]) -> Headers:
+    for key, value in headers:
+        if key == b"connection" and value not in (b"keep-alive", b"close"):
+            dropped |= {name.strip() for name in value.lower().split(b",")}
+    return [pair for pair in headers if pair[0] not in dropped]

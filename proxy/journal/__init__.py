@@ -1,0 +1,1 @@
+"""The record of checked calls, and what can be learnt from it."""

@@ -1,0 +1,46 @@
+"""Turns a correction that retries agree on into a change of the tool's document."""
+
+import json
+from typing import Any
+
+from proxy.journal.corrections import TODAY, Mistake
+from tool_registry.schema.document import Schema
+from tool_registry.schema.shapes import Place
+from tool_registry.soundness import places_at
+from tool_registry.tool import Tool
+
+Json = dict[str, Any]
+
+
+def field_of(mistake: Mistake, correction: str) -> str:
+    return f"{mistake.field}.{correction}".removeprefix(".") if mistake.kind == "key-alias" else mistake.field
+
+
+def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
+    """The part of the document to merge in."""
+    field = field_of(mistake, correction)
+    steps = tuple(field.split("."))
+    # Declared with no constraint: the request's schema goes on deciding what the field takes.
+    change: Json = {} if places_at(Place.root(Schema(tool.parameters)), steps) else {"parameters": _declaring(steps)}
+    if mistake.kind == "value-alias":
+        option: Json = {"value_aliases": {mistake.wrote: json.loads(correction)}}
+    elif mistake.kind == "key-alias":
+        known = tool.policy.fields[field].key_aliases if field in tool.policy.fields else []
+        option = {"key_aliases": list(dict.fromkeys([*known, mistake.wrote]))}
+    elif correction == TODAY or len(steps) > 1:
+        option = {"default_expr": correction}
+    else:
+        return {"parameters": {"properties": {field: {"default": json.loads(correction)}}}}
+    return change | {"policy": {"fields": {field: option}}}
+
+
+def merged(document: Any, change: Any) -> Any:
+    if isinstance(document, dict) and isinstance(change, dict):
+        return document | {key: merged(document.get(key), value) for key, value in change.items()}
+    return change
+
+
+def _declaring(steps: tuple[str, ...]) -> Json:
+    if not steps:
+        return {}
+    return {"items": _declaring(steps[1:])} if steps[0] == "*" else {"properties": {steps[0]: _declaring(steps[1:])}}

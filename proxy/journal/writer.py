@@ -1,0 +1,121 @@
+"""Writes the journal in batches, off the request path. What the database can't take is dropped and counted."""
+
+import hashlib
+import json
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, select
+
+from proxy.journal.entries import Entry
+from tool_registry.errors import DatabaseUnavailable
+from tool_registry.storage.database import Database
+from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas
+
+MAX_WAITING = 20_000
+_MAX_WAITING_BYTES = 32 * 2**20
+_BATCH = 2000
+_PRUNED_AT_ONCE = 5000
+
+_COPIED = (
+    *("request_id", "at", "app", "api", "model", "tool", "tool_version", "mode", "outcome", "attempts"),
+    *("tokens", "retry_tokens", "seconds", "retry_seconds", "arguments"),
+)
+_copy = attrgetter(*_COPIED)
+Sums = defaultdict[tuple[Any, ...], Counter[str]]
+
+
+class JournalWriter:
+    def __init__(self, database: Database, on_dropped: Callable[[int], None]) -> None:
+        self._database = database
+        self._on_dropped = on_dropped
+        self._waiting: deque[Entry] = deque()
+        # Each is changed by one thread only.
+        self._bytes_added = self._bytes_taken = 0
+
+    def add(self, entry: Entry) -> None:
+        size = _size(entry)
+        if len(self._waiting) >= MAX_WAITING or self._bytes_added - self._bytes_taken + size > _MAX_WAITING_BYTES:
+            self._on_dropped(1)
+        else:
+            self._bytes_added += size
+            self._waiting.append(entry)
+
+    def flush(self) -> None:
+        """Blocks. Raises DatabaseUnavailable once it has dropped the batch that failed."""
+        for _ in range(0, len(self._waiting), _BATCH):
+            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
+            self._bytes_taken += sum(map(_size, batch))
+            try:
+                self.write(batch)
+            except DatabaseUnavailable:
+                # It may have been written after all, so trying again could count calls twice.
+                self._on_dropped(len(batch))
+                raise
+
+    def write(self, batch: list[Entry]) -> None:
+        schemas = {schema: hashlib.sha256(schema).hexdigest() for schema in {e.schema for e in batch} if schema}
+        rows = [_row(entry, schemas) for entry in batch]
+        outcomes, faults = _sums(batch)
+        with self._database.write() as connection:
+            self._database.insert_many(connection, calls, (*_COPIED, "faults", "repairs", "schema_digest"), rows)
+            self._add(connection, call_counts, outcomes)
+            self._add(connection, fault_counts, faults)
+            for schema, digest in sorted(schemas.items()):
+                seen = {"seen_at": time.time()}
+                insert = self._database.upsert(offered_schemas).values(digest=digest, document=schema.decode(), **seen)
+                connection.execute(insert.on_conflict_do_update(index_elements=["digest"], set_=seen))
+
+    def prune(self, days: float) -> bool:
+        """Deletes a share of what is too old, so that no lock is held for long. Returns whether more is left."""
+        before = time.time() - days * 86400
+        old = select(calls.c.id).where(calls.c.at < before).limit(_PRUNED_AT_ONCE)
+        with self._database.write() as connection:
+            for table in (call_counts, fault_counts):
+                connection.execute(delete(table).where(table.c.hour < int(before // 3600)))
+            connection.execute(delete(offered_schemas).where(offered_schemas.c.seen_at < before))
+            return connection.execute(delete(calls).where(calls.c.id.in_(old))).rowcount == _PRUNED_AT_ONCE
+
+    def _add(self, connection: Connection, table: Table, sums: Sums) -> None:
+        keys = table.primary_key.columns.keys()
+        amounts = [name for name in table.columns.keys() if name not in keys]  # noqa: SIM118
+        insert = self._database.upsert(table)
+        added = {name: table.c[name] + insert.excluded[name] for name in amounts}
+        # In one order everywhere, or two replicas could deadlock.
+        rows = [dict(zip(keys, key, strict=True)) | {name: sums[key][name] for name in amounts} for key in sorted(sums)]
+        if rows:
+            connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=added), rows)
+
+
+def _size(entry: Entry) -> int:
+    return len(entry.arguments or "") + len(entry.schema or b"") + 200 * len(entry.findings)
+
+
+def _row(entry: Entry, digests: dict[bytes, str]) -> tuple[Any, ...]:
+    if not entry.findings:
+        return (*_copy(entry), "[]", "[]", None)
+    described = [(f, {"attempt": f.attempt, "kind": f.kind, "field": f.field}) for f in entry.findings]
+    faults = [fields | {"fault": finding.name} for finding, fields in described if not finding.repaired]
+    repairs = [fields | {"repair": finding.name} for finding, fields in described if finding.repaired]
+    return (*_copy(entry), json.dumps(faults), json.dumps(repairs), digests.get(entry.schema or b""))
+
+
+def _sums(batch: list[Entry]) -> tuple[Sums, Sums]:
+    outcomes: Sums = defaultdict(Counter)
+    faults: Sums = defaultdict(Counter)
+    for entry in batch:
+        tool, model = entry.counted_as
+        key = (int(entry.at // 3600), entry.app, tool, entry.tool_version, model)
+        outcomes[key][entry.outcome] += 1
+        if entry.attempts > 1:
+            costs: Any = {"retry_tokens": entry.retry_tokens, "retry_seconds": entry.retry_seconds}
+            outcomes[key].update(costs, retries=entry.attempts - 1)
+        # Once a call, and only what the model did unprompted.
+        first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
+        rejected = entry.outcome if entry.outcome in ("reprompted", "invalid") else "lost"
+        for (field, kind), repaired in first.items():
+            faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1
+    return outcomes, faults

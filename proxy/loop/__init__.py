@@ -1,0 +1,1 @@
+"""The decide-and-retry loop. Only `driver` and `lane` wait; the rest decides."""

@@ -1,0 +1,56 @@
+"""One proxied request: who asked, where it goes, and the shared parts that serve it."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from proxy.config.settings import AppSettings
+from proxy.dialects.base import Request
+from proxy.http.client import Client
+from proxy.http.headers import Headers, for_upstream
+from proxy.http.upstream import Response, Upstream
+from proxy.loop.lane import Lane
+from proxy.loop.notes import NoteStore
+from proxy.loop.prevention import StrictTools
+from proxy.observe.observer import Observer
+from tool_registry.registry import App
+
+_DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
+
+
+@dataclass(frozen=True)
+class Services:
+    upstream: Upstream
+    lane: Lane
+    notes: NoteStore
+    strict_tools: StrictTools
+    observer: Observer
+
+
+@dataclass(slots=True)
+class Exchange:
+    """`body` is the client's, still compressed if it was."""
+
+    services: Services
+    client: Client
+    app: App
+    settings: AppSettings
+    url: str
+    body: bytes = b""
+    accepted: bool = False
+    """Whether upstream has taken a request of this exchange."""
+
+    def headers(self, *, readable: bool, rewritten: bool = False) -> Headers:
+        return for_upstream(self.client.headers, readable=readable, rewritten=rewritten)
+
+    async def send(self, request: Request, *, readable: bool = True) -> Response:
+        body, url = request.body, self.url
+        rewritten = body is not request.original
+        # Azure takes the model from the path.
+        if rewritten and self.settings.retry_model and request.model == self.settings.retry_model:
+            url = _DEPLOYMENT.sub(quote(request.model, safe=""), url, count=1)
+        headers = self.headers(readable=readable, rewritten=rewritten)
+        content = body if rewritten else self.body
+        response = await self.services.upstream.send("POST", url, headers, content, self.settings.upstream_timeout)
+        self.accepted |= response.status < 300
+        return response

@@ -1,0 +1,61 @@
+"""Changes to a request that make bad calls rarer. They are the same on every turn, so prompt caches hold."""
+
+from contextlib import suppress
+
+from cachetools import LRUCache
+from msgspec import Raw
+
+from proxy.config.settings import AppSettings
+from proxy.dialects.base import Request
+from proxy.repair.wording import sentence
+from tool_registry.budget import Budget, OverBudget
+
+_CONVERSION_SECONDS = 0.25
+_CACHED_BYTES = 16 * 2**20
+
+_Converted = tuple[Raw | None, frozenset[tuple[str, str]]]
+
+
+def with_rules(request: Request, settings: AppSettings) -> Request:
+    if settings.inject_rules:
+        # A request too malformed to take the rules gets its error from upstream.
+        with suppress(ValueError, KeyError):
+            return request.with_rules(sentence("calling-rules", settings.language))
+    return request
+
+
+class StrictTools:
+    def __init__(self) -> None:
+        self._converted: LRUCache[int, _Converted] = LRUCache(_CACHED_BYTES, lambda entry: 1024 + len(entry[0] or b""))
+        self._refused: LRUCache[int, bool] = LRUCache(10_000)
+
+    def applied(self, request: Request, settings: AppSettings) -> Request:
+        if not settings.strict or "tools" not in request.fields or _refusal_key(request, settings) in self._refused:
+            return request
+        key = hash((request.api, bytes(request.fields["tools"])))
+        if (converted := self._converted.get(key)) is None:
+            converted = _convert(request)
+            with suppress(ValueError):  # larger than the whole cache
+                self._converted[key] = converted
+        if converted[0] is None:
+            return request
+        changed = request.replacing(tools=converted[0])
+        changed.strict_tools = converted[1]
+        return changed
+
+    def refused(self, request: Request, settings: AppSettings) -> None:
+        """The provider took this request only without the strict form."""
+        self._refused[_refusal_key(request, settings)] = True
+
+
+def _refusal_key(request: Request, settings: AppSettings) -> int:
+    return hash((settings.upstream, request.model, bytes(request.fields["tools"])))
+
+
+def _convert(request: Request) -> _Converted:
+    try:
+        with Budget(_CONVERSION_SECONDS):
+            strict = request.with_strict_tools()
+    except (OverBudget, RecursionError):
+        strict = request
+    return None if strict is request else strict.fields["tools"], strict.strict_tools

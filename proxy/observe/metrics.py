@@ -1,0 +1,101 @@
+"""The Prometheus metrics."""
+
+import os
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client import disable_created_metrics as _disable_created_metrics
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from proxy.observe.labels import OTHER
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_MAX_SERIES = 5000
+_FROM_OUTSIDE = ("model", "tool", "field")
+_CHECK_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
+_UPSTREAM_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640)
+
+
+class _Series:
+    """A metric's series by label values. Capped labels still multiply, so their combinations are capped too."""
+
+    def __init__(self, metric: Any, labels: tuple[str, ...]) -> None:
+        self._metric = metric
+        self._labels = labels
+        self._known: dict[tuple[str, ...], Any] = {}
+
+    def __call__(self, *values: str) -> Any:
+        if values not in self._known:
+            if len(self._known) >= _MAX_SERIES:
+                values = tuple(OTHER if n in _FROM_OUTSIDE else v for n, v in zip(self._labels, values, strict=True))
+            self._known[values] = self._metric.labels(*values)
+        return self._known[values]
+
+
+class Metrics:
+    def __init__(self) -> None:
+        _disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._registry = CollectorRegistry()
+        ProcessCollector(registry=self._registry)
+        self.requests = self._add(Counter, "requests", "Proxied requests.", "application api status")
+        self.tool_calls = self._add(
+            Counter, "tool_calls", "Calls of first replies, by how they ended.", "application model tool outcome mode"
+        )
+        self.violations = self._add(Counter, "violations", "Faults, repaired or not.", "application tool field kind")
+        self.repairs = self._add(Counter, "repairs", "Repairs, by name.", "application tool repair")
+        self.reprompts = self._add(Counter, "reprompts", "Extra upstream requests.", "application model")
+        self.reprompt_tokens = self._add(Counter, "reprompt_tokens", "Tokens of re-prompts.", "application model")
+        self.check_seconds = self._add(
+            Histogram,
+            "check_seconds",
+            "Time spent checking a request's calls.",
+            "application api",
+            buckets=_CHECK_BUCKETS,
+        )
+        self.upstream_seconds = self._add(
+            Histogram, "upstream_seconds", "Time of one attempt.", "application api", buckets=_UPSTREAM_BUCKETS
+        )
+        self.open_streams = self._add(
+            Gauge, "open_streams", "Streams that are open now.", "application api", multiprocess_mode="livesum"
+        )
+        self.journal_dropped = Counter(
+            "toolmend_journal_dropped", "Journal entries that the database could not take.", registry=self._registry
+        )
+        self.database_up = Gauge(
+            "toolmend_database_up", "1 if the database answers.", registry=self._registry, multiprocess_mode="livemin"
+        )
+
+    def upstream_took(self, app: str, api: str, seconds: float) -> None:
+        self.upstream_seconds(app, api).observe(seconds)
+
+    def exposition(self) -> bytes:
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self._registry)
+        all_workers = CollectorRegistry()
+        MultiProcessCollector(all_workers)  # type: ignore[no-untyped-call]
+        return generate_latest(all_workers)
+
+    def _add(self, kind: Any, name: str, text: str, labels: str, **options: Any) -> _Series:
+        names = tuple(labels.split())
+        return _Series(kind(f"toolmend_{name}", text, names, registry=self._registry, **options), names)
+
+
+class Visit:
+    """Counts one request. `status` overrides the one that was sent, for a stream that ended in an error."""
+
+    __slots__ = ("_metrics", "_open", "api", "app", "status")
+
+    def __init__(self, metrics: Metrics) -> None:
+        self.app = self.api = OTHER
+        self.status = 0
+        self._metrics = metrics
+        self._open: Any = None
+
+    def stream_opened(self) -> None:
+        self._open = self._metrics.open_streams(self.app, self.api)
+        self._open.inc()
+
+    def ended(self, status: int) -> None:
+        if self._open:
+            self._open.dec()
+        self._metrics.requests(self.app, self.api, str(self.status or status)).inc()

@@ -1,0 +1,110 @@
+"""One worker: the gateway for proxied paths, FastAPI for the rest, and the chores beside them."""
+
+import asyncio
+import gc
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+
+from fastapi import FastAPI, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.types import Receive, Scope, Send
+
+from proxy.admin.api import mount_admin
+from proxy.admin.context import Admin
+from proxy.config.loading import Configuration
+from proxy.dashboard.pages import mount_dashboard
+from proxy.http.paths import PROXIED
+from proxy.http.upstream import Upstream
+from proxy.journal.writer import JournalWriter
+from proxy.loop.exchange import Services
+from proxy.loop.lane import Lane
+from proxy.loop.notes import NoteStore
+from proxy.loop.prevention import StrictTools
+from proxy.observe.metrics import Metrics
+from proxy.observe.observer import Observer
+from proxy.server.chores import Chores, forget_dead_workers
+from proxy.server.drain import Drain
+from proxy.server.gateway import Gateway
+from tool_registry.errors import DatabaseUnavailable
+from tool_registry.registry import Registry
+from tool_registry.storage.database import Database
+
+_REFRESH_SECONDS = 0.5
+_FLUSH_SECONDS = 0.5
+_PRUNE_SECONDS = 600
+
+
+class Worker:
+    _gateway: Gateway
+    _drain: Drain
+
+    def __init__(self, configuration: Configuration, clock: Callable[[], float] = time.time) -> None:
+        """`clock` dates the journal's entries."""
+        self._settings = configuration.settings
+        self._database = Database(self._settings.database)
+        self._registry = Registry(self._database, configuration.declared)
+        self._metrics = Metrics()
+        self._journal = JournalWriter(self._database, self._metrics.journal_dropped.inc)
+        self._observer = Observer(self._metrics, self._journal, clock)
+        self._notes = NoteStore(self._database)
+        self._lane = Lane()
+        self._api = FastAPI(title="toolmend", version=version("toolmend"), lifespan=self._lifespan, redoc_url=None)
+        self._api.get("/healthz", tags=["probes"], summary="Whether the process is alive")(self._health)
+        self._api.get("/readyz", tags=["probes"], summary="Whether it wants new requests")(self._readiness)
+        self._api.get("/metrics", tags=["probes"], summary="Prometheus metrics")(self._exposition)
+        mount_admin(self._api, Admin(self._settings, self._registry, self._database, self._lane))
+        mount_dashboard(self._api)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_proxied = scope["type"] == "http" and PROXIED.match(scope["path"])
+        await (self._gateway if is_proxied else self._api)(scope, receive, send)
+
+    @asynccontextmanager
+    async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
+        await asyncio.to_thread(self._registry.refresh)
+        upstream, chores = Upstream(), Chores()
+        services = Services(upstream, self._lane, self._notes, StrictTools(), self._observer)
+        self._gateway = Gateway(self._settings, self._registry, services)
+        self._drain = Drain(self._gateway.open_requests, self._settings.drain_seconds)
+        self._drain.install()
+        chores.every(_REFRESH_SECONDS, "reading the registry", self._refresh)
+        chores.every(_FLUSH_SECONDS, "writing the journal", lambda: asyncio.to_thread(self._journal.flush))
+        chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
+        # Start-up's objects live for ever, and each full collection would walk them again.
+        gc.freeze()
+        yield
+        await chores.stop()
+        with suppress(DatabaseUnavailable):
+            await asyncio.to_thread(self._journal.flush)
+        await self._notes.save_waiting()
+        await upstream.close()
+        self._database.close()
+
+    async def _refresh(self) -> None:
+        try:
+            await asyncio.to_thread(self._registry.refresh)
+        except DatabaseUnavailable:
+            self._metrics.database_up.set(0)
+            raise
+        self._metrics.database_up.set(1)
+        await self._notes.save_waiting()
+
+    async def _prune(self, chores: Chores) -> None:
+        await asyncio.to_thread(self._notes.prune)
+        while not chores.stopping and await asyncio.to_thread(self._journal.prune, self._settings.journal_days):
+            await asyncio.sleep(0.1)
+
+    async def _health(self) -> dict[str, str]:
+        return {"status": "ok"}
+
+    async def _readiness(self) -> JSONResponse:
+        # The database plays no part: the last known registry keeps serving without it.
+        draining = self._drain.draining
+        return JSONResponse({"status": "draining" if draining else "ready"}, 503 if draining else 200)
+
+    def _exposition(self) -> Response:
+        forget_dead_workers()
+        return Response(self._metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
