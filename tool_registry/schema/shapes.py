@@ -75,7 +75,8 @@ class Place:
             tick()
             node, todo = todo[0], todo[1:]
             body = node.body
-            if body is False:
+            # zod writes `{"not": {}}` for undefined, which no value satisfies.
+            if body is False or (isinstance(body, dict) and body.get("not") in ({}, True)):
                 return
             if isinstance(body, list):
                 for branch in body:

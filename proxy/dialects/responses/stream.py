@@ -143,7 +143,7 @@ class ResponsesStream(OrderedStream):
         error = {"message": "upstream: the stream failed"} | error_object(body)
         # The SDK raises only on a top-level `error`. Other clients read the flat fields, or the failed response.
         if isinstance(body, dict) and body.get("type") == "response.failed":
-            response = (self._begun or {}) | object_at(body, "response") | {"output": []}
+            response: Json = (self._begun or {}) | object_at(body, "response") | {"output": []}
             response["id"] = (self._begun or response).get("id")
             return self._frame(body | {"response": response, "error": error})
         flat = {key: error.get(key) for key in ("code", "message", "param")}

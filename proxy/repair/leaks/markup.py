@@ -17,6 +17,7 @@ def any_of(tokens: Iterable[str]) -> str:
 
 
 OPENER = re.compile(any_of(row.opens for row in FORMATS))
+_BEGUN_OPENERS = {row.opens[:length] for row in FORMATS for length in range(1, len(row.opens))}
 _CLOSER = re.compile(any_of(row.closes for row in FORMATS if row.closes) + "|" + CONTROL_TOKEN.pattern)
 _SPACE = re.compile(r"\s*+")
 _MORE_JSON = re.compile(r"""\s*+[,:"'\]}]""")
@@ -36,6 +37,8 @@ def read_markup(text: str, at: int, names: Names, *, final: bool) -> tuple[list[
         if found := _read_one(text, at, names, final=final, begun=bool(calls)):
             calls += found[0]
             end = found[1]
+        elif calls and not final and len(text) - at < _LOOKAHEAD and text[at:] in _BEGUN_OPENERS:
+            raise Cut  # a fence may close one call or open the next
         elif calls and (closer := _CLOSER.match(text, at)):
             end = closer.end()
         elif end > start and not final and len(text) - at < _LOOKAHEAD and (at == len(text) or text[at] in "<[`c"):

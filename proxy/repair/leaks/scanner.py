@@ -17,6 +17,7 @@ from tool_registry.budget import tick
 _TOKENS = {*(row.opens for row in FORMATS), *REASONING, *REASONING.values()}
 _TOKEN = re.compile(any_of(_TOKENS) + "|`{3,}+|~{3,}+")
 _BEGUN_TOKENS = {token[:length] for token in _TOKENS for length in range(1, len(token))} | {"~", "~~"}
+_TAGS = tuple(tag for row in FORMATS for tag in (row.opens, row.closes) if tag.startswith("<"))
 _LONGEST_TOKEN = max(map(len, _TOKENS))
 _MAY_BEGIN_TOKEN = re.compile(r"[<\[`~]|^c", re.M)
 _MARKUP_LATER = re.compile(rf"(?!call:)(?:{OPENER.pattern})|^call:|</think", re.M)
@@ -174,6 +175,9 @@ class Scanner:
     def _is_quoted(self, opener: str) -> bool:
         line = self._before.rpartition("\n")[2]
         if _QUOTING_LINE.search(line) or (opener == "call:" and line):
+            return True
+        # Markup straight before this one was let go as text, and this belongs with it.
+        if self._before.rstrip().endswith(_TAGS):
             return True
         return bool(_SPEAKS_OF_A_CALL.search(_SENTENCE_BREAK.split(self._before)[-1]))
 

@@ -1,0 +1,87 @@
+from uuid import uuid4
+
+import pytest
+from hypothesis import settings
+
+from tests.support.postgres import Postgres
+from tests.support.provider import Provider
+from tests.support.sdks import APIS, Chat
+from tests.support.server import App, Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def running_provider():
+    provider = Provider()
+    yield provider
+    provider.close()
+
+
+@pytest.fixture
+def provider(running_provider):
+    running_provider.reset()
+    yield running_provider
+    assert not running_provider.refusals
+
+
+@pytest.fixture(scope="session")
+def server(running_provider, tmp_path_factory):
+    shared = Server(tmp_path_factory.mktemp("server"), running_provider.url)
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def start(provider, tmp_path):
+    """Starts a server for this test alone."""
+    started = []
+
+    def start(*flags, upstream=provider.url, **options):
+        started.append(Server(tmp_path, upstream, *flags, **options))
+        return started[-1]
+
+    yield start
+    for own in started:
+        own.stop()
+
+
+@pytest.fixture
+def app(server, provider):
+    return App(server, f"app-{uuid4().hex[:8]}")
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
+def stream(request):
+    return request.param
+
+
+@pytest.fixture(params=APIS, ids=lambda api: api.api)
+def api(request):
+    return request.param
+
+
+@pytest.fixture
+def client(app, api, stream):
+    """Runs a test six times: for each API, whole and streamed."""
+    return api(app.url, stream)
+
+
+@pytest.fixture
+def chat(app):
+    return Chat(app.url, stream=False)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    running = Postgres()
+    yield running
+    running.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/shared.db"
+    return request.getfixturevalue("postgres").new_database()

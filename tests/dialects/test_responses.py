@@ -1,0 +1,128 @@
+"""What is particular to Responses: stored state, and kinds of tools."""
+
+import json
+
+import pytest
+
+from tests.support.responses_provider import events_of, response
+from tests.support.script import Call, Says, Sends, call
+from tests.support.sdks import ERRORS, Responses
+from tests.support.tools import BAD, GOOD, OSLO, SLOPPY, WEATHER
+
+LIMA = call("get_weather", city="Lima", days=1)
+LEAK = f'<tool_call>{{"name": "get_weather", "arguments": {GOOD.arguments}}}</tool_call>'
+SCRIPTS = {
+    "repair": [[SLOPPY]],
+    "recovered call": [["Let me look.\n", LEAK]],
+    "retry": [[BAD], [GOOD]],
+    "recovered retry": [[BAD], [LEAK]],
+    "merge": [[LIMA, BAD], [GOOD]],
+    "merge with a repeat": [[LIMA, BAD], [LIMA, GOOD]],
+    "withdrawn": [[BAD], ["Which day?"]],
+    "exhausted": [[LIMA, BAD], [BAD], [BAD]],
+}
+
+
+@pytest.fixture
+def client(app, stream):
+    return Responses(app.url, stream)
+
+
+def answered_calls(provider):
+    """The calls for which the provider, with what it stored, now has the app's result."""
+    history = provider.dialects["responses"].history(provider.requests[-1].json)
+    done = {item["call_id"] for item in history if item.get("output") == "done"}
+    made = [item for item in history if item.get("type") == "function_call" and item["call_id"] in done]
+    return sorted(json.loads(item["arguments"])["city"] for item in made)
+
+
+@pytest.mark.parametrize("thinking", [None, "Hm."], ids=["plain", "reasoning"])
+@pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
+@pytest.mark.parametrize("state", ["previous_response_id", "items", "references", "store off"])
+def test_the_next_turn_works_however_state_is_kept(client, provider, script, thinking, state):
+    provider.play(*(Says(*parts, thinking=thinking) for parts in script), Says("Sunny."))
+    options = {"store": False} if state == "store off" else {}
+    cities = sorted(arguments["city"] for _, arguments in client.ask(**options).calls)
+    if state == "references":
+        client.history = [{"type": "item_reference", "id": i["id"]} if "id" in i else i for i in client.history]
+    seen = client.go_on_by_id() if state == "previous_response_id" else client.go_on(**options)
+    assert (seen.text, answered_calls(provider)) == ("Sunny.", cities)
+
+
+def test_another_replica_continues_after_a_retry(start, provider, database_url):
+    first, second = (start("--database", database_url, wait=False) for _ in range(2))
+    first.wait_until_ready()
+    second.wait_until_ready()
+    provider.play(Says(LIMA, BAD), Says(GOOD), Says("Sunny."))
+    client = Responses(first.url, stream=True)
+    client.ask()
+    client.url = second.url
+    assert (client.go_on_by_id().text, answered_calls(provider)) == ("Sunny.", ["Lima", "Oslo"])
+
+
+def test_a_retry_resends_the_instructions(client, provider):
+    provider.play(Says(BAD), Says(GOOD))
+    client.ask(instructions="Be brief.")
+    assert provider.requests[1].json["instructions"] == "Be brief."
+
+
+def test_a_conversation_is_never_asked_again_and_stays_usable(client, provider, app):
+    provider.play(Says(BAD), Says(SLOPPY), Says("Sunny."))
+    assert client.ask(conversation=app.name).outcome == "exhausted"
+    assert client.go_on_by_id(conversation=app.name).calls == [OSLO]
+    assert client.go_on_by_id(conversation=app.name).text == "Sunny."
+
+
+def post(app, **fields):
+    return app.post("responses", json={"model": "m", "input": "Hello", **fields}).json()
+
+
+def test_a_namespaced_tool_is_found_by_namespace_and_name(app, provider):
+    other = {"type": "function", "name": "get_weather", "parameters": {"properties": {"days": {"type": "string"}}}}
+    tools = [other, {"type": "namespace", "name": "met", "tools": [Responses.offer(WEATHER)]}]
+    provider.play(Says(SLOPPY, Call(SLOPPY.name, SLOPPY.arguments, extra={"namespace": "met"})))
+    assert [item["arguments"] for item in post(app, tools=tools)["output"]] == [SLOPPY.arguments, GOOD.arguments]
+
+
+def test_tools_that_the_history_loaded_are_checked(app, provider):
+    loaded = {"type": "additional_tools", "role": "developer", "tools": [Responses.offer(WEATHER)]}
+    provider.play(Says(SLOPPY))
+    assert post(app, input=[loaded])["output"][0]["arguments"] == GOOD.arguments
+
+
+def test_with_tool_search_an_unlisted_tool_passes(app, provider):
+    provider.play(Says(call("deferred", a=1)))
+    assert "toolmend" not in post(app, tools=[{"type": "tool_search"}, Responses.offer(WEATHER)])
+
+
+def test_custom_calls_and_unknown_items_and_events_pass_in_order(app, provider):
+    output = [
+        {"type": "function_call", "id": "fc_1", "call_id": "a", "name": SLOPPY.name, "arguments": SLOPPY.arguments},
+        {"type": "novelty", "id": "n_1", "x": 1},
+        {"type": "custom_tool_call", "id": "ctc_1", "call_id": "b", "name": "patch", "input": "{'a',"},
+    ]
+    *events, last = events_of(response(output))
+    provider.play(Sends([*events, {"type": "response.novelty", "x": 2}, last]))
+    request = {"input": "Hi", "stream": True, "tools": [Responses.offer(WEATHER), {"type": "custom", "name": "patch"}]}
+    got = [json.loads(line[6:]) for line in app.post("responses", json=request).text.split("\n") if line[:5] == "data:"]
+    assert [event["item"] for event in got if event["type"] == "response.output_item.done"][1:] == output[1:]
+    assert [event["type"] for event in got[-2:]] == ["response.novelty", "response.completed"]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"type": "error", "code": "server_error", "message": "overloaded"},
+        {"type": "response.failed", "response": response([], status="failed", error={"message": "overloaded"})},
+    ],
+    ids=["flat error", "failed response"],
+)
+def test_a_failure_makes_the_sdk_raise(app, provider, event):
+    provider.play(Sends([next(events_of(response([]))), event]))
+    with pytest.raises(ERRORS, match="overloaded"):
+        Responses(app.url, stream=True).ask()
+
+
+def test_a_background_request_is_only_forwarded(app, provider):
+    provider.play(Sends(queued := response([], status="queued")))
+    assert post(app, background=True, tools=[Responses.offer(WEATHER)]) == queued

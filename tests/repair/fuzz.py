@@ -1,0 +1,36 @@
+"""Fuzzes the reader and the leak scanner: `pip install atheris`, then `python -m tests.repair.fuzz -max_total_time=300`."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["proxy.repair", "tool_registry"]):
+    from tests.repair.test_leaks import BARE, MARKUP
+    from tests.repair.test_repairs import REPAIRED
+    from tests.support.checking import holding, leak_in, released_from, verdict_on
+
+SCHEMA = holding({"anyOf": [{"type": "integer"}, {"type": "array"}, {"type": "object"}]}, required=False)
+
+
+def try_one(data):
+    text = data.decode(errors="replace")
+    leak = leak_in(text)
+    for arguments, untyped in [(text, frozenset()), *((c.arguments, c.untyped) for c in (leak.calls if leak else ()))]:
+        verdict = verdict_on(arguments, SCHEMA, untyped)
+        if not verdict.faults:
+            assert isinstance(json.loads(verdict.arguments), dict)
+            assert verdict_on(verdict.arguments, SCHEMA).outcome == "valid"
+    for size in (1, 7):
+        released = released_from([text[start : start + size] for start in range(0, len(text), size)])
+        assert (leak.text if leak else text).startswith(released)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate([*MARKUP.values(), *BARE.values(), *(row[2] for row in REPAIRED)]):
+            Path(corpus, str(number)).write_bytes(seed.encode())
+        atheris.Setup([*sys.argv, "-max_len=400", corpus], try_one)
+        atheris.Fuzz()

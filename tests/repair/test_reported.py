@@ -1,0 +1,26 @@
+"""Faults of the kinds in public bug reports, each with its right result. The cases are model-labelled."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.script import Call, Says
+from tests.support.sdks import Chat
+
+CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_reported_fault(app, provider, stream, case):
+    reply = case["reply"]
+    calls = [Call(item["name"], item["arguments"]) for item in reply["tool_calls"]]
+    provider.play(Says(reply["content"], *calls, cut=reply["finish_reason"] == "length"), Says("I need more."))
+    seen = Chat(app.url, stream).ask(*case["tools"])
+    assert len(provider.requests) == 1 + (case["expect"] == "reprompt"), case["why"]
+    if case["expect"] == "untouched":
+        assert [raw[1:] for raw in seen.raw] == [(sent.name, sent.arguments) for sent in calls]
+        assert (seen.text, seen.report) == (reply["content"] or "", None)
+    else:
+        assert seen.calls == [(item["name"], item["arguments"]) for item in case.get("calls", ())]
+        assert seen.text.strip() == case.get("content", seen.text).strip()

@@ -1,0 +1,135 @@
+"""Runs the real command."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples" / "tools"
+COMMAND = [sys.executable, "-m", "proxy"]
+
+
+def environment(**more):
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("TOOLMEND_") and not k.lower().endswith("_proxy")}
+    return kept | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"} | more
+
+
+def toolmend(*arguments, cwd=None, stdin=None, **variables):
+    command = [*COMMAND, *map(str, arguments)]
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 120, "cwd": cwd, "input": stdin}
+    return subprocess.run(command, env=environment(**variables), **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=30):
+    """The first true result. The limit is there to end a hang, not to measure speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return result
+
+
+def needs(found, what):
+    """Skips the test if something is absent. In CI nothing may be."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return found
+
+
+class Server:
+    def __init__(self, folder, upstream, *flags, wait=True, prefix=(), **variables):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self._log = folder / f"toolmend-{self.port}.log"
+        command = [*prefix, *COMMAND, "serve", "--upstream", upstream, "--port", self.port, *flags]
+        variables = environment(**{"TOOLMEND_LOG_FORMAT": "json"} | variables)
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(list(map(str, command)), cwd=folder, env=variables, stdout=log, stderr=log)
+        if wait:
+            self.wait_until_ready()
+
+    def wait_until_ready(self):
+        def ready():
+            assert self.process.poll() is None, self.log
+            try:
+                return self.http.get("/readyz").is_success
+            except httpx.TransportError:
+                return False
+
+        eventually(ready, 90)
+
+    def stop(self):
+        self.http.close()
+        self.process.terminate()
+        try:
+            self.process.wait(40)
+        finally:
+            self.process.kill()
+
+    @property
+    def log(self):
+        return self._log.read_text(encoding="utf-8")
+
+    def log_lines(self, **wanted):
+        lines = [json.loads(line) for line in self.log.splitlines(keepends=True) if line.endswith("\n")]
+        return [line for line in lines if line.items() >= wanted.items()]
+
+    def samples(self, name, **labels):
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        return [s for f in families for s in f.samples if s.name == name and s.labels.items() >= labels.items()]
+
+    def metric(self, name, **labels):
+        return sum(sample.value for sample in self.samples(name, **labels))
+
+
+class App:
+    """An app of one test's own, on a server that tests share."""
+
+    def __init__(self, server, name):
+        self.server, self.name = server, name
+        self.url = f"{server.url}/apps/{name}"
+        self.configure()
+
+    def configure(self, **settings):
+        self.server.http.put(f"/admin/apps/{self.name}", json=settings).raise_for_status()
+
+    def admin(self, method, path, params=None, **options):
+        return self.server.http.request(
+            method, f"/admin/{path}", params={"app": self.name, **(params or {})}, **options
+        )
+
+    def register(self, tool, **policy):
+        """`tool` is a document, or the name of an example."""
+        if isinstance(tool, str):
+            response = self.admin("PUT", f"tools/{tool}", content=(EXAMPLES / f"{tool}.yaml").read_bytes())
+        else:
+            response = self.admin("PUT", f"tools/{tool['name']}", json=tool | {"policy": policy})
+        assert response.is_success, response.text
+        return response.json()
+
+    def post(self, path, **options):
+        return self.server.http.post(f"{self.url}/v1/{path}", **options)
+
+    def metric(self, name, **labels):
+        return self.server.metric(name, application=self.name, **labels)
+
+    def journal(self, count, **query):
+        def written():
+            calls = self.admin("GET", "calls", {"limit": 1000, **query}).json()["data"]
+            return len(calls) >= count and calls
+
+        return eventually(written)

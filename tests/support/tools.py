@@ -1,0 +1,24 @@
+"""Tools that many tests offer, and calls to them."""
+
+from tests.support.script import call
+
+
+def tool(name, /, required=(), closed=False, **properties):
+    """A property may be given as the name of its type."""
+    fields = {key: {"type": value} if isinstance(value, str) else value for key, value in properties.items()}
+    parameters = {"type": "object", "properties": fields, "required": list(required)}
+    return {"name": name, "parameters": parameters | ({"additionalProperties": False} if closed else {})}
+
+
+WEATHER = tool("get_weather", ["city", "days"], city="string", days={"type": "integer", "minimum": 1, "maximum": 7})
+CLOCK = tool("get_time", ["zone"], zone="string")
+
+GOOD = call("get_weather", city="Oslo", days=3)
+SLOPPY = call("get_weather", city="Oslo", days="3")
+BAD = call("get_weather", city="Oslo", days="soon")
+OSLO = ("get_weather", {"city": "Oslo", "days": 3})
+
+
+def chat_request(*tools, **fields):
+    offers = [{"type": "function", "function": offered} for offered in tools or [WEATHER]]
+    return {"model": "m", "messages": [{"role": "user", "content": "Please help."}], "tools": offers} | fields
