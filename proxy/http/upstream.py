@@ -119,7 +119,7 @@ def _translated(error: Exception, url: httpx.URL, timeout: float, *, answered: b
         return ProxyError(502, "upstream_unreachable", f"upstream: {host} can't be reached: {reason}")
     if isinstance(error, httpx.ProxyError):
         return ProxyError(502, "upstream_unreachable", f"upstream: the outgoing proxy gave no way to {host}")
-    if isinstance(cause, aiohttp.ClientResponseError):
+    if isinstance(error, aiohttp.ClientResponseError):
         return bad_upstream_reply(f"{host} answered with something that is not HTTP")
     moment = "in the middle of its reply" if answered else "before it answered"
     return ProxyError(502, "upstream_disconnected", f"upstream: {host} closed the connection {moment}")

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -23,6 +24,7 @@ from proxy.loop.exchange import Services
 from proxy.loop.lane import Lane
 from proxy.loop.notes import NoteStore
 from proxy.loop.prevention import StrictTools
+from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
 from proxy.observe.observer import Observer
 from proxy.server.chores import Chores, forget_dead_workers
@@ -75,6 +77,7 @@ class Worker:
         chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
         # Start-up's objects live for ever, and each full collection would walk them again.
         gc.freeze()
+        log.info("ready", extra={"fields": {"pid": os.getpid()}})
         yield
         await chores.stop()
         with suppress(DatabaseUnavailable):

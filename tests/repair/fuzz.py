@@ -11,6 +11,7 @@ with atheris.instrument_imports(include=["proxy.repair", "tool_registry"]):
     from tests.repair.test_leaks import BARE, MARKUP
     from tests.repair.test_repairs import REPAIRED
     from tests.support.checking import holding, leak_in, released_from, verdict_on
+    from tests.support.script import pieces
 
 SCHEMA = holding({"anyOf": [{"type": "integer"}, {"type": "array"}, {"type": "object"}]}, required=False)
 
@@ -24,8 +25,7 @@ def try_one(data):
             assert isinstance(json.loads(verdict.arguments), dict)
             assert verdict_on(verdict.arguments, SCHEMA).outcome == "valid"
     for size in (1, 7):
-        released = released_from([text[start : start + size] for start in range(0, len(text), size)])
-        assert (leak.text if leak else text).startswith(released)
+        assert (leak.text if leak else text).startswith(released_from(pieces(text, size)))
 
 
 if __name__ == "__main__":

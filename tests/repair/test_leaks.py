@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.checking import holding, leak_in, released_from, verdict_on
+from tests.support.script import pieces
 from tests.support.tools import OSLO, WEATHER
 
 A = '{"city": "Oslo", "days": 3}'
@@ -134,3 +135,15 @@ def test_an_untyped_value_gets_its_type_from_the_schema(field, written, value):
 def test_an_untyped_value_with_two_readings_is_reprompted():
     (call,) = leak_in('<invoke name="get_time"><parameter name="v">3</parameter></invoke>').calls
     assert verdict_on(call.arguments, holding({"type": ["string", "integer"]}), call.untyped).faults
+
+
+FOUND_BY_FUZZING = [
+    "~" * 13 + "x" + "~" * 46 + '\n<invoke name="f"><param',
+]
+
+
+@pytest.mark.parametrize("text", FOUND_BY_FUZZING)
+def test_a_stream_releases_nothing_that_the_whole_reply_takes_for_a_call(text):
+    leak = leak_in(text)
+    for size in (1, 7):
+        assert (leak.text if leak else text).startswith(released_from(pieces(text, size)))

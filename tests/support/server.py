@@ -19,7 +19,7 @@ COMMAND = [sys.executable, "-m", "proxy"]
 
 def environment(**more):
     kept = {k: v for k, v in os.environ.items() if not k.startswith("TOOLMEND_") and not k.lower().endswith("_proxy")}
-    return kept | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"} | more
+    return kept | {"PYTHONUTF8": "1"} | more
 
 
 def toolmend(*arguments, cwd=None, stdin=None, **variables):

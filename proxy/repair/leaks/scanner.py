@@ -16,7 +16,7 @@ from tool_registry.budget import tick
 
 _TOKENS = {*(row.opens for row in FORMATS), *REASONING, *REASONING.values()}
 _TOKEN = re.compile(any_of(_TOKENS) + "|`{3,}+|~{3,}+")
-_BEGUN_TOKENS = {token[:length] for token in _TOKENS for length in range(1, len(token))} | {"~", "~~"}
+_BEGUN_TOKENS = {token[:length] for token in _TOKENS for length in range(1, len(token))}
 _TAGS = tuple(tag for row in FORMATS for tag in (row.opens, row.closes) if tag.startswith("<"))
 _LONGEST_TOKEN = max(map(len, _TOKENS))
 _MAY_BEGIN_TOKEN = re.compile(r"[<\[`~]|^c", re.M)
@@ -130,11 +130,13 @@ class Scanner:
 
     def _begun_token(self, text: str, at: int) -> int:
         """Where a token starts that the next piece could complete or lengthen."""
-        for found in re.finditer(r"[<\[`~c]", text[max(at, len(text) - _LONGEST_TOKEN) :]):
+        if text.endswith(("`", "~")):
+            return max(at, len(text.rstrip(text[-1])))
+        for found in re.finditer(r"[<\[`c]", text[max(at, len(text) - _LONGEST_TOKEN) :]):
             start = found.start() + max(at, len(text) - _LONGEST_TOKEN)
             if text[start] == "c" and (text[start - 1] if start else self._before[-1:]) not in ("", "\n"):
                 continue
-            if text[start:] in _BEGUN_TOKENS or (text[start] in "`~" and not text[start:].strip(text[start])):
+            if text[start:] in _BEGUN_TOKENS:
                 return start
         return len(text)
 

@@ -1,0 +1,49 @@
+"""Each lint finding, and a clean tool."""
+
+import pytest
+
+from tool_registry.forms import read_tool
+from tool_registry.lint import lint
+
+SAID = {"description": "Three words here."}
+
+
+def closed(**properties):
+    return {"type": "object", "properties": properties, "required": [], "additionalProperties": False, **SAID}
+
+
+def findings(parameters):
+    return [
+        (found.name, found.path) for found in lint(read_tool({"name": "book_trip", "parameters": parameters, **SAID}))
+    ]
+
+
+def text(**more):
+    return {"type": "string", **SAID, **more}
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "parameters"),
+    [
+        ("abbreviated-name", "/dest_addr", closed(dest_addr=text())),
+        ("missing-description", "/city", closed(city={"type": "string"})),
+        ("thin-description", "/city", closed(city=text(description="City"))),
+        ("no-required", "/", {"type": "object", "properties": {"city": text()}, "additionalProperties": False}),
+        ("open-object", "/", closed(city=text()) | {"additionalProperties": True}),
+        ("no-properties", "/options", closed(options={"type": "object", **SAID})),
+        ("list-without-items", "/stops", closed(stops={"type": "array", "maxItems": 3, **SAID})),
+        ("list-without-max-items", "/stops", closed(stops={"type": "array", "items": text(), **SAID})),
+        ("deep-nesting", "/trip/hotel", closed(trip=closed(hotel=closed(room=text())))),
+        ("string-or-number", "/floor", closed(floor={"anyOf": [{"type": "string"}, {"type": "integer"}], **SAID})),
+        ("number-as-string", "/guest_count", closed(guest_count=text())),
+        ("date-without-format", "/start_date", closed(start_date=text())),
+        ("choices-not-enum", "/seat", closed(seat=text(description="One of window, aisle or middle."))),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_finding(name, path, parameters):
+    assert findings(parameters) == [(name, path)]
+
+
+def test_a_careful_tool_has_none():
+    assert findings(closed(city=text(description="A city, such as 'Oslo' or 'Lima'."), day=text(format="date"))) == []
