@@ -22,6 +22,7 @@ router = APIRouter(tags=["check"])
 async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> Response:
     """Checks against `tool` if it is given, or else against the app's registered tools.
 
+    `tool` is a tool's document, or its YAML as a string.
     `arguments` is the model's text, or an object. It comes back in the same form, or as null if it is invalid.
     """
     name, given, tools = await asyncio.to_thread(_read, admin, body, app)
@@ -52,6 +53,7 @@ def _read(admin: Admin, body: bytes, app_name: str) -> tuple[str, bytes, dict[st
     unknown_keys = admin.settings.of_app(app.settings).unknown_keys
     try:
         source = read_document(bytes(fields.get("tool", b"null")))
+        source = read_document(source.encode(errors="replace")) if isinstance(source, str) else source
         offered = [] if source is None else [terms_for_trial(source, str(name), unknown_keys)]
     except InvalidDocument as error:
         raise error.inside("tool") from error

@@ -45,7 +45,7 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]], *, ruled
         table.add_column(heading.removeprefix(">"), justify="right" if heading[:1] == ">" else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(harmless("" if cell is None else cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_PIPE).print(table)
+    Console(width=None if sys.stdout.isatty() or ruled else _WIDTH_OF_A_PIPE).print(table)
 
 
 def fail(*lines: str, status: int = 1) -> NoReturn:

@@ -93,7 +93,8 @@ async def _play_a_day(app: httpx.AsyncClient, clock: _Clock) -> None:
     for hours_ago in range(23, -1, -1):
         clock.seconds_ago = hours_ago * 3600
         count = round(26 + 14 * math.sin(hours_ago / 3.5)) + chance.randint(-3, 3)
-        await asyncio.gather(*(_ask(app, scene) for scene in traffic(count, chance)))
+        for scene in traffic(count, chance):
+            await _ask(app, scene)
 
 
 async def _ask(app: httpx.AsyncClient, scene: Scene) -> Any:
