@@ -1,4 +1,4 @@
-"""Fuzzes the reader and the leak scanner: `pip install atheris`, then `python -m tests.repair.fuzz -max_total_time=300`."""
+"""Fuzzes the reader and the leak scanner. With atheris installed: `python -m tests.repair.fuzz -max_total_time=300`."""
 
 import json
 import sys

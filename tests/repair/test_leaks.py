@@ -139,6 +139,8 @@ def test_an_untyped_value_with_two_readings_is_reprompted():
 
 FOUND_BY_FUZZING = [
     "~" * 13 + "x" + "~" * 46 + '\n<invoke name="f"><param',
+    f"{NAMED}<tool_call|>",
+    f"<tool_call|>{NAMED}",
 ]
 
 

@@ -13,7 +13,7 @@ from tool_registry.values import dump
 _NAME = re.compile(r"[^\W\d](?:[\w.-]|\\_|\\\Z){0,255}")
 _GAP = re.compile(r"[\s,;]*+")
 _FENCE = re.compile(r"```(?:json5?|jsonc|python|py|javascript|js|tool_calls?|tool_code)?(?![\w.(])", re.I)
-_BEGUN_FRAME = re.compile(r"(?:`{1,2}|```\w{0,12}|<(?:[|｜/][^<>\s]{0,41})?)\Z")
+_BEGUN_FRAME = re.compile(r"(?:`{1,2}|```\w{0,12}|<[^<>\s]{0,42})\Z")
 _NAME_WORDS = frozenset(("name", "tool", "function", "func", "fn", "action", "method", "api", "recipient", "call"))
 _ARGUMENT_WORDS = re.compile(
     r"(?:(?:tool|function|func|action|call|api) )?(?:arg(?:ument)?|param(?:eter)?|input|kwarg)s?"
