@@ -23,7 +23,7 @@ def running_provider():
 def provider(running_provider):
     running_provider.reset()
     yield running_provider
-    assert not running_provider.refusals
+    assert not running_provider.refusals, running_provider.requests[-1].body.decode()
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,7 @@ _FIELDS_READ = envelope.only(
     *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
     *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
-    *("previous_response_id", "conversation", "store", "background", "prompt"),
+    *("previous_response_id", "conversation", "store", "background", "prompt", "thread"),
 )
 
 
@@ -141,6 +141,9 @@ class Request(ABC):
     @property
     @abstractmethod
     def wants_json(self) -> bool: ...
+
+    def require_enforceable(self) -> None:  # noqa: B027
+        """Raises ProxyError for a feature under which calls would get past the check."""
 
     @abstractmethod
     def with_rules(self, rules: str) -> Self: ...

@@ -110,6 +110,7 @@ class Gateway:
     async def _ask(self, exchange: Exchange, request: Request, rules: Rulebook | None) -> None:
         mode = rules.mode if rules else "off"
         if rules and mode == "enforce":
+            request.require_enforceable()
             rules.request = with_rules(request, exchange.settings)
             await Driver(exchange, rules).run()
         elif rules and mode == "shadow":

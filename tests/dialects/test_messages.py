@@ -89,3 +89,9 @@ def test_toolmends_own_errors_have_anthropics_shape(server):
     with pytest.raises(STATUS_ERRORS) as raised:
         Messages(f"{server.url}/apps/absent", stream=False).ask()
     assert (raised.value.body["type"], raised.value.body["error"]["type"]) == ("error", "not_found_error")
+
+
+def test_a_thread_with_tools_is_refused_in_the_way_that_the_sdk_understands(client, provider):
+    with pytest.raises(STATUS_ERRORS, match="without `thread`") as raised:
+        client.ask(extra_body={"thread": {"type": "create"}})
+    assert (raised.value.error_code, provider.requests) == ("thread_unsupported_request", [])

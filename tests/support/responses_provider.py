@@ -78,7 +78,8 @@ class Responses:
             if kind == "reasoning":
                 sealed = item.get("encrypted_content")
                 require(sealed == f"sealed {own_id}" if sealed else own_id in self._stored, "reasoning can't be read")
-                require(self._follows.get("".join(filter(None, ids[position + 1 : position + 2]))) == own_id, "alone")
+                paired = any(self._follows.get(following) == own_id for following in ids[position + 1 : position + 2])
+                require(paired or {"type": "item_reference", "id": own_id} in request["input"], "reasoning is alone")
             require(self._follows.get(own_id) in (None, *ids), "an item came without its reasoning")
             if kind in _CALLS:
                 require(item["call_id"] not in waiting, "a call has no id of its own")

@@ -49,6 +49,13 @@ class MessagesRequest(Request):
     def wants_json(self) -> bool:
         return bool(self.get("output_format") or object_at(self.get("output_config"), "format"))
 
+    def require_enforceable(self) -> None:
+        # A thread's later requests carry no tools. On this code the SDK's tool runner sends whole histories instead.
+        if self.get("thread"):
+            code = "thread_unsupported_request"
+            message = "client: toolmend can't check the calls of a thread; send the whole conversation without `thread`"
+            raise ProxyError(400, code, message, details={"error_code": code})
+
     def with_rules(self, rules: str) -> Self:
         system = self.get("system")
         if isinstance(system, list):
