@@ -1,0 +1,60 @@
+groups:
+  - name: toolmend
+    rules:
+      - alert: ToolmendDown
+        expr: up{job="toolmend"} == 0 or absent(up{job="toolmend"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: toolmend does not answer Prometheus.
+
+      - alert: ToolmendServerErrors
+        expr: |
+          sum by (application) (rate(toolmend_requests_total{status=~"5.."}[5m]))
+            / sum by (application) (rate(toolmend_requests_total[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 5% of requests fail. The log says whether the upstream or toolmend is the cause.
+
+      - alert: ToolmendDatabaseDown
+        expr: toolmend_database_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The database is away. Calls are checked against the last known registry.
+
+      - alert: ToolmendJournalDropping
+        expr: increase(toolmend_journal_dropped_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The database can't take the journal's entries, so statistics have a gap.
+
+      - alert: ToolmendCallsLost
+        expr: |
+          sum by (application, tool) (increase(toolmend_tool_calls_total{outcome="exhausted"}[30m])) >= 5
+          and
+          sum by (application, tool) (increase(toolmend_tool_calls_total{outcome="exhausted"}[30m]))
+            / sum by (application, tool) (increase(toolmend_tool_calls_total[30m])) > 0.02
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 2% of a tool's calls are still wrong at the cap.
+
+      - alert: ToolmendManyReprompts
+        expr: |
+          sum by (application, model) (increase(toolmend_reprompts_total[30m])) >= 20
+          and
+          sum by (application, model) (increase(toolmend_reprompts_total[30m]))
+            / sum by (application, model) (increase(toolmend_tool_calls_total[30m])) > 0.2
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A model needs more than one re-prompt in five calls. See the suggestions at /ui.
+
+      - alert: ToolmendSlowChecks
+        expr: histogram_quantile(0.99, sum by (application, le) (rate(toolmend_check_seconds_bucket[10m]))) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Checks take over 100 ms. Look for a costly pattern, union or rule.

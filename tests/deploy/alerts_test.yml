@@ -1,0 +1,43 @@
+# For `promtool test rules`: each alert fires on its fault, and none fires on a healthy day.
+rule_files: [../../deploy/prometheus/alerts.yml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="toolmend"}', values: 1x60}
+      - {series: toolmend_database_up, values: 1x60}
+      - {series: toolmend_journal_dropped_total, values: 3x60}
+      - {series: 'toolmend_requests_total{application="a",status="200"}', values: 0+100x60}
+      - {series: 'toolmend_requests_total{application="a",status="502"}', values: 0+1x60}
+      - {series: 'toolmend_tool_calls_total{application="a",model="m",tool="t",outcome="valid"}', values: 0+100x60}
+      - {series: 'toolmend_tool_calls_total{application="a",model="m",tool="t",outcome="exhausted"}', values: 0+1x60}
+      - {series: 'toolmend_reprompts_total{application="a",model="m"}', values: 0+5x60}
+      - {series: 'toolmend_check_seconds_bucket{application="a",le="0.01"}', values: 0+100x60}
+      - {series: 'toolmend_check_seconds_bucket{application="a",le="+Inf"}', values: 0+100x60}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 55m, exp_samples: []}
+
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="toolmend"}', values: 0x60}
+      - {series: toolmend_database_up, values: 0x60}
+      - {series: toolmend_journal_dropped_total, values: 0+1x60}
+      - {series: 'toolmend_requests_total{application="a",status="200"}', values: 0+100x60}
+      - {series: 'toolmend_requests_total{application="a",status="502"}', values: 0+10x60}
+      - {series: 'toolmend_tool_calls_total{application="a",model="m",tool="t",outcome="valid"}', values: 0+100x60}
+      - {series: 'toolmend_tool_calls_total{application="a",model="m",tool="t",outcome="exhausted"}', values: 0+5x60}
+      - {series: 'toolmend_reprompts_total{application="a",model="m"}', values: 0+30x60}
+      - {series: 'toolmend_check_seconds_bucket{application="a",le="0.1"}', values: 0+90x60}
+      - {series: 'toolmend_check_seconds_bucket{application="a",le="0.5"}', values: 0+100x60}
+      - {series: 'toolmend_check_seconds_bucket{application="a",le="+Inf"}', values: 0+100x60}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 55m
+        exp_samples:
+          - {labels: '{alertname="ToolmendDown"}', value: 1}
+          - {labels: '{alertname="ToolmendServerErrors"}', value: 1}
+          - {labels: '{alertname="ToolmendDatabaseDown"}', value: 1}
+          - {labels: '{alertname="ToolmendJournalDropping"}', value: 1}
+          - {labels: '{alertname="ToolmendCallsLost"}', value: 1}
+          - {labels: '{alertname="ToolmendManyReprompts"}', value: 1}
+          - {labels: '{alertname="ToolmendSlowChecks"}', value: 1}

@@ -1,0 +1,74 @@
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.script import Says
+from tests.support.sdks import Chat
+from tests.support.server import ROOT, eventually, free_port, needs
+from tests.support.tools import BAD, GOOD, SLOPPY
+
+CONFIG = ROOT / "deploy" / "prometheus"
+DASHBOARD = json.loads((ROOT / "deploy" / "grafana" / "dashboards" / "toolmend.json").read_bytes())
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("check", "config", CONFIG / "prometheus.yml"), ("test", "rules", Path(__file__).with_name("alerts_test.yml"))],
+    ids=["config", "alerts"],
+)
+def test_promtool_accepts(arguments):
+    result = subprocess.run([needs(shutil.which("promtool"), "promtool"), *arguments], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.fixture
+def prometheus(server, tmp_path):
+    """Runs the shipped config against the test server. Gives a function that answers a query."""
+    program = needs(shutil.which("prometheus"), "Prometheus")
+    config = Path(shutil.copytree(CONFIG, tmp_path / "config")) / "prometheus.yml"
+    config.write_text(config.read_text().replace("toolmend:8787", f"127.0.0.1:{server.port}").replace("15s", "1s"))
+    address = f"127.0.0.1:{free_port()}"
+    process = subprocess.Popen([program, f"--config.file={config}", f"--web.listen-address={address}"], cwd=tmp_path)
+
+    def values(query):
+        try:
+            response = httpx.get(f"http://{address}/api/v1/query", params={"query": query}, trust_env=False)
+        except httpx.ConnectError:
+            return []
+        assert response.status_code in (200, 503), response.text
+        series = response.json()["data"]["result"] if response.is_success else []
+        return [one["value"][1] for one in series if one["value"][1] != "NaN"]
+
+    yield values
+    process.terminate()
+    process.wait()
+
+
+def test_prometheus_answers_every_query_of_the_dashboard(app, provider, prometheus):
+    def play():
+        provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(GOOD))
+        return [Chat(app.url, stream=True).ask() for _ in range(3)]
+
+    waiting = {
+        re.sub(r"\$__\w+", "1m", target["expr"]).replace("$application", app.name)
+        for panel in DASHBOARD["panels"]
+        for target in panel["targets"]
+    }
+    assert waiting
+
+    def all_answered():
+        play()
+        waiting.difference_update([query for query in waiting if prometheus(query)])
+        return not waiting
+
+    try:
+        eventually(all_answered, 90)
+    finally:
+        assert waiting == set()
+    for name in set(re.findall(r"toolmend_\w+", (CONFIG / "alerts.yml").read_text())):
+        assert prometheus(name), f"an alert reads {name}, which toolmend does not export"
