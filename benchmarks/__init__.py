@@ -1,0 +1,1 @@
+"""Measures toolmend beside its peers, against one mock provider. docs/performance.md has the method."""
