@@ -14,11 +14,13 @@ class Budget:
     `isolated` says that the process serves no requests and can be killed, so work that cannot tick may run.
     """
 
-    __slots__ = ("_deadline", "_ticks", "_token", "isolated")
+    __slots__ = ("_deadline", "_seconds", "_ticks", "_token", "isolated")
     _token: "Token[Budget | None]"
 
     def __init__(self, seconds: float, *, isolated: bool = False) -> None:
-        self._deadline = time.thread_time() + seconds
+        self._seconds = seconds
+        # Reading this clock is a system call, and most checks are over before they need it.
+        self._deadline: float | None = None
         self._ticks = 0
         self.isolated = isolated
 
@@ -43,7 +45,9 @@ def seconds_left() -> float | None:
     budget = _current.get()
     if budget is None:
         return None
-    left = budget._deadline - time.thread_time()
+    now = time.thread_time()
+    budget._deadline = budget._deadline or now + budget._seconds
+    left = budget._deadline - now
     if left <= 0:
         raise OverBudget
     return left

@@ -11,6 +11,7 @@ from msgspec import Raw
 
 Path = tuple[str | int, ...]
 
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -59,16 +60,18 @@ def has_type(value: Any, types: Any) -> bool:
 def dump(value: Any) -> str:
     if isinstance(value, str):
         # A lone surrogate has no UTF-8 form, so it stays an escape.
-        return _SURROGATE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+        return _SURROGATE.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode(value))
     if isinstance(value, dict):
         return "{" + ", ".join([f"{dump(key)}: {dump(item)}" for key, item in value.items()]) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(dump, value)) + "]"
     if isinstance(value, Number):
         return value.text
+    if type(value) is int:
+        return str(value)
     if isinstance(value, Raw):
         return bytes(value).decode(errors="replace")
-    return "undefined" if value is UNDEFINED else json.dumps(value)
+    return "undefined" if value is UNDEFINED else _encode(value)
 
 
 def identity(value: Any) -> Hashable:

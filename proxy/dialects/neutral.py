@@ -10,6 +10,8 @@ from proxy.repair.findings import Call, Fault
 
 Finish = Literal["stop", "calls", "limit", "filtered"]
 
+_BYTE_TO_CHARACTER = ((string.ascii_letters + string.digits) * 5)[:256].encode()
+
 
 @dataclass(slots=True)
 class Turn:
@@ -90,4 +92,4 @@ class Answer:
 
 def new_id(length: int = 9) -> str:
     # Nine letters and digits is the one form of call id that every provider takes.
-    return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(length))
+    return secrets.token_bytes(length).translate(_BYTE_TO_CHARACTER).decode()

@@ -28,6 +28,8 @@ class Splitter:
         if self._after_cr or b"\r" in chunk:
             chunk = self._unify_line_ends(chunk)
         if not self._buffer and chunk.endswith(b"\n\n"):
+            if chunk.startswith(b"data: ") and chunk.find(b"\n") == len(chunk) - 2:
+                return [Event("", chunk[6:-2], chunk)]
             whole = chunk
         else:
             searched = max(len(self._buffer) - 1, 0)

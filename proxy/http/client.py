@@ -1,7 +1,8 @@
 """The client's side of one proxied request."""
 
 import asyncio
-import os
+import random
+import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -23,8 +24,9 @@ class ClientLeft(Exception):
 class Client:
     """`status` is 0 until the response has started. `interruption` says why the task was cancelled, if we did it."""
 
-    def __init__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self.id = os.urandom(12).hex()
+    def __init__(self, scope: Scope, receive: Receive, send: Send, loop: asyncio.AbstractEventLoop) -> None:
+        # With the time first, the journal's index on ids grows only at its end.
+        self.id = f"{time.time_ns() // 1_000_000:011x}{random.getrandbits(52):013x}"
         self.headers: Headers = scope["headers"]
         self.status = 0
         self.written = 0
@@ -33,7 +35,8 @@ class Client:
         self.on_stream: Callable[[], None] | None = None
         self._receive = receive
         self._send = send
-        self._task = asyncio.current_task()
+        self._loop = loop
+        self._task = asyncio.current_task(loop)
         self._watching: asyncio.TimerHandle | asyncio.Task[None] | None = None
         self._error_event: Callable[[Any], bytes] | None = None
 
@@ -72,7 +75,7 @@ class Client:
 
     def watch(self) -> None:
         """From now on, a client that leaves ends the work on its request."""
-        self._watching = asyncio.get_running_loop().call_later(_WATCH_AFTER_SECONDS, self._start_watcher)
+        self._watching = self._loop.call_later(_WATCH_AFTER_SECONDS, self._start_watcher)
 
     def interrupt(self, reason: Exception) -> None:
         if not self.finished and not self.interruption and self._task and self._task is not asyncio.current_task():
@@ -83,6 +86,7 @@ class Client:
         self.finished = True
         if self._watching:
             self._watching.cancel()
+            self._watching = None
 
     async def start(self, status: int, headers: Headers, error_event: Callable[[Any], bytes] | None = None) -> None:
         self.status, self._error_event = status, error_event
@@ -115,7 +119,7 @@ class Client:
         self._error_event = None
 
     def _start_watcher(self) -> None:
-        self._watching = asyncio.create_task(self._wait_for_disconnect())
+        self._watching = self._loop.create_task(self._wait_for_disconnect())
 
     async def _wait_for_disconnect(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":

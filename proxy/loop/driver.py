@@ -47,8 +47,7 @@ class Driver:
         except StreamFailed as failure:
             await self._pass_on_event(failure)
         finally:
-            if self._keeping_alive:
-                self._keeping_alive.cancel()
+            self._stop_keep_alives()
             slots = decider.first_calls(delivered=delivered) if decider else []
             self._exchange.services.observer.exchange_ended(self._tally, slots)
 
@@ -117,6 +116,12 @@ class Driver:
         if self._stream and not self._keeping_alive:
             self._keeping_alive = asyncio.create_task(self._send_keep_alives(self._stream))
 
+    def _stop_keep_alives(self) -> None:
+        if self._keeping_alive:
+            self._keeping_alive.cancel()
+            # A cancelled task refers back to us, and the cycle would keep the request in memory.
+            self._keeping_alive = None
+
     async def _send_keep_alives(self, stream: Stream) -> None:
         while True:
             written = self._client.written
@@ -129,8 +134,7 @@ class Driver:
     async def _deliver(self, delivery: Delivery) -> None:
         request = self._rules.request
         if self._stream:
-            if self._keeping_alive:
-                self._keeping_alive.cancel()
+            self._stop_keep_alives()
             if not self._client.status:
                 await self._open_stream(self._stream)
             data = self._stream.finish(delivery)

@@ -10,7 +10,7 @@ from proxy.journal.writer import JournalWriter
 from proxy.loop.examining import Checked
 from proxy.loop.negotiation import Slot
 from proxy.observe.labels import Capped, invented_name, printable
-from proxy.observe.logs import log
+from proxy.observe.logs import CallLog, log
 from proxy.observe.metrics import Metrics
 from proxy.observe.record import Tally
 from proxy.repair.excerpts import excerpt
@@ -25,6 +25,7 @@ class Observer:
         self._clock = clock
         self.metrics = metrics
         self._journal = journal
+        self._call_log = CallLog()
         self._models, self._fields = Capped(100), Capped(500)
         # Invented names have their own cap, so that they can't crowd out the real tools.
         self._tools, self._invented_tools = Capped(250), Capped(30)
@@ -122,4 +123,4 @@ class Observer:
             fields["mode"] = entry.mode
         if with_values:
             fields |= {"raw": excerpt(first.call.arguments, 2000), "clean": excerpt(clean, 2000)}
-        log.info("tool_call", extra={"fields": fields})
+        self._call_log.add(fields)

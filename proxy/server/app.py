@@ -77,6 +77,8 @@ class Worker:
         chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
         # Start-up's objects live for ever, and each full collection would walk them again.
         gc.freeze()
+        # A request leaves no cycles behind, so frequent collections would only walk those that are still open.
+        gc.set_threshold(10_000)
         log.info("ready", extra={"fields": {"pid": os.getpid()}})
         yield
         await chores.stop()

@@ -34,12 +34,13 @@ _CLIENT_LEFT = 499
 class Gateway:
     def __init__(self, settings: Settings, registry: Registry, services: Services) -> None:
         self.open_requests: set[Client] = set()
+        self._loop = asyncio.get_running_loop()
         self._registry = registry
         self._services = services
         self._settings_of = lru_cache(maxsize=256)(lambda app: settings.of_app(app.settings))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        client, visit = Client(scope, receive, send), Visit(self._services.observer.metrics)
+        client, visit = Client(scope, receive, send, self._loop), Visit(self._services.observer.metrics)
         client.on_stream = visit.stream_opened
         self.open_requests.add(client)
         try:

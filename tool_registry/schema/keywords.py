@@ -14,16 +14,29 @@ from tool_registry.values import has_type, identity
 
 Errors = Iterator[ValidationError]
 
-_TYPE_AND_ANNOTATIONS = frozenset(("type", "description", "title", "default", "examples"))
+_ANNOTATIONS = frozenset(("description", "title", "default", "examples"))
+_PLAIN_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+    "type": has_type,
+    "enum": lambda value, options: isinstance(value, str) and value in options,
+    "minimum": lambda value, least: type(value) is int and value >= least,
+    "maximum": lambda value, most: type(value) is int and value <= most,
+}
 
 
 def _descend(validator: Any, value: Any, body: Any, step: str | int) -> Errors:
     tick()
     if body is False:
         yield ValidationError("", validator="additionalProperties", path=[step], instance=value)
-    # Most fields state only a type, and a descent costs ten times this test.
-    elif body is not True and not (body.keys() <= _TYPE_AND_ANNOTATIONS and has_type(value, body.get("type", ()))):
+    elif body is not True and not _plainly_passes(value, body):
         yield from validator.descend(value, body, path=step)
+
+
+def _plainly_passes(value: Any, body: Body) -> bool:
+    """Most fields state little, and a descent costs ten times this test. False leaves the question open."""
+    for keyword, wanted in body.items():
+        if keyword not in _ANNOTATIONS and not (keyword in _PLAIN_TESTS and _PLAIN_TESTS[keyword](value, wanted)):
+            return False
+    return True
 
 
 def _type(validator: Any, types: list[str], value: Any, body: Body) -> Errors:

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from tool_registry.errors import DatabaseUnavailable
 
 WAIT_SECONDS = 3
+# What SQLite takes in one statement, before version 3.32.
+_MAX_PARAMETERS = 999
 _MIGRATION_WAIT_SECONDS = 120
 _MIGRATION_LOCK = int.from_bytes(b"toolmend")
 
@@ -76,8 +79,12 @@ class Database:
 
     def insert_many(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[Any]) -> None:
         """Rows as tuples, straight to the driver: cheaper than `execute`, and the journal pays this per call."""
-        marks = ", ".join(["?" if self._file else "%s"] * len(columns))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})", rows)
+        marks = f"({', '.join(['?' if self._file else '%s'] * len(columns))})"
+        # The driver gives up the GIL for each statement, and a busy server is slow to hand it back.
+        for start in range(0, len(rows), step := _MAX_PARAMETERS // len(columns)):
+            some = rows[start : start + step]
+            statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
+            connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
 
     def migrate(self, revision: str = "head") -> None:
         """Safe when several processes start at the same moment: one migrates, and the others wait."""

@@ -1,6 +1,5 @@
 """A Chat Completions request, its re-prompt, and its whole reply."""
 
-import time
 from typing import Self
 
 from msgspec import Raw
@@ -10,7 +9,7 @@ from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.chat import wire
 from proxy.dialects.chat.stream import ChatStream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Answer, Delivery, Ending, Reply, Turn, new_id
+from proxy.dialects.neutral import Answer, Delivery, Ending, Reply, Turn
 from proxy.dialects.offers import Offer, Offers, definitions, function_offer, name_in, remembered
 
 # Providers that return these refuse a history without them.
@@ -113,8 +112,8 @@ class ChatRequest(Request):
         choices = [self._choice(*parts) for parts in zip(originals, first.turns, delivery.endings, strict=True)]
         if delivery.report is None:
             return None if choices == originals else envelope.dumps(first.wire | {"choices": choices})
-        made_up = {"id": f"chatcmpl-{new_id(24)}", "object": "chat.completion", "created": int(time.time())}
-        shell = next((reply.wire for reply in delivery.attempts if reply.wire), made_up | {"model": self.model})
+        sent = next((reply.wire for reply in delivery.attempts if reply.wire), None)
+        shell = sent or wire.new_head("chat.completion", self.model)
         usage = {"usage": delivery.usage} if delivery.usage else {}
         return envelope.dumps(shell | {"choices": choices, **usage, "toolmend": delivery.report})
 

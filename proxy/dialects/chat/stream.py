@@ -1,15 +1,15 @@
 """A Chat Completions stream: text goes on as it comes, and calls, finish and usage wait for the end."""
 
 import io
-import time
 from typing import Any
 
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner, Stream
 from proxy.dialects.chat import wire
 from proxy.dialects.chat.fragments import Fragments
+from proxy.dialects.chat.text_chunks import mere_text
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, Ending, Refusal, Reply, Turn, new_id
+from proxy.dialects.neutral import Delivery, Ending, Refusal, Reply, Turn
 from proxy.dialects.refusals import error_object
 from proxy.errors import bad_upstream_reply
 from proxy.repair.leaks.scanner import Scanner
@@ -53,6 +53,7 @@ class ChatStream(Stream):
         self._usage_chunk: Json | None = None
         self._done = False
         self._last_was_empty = False
+        self._in_text = False
 
     def feed(self, event: sse.Event) -> bytes:
         if not event.data:
@@ -60,6 +61,9 @@ class ChatStream(Stream):
         if event.data.startswith(b"[DONE]"):
             self._done = True
             return b""
+        if self._in_text and not event.name and self._pass_text(mere_text(event.data, self._head.get("id"))):
+            return event.raw
+        self._in_text = False
         chunk = self._decode(event.data)
         if event.name == "error" or not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error":
             return self._failed(chunk)
@@ -88,8 +92,18 @@ class ChatStream(Stream):
             if not edited or choice["delta"] or choice.get("logprobs"):
                 going.append(choice)
         if not changed:
+            self._in_text = 0 in self._choices and object_at(choices[0], "delta").get("content") is not None
             return event.raw
         return sse.frame(envelope.dumps(chunk | {"choices": going})) if going else b""
+
+    def _pass_text(self, text: str) -> bool:
+        state = self._choices[0]
+        if not text or (state.scanner and not state.scanner.pass_plain(text)):
+            return False
+        self._keep(len(text))
+        state.sent += state.fragments.text.write(text)
+        self._last_was_empty = False
+        return True
 
     def _read_choice(self, choice: Json, chunk: Json) -> bool:
         """Leaves in `choice` what may go now. Returns whether that is a change."""
@@ -186,9 +200,7 @@ class ChatStream(Stream):
         return b"".join(self._chunk(index, delta) for delta in deltas) + self._chunk(index, {}, closing, outer)
 
     def _chunk(self, index: int, delta: Json, closing: Json | None = None, outer: Json | None = None) -> bytes:
-        if not self._head:
-            made_up = {"id": f"chatcmpl-{new_id(24)}", "object": "chat.completion.chunk", "created": int(time.time())}
-            self._head = made_up | {"model": self._model}
+        self._head = self._head or wire.new_head("chat.completion.chunk", self._model)
         state = self._choice(index)
         if not state.role_sent:
             delta, state.role_sent = {"role": "assistant", **delta}, True

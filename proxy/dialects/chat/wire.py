@@ -1,5 +1,6 @@
 """Choices and calls, to and from their wire form. Whole and streamed replies share this."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,3 +75,8 @@ def finish_reason(ending: Ending, first: Turn, *, legacy: bool) -> str:
     if ending.finish == first.finish and first.wire and first.wire.finish_reason and not ending.addition:
         return str(first.wire.finish_reason)
     return {"limit": "length", "filtered": "content_filter"}.get(ending.finish, "stop")
+
+
+def new_head(kind: str, model: str) -> Json:
+    """For a reply of which upstream sent no part that could be kept."""
+    return {"id": f"chatcmpl-{new_id(24)}", "object": kind, "created": int(time.time()), "model": model}

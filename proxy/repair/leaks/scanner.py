@@ -74,9 +74,16 @@ class Scanner:
         self._restarts = 0
         self._restart()
 
+    def pass_plain(self, text: str) -> bool:
+        """Takes the text only if it can be released at a glance."""
+        if self.held or self._opening or _MAY_BEGIN_TOKEN.search(text):
+            return False
+        self._before = (self._before + text)[-_CONTEXT:]
+        self.released += len(text)
+        return True
+
     def feed(self, text: str) -> None:
-        if not self.held and not self._opening and not _MAY_BEGIN_TOKEN.search(text):
-            self._pass(text, 0, len(text))
+        if self.pass_plain(text):
             return
         self._pieces.append(text)
         self.held += len(text)
