@@ -19,7 +19,7 @@ _INPUTS: dict[str, tuple[int, Callable[[int], Ask]]] = {
 
 
 def run(provider: Server, options: Namespace) -> None:
-    head = ["Input", "Size", "Time, ms", "Ratio", "Added memory, MB", "Ratio"]
+    head = ["Input", "Size", "Time, ms", "Ratio", "Added memory, MB"]
     table("Ten times the input", head, (_row(provider, name, options.rounds) for name in _INPUTS))
 
 
@@ -32,16 +32,12 @@ def _row(provider: Server, name: str, rounds: int) -> list[str]:
         f"{milliseconds(time)} → {milliseconds(more_time)}",
         f"{more_time / time:.1f}",
         f"{memory:.1f} → {more_memory:.1f}",
-        f"{more_memory / memory:.1f}" if memory >= 1 else "–",
     ]
 
 
 def _cost(provider: Server, ask: Ask, rounds: int) -> tuple[float, float]:
     """Latency, and how far the peak of memory rose. Each size has a server of its own, since a peak never falls."""
     with servers.toolmend(provider) as proxy:
-        if ask.script in ("arguments", "repairs"):
-            # Large calls are checked in a spare process, whose start is no part of their cost.
-            measure(proxy, Ask("arguments", 1, tools=1, padding=0), clients=1, requests=1)
         before = proxy.peak_megabytes()
         results = [measure(proxy, ask, clients=1, requests=1) for _ in range(rounds)]
         return median(results).latency, proxy.peak_megabytes() - before

@@ -32,13 +32,14 @@ def page_of_calls(
     database: Database, wanted: CallFilter, *, limit: int, before: int | None = None, since: float | None = None
 ) -> dict[str, Any]:
     """`next` is the `before` of the following page."""
-    query = select(calls).where(*(calls.c[name] == value for name, value in vars(wanted).items() if value is not None))
+    query = select(calls.c.id).filter_by(**{name: value for name, value in vars(wanted).items() if value is not None})
     if before is not None:
         query = query.where(calls.c.id < before)
     if since is not None:
         query = query.where(calls.c.at >= since)
+    newest = calls.c.id.in_(query.order_by(calls.c.id.desc()).limit(limit + 1).correlate(None))
     with database.read() as connection:
-        rows = connection.execute(query.order_by(calls.c.id.desc()).limit(limit + 1)).all()
+        rows = connection.execute(select(calls).where(newest).order_by(calls.c.id.desc())).all()
     has_more = len(rows) > limit
     return {
         "data": list(map(_call, rows[:limit])),

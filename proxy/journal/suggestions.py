@@ -109,10 +109,11 @@ def _rejected_calls(connection: Connection, app: str, tool: str, window: Window,
     for outcome in _REJECTED:
         query = select(calls.c.request_id, calls.c.at, calls.c.attempts, calls.c.arguments, calls.c.schema_digest)
         query = query.where(calls.c.tool == tool, calls.c.outcome == outcome, calls.c.app == app)
+        query = query.where(calls.c.schema_digest.is_not(None))
         newest = connection.execute(
             query.order_by(calls.c.id.desc()).limit(limit if outcome == "reprompted" else limit // 8)
         )
-        rows += [(outcome, row) for row in newest if row.schema_digest and row.at >= window.first_hour * 3600]
+        rows += [(outcome, row) for row in newest if row.at >= window.first_hour * 3600]
     digests = offered_schemas.c.digest.in_({row.schema_digest for _, row in rows})
     schemas = {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
     found = []

@@ -1,6 +1,6 @@
 """The tables as they are today. `migrations/` brings a database to this state."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
 
@@ -29,6 +29,8 @@ notes = Table(
     Column("created_at", Double, nullable=False, index=True),
 )
 
+_RECHECKABLE = text("schema_digest IS NOT NULL")
+
 calls = Table(
     "calls",
     metadata,
@@ -51,7 +53,9 @@ calls = Table(
     Column("repairs", Text, nullable=False),
     Column("arguments", Text),
     Column("schema_digest", Text),
-    Index("ix_calls_tool_outcome", "tool", "outcome", "id"),
+    Index("ix_calls_rejected", "tool", "outcome", "id", sqlite_where=_RECHECKABLE, postgresql_where=_RECHECKABLE),
+    # A filter that few calls match reads this through, and not the far larger rows.
+    Index("ix_calls_filters", "id", "at", "app", "api", "model", "tool", "mode", "outcome"),
 )
 
 # The schemas that requests offered, so that journalled calls can be checked again.

@@ -36,7 +36,9 @@ def upgrade() -> None:
         sa.Column("arguments", sa.Text),
         sa.Column("schema_digest", sa.Text),
     )
-    op.create_index("ix_calls_tool_outcome", "calls", ["tool", "outcome", "id"])
+    kept = sa.text("schema_digest IS NOT NULL")
+    op.create_index("ix_calls_rejected", "calls", ["tool", "outcome", "id"], sqlite_where=kept, postgresql_where=kept)
+    op.create_index("ix_calls_filters", "calls", ["id", "at", "app", "api", "model", "tool", "mode", "outcome"])
     op.create_table(
         "offered_schemas",
         *_columns(sa.Text, "digest", primary_key=True),
