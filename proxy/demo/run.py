@@ -38,6 +38,8 @@ def run_demo(port: int, *, ui: bool) -> None:
         tempfile.TemporaryDirectory(prefix="toolmend-demo-") as folder,
         suppress(KeyboardInterrupt),
     ):
+        # asyncio leaves Nagle's algorithm on for such a socket, which would add 40 ms to each request.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         asyncio.run(_demo(listener, f"sqlite:///{folder}/demo.db", ui=ui))
 
 

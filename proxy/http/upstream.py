@@ -82,7 +82,13 @@ class Upstream:
         except httpx.InvalidURL as error:
             raise ProxyError(400, "invalid_path", "client: the path or query makes no valid URL") from error
         limits = {"connect": min(timeout, _CONNECT_SECONDS), "read": timeout}
-        request = httpx.Request(method, target, headers=headers, content=content, extensions={"timeout": limits})
+        if isinstance(content, bytes):
+            # Given a stream, httpx leaves Host and Content-Length to aiohttp, which works them out anyway.
+            stream = httpx.ByteStream(content)
+            request = httpx.Request(method, target, headers=headers, stream=stream, extensions={"timeout": limits})
+            request.read()
+        else:
+            request = httpx.Request(method, target, headers=headers, content=content, extensions={"timeout": limits})
         sending = self._transport(target.scheme, target.netloc).handle_async_request(request)
         try:
             # The read timeout starts only once the body is out, and a stalled upstream may never take it.

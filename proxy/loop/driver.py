@@ -84,7 +84,9 @@ class Driver:
                     stream = request.new_stream(self._rules.new_scanner)
                     if first:
                         await self._open_stream(stream)
-                    reply = await attempt.read_stream(response, stream, self._relay if first else None)
+                    # As a task of its own, it wakes for each event without waking all of its callers.
+                    reading = attempt.read_stream(response, stream, self._relay if first else None)
+                    reply = await asyncio.create_task(reading)
                 else:
                     body = await attempt.read_body(response)
                     reply = attempt.read_whole(response, body, request)

@@ -108,6 +108,8 @@ class Reader:
 
     def peek(self) -> str:
         """The next character that counts."""
+        if (character := self.text[self.at : self.at + 1]) not in " \t\r\n/#":
+            return character
         while True:
             after_value = self.text[max(self.at - 1, 0) : self.at].isdigit()
             self.skip_space()
