@@ -1,7 +1,9 @@
 """The commands."""
 
+import io
+import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -14,6 +16,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback(invoke_without_command=True)
 def main(show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
     """A proxy that checks, repairs and re-prompts the tool calls of language models."""
+    # Whatever the locale, `tools get > FILE` has to give a file that `tools put` takes back.
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     if show_version:
         print(f"toolmend {version('toolmend')}")
         raise typer.Exit

@@ -115,6 +115,11 @@ class Request(ABC):
         changed.fields, changed._changes = self.fields | encoded, self._changes | encoded
         return changed
 
+    def with_converted(self, tools: Any, strict_tools: frozenset[tuple[str, str]]) -> Self:
+        changed = self.replacing(tools=tools)
+        changed.strict_tools = strict_tools
+        return changed
+
     @property
     def model(self) -> str:
         model = self.get("model")

@@ -37,11 +37,7 @@ class StrictTools:
             converted = _convert(request)
             with suppress(ValueError):  # larger than the whole cache
                 self._converted[key] = converted
-        if converted[0] is None:
-            return request
-        changed = request.replacing(tools=converted[0])
-        changed.strict_tools = converted[1]
-        return changed
+        return request if converted[0] is None else request.with_converted(*converted)
 
     def refused(self, request: Request, settings: AppSettings) -> None:
         """The provider took this request only without the strict form."""

@@ -92,3 +92,8 @@ def test_a_bad_setting_is_named(tmp_path, flags, variables, named):
 def test_a_port_in_use_and_a_server_that_is_down_are_explained(server, provider, tmp_path):
     assert "can't listen" in toolmend("serve", "--upstream", provider.url, "--port", server.port, cwd=tmp_path).stderr
     assert "toolmend serve" in toolmend("tools", "list", "--server", f"http://127.0.0.1:{free_port()}").stderr
+
+
+def test_output_is_utf_8_in_any_locale():
+    call = ("create_ticket", '{"title": "Rain", "priority": "\\u6025"}', "--tool", EXAMPLES)
+    assert "急" in toolmend("check", *call, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").stdout

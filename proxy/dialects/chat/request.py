@@ -74,11 +74,7 @@ class ChatRequest(Request):
             if function.get("strict") is None and (schema := stricter.convert(function.get("parameters"))):
                 function |= {"parameters": schema, "strict": True}
                 converted.add(("", text_at(function, "name")))
-        if not converted:
-            return self
-        changed = self.replacing(tools=tools)
-        changed.strict_tools = frozenset(converted)
-        return changed
+        return self.with_converted(tools, frozenset(converted)) if converted else self
 
     def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
         said = turn.wire.message if turn.wire else {}

@@ -100,11 +100,7 @@ class ResponsesRequest(Request):
                 if tool.get("strict") is None and (schema := stricter.convert(tool.get("parameters"))):
                     tool |= {"parameters": schema, "strict": True}
                     converted.add((namespace, text_at(tool, "name")))
-        if not converted:
-            return self
-        changed = self.replacing(tools=tools)
-        changed.strict_tools = frozenset(converted)
-        return changed
+        return self.with_converted(tools, frozenset(converted)) if converted else self
 
     def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
         calls = [Delivered(answer.call, answer.original) for answer in answers]
