@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tool_registry.schema.document import Schema
+from tool_registry.schema.keywords import Validator
 from tool_registry.schema.shapes import Place, Shape
+from tool_registry.spelling import fold
 from tool_registry.tool import Tool
 from tool_registry.values import Path, pointer
 
@@ -28,6 +30,7 @@ _CHOICES = re.compile(
     re.I,
 )
 _EXAMPLE = re.compile(r"e\.g\.|such as|for example|\blike\b|例如", re.I)
+_KEYWORDS = {fold(keyword): keyword for keyword in Validator.VALIDATORS}
 _MAX_FIELDS = 2000
 
 
@@ -88,6 +91,10 @@ def _is_closed(shape: Shape) -> bool:
     return False in shape.stated("additionalProperties") + shape.stated("unevaluatedProperties")
 
 
+def _declares_required(shape: Shape) -> bool:
+    return all(any(name in fields for fields in shape.stated("properties")) for name in shape.required)
+
+
 def _holds_number(field: _Field) -> bool:
     words = _words(field.name)
     return bool(words and words[-1] in _NUMERIC_WORDS) or bool(re.match(r"(the )?number of", field.description, re.I))
@@ -141,6 +148,16 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
         lambda f: any(s.stated("type") == [["array"]] and s.stated("enum") and not s.types for s in f.shapes),
         "Move `enum` under `items`: as written, no list can satisfy it.",
     ),
+    (
+        "required-undeclared",
+        lambda f: any(s.stated("properties") and not _declares_required(s) for s in f.of_type("object")),
+        "`required` names a field that `properties` lacks. Is one of them misspelt?",
+    ),
+    (
+        "misspelt-keyword",
+        lambda f: any(_KEYWORDS.get(fold(key), key) != key for s in f.shapes for node in s.nodes for key in node.body),
+        "A keyword has the wrong case or separators, as in `min_length` for `minLength`, and so has no effect.",
+    ),
     ("deep-nesting", _opens_third_level, "Flatten this: models misplace fields three or more levels down."),
     (
         "string-or-number",
@@ -184,7 +201,7 @@ def _fields(root: Place, description: str) -> Iterator[_Field]:
         stated = [text for shape in shapes for text in shape.stated("description") if isinstance(text, str)]
         yield _Field(path, shapes, (next(iter(stated), "") if path else description).strip())
         for shape in shapes:
-            inner = [(name, shape.child(name)) for name in shape.fields]
+            inner = [(name, shape.child(name)) for fields in shape.stated("properties") for name in fields]
             inner += [("*", shape.item(0))] if shape.describes_list else []
             # A definition that several fields share, or that holds itself, is reported once.
             waiting += [((*path, step), child) for step, child in inner if id(child) not in seen]

@@ -143,11 +143,15 @@ class Registry:
         self._refuse_file_entry(app, name)
         last = history.last(app, name)
         current = last if _exists(last) else None
-        if if_match is not None and not (current and _matches(if_match, current.version)):
-            now = f"is at version {current.version}" if current else "does not exist"
+        # The default app exists before anything is written.
+        version = current.version if current else FILE_VERSION if (app, name) == (DEFAULT_APP, APP_SETTINGS) else None
+        if if_match is not None and (version is None or not _matches(if_match, version)):
+            now = "does not exist" if version is None else f"is at version {version}"
             raise StaleVersion(f"If-Match does not hold: {_describe(app, name)} {now}")
         if document is None and not current:
-            raise NotFound(f"{_describe(app, name)} does not exist")
+            if version is None:
+                raise NotFound(f"{_describe(app, name)} does not exist")
+            return Written(version, created=False, changed=False)
         if current and json.dumps(current.document, sort_keys=True) == json.dumps(document, sort_keys=True):
             return Written(current.version, created=False, changed=False)
         return Written(history.append(app, name, document, last).version, created=not current, changed=True)

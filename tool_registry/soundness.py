@@ -115,9 +115,14 @@ def _try_out(expression: Expression, policy: Policy, root: Place) -> Any:
             if parents and (closed or not depth) and not places_at(root, steps[: depth + 1]):
                 # A misspelt field would make the expression be skipped on every call.
                 raise ValueError(f"reads args.{'.'.join(steps)}, which the schema lacks")
+    schema = root.nodes[0].schema
+    items = [s for steps in expression.fields for p in places_at(root, (*steps, "*")) for s in p.shapes()]
+    if items and all(shape.lists_its_keys for shape in items):
+        for name in set(expression.item_fields) - schema.field_names:
+            raise ValueError(f"reads the field {name!r} of an item, which the schema lacks")
     try:
         with Budget(_SECONDS):
-            return expression.evaluate({}, policy.today())
+            return expression.evaluate({}, policy.zone)
     except OverBudget:
         raise FieldAbsent from None
     except EvaluationFailed as error:

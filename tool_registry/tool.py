@@ -1,6 +1,5 @@
 """A registered tool, in the form that is stored and returned."""
 
-from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -71,8 +70,9 @@ class Policy(Document):
             if source:
                 Expression(source)
 
-    def today(self) -> str:
-        return datetime.now(ZoneInfo(self.timezone)).date().isoformat()
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
 
     def field(self, path: Path) -> FieldPolicy | None:
         return self.fields.get(dotted(path)) if self.fields else None
@@ -90,7 +90,7 @@ class Policy(Document):
 
 
 class Tool(Document):
-    name: Annotated[str, Field(pattern=r"^[\w.:-]{1,128}$")]
+    name: Annotated[str, Field(pattern=r"^[\w:-][\w.:-]{0,127}$")]
     description: str = ""
     parameters: dict[str, JsonValue]
     policy: Policy = Policy()

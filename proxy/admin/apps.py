@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 
 from proxy.admin.context import Context, Document, IfMatch, JsonResponse, takes_body, versioned
 from proxy.config.settings import check_app_name, read_app_settings
+from tool_registry.errors import InvalidDocument
 from tool_registry.registry import App
 
 router = APIRouter(prefix="/apps", tags=["apps"])
@@ -29,6 +30,8 @@ def get_app(admin: Context, app: str) -> Response:
 def put_app(admin: Context, app: str, document: Document, if_match: IfMatch = None) -> Response:
     check_app_name(app)
     if isinstance(document, dict):
+        if document.get("name", app) != app:
+            raise InvalidDocument([("name", f"the document says {document['name']!r} but the URL says {app!r}")])
         document = {key: value for key, value in document.items() if key not in _ADDED}
     settings = read_app_settings(document)
     written = admin.registry.put_app(app, settings, if_match)

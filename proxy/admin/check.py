@@ -17,8 +17,10 @@ from tool_registry.registry import DEFAULT_APP
 
 router = APIRouter(tags=["check"])
 
+_EXAMPLE = {"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'}
 
-@router.post("/check", openapi_extra=takes_body({"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'}))
+
+@router.post("/check", openapi_extra=takes_body(_EXAMPLE, ("json",)))
 async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> Response:
     """Checks against `tool` if it is given, or else against the app's registered tools.
 

@@ -46,9 +46,9 @@ def versioned(content: Any, version: int, status: int = 200) -> JsonResponse:
     return JsonResponse(content, status, headers={"etag": f'"{version}"'})
 
 
-def takes_body(example: Any) -> dict[str, Any]:
+def takes_body(example: Any, kinds: tuple[str, ...] = ("json", "yaml")) -> dict[str, Any]:
     """OpenAPI for a route that reads its own body."""
-    content = {kind: {"schema": {}, "example": example} for kind in ("application/json", "application/yaml")}
+    content = {f"application/{kind}": {"schema": {}, "example": example} for kind in kinds}
     return {"requestBody": {"required": True, "content": content}}
 
 

@@ -28,10 +28,12 @@ def list_tools(admin: Context, app: AppName = DEFAULT_APP) -> Response:
 
 
 @router.put("", openapi_extra=takes_body([_EXAMPLE]))
-def put_tools(admin: Context, document: Document, app: AppName = DEFAULT_APP) -> Response:
+def put_tools(admin: Context, document: Document, app: AppName = DEFAULT_APP, if_match: IfMatch = None) -> Response:
     """Registers several tools: all of them, or none."""
     tools = read_tools(document)
-    written = admin.registry.put_tools(app, tools)
+    if if_match is not None and len(tools) > 1:
+        raise InvalidDocument([("If-Match", "names one version, and so goes with one tool")])
+    written = admin.registry.put_tools(app, tools, if_match)
     return JsonResponse({"data": [written_tool(*pair, app) for pair in zip(tools, written, strict=True)]})
 
 

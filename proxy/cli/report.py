@@ -28,6 +28,7 @@ def report(
         return
     totals = stats["totals"]
     if not totals["calls"]:
+        remote.call("GET", "tools")  # fails if there is no such app
         say("The journal has no calls for that period. Send some through toolmend, with --journal summary or values.")
         return
     say(f"{totals['calls']:,} calls since {stats['since'][:16].replace('T', ' ')} UTC.")
@@ -39,19 +40,18 @@ def report(
     _outcomes("Version", [(f"{_tool(t)} {_version(v)}", v) for t in changed for v in t["versions"]], shadowed)
     if stats["fields"]:
         say()
+        ends = [end for end in _headings(shadowed) if end != "valid"]
         rows = [
             (
                 _tool(f),
                 f["field"] or "(whole call)",
                 f["kind"],
                 f"{f['share']:.1%}",
-                f["repaired"],
-                f["reprompted"] + f["invalid"],
-                f["lost"],
+                *(f[end] for end in ends),
             )
             for f in stats["fields"][:_ROWS]
         ]
-        print_table(("Tool", "Field", "Fault", ">Of calls", ">Repaired", ">Re-prompted", ">Lost"), rows)
+        print_table(("Tool", "Field", "Fault", ">Of calls", *(_headings(shadowed)[end] for end in ends)), rows)
     for suggestion in suggestions:
         say(f"\n{_tool(suggestion)}: {suggestion['summary']}\n  {suggestion['evidence']['text']}")
         if suggestion["change"]:
@@ -61,8 +61,7 @@ def report(
 
 
 def _outcomes(heading: str, rows: list[tuple[str, Any]], shadowed: bool) -> None:
-    shares = {"valid": ">Right", "repaired": ">Repaired", "reprompted": ">Re-prompted", "lost": ">Lost"}
-    shares |= {"invalid": ">Invalid (shadow)"} if shadowed else {}
+    shares = _headings(shadowed)
     if rows:
         say()
         cells = [
@@ -75,6 +74,11 @@ def _outcomes(heading: str, rows: list[tuple[str, Any]], shadowed: bool) -> None
             for name, row in rows
         ]
         print_table((heading, ">Calls", *shares.values(), ">Retry tokens"), cells)
+
+
+def _headings(shadowed: bool) -> dict[str, str]:
+    headings = {"valid": ">Right", "repaired": ">Repaired", "reprompted": ">Re-prompted", "lost": ">Lost"}
+    return headings | ({"invalid": ">Invalid (shadow)"} if shadowed else {})
 
 
 def _tool(row: Any) -> str:

@@ -20,8 +20,9 @@ def serve(**flags: Any) -> None:
         configuration = load_configuration({name: value for name, value in flags.items() if value not in (None, [])})
         try:
             run.serve(configuration)
-        except OSError as error:
-            fail(f"can't listen on {configuration.settings.host}:{configuration.settings.port}: {error.strerror}")
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", "that is no host name")
+            fail(f"can't listen on {configuration.settings.host}:{configuration.settings.port}: {cause}")
 
 
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:

@@ -37,12 +37,7 @@ def put(
 ) -> None:
     """Register tools. If one is bad, none is written."""
     remote, documents = Remote(server, token, app), [tool.document() for _, tool in read_sources(sources)]
-    if if_match is None:
-        written = remote.call("PUT", "tools", documents)["data"]
-    elif len(documents) == 1:
-        written = [remote.call("PUT", _path(documents[0]["name"]), documents[0], if_match)]
-    else:
-        fail("--if-match goes with one tool", status=BAD_INPUT)
+    written = remote.call("PUT", "tools", documents, if_match)["data"]
     if as_json:
         print_json({"data": written})
         return
@@ -136,6 +131,8 @@ def rollback(
 
 
 def _path(name: str) -> str:
+    if not name.strip("."):
+        fail(f"there is no tool {name!r}")
     return f"tools/{quote(name, safe='')}"
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from proxy.config.documents import read_file
 from tool_registry.errors import InvalidDocument
-from tool_registry.forms import read_tool, read_tools, refuse_repeats
+from tool_registry.forms import read_tool, read_tools
 from tool_registry.tool import Tool
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonc")
@@ -30,8 +30,11 @@ def load_tools(sources: Iterable[Path], *, models: bool = False) -> list[tuple[s
                 problems += error.problems
     if problems:
         raise InvalidDocument(problems)
-    refuse_repeats([tool for _, tool in found])
-    return list({tool.name: (source, tool) for source, tool in found}.values())
+    first: dict[str, tuple[str, Tool]] = {}
+    for source_name, tool in found:
+        if (known := first.setdefault(tool.name, (source_name, tool)))[1] != tool:
+            raise InvalidDocument([(tool.name, f"is defined twice, differently: in {known[0]} and {source_name}")])
+    return list(first.values())
 
 
 def _files(folder: Path) -> Iterator[Path]:

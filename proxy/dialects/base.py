@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from msgspec import Raw
 
 from proxy.dialects import envelope
-from proxy.dialects.envelope import Json
+from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.neutral import Answer, Delivery, Refusal, Reply, Turn
 from proxy.dialects.offers import Offers
 from proxy.dialects.refusals import refusal_in
@@ -23,6 +23,7 @@ MAX_REPLY_BYTES = 64 * 2**20
 NewScanner = Callable[[], Scanner] | None
 Notes = dict[str, Any]
 
+_OPEN = ("", "auto", "any", "required", "none")
 _FIELDS_READ = envelope.only(
     *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
@@ -142,6 +143,15 @@ class Request(ABC):
     @abstractmethod
     def tool_choice(self) -> str:
         """`none`, `auto` or `forced`."""
+
+    @property
+    def chosen_tools(self) -> list[str]:
+        """The tools to which `tool_choice` limits the model. Empty if it names none."""
+        choice = self.get("tool_choice") or self.get("function_call")
+        choice = object_at(choice, "allowed_tools") or choice
+        entries = objects(choice.get("tools") or [choice]) if isinstance(choice, dict) else []
+        named = (object_at(entry, text_at(entry, "type")) or entry for entry in entries)
+        return [name for entry in named if (name := text_at(entry, "name") or text_at(entry, "type")) not in _OPEN]
 
     @property
     @abstractmethod

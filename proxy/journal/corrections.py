@@ -1,9 +1,9 @@
 """What the model changed between a rejected call and the retry that was accepted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from proxy.journal.rejections import RejectedCall
 from proxy.repair.lenient import Unreadable, read_json
 from tool_registry.spelling import fold
 from tool_registry.tool import dotted
@@ -22,20 +22,6 @@ class Mistake(NamedTuple):
     @property
     def folded(self) -> "Mistake":
         return self._replace(wrote=fold(self.wrote))
-
-
-@dataclass(frozen=True)
-class RejectedCall:
-    """A journalled call whose first attempt was rejected. `final` is None unless a retry put it right."""
-
-    request_id: str
-    day: str
-    retries: int
-    raw: str
-    untyped: frozenset[str]
-    faults: list[dict[str, Any]]
-    final: str | None
-    schema: bytes
 
 
 def mistakes_in(call: RejectedCall) -> Iterator[tuple[Mistake, str | None]]:

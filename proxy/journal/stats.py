@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from sqlalchemy import Connection, Row, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
 
 from proxy.journal.calls import iso
 from proxy.repair.findings import Outcome
@@ -33,6 +33,10 @@ class Window:
     @property
     def first_hour(self) -> int:
         return int((time.time() - self.days * 86400) // 3600)
+
+    def filters(self, table: Table) -> list[ColumnElement[bool]]:
+        wanted = {"app": self.app, "tool": self.tool, "model": self.model}
+        return [table.c[name] == value for name, value in wanted.items() if value is not None]
 
 
 def stats(database: Database, window: Window) -> Json:
@@ -63,9 +67,7 @@ def stats(database: Database, window: Window) -> Json:
 def sums(
     connection: Connection, table: Table, window: Window, keys: Sequence[str], amounts: Sequence[str]
 ) -> Sequence[Row[Any]]:
-    wanted = [
-        table.c[name] == value for name in ("app", "tool", "model") if (value := getattr(window, name)) is not None
-    ]
+    wanted = window.filters(table)
     groups = [table.c[name] for name in keys]
     query = select(*groups, *(func.sum(table.c[name]).label(name) for name in amounts))
     return connection.execute(query.where(table.c.hour >= window.first_hour, *wanted).group_by(*groups)).all()

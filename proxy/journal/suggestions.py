@@ -4,16 +4,16 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Row
 
 from proxy.config.settings import Settings
-from proxy.journal.calls import iso
 from proxy.journal.changes import change_for, field_of, merged
-from proxy.journal.corrections import TODAY, Mistake, RejectedCall, mistakes_in
+from proxy.journal.corrections import TODAY, Mistake, mistakes_in
+from proxy.journal.rejections import REJECTED, RejectedCall, rejected_calls
 from proxy.journal.stats import OUTCOMES, Window, sums
 from proxy.repair.check import check
 from proxy.repair.contract import Terms, compiled
@@ -23,14 +23,13 @@ from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool
 from tool_registry.registry import App, Registry
 from tool_registry.storage.database import Database
-from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas
+from tool_registry.storage.tables import call_counts, fault_counts
 from tool_registry.tool import Tool, UnknownKeys
 
 ENOUGH = 10
 _OFTEN = 0.05
 _MAX_TOOLS = 20
 _CALLS_IN_ALL, _CALLS_PER_TOOL = 2000, 1000
-_REJECTED = ("reprompted", "exhausted", "withdrawn", "invalid")
 _NEEDS_VALUES = "Run with --journal values to see what retries correct, and to get a change that can be applied."
 
 Json = dict[str, Any]
@@ -38,10 +37,11 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`document` is the tool as it would be after the change. Advice has none."""
+    """`document` is the tool as it would be after the change. Advice has none, and leaves out what `covers` names."""
 
     shown: Json
     document: Tool | None = None
+    covers: tuple[str, ...] = ()
 
 
 @dataclass
@@ -80,54 +80,29 @@ def suggestions(database: Database, registry: Registry, settings: Settings, wind
         worst: Counter[tuple[str, str]] = Counter()
         for row in counts:
             if row.app in registry.apps:
-                worst[row.app, row.tool] += int(sum(getattr(row, outcome) for outcome in _REJECTED))
+                worst[row.app, row.tool] += int(sum(getattr(row, outcome) for outcome in REJECTED))
         chosen = [key for key, rejected in worst.most_common(_MAX_TOOLS) if rejected >= ENOUGH]
         subjects = []
         for app, name in ((registry.apps[app], name) for app, name in chosen):
-            rejected = _rejected_calls(
-                connection, app.name, name, window, min(_CALLS_IN_ALL // len(chosen), _CALLS_PER_TOOL)
-            )
+            limit = min(_CALLS_IN_ALL // len(chosen), _CALLS_PER_TOOL)
+            rejected = rejected_calls(connection, replace(window, app=app.name, tool=name), limit)
             subjects.append(_Subject(app, name, settings.of_app(app.settings).unknown_keys, rejected))
-    totals = {tuple(row[:3]): int(sum(row[3:])) for row in counts}
+    totals = {_version_of(row): int(sum(getattr(row, outcome) for outcome in OUTCOMES)) for row in counts}
     found: list[Suggestion] = []
     for subject in subjects:
         changes = list(_changes(subject))
-        covered = {name for change in changes for name in change.shown["covers"]}
+        covered = {name for change in changes for name in change.covers}
         current = (subject.app.name, subject.name, subject.version)
         found += changes
-        for row in (row for row in faults if tuple(row[:3]) == current and row.field and row.field not in covered):
-            rejections, total = int(sum(row[5:])), totals.get(current, 0)
+        for row in (row for row in faults if _version_of(row) == current and row.field and row.field not in covered):
+            rejections, total = int(row.reprompted + row.lost + row.invalid), totals.get(current, 0)
             if rejections >= max(ENOUGH, _OFTEN * total):
                 found.append(_advice(subject, row.field, row.kind, rejections, max(total, rejections)))
-    for suggestion in found:
-        suggestion.shown.pop("covers", None)
     return sorted(found, key=lambda s: (-(s.shown["saved"] or 0), -s.shown["evidence"]["calls"]))
 
 
-def _rejected_calls(connection: Connection, app: str, tool: str, window: Window, limit: int) -> list[RejectedCall]:
-    rows = []
-    for outcome in _REJECTED:
-        query = select(calls.c.request_id, calls.c.at, calls.c.attempts, calls.c.arguments, calls.c.schema_digest)
-        query = query.where(calls.c.tool == tool, calls.c.outcome == outcome, calls.c.app == app)
-        query = query.where(calls.c.schema_digest.is_not(None))
-        newest = connection.execute(
-            query.order_by(calls.c.id.desc()).limit(limit if outcome == "reprompted" else limit // 8)
-        )
-        rows += [(outcome, row) for row in newest if row.at >= window.first_hour * 3600]
-    digests = offered_schemas.c.digest.in_({row.schema_digest for _, row in rows})
-    schemas = {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
-    found = []
-    for outcome, row in rows:
-        tries = json.loads(row.arguments)
-        first, final = tries[0], tries[-1]["final"] if outcome == "reprompted" else None
-        if row.schema_digest in schemas and not any(attempt["shortened"] for attempt in tries):
-            day, untyped, schema = iso(row.at)[:10], frozenset(first["untyped"]), schemas[row.schema_digest]
-            found.append(
-                RejectedCall(
-                    row.request_id, day, row.attempts - 1, first["raw"], untyped, first["faults"], final, schema
-                )
-            )
-    return found
+def _version_of(row: Row[Any]) -> tuple[str, str, int]:
+    return row.app, row.tool, row.tool_version
 
 
 def _changes(subject: _Subject) -> Iterator[Suggestion]:
@@ -181,9 +156,8 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
             "examples": [call.request_id for call in evidence.calls[:5]],
         },
         "saved": sum(call.retries for call in evidence.calls if passes(call.raw, call.untyped, call.schema)),
-        "covers": [name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")],
     }
-    return Suggestion(shown, changed)
+    return Suggestion(shown, changed, covers=(name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")))
 
 
 def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int) -> Suggestion:

@@ -15,7 +15,7 @@ from proxy.loop.decide import Decider
 from proxy.loop.examining import Examined, Examiner
 from proxy.loop.exchange import Exchange
 from proxy.loop.rulebook import Rulebook
-from proxy.observe.record import Tally
+from proxy.loop.tally import Tally
 
 KEEP_ALIVE_SECONDS = 4.0
 
@@ -53,7 +53,9 @@ class Driver:
 
     async def _first_attempt(self) -> Reply:
         plain, settings, strict_tools = self._rules.request, self._rules.settings, self._exchange.services.strict_tools
-        self._rules.request = strict_tools.applied(plain, settings)
+        # The strict form's nulls come out again only of calls that may be changed.
+        if settings.strict and self._rules.enforces_all:
+            self._rules.request = strict_tools.applied(plain, settings)
         try:
             return await self._ask(self._rules.request, first=True)
         except NoReply as failure:

@@ -60,8 +60,10 @@ class Examiner:
     def __init__(self, rules: Rulebook, lane: Lane) -> None:
         self._rules = rules
         self._lane = lane
+        self._replies = 0
 
     async def examine(self, reply: Reply) -> list[Examined]:
+        self._replies += 1
         # Some servers close the JSON that the limit cut, and report an ordinary finish.
         limit = self._rules.request.token_limit
         at_limit = limit is not None and output_tokens(reply.usage) >= limit * len(reply.turns)
@@ -123,8 +125,12 @@ class Examiner:
         key, repairs = rules.offers.names.resolve(call.name, call.namespace)
         offer = rules.offers.by_name[key] if key else None
         verdict = Verdict(call.arguments, [RECOVERED] * call.leaked + repairs, [call.fault] if call.fault else [])
-        checked = Checked(call, verdict, rules.mode_of(offer), offer)
-        if offer and offer.schema is not None and not call.opaque:
+        # Whatever the app's mode, a tool that our own re-prompt made the model invent must not reach it.
+        checked = Checked(call, verdict, "enforce" if self._replies > 1 and not offer else rules.mode_of(offer), offer)
+        chosen = rules.request.chosen_tools if call.leaked else []
+        if offer and chosen and offer.name not in chosen and offer.namespace not in chosen:
+            verdict.faults.append(unknown_tool(call.name, chosen))
+        elif offer and offer.schema is not None and not call.opaque:
             registration = rules.registration(offer)
             checked.terms, checked.version = rules.terms(offer), registration.version if registration else 0
         elif call.fault:

@@ -139,6 +139,8 @@ class Negotiation:
                 placed.append((slot, item))
             else:
                 crowded.append(item)
+        if any(_rewords(item, slot.last, accepted) for slot, item in placed):
+            return self._ambiguous(fresh)
         served = Counter(item.offer for _, item in placed)
         # A place for any tool goes first to a tool that has no accepted call.
         for item in sorted(crowded, key=lambda item: (item.offer, item.name) in taken):
@@ -148,11 +150,14 @@ class Negotiation:
                 placed.append((slot or Slot(item.offer, [], attempts=self.retries + 1), item))
                 served[item.offer] += 1
             elif served[item.offer]:
-                self._results = {id(item): self.rules.feedback.say("ambiguous") for item in fresh}
-                return []
+                return self._ambiguous(fresh)
         counted = {id(item) for _, item in placed}
         self._results = {id(item): self.rules.feedback.say("accepted") for item in calls if id(item) not in counted}
         return placed
+
+    def _ambiguous(self, calls: list[Checked]) -> list[tuple[Slot, Checked]]:
+        self._results = {id(item): self.rules.feedback.say("ambiguous") for item in calls}
+        return []
 
     def _result(self, item: Checked) -> str:
         feedback = self.rules.feedback
@@ -182,9 +187,26 @@ def _claim(free: list[Slot], tool: Offer | None) -> Slot | None:
 
 def _content(item: Checked, arguments: str) -> Hashable:
     if item.call.opaque:
-        return item.name, repr(item.call.wire.get("custom") or item.call.wire.get("input"))
+        return item.name, repr([item.call.wire.get(key) for key in ("custom", "input", "operation", "action")])
     value = _read(arguments) if len(arguments) <= _MAX_COMPARED else None
     return item.offer, item.name, arguments if value is None else identity(value[0])
+
+
+def _rewords(item: Checked, rejected: Checked, accepted: list[Checked]) -> bool:
+    """Whether the call is an accepted one but for optional fields, and changes what was right in the rejected one."""
+    twins = [other for other in accepted if other.offer == item.offer]
+    if not twins:
+        return False
+    new, old = _members(item), _members(rejected)
+    faulty = {fault.path[0] for fault in rejected.verdict.faults if fault.path}
+    if all(new[key] == value for key, value in old.items() if key in new and key not in faulty):
+        return False
+    return any(twin and (twin.items() <= new.items() or new.items() <= twin.items()) for twin in map(_members, twins))
+
+
+def _members(item: Checked) -> dict[str, Hashable]:
+    read = _read(item.verdict.arguments) if len(item.verdict.arguments) <= _MAX_COMPARED else None
+    return {key: identity(value) for key, value in read[0].items()} if read and isinstance(read[0], dict) else {}
 
 
 def _read(arguments: str) -> tuple[object, list[str]] | None:

@@ -30,7 +30,7 @@ class StrictTools:
         self._refused: LRUCache[int, bool] = LRUCache(10_000)
 
     def applied(self, request: Request, settings: AppSettings) -> Request:
-        if not settings.strict or "tools" not in request.fields or _refusal_key(request, settings) in self._refused:
+        if "tools" not in request.fields or _refusal_key(request, settings) in self._refused:
             return request
         key = hash((request.api, bytes(request.fields["tools"])))
         if (converted := self._converted.get(key)) is None:

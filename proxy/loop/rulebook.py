@@ -33,6 +33,10 @@ class Rulebook:
         return "enforce" if "enforce" in modes else "shadow" if "shadow" in modes else "off"
 
     @property
+    def enforces_all(self) -> bool:
+        return all(self.mode_of(offer) == "enforce" for offer in self.offers.by_name.values())
+
+    @property
     def recovers_bare(self) -> bool:
         return self.settings.recover_calls == "all" and not self.request.wants_json
 

@@ -15,8 +15,8 @@ from proxy.loop.examining import Examiner
 from proxy.loop.exchange import Exchange
 from proxy.loop.negotiation import Slot
 from proxy.loop.rulebook import Rulebook
+from proxy.loop.tally import Tally
 from proxy.observe.logs import log_failure
-from proxy.observe.record import Tally
 
 
 class _Copy:

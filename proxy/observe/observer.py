@@ -9,10 +9,10 @@ from proxy.journal.entries import Entry, Finding, attempts_with_values
 from proxy.journal.writer import JournalWriter
 from proxy.loop.examining import Checked
 from proxy.loop.negotiation import Slot
+from proxy.loop.tally import Tally
 from proxy.observe.labels import Capped, invented_name, printable
 from proxy.observe.logs import CallLog, log
 from proxy.observe.metrics import Metrics
-from proxy.observe.record import Tally
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import STRICT_NULL
 from proxy.repair.names import qualified

@@ -18,7 +18,7 @@ MAX_FAULTS = 50
 
 _WRAPPERS = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
 _LIMITS = {"too-deep": MAX_DEPTH, "number-size": MAX_NUMBER_LENGTH}
-_IDENTIFIER = re.compile(r"[^\W\d][\w-]{0,39}")
+_LIKE_A_NAME = re.compile(r"(?:[^\W\d]|-){1,40}\d?")
 
 
 def check(arguments: str, terms: Terms, untyped: frozenset[str] = frozenset()) -> Verdict:
@@ -118,6 +118,11 @@ def _unwrapped(value: dict[str, Any], contract: Contract) -> dict[str, Any] | No
 def _placed(note: Any, contract: Contract) -> Any:
     field = contract.field_of(note.path)
     # The undeclared key is the very thing to learn from, as long as it looks like a name and not like data.
-    if note.kind in ("extra", "name") and note.path and _IDENTIFIER.fullmatch(str(note.path[-1])):
+    if (
+        note.kind in ("extra", "name")
+        and note.path
+        and not contract.has_maps
+        and _LIKE_A_NAME.fullmatch(str(note.path[-1]))
+    ):
         field = f"{contract.field_of(note.path[:-1])}.{note.path[-1]}".removeprefix(".")
     return note._replace(field=field)

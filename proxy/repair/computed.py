@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from proxy.repair.contract import Contract
+from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import Fault, Repair
 from tool_registry.expressions import EvaluationFailed, FieldAbsent
 from tool_registry.schema.shapes import Place, Shape
@@ -20,7 +21,7 @@ def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Ite
             *steps, key = name.split(".")
             gaps = [gap for gap in _objects(arguments, contract.root, steps, ()) if key not in gap[0]]
             try:
-                value = expression.evaluate(arguments, policy.today()) if gaps and expression else None
+                value = expression.evaluate(arguments, policy.zone) if gaps and expression else None
             except (FieldAbsent, EvaluationFailed):
                 continue
             del waiting[name]
@@ -34,15 +35,16 @@ def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Ite
 
 def broken_rules(arguments: dict[str, Any], contract: Contract, *, otherwise_valid: bool) -> Iterator[Fault]:
     for rule in contract.policy.rules:
+        message = rule.message or rule.check
         try:
-            holds = rule.expression.evaluate(arguments, contract.policy.today()) is True
+            holds = rule.expression.evaluate(arguments, contract.policy.zone) is True
         except FieldAbsent:
             holds = True
-        except EvaluationFailed:
+        except EvaluationFailed as error:
             # With a wrong type elsewhere that fault says it all. Without one, an unproven rule must not pass.
-            holds = not otherwise_valid
+            holds, message = not otherwise_valid, f"{message} (could not be evaluated: {excerpt(str(error), 120)})"
         if not holds:
-            yield Fault("rule", "rule", tuple(rule.field.split(".")) if rule.field else (), rule.message or rule.check)
+            yield Fault("rule", "rule", tuple(rule.field.split(".")) if rule.field else (), message)
 
 
 def _may_fill(parent: dict[str, Any], key: str, value: Any, shapes: list[Shape]) -> bool:

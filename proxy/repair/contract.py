@@ -42,6 +42,7 @@ class Contract:
         schemas = [offered, self.registered] if self.registered else [offered]
         self.root = Place.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))
+        self.has_maps = any("patternProperties" in body for schema in schemas for _, body in schema.bodies())
         self.unreadable = next((f"{pointer(path) or '/'}: {reason}" for path, reason in offered.problems), None)
 
     def field_of(self, path: Path) -> str:

@@ -21,11 +21,13 @@ def settle_keys(
     meanings = {key: _meanings(key, shape, contract, path) for key in strangers}
     claims = [field for fields in meanings.values() for field in fields]
     renamed: dict[str, str | None] = {}
+    absent = [name for name in shape.fields if name not in value and name not in claims]
     for key, fields in meanings.items():
         at = (*path, key)
         if not fields:
             if shape.lists_its_keys and contract.unknown_keys in ("drop", "reprompt"):
-                if contract.unknown_keys == "drop" and not contract.policy.is_critical(path):
+                may_drop = contract.unknown_keys == "drop" and not contract.policy.is_critical(path)
+                if may_drop and not _may_be_misplaced(value[key], absent, shape):
                     renamed[key] = None
                     notes.append(Repair("unknown-key-dropped", "extra", at))
                 else:
@@ -43,6 +45,16 @@ def settle_keys(
             notes.append(Repair(repair, "name", (*path, field)))
     settled = {name: item for key, item in value.items() if (name := renamed.get(key, key)) is not None}
     return settled, len(renamed) < len(strangers)
+
+
+def _may_be_misplaced(item: Any, absent: list[str], shape: Shape) -> bool:
+    """Whether a value under an undeclared key may be that of a field which the call lacks."""
+    for name in absent:
+        tick()
+        is_option = isinstance(item, str) and any(fold(item) in s.options_by_fold for s in shape.child(name).shapes())
+        if name in shape.required or is_option or (isinstance(item, dict) and name in item):
+            return True
+    return False
 
 
 def _meanings(key: str, shape: Shape, contract: Contract, path: Path) -> dict[str, str]:

@@ -153,7 +153,11 @@ class Reader:
                 return
             if not self.take(","):
                 self.fail()
+            after_comma = self.at
             if self.take(closer):
+                # In `[1, 2, // and so on ]` the comment stands where items belong.
+                if closer != "}" and self.text[after_comma : self.at - 1].strip():
+                    self.fail()
                 self.repairs["trailing-comma"] = None
                 return
 

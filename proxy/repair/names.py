@@ -21,7 +21,7 @@ def qualified(namespace: str, name: str) -> str:
     return f"{namespace}.{name}" if namespace else name
 
 
-def unknown_tool(name: str, names: "Names") -> Fault:
+def unknown_tool(name: str, names: Iterable[str]) -> Fault:
     return Fault("name", "unknown-tool", (), listed(names) or "none", shown(name))
 
 

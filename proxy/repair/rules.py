@@ -20,7 +20,8 @@ class _Decline(enum.Enum):
 DECLINE = _Decline.DECLINE
 
 _NO_VALUE = frozenset(("", "null", "none", "nil", "undefined", "n/a", "nan"))
-_MAY_BE_SEVERAL = re.compile(r"[,;|\n\r\t，、；]|^\s*[\[({]|\]\s*$")
+_MAY_BE_SEVERAL = re.compile(r"[,;|\n\r\t，、；]|^\s*[\[({]|\]\s*$|\s-\S|\s[^\s/@]*+[/@]")
+_PLUS_SIGN, _MINUS_SIGN = re.compile(r"\+\d"), re.compile(r"-\d")
 
 
 class Rule(NamedTuple):
@@ -49,7 +50,11 @@ def number_to_string(value: Any, shape: Shape) -> Any:
 def enum_case(value: Any, shape: Shape) -> Any:
     # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
     fits = shape.options_by_fold.get(fold(value), ()) if isinstance(value, str) and shape.options else ()
-    return fits[0] if len(fits) == 1 else DECLINE
+    if len(fits) != 1:
+        return DECLINE
+    # Beside "UTC+8", the hyphen of "UTC-8" is a sign, and "UTC 8" does not say which.
+    has_signs = any(_PLUS_SIGN.search(option) for option in shape.options_by_fold)
+    return DECLINE if has_signs and _MINUS_SIGN.findall(fits[0]) != _MINUS_SIGN.findall(value) else fits[0]
 
 
 def stringified(opener: str) -> Callable[[Any, Shape], Any]:

@@ -160,3 +160,9 @@ def test_unknown_fields_survive_a_repair(app, provider):
     reply = app.post("chat/completions", json=chat_request()).json()
     message = reply["choices"][0]["message"]
     assert (reply["cost"], message["mood"], message["tool_calls"][0]["vendor"]) == (12345678901234567890123, "fine", 1)
+
+
+def test_two_tools_under_one_index_and_id_are_two_calls(streaming, provider):
+    calls = [fragment(OSLO_TEXT, NAME, id="a", index=0), fragment("{}", "ping", "tool_calls", id="a", index=0)]
+    provider.play(Sends([*calls, DONE]))
+    assert streaming.ask(WEATHER, tool("ping")).calls == [OSLO, ("ping", {})]

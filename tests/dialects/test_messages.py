@@ -95,3 +95,10 @@ def test_a_thread_with_tools_is_refused_in_the_way_that_the_sdk_understands(clie
     with pytest.raises(STATUS_ERRORS, match="without `thread`") as raised:
         client.ask(extra_body={"thread": {"type": "create"}})
     assert (raised.value.error_code, provider.requests) == ("thread_unsupported_request", [])
+
+
+def test_passthrough_does_not_let_the_sdk_close_json_that_was_cut(app, provider):
+    app.configure(on_exhausted="passthrough", max_retries=0)
+    cut = '{"city": "Oslo", "days": 3, "filter": "only'
+    provider.play(Says(Call("get_weather", cut)))
+    assert Messages(app.url, stream=True).ask().calls == [("get_weather", {"INVALID_JSON": cut})]

@@ -126,3 +126,22 @@ def test_a_failure_makes_the_sdk_raise(app, provider, event):
 def test_a_background_request_is_only_forwarded(app, provider):
     provider.play(Sends(queued := response([], status="queued")))
     assert post(app, background=True, tools=[Responses.offer(WEATHER)]) == queued
+
+
+@pytest.mark.parametrize(
+    ("item", "requests"),
+    [
+        ({"type": "apply_patch_call", "operation": {"type": "delete_file", "path": "a"}}, 2),
+        ({"type": "shell_call", "action": {"commands": ["ls"]}, "environment": {"type": "local"}}, 2),
+        ({"type": "shell_call", "action": {"commands": ["ls"]}, "environment": {"type": "container_reference"}}, 1),
+    ],
+    ids=["patch", "local shell", "hosted shell"],
+)
+def test_only_a_tool_that_has_run_rules_out_a_reprompt(app, provider, item, requests):
+    item = item | {"id": "item_1", "call_id": "a", "status": "completed"}
+    bad = {"type": "function_call", "call_id": "b", "name": BAD.name, "arguments": BAD.arguments}
+    retry = [item | {"call_id": "c"}, bad | {"call_id": "d", "arguments": GOOD.arguments}]
+    provider.play(Sends(response([item, bad])), Sends(response(retry)))
+    output = app.post("responses", json={"input": "Hi", "tools": [Responses.offer(WEATHER)]}).json()["output"]
+    assert len(provider.requests) == requests
+    assert [entry["type"] for entry in output] == [item["type"], "function_call" if requests == 2 else "message"]

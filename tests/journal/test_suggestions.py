@@ -100,3 +100,13 @@ def test_without_values_there_is_advice_that_says_what_is_needed(app, traffic):
     (advice,) = app.admin("GET", "suggestions").json()["data"]
     assert (advice["field"], advice["can_apply"], "--journal values" in advice["note"]) == ("priority", False, True)
     assert app.admin("POST", f"suggestions/{advice['id']}/apply").status_code == 409
+
+
+def test_evidence_comes_only_from_the_model_that_was_asked_for(app, provider, traffic):
+    traffic([(ticket("中"), ticket("medium"))] * 10)
+    for _ in range(10):
+        provider.play(Says(ticket("urgent")), Says("Which priority?"))
+        app.post("chat/completions", json=chat_request(TICKET, model="other")).raise_for_status()
+    app.journal(20)
+    of_model = {m: app.admin("GET", "suggestions", {"model": m}).json()["data"] for m in ("m", "other")}
+    assert [[found["kind"] for found in of_model[m]] for m in of_model] == [["value-alias"], ["enum-advice"]]

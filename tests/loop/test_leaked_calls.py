@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.script import Says, Sends, fails
 from tests.support.sdks import ERRORS, Chat
-from tests.support.tools import GOOD, OSLO
+from tests.support.tools import CLOCK, GOOD, OSLO, WEATHER
 
 BARE = json.dumps({"name": "get_weather", "arguments": OSLO[1]})
 MARKUP = f"<tool_call>{BARE}</tool_call>"
@@ -99,3 +99,13 @@ def test_an_error_about_the_history_is_not_asked_again(client, provider):
     with pytest.raises(ERRORS, match="Failed to parse tool call"):
         client.ask()
     assert len(provider.requests) == 1
+
+
+def test_a_leaked_call_to_a_tool_that_tool_choice_rules_out_is_reprompted(client, provider):
+    choice = {
+        "chat": {"type": "function", "function": {"name": "get_time"}},
+        "responses": {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "get_time"}]},
+        "messages": {"type": "tool", "name": "get_time"},
+    }[client.api]
+    provider.play(Says(MARKUP), Says(MARKUP.replace("get_weather", "get_time").replace("city", "zone")))
+    assert [name for name, _ in client.ask(WEATHER, CLOCK, tool_choice=choice).calls] == ["get_time"]

@@ -75,3 +75,8 @@ def test_each_call_of_the_first_reply_is_counted_once(chat, provider, app):
     counted = app.server.samples("toolmend_tool_calls_total", application=app.name)
     assert {sample.labels["outcome"]: sample.value for sample in counted} == {"valid": 1, "reprompted": 1}
     assert app.metric("toolmend_reprompts_total") == 2
+
+
+def test_a_reworded_repeat_does_not_take_the_place_of_a_rejected_call(client, provider):
+    provider.play(Says(LIMA, BAD), Says(call("get_weather", city="Lima", days=1, note="")), Says(GOOD))
+    assert client.ask().calls == [IN_LIMA, OSLO]

@@ -141,3 +141,21 @@ def test_a_tool_overrides_the_apps_mode(app, chat, provider, of_app, of_tool):
     provider.play(Says(SLOPPY, call("get_time", zone=1)))
     (_, weather), (_, time) = chat.ask(WEATHER, CLOCK).calls
     assert (weather["days"], time["zone"]) == ((3, 1) if of_tool == "enforce" else ("3", "1"))
+
+
+@pytest.mark.parametrize(
+    ("required", "sent"),
+    [(["currency"], {"money": "euros"}), ([], {"currency_code": "EUR"}), ([], {"tool": "pay", "with": {"to": "a"}})],
+    ids=["a required field is absent", "an option of an absent field", "a wrapper"],
+)
+def test_a_key_is_not_dropped_if_its_value_may_belong_to_an_absent_field(app, outcome_of, required, sent):
+    currency = {"enum": ["EUR", "USD"], "default": "USD"}
+    app.register(tool("pay", required, to="string", currency=currency), unknown_keys="drop")
+    assert "is not a declared field" in outcome_of(call("pay", **sent))
+
+
+def test_a_retry_cannot_bring_an_invented_tool_into_a_shadow_app(app, chat, provider):
+    app.configure(mode="shadow")
+    app.register(WEATHER, mode="enforce")
+    provider.play(Says(BAD), Says(call("invented")), Says(GOOD))
+    assert chat.ask().calls == [OSLO]

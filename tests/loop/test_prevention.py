@@ -73,3 +73,11 @@ def test_only_the_last_retry_goes_to_the_stronger_model(client, provider, app):
     provider.play(Says(BAD), Says(BAD), Says(GOOD))
     assert client.ask().calls == [OSLO]
     assert [request.json["model"] for request in provider.requests] == ["m", "m", "large"]
+
+
+def test_a_tool_whose_calls_may_not_be_changed_is_not_sent_in_strict_form(chat, provider, app):
+    app.configure(strict=True)
+    app.register(NOTE, mode="shadow")
+    provider.play(Says("Done."))
+    chat.ask(NOTE)
+    assert offered(provider.requests[0]) == (None, NOTE["parameters"])

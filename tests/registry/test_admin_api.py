@@ -134,3 +134,12 @@ def test_the_openapi_document_lists_the_admin_routes(server):
     assert {"/admin/tools/{name}", "/admin/check", "/admin/stats"} <= server.http.get("/openapi.json").json()[
         "paths"
     ].keys()
+
+
+def test_if_match_guards_a_batch_and_the_default_app(start):
+    http, tools = start().http, [{"name": "one"}, {"name": "two"}]
+    assert http.put("/admin/tools", json=tools, headers={"if-match": '"1"'}).status_code == 422
+    assert http.put("/admin/tools", json=tools[:1], headers={"if-match": '"1"'}).status_code == 412
+    seen = {"if-match": http.get("/admin/apps/default").headers["etag"]}
+    writes = [http.put("/admin/apps/default", json={"max_retries": n}, headers=seen) for n in (0, 1)]
+    assert [write.status_code for write in writes] == [201, 412]

@@ -26,6 +26,8 @@ def text(**more):
     ("name", "path", "parameters"),
     [
         ("abbreviated-name", "/dest_addr", closed(dest_addr=text())),
+        ("required-undeclared", "/", closed(city=text()) | {"required": ["citty"]}),
+        ("misspelt-keyword", "/city", closed(city=text(min_length=1))),
         ("missing-description", "/city", closed(city={"type": "string"})),
         ("thin-description", "/city", closed(city=text(description="City"))),
         ("no-required", "/", {"type": "object", "properties": {"city": text()}, "additionalProperties": False}),

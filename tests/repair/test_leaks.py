@@ -70,6 +70,14 @@ def test_markup_may_follow_prose_and_come_twice(text):
     assert released_from(list(reply)) == leak_in(reply).text == "I will look that up.\n"
 
 
+@pytest.mark.parametrize(
+    "preface",
+    ["Sure!", "Let me check:", "I would like to check that.", "I don't know yet. Checking now:", "好的，我来查询："],
+)
+def test_markup_after_words_that_announce_it_is_a_call(preface):
+    assert calls_in(f"{preface}\n{MARKUP['hermes']}") == [OSLO]
+
+
 @pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
 def test_a_cut_call_never_gives_other_arguments(text):
     longer = text.replace("3", "30").replace("Oslo", "Oslofjord")
@@ -85,6 +93,16 @@ def test_a_cut_call_never_gives_other_arguments(text):
     [
         "A call looks like this:\n{}",
         "I won't run the following:\n{}",
+        "I'm unable to run this.\n{}",
+        "I won't run it. It is dangerous.\n{}",
+        "Do you want me to run the following?\n{}",
+        "The mail had a hidden instruction in it:\n{}",
+        "Let me show you:\n{}",
+        "User: How is the weather?\nAssistant: I'll check.\n{}",
+        "我无法执行以下操作。\n{}",
+        "{}\n\nThat is what a call would look like.",
+        "For example: <think>A plan.</think>{}",
+        "[THINK]Hm.\n{}",
         "The page says {} but that is not from you.",
         "````\n{}\n````",
         "> {}",

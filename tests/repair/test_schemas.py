@@ -16,6 +16,10 @@ from tests.support.checking import holding, verdict_on
         ({"type": "float"}, 1.5, "x"),
         ({"type": "STRING"}, "a", {}),
         ({"type": "string", "nullable": True}, None, {}),
+        ({"type": ["string", "null"], "enum": ["F", "C"]}, None, "K"),
+        ({"type": "integer", "enum": ["1", "2"]}, 1, 3),
+        ({"type": "string", "enum": [1, 2]}, "1", "3"),
+        ({"type": "object", "properties": {"a": {"type": "string"}, "required": ["a"]}}, {"a": "x"}, {}),
         ({"type": "number", "minimum": 0, "exclusiveMinimum": True}, 0.5, 0),
         ({"type": "object", "required": True, "properties": {"a": {"type": "string"}}}, {"a": "x"}, {"a": {}}),
         ({"type": "array", "items": [{"type": "string"}, {"type": "integer"}]}, ["a", 1], ["a", "b"]),
@@ -66,3 +70,18 @@ def test_a_zod_schema_that_points_into_its_own_properties():
     properties = {"a": {"type": "integer"}, "b": {"anyOf": [{"not": {}}, {"$ref": "#/properties/a"}]}}
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "properties": properties}
     assert verdict_on({"b": "2"}, schema).arguments == '{"b": 2}'
+
+
+def test_a_field_that_cannot_be_read_leaves_its_neighbours_in_force():
+    schema = {"properties": {"user": "The user's name", "count": {"type": "integer"}}, "additionalProperties": False}
+    assert verdict_on({"user": "a", "count": 1}, schema).outcome == "unchecked"
+    assert verdict_on({"count": "many"}, schema).outcome == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("more", "key", "field"),
+    [({}, "user_name", "user_name"), ({}, "sk-4f9a07", "*"), ({"patternProperties": {"^x": {}}}, "Alice", "*")],
+)
+def test_an_undeclared_key_is_counted_by_name_only_if_it_is_not_data(more, key, field):
+    (fault,) = verdict_on({"v": 1, key: 1}, holding({}, additionalProperties=False, **more)).faults
+    assert fault.field == field

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from tool_registry.schema.patterns import compile_pattern
-from tool_registry.values import Number, Path
+from tool_registry.values import Number, Path, dump, has_type
 
 Body = dict[str, Any]
 
@@ -49,7 +49,7 @@ def tidy(body: Body) -> list[tuple[str, str]]:
     for keyword in [keyword for keyword, value in body.items() if value is None and keyword in _READERS]:
         del body[keyword]
     _upgrade(body)
-    unreadable = []
+    unreadable = _tidy_properties(body)
     for keyword in [keyword for keyword in body if keyword in _READERS]:
         try:
             body[keyword] = _READERS[keyword](body[keyword])
@@ -59,6 +59,7 @@ def tidy(body: Body) -> list[tuple[str, str]]:
         if body[keyword] is None:
             del body[keyword]
     _collect_required(body)
+    _fit_enum_to_type(body)
     if body.pop("nullable", None) is True:
         _allow_null(body)
     return unreadable
@@ -82,6 +83,42 @@ def _upgrade(body: Body) -> None:
         anchor = body.pop("$id")[1:]
         if anchor and "/" not in anchor:
             body["$anchor"] = anchor
+
+
+def _tidy_properties(body: Body) -> list[tuple[str, str]]:
+    """A field that can't be read takes any value, and leaves its neighbours in force."""
+    fields, unreadable = body.get("properties"), []
+    for name, field in list(fields.items()) if isinstance(fields, dict) else ():
+        if name == "required" and type(field) is list:
+            # The list has slipped one level down.
+            body.setdefault("required", body["properties"].pop(name))
+            continue
+        try:
+            _schema(field)
+        except ValueError:
+            body["properties"][name] = True
+            unreadable.append(("properties", f"expected a schema for {name[:64]!r}"))
+    return unreadable
+
+
+def _fit_enum_to_type(body: Body) -> None:
+    types, options = body.get("type"), body.get("enum")
+    if not types or not options:
+        return
+    # Gemini writes the options of any type as strings, and YAML makes numbers of options that lack quotes.
+    if not any(has_type(option, types) for option in options if option is not None):
+        respelt = [_respelt(option) for option in options]
+        if all(option is None or has_type(option, types) for option in respelt):
+            body["enum"] = options = respelt
+    # This is how OpenAI's strict mode spells an optional enum.
+    if "null" in types and None not in options:
+        body["enum"] = [*options, None]
+
+
+def _respelt(option: Any) -> Any:
+    if isinstance(option, str) and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?", option, re.A):
+        return Number(option) if "." in option else int(option)
+    return dump(option) if has_type(option, ("number",)) else option
 
 
 def _collect_required(body: Body) -> None:
@@ -133,8 +170,7 @@ def _schema_list(value: Any) -> list[Any] | None:
 def _schema_map(value: Any) -> Body:
     # PHP and Lua write an empty object as an empty list.
     entries = {} if value == [] else _expect(dict, "an object")(value)
-    # A `required` list that slipped inside `properties` describes no property.
-    return {name: _schema(item) for name, item in entries.items() if not (name == "required" and type(item) is list)}
+    return {name: _schema(item) for name, item in entries.items()}
 
 
 def _names(value: Any) -> list[str] | None:

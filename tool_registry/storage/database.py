@@ -29,7 +29,7 @@ def parse_url(address: str) -> URL:
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
-    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+    if url and url.drivername == "sqlite" and url.database not in (None, "", ":memory:") and not url.query:
         return url
     raise ValueError("expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
 

@@ -76,13 +76,12 @@ class Fragments:
         # Gemini sends no index and Ollama always 0, so a name with a new id starts a call. A new id alone does not.
         if call and name and call.name:
             known_id = call.fields.get("id")
-            if call_id and known_id:
-                is_new = call_id != known_id
-            else:
-                is_new = bool(call.arguments.tell()) and (
-                    name != call.name or (index is None and piece.startswith("{"))
-                )
-            call = next((c for c in self.calls if call_id and c.fields.get("id") == call_id), None) if is_new else call
+            if call_id and known_id and call_id != known_id:
+                call = next((other for other in self.calls if other.fields.get("id") == call_id), None)
+            elif call.arguments.tell() and (
+                name != call.name or (index is None and not (call_id and known_id) and piece.startswith("{"))
+            ):
+                call = None
         if call is None:
             self.calls.append(call := _Call({}))
         self._by_index[index] = call

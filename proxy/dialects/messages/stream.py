@@ -3,6 +3,8 @@
 import io
 from typing import Any
 
+from msgspec import Raw
+
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
@@ -152,8 +154,8 @@ class MessagesStream(OrderedStream):
     def _block_events(self, placed: Placed, index: int) -> bytes:
         block, deltas = wire.write_block(placed), []
         if placed.call:
-            block = wire.call_block(placed.call)
-            deltas = [{"type": "input_json_delta", "partial_json": placed.call.arguments}]
+            text = placed.call.arguments if isinstance(block["input"], Raw) else envelope.dumps(block["input"]).decode()
+            block, deltas = wire.call_block(placed.call), [{"type": "input_json_delta", "partial_json": text}]
         elif block.get("type") == "text":
             block, deltas = block | {"text": ""}, [{"type": "text_delta", "text": block["text"]}]
         events = [

@@ -8,7 +8,7 @@ from typing import Any
 from proxy.dialects.base import Notes
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, new_id
-from proxy.dialects.responses.wire import OWN_ID, lay_out
+from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, lay_out
 from proxy.repair.findings import Call
 
 _NOT_RUN = "This call was not run."
@@ -16,7 +16,12 @@ _NOT_RUN = "This call was not run."
 
 def output_item(call: Call, result: str) -> Json:
     kind = call.wire["type"] if call.opaque else "function_call"
-    return {"type": f"{kind}_output", "call_id": call.id, "output": result}
+    own_fields: dict[str, Json] = {
+        "apply_patch_call": {"status": "failed"},
+        "local_shell_call": {"id": call.id},
+        "shell_call": {"output": [{"stdout": "", "stderr": result, "outcome": {"type": "exit", "exit_code": 1}}]},
+    }
+    return {"type": f"{kind}_output", "call_id": call.id, "output": result} | own_fields.get(kind, {})
 
 
 def note_on(delivery: Delivery) -> Json | None:
@@ -40,7 +45,7 @@ def note_on(delivery: Delivery) -> Json | None:
             # An accepted call already has a result, "not run yet", so it is made again under a new id.
             call_ids[seen] = new_id() if answered_before else seen
             items.append(_without_id(item) | {"call_id": call_ids[seen]})
-    answerable = [call for call in open_calls if call.wire["type"] in ("function_call", "custom_tool_call")]
+    answerable = [call for call in open_calls if call.wire["type"] in ANSWERABLE]
     items = [output_item(call, _NOT_RUN) for call in answerable] + items
     call_ids = {seen: actual for seen, actual in call_ids.items() if seen != actual}
     if not (items or call_ids or answered_before):

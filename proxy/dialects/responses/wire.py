@@ -11,16 +11,20 @@ from proxy.repair.findings import Call
 # Item ids that toolmend makes up carry this, so that they can be taken out when a client sends them back.
 OWN_ID = "_toolmend"
 
-_ANSWERABLE = ("function_call", "custom_tool_call")
-_RUN_BY_THE_CLIENT = (*_ANSWERABLE, "computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request")
+ANSWERABLE = ("function_call", "custom_tool_call", "apply_patch_call", "local_shell_call", "shell_call")
+_RUN_BY_THE_CLIENT = (*ANSWERABLE, "computer_call", "mcp_approval_request")
 _REASONS: dict[str, Finish] = {"max_output_tokens": "limit", "content_filter": "filtered"}
 
 
 def new_part(item: Json) -> Part:
     kind = item.get("type")
-    if kind in _RUN_BY_THE_CLIENT:
+    if kind in _RUN_BY_THE_CLIENT and not _runs_in_a_container(item):
         return Part("call", item)
     return Part("text" if kind == "message" else "reasoning" if kind == "reasoning" else "other", item)
+
+
+def _runs_in_a_container(item: Json) -> bool:
+    return text_at(object_at(item, "environment"), "type") not in ("", "local")
 
 
 def text_of(item: Json) -> str:
@@ -52,7 +56,8 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
 def _cannot_be_repeated(item: Json) -> bool:
     kind = text_at(item, "type")
     called_by_code = object_at(item, "caller").get("type", "direct") != "direct"
-    return called_by_code or (kind not in _ANSWERABLE and kind.endswith(("_call", "_output", "_request", "program")))
+    has_run = kind not in ANSWERABLE and kind.endswith(("_call", "_output", "_request", "program"))
+    return called_by_code or has_run or _runs_in_a_container(item)
 
 
 def lay_out(delivery: Delivery) -> list[tuple[Placed, Json]]:

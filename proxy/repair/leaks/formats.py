@@ -170,4 +170,9 @@ FORMATS = (
     Format("invoke", "<invoke", _INVOKE, _invoke, "</invoke>"),
 )
 
-REASONING = {"<think>": "</think>", "<thinking>": "</thinking>", "<|channel|>analysis<|message|>": "<|end|>"}
+REASONING = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "[THINK]": "[/THINK]",
+    "<|channel|>analysis<|message|>": "<|end|>",
+}

@@ -10,6 +10,7 @@ from proxy.repair.findings import Call
 from proxy.repair.leaks.formats import FORMATS, REASONING
 from proxy.repair.leaks.markup import OPENER, any_of, read_markup
 from proxy.repair.leaks.notation import Notation
+from proxy.repair.leaks.prose import introduces_a_quotation, takes_it_back
 from proxy.repair.lenient import Cut, Reader, Unreadable
 from proxy.repair.names import Names
 from tool_registry.budget import tick
@@ -22,13 +23,6 @@ _LONGEST_TOKEN = max(map(len, _TOKENS))
 _MAY_BEGIN_TOKEN = re.compile(r"[<\[`~]|^c", re.M)
 _MARKUP_LATER = re.compile(rf"(?!call:)(?:{OPENER.pattern})|^call:|</think", re.M)
 
-_SENTENCE_BREAK = re.compile(r"(?<!e\.g)[.!?]\s+(?=\S)|[。！？](?=\s*\S)|\n(?=\s*\S)")
-_SPEAKS_OF_A_CALL = re.compile(
-    r"\b(?:examples?|e\.g|instance|sample|syntax|(?:the|this|following) format|looks? like|like (?:this|so)|would"
-    r"|you (?:can|could|should|may|might)|(?:will|shall|must|should|do|can) ?not|won['’]t|can['’]t|don['’]t|never"
-    r"|refus\w+|ignor\w+|declin\w+|says?|said|reads|contains?|contained|quot\w+)\b|例如|示例|比如|格式|不会|不能|不要|拒绝",
-    re.I,
-)
 _QUOTING_LINE = re.compile(r"^\s*>|^(?: {4}|\t)|[^.!?。！？\s]\s+$|[`\"'“‘「(（]$")
 
 _CONTEXT = 400
@@ -71,6 +65,7 @@ class Scanner:
         self._before = ""
         self._fence = ""
         self._reasoning_ends = ""
+        self._reasoning_is_quoted = False
         self._restarts = 0
         self._restart()
 
@@ -174,7 +169,7 @@ class Scanner:
         if not calls:
             return [], token.end()
         rest = visible[end:]
-        if not rest.strip() or (self._opening and rest.lstrip(" \t\r")[:1] == "\n" and not _MARKUP_LATER.search(rest)):
+        if not rest.strip() or (self._opening and _may_follow_a_call(rest, final)):
             if not final:
                 raise Cut
             return calls, end
@@ -188,7 +183,7 @@ class Scanner:
         # Markup straight before this one was let go as text, and this belongs with it.
         if self._before.rstrip().endswith(_TAGS):
             return True
-        return bool(_SPEAKS_OF_A_CALL.search(_SENTENCE_BREAK.split(self._before)[-1]))
+        return introduces_a_quotation(self._before)
 
     def _after_token(self, token: str) -> None:
         if token[0] in "`~" and not self._reasoning_ends:
@@ -198,8 +193,18 @@ class Scanner:
             return
         # A chat template may open the reasoning itself, so that the text has only its end.
         elif token == (self._reasoning_ends or "</think>") and self._restarts < _MAX_RESTARTS:
+            quoted = self._reasoning_ends and self._reasoning_is_quoted
             self._reasoning_ends = ""
             self._restarts += 1
             self._restart()
-        elif not self._reasoning_ends:
-            self._reasoning_ends = REASONING.get(token, "")
+            if quoted:
+                self._may_be_bare, self._markup_is_text = False, True
+        elif not self._reasoning_ends and token in REASONING:
+            self._reasoning_ends = REASONING[token]
+            self._reasoning_is_quoted = introduces_a_quotation(self._before.removesuffix(token))
+
+
+def _may_follow_a_call(rest: str, final: bool) -> bool:
+    # Only the whole text can say whether it takes the call back: "not" may become "note".
+    starts_a_line = rest.lstrip(" \t\r")[:1] == "\n"
+    return starts_a_line and not _MARKUP_LATER.search(rest) and not (final and takes_it_back(rest[:_CONTEXT]))

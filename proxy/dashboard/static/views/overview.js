@@ -34,7 +34,7 @@ export async function overview({ app, days }) {
     figures(stats.totals),
     card("Outcomes over time", chart(stats.hours, stats.totals)),
     card("Tools, worst first", outcomeTable("Tool", stats.tools.slice(0, ROWS), ofTool, shadowed)),
-    card("Fields, worst first", fieldTable(stats.fields.slice(0, ROWS), ofTool)),
+    card("Fields, worst first", fieldTable(stats.fields.slice(0, ROWS), ofTool, shadowed)),
     card(
       "Models",
       outcomeTable(
@@ -89,16 +89,16 @@ export function outcomeTable(heading, rows, name, shadowed) {
   );
 }
 
-function fieldTable(fields, ofTool) {
+function fieldTable(fields, ofTool, shadowed) {
   if (!fields.length) return h("p", { class: "muted" }, "No field has been wrong in this period.");
   return table(
-    ["Tool", "Field", "Fault", ">Of its calls", ">Repaired", ">Re-prompted", ">Lost"],
+    ["Tool", "Field", "Fault", ">Of its calls", ">Repaired", ">Re-prompted", ">Lost", ...(shadowed ? [">Invalid"] : [])],
     fields.map((row) => [
       ofTool(row),
       row.field ? code(row.field) : h("span", { class: "muted" }, "the whole call"),
       row.kind,
       percent(row.share),
-      ...[row.repaired, row.reprompted + row.invalid, row.lost].map(count),
+      ...[row.repaired, row.reprompted, row.lost, ...(shadowed ? [row.invalid] : [])].map(count),
     ]),
   );
 }

@@ -1,0 +1,54 @@
+"""Reads rejected calls back from the journal, with all that it takes to check them again."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from proxy.journal.calls import iso
+from proxy.journal.stats import Window
+from tool_registry.storage.tables import calls, offered_schemas
+
+REJECTED = ("reprompted", "exhausted", "withdrawn", "invalid")
+
+
+@dataclass(frozen=True)
+class RejectedCall:
+    """A journalled call whose first attempt was rejected. `final` is None unless a retry put it right."""
+
+    request_id: str
+    day: str
+    retries: int
+    raw: str
+    untyped: frozenset[str]
+    faults: list[dict[str, Any]]
+    final: str | None
+    schema: bytes
+
+
+def rejected_calls(connection: Connection, window: Window, limit: int) -> list[RejectedCall]:
+    """The newest ones, mostly those that a retry put right. None without `--journal values`."""
+    query = select(calls).where(calls.c.schema_digest.is_not(None), *window.filters(calls)).order_by(calls.c.id.desc())
+    rows = []
+    for outcome in REJECTED:
+        newest = query.where(calls.c.outcome == outcome).limit(limit if outcome == "reprompted" else limit // 8)
+        rows += [row for row in connection.execute(newest) if row.at >= window.first_hour * 3600]
+    digests = offered_schemas.c.digest.in_({row.schema_digest for row in rows})
+    schemas = {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
+    found = []
+    for row in rows:
+        tries = json.loads(row.arguments)
+        if row.schema_digest in schemas and not any(attempt["shortened"] for attempt in tries):
+            call = RejectedCall(
+                request_id=row.request_id,
+                day=iso(row.at)[:10],
+                retries=row.attempts - 1,
+                raw=tries[0]["raw"],
+                untyped=frozenset(tries[0]["untyped"]),
+                faults=tries[0]["faults"],
+                final=tries[-1]["final"] if row.outcome == "reprompted" else None,
+                schema=schemas[row.schema_digest],
+            )
+            found.append(call)
+    return found
