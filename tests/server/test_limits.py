@@ -7,6 +7,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from tests.support.chat_provider import chunk
@@ -156,10 +157,13 @@ def test_a_slow_reader_slows_its_upstream(app, provider):
         time.sleep(0.5)
         return before and before == len(written)
 
+    # What upstream wrote says little: the kernel's socket buffers alone may take tens of megabytes.
+    memory = psutil.Process(app.server.process.pid).memory_info
+    idle = memory().rss
     provider.play(fast)
     with app.server.http.stream("POST", f"{app.url}/v1/chat/completions", json=chat_request(stream=True)):
         eventually(upstream_is_waiting)
-        assert sum(written) < 32 * MIB
+        assert memory().rss - idle < 16 * MIB
         assert not provider.abandoned.is_set()
 
 
