@@ -20,7 +20,6 @@ _EXACT_DIGITS = 15
 _STRING = r"""[rb]?(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _LOOP = re.compile(r"\.\s*(all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)\s*,")
 _STEPS = r"""((?:\.\w+\b(?!\s*\()|\[["'][^"']*["']\])+)"""
-_FIELD = re.compile(rf"(?<![\w.])args{_STEPS}|{_STRING}")
 _INTEGER = re.compile(rf"{_STRING}|(?<=[\w\])])\[\d+\]|(?<![\w.])(\d+)(?![\w.])")
 # The engine's `size` counts bytes, and its `timestamp` takes neither a date nor a time with no offset.
 _REPLACED = re.compile(rf"{_STRING}|\b(size|timestamp)(?=\s*\()")
@@ -60,7 +59,7 @@ class Expression:
     @property
     def fields(self) -> list[tuple[str, ...]]:
         """The paths under `args` that the source spells out."""
-        return [_steps(chain) for chain in _FIELD.findall(self.source) if chain]
+        return _read_from("args", self.source)
 
     @property
     def item_fields(self) -> list[str]:

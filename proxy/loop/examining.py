@@ -127,7 +127,7 @@ class Examiner:
         verdict = Verdict(call.arguments, [RECOVERED] * call.leaked + repairs, [call.fault] if call.fault else [])
         # Whatever the app's mode, a tool that our own re-prompt made the model invent must not reach it.
         checked = Checked(call, verdict, "enforce" if self._replies > 1 and not offer else rules.mode_of(offer), offer)
-        chosen = rules.request.chosen_tools if call.leaked else []
+        chosen = rules.chosen_tools if call.leaked else []
         if offer and chosen and offer.name not in chosen and offer.namespace not in chosen:
             verdict.faults.append(unknown_tool(call.name, chosen))
         elif offer and offer.schema is not None and not call.opaque:

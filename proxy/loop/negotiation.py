@@ -188,7 +188,7 @@ def _claim(free: list[Slot], tool: Offer | None) -> Slot | None:
 def _content(item: Checked, arguments: str) -> Hashable:
     if item.call.opaque:
         return item.name, repr([item.call.wire.get(key) for key in ("custom", "input", "operation", "action")])
-    value = _read(arguments) if len(arguments) <= _MAX_COMPARED else None
+    value = _read_if_small(arguments)
     return item.offer, item.name, arguments if value is None else identity(value[0])
 
 
@@ -205,8 +205,12 @@ def _rewords(item: Checked, rejected: Checked, accepted: list[Checked]) -> bool:
 
 
 def _members(item: Checked) -> dict[str, Hashable]:
-    read = _read(item.verdict.arguments) if len(item.verdict.arguments) <= _MAX_COMPARED else None
+    read = _read_if_small(item.verdict.arguments)
     return {key: identity(value) for key, value in read[0].items()} if read and isinstance(read[0], dict) else {}
+
+
+def _read_if_small(arguments: str) -> tuple[object, list[str]] | None:
+    return _read(arguments) if len(arguments) <= _MAX_COMPARED else None
 
 
 def _read(arguments: str) -> tuple[object, list[str]] | None:

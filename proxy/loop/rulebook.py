@@ -1,6 +1,7 @@
 """What applies to the calls of one request: its offers, the registered tools and the app's settings."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from proxy.config.settings import AppSettings
 from proxy.dialects.base import NewScanner, Request
@@ -35,6 +36,10 @@ class Rulebook:
     @property
     def enforces_all(self) -> bool:
         return all(self.mode_of(offer) == "enforce" for offer in self.offers.by_name.values())
+
+    @cached_property
+    def chosen_tools(self) -> list[str]:
+        return self.request.chosen_tools
 
     @property
     def recovers_bare(self) -> bool:
