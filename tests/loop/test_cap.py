@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.script import Call, Says, call, fails
+from tests.support.chat_provider import completion, entry
+from tests.support.script import Call, Says, Sends, call, fails
 from tests.support.sdks import ERRORS, STATUS_ERRORS
 from tests.support.tools import BAD, GOOD, OSLO, WEATHER, tool
 
@@ -90,3 +91,9 @@ def test_text_that_the_limit_cut_is_no_bad_call(client, provider):
     provider.play(Says("It will be", cut=True))
     seen = client.ask()
     assert (seen.text, seen.finish, seen.report) == ("It will be", "length", None)
+
+
+def test_a_filtered_reply_is_not_asked_for_again(chat, provider):
+    provider.play(Sends(completion({"tool_calls": [entry(BAD)]}, finish="content_filter")))
+    seen = chat.ask()
+    assert (seen.calls, seen.finish, len(provider.requests)) == ([], "content_filter", 1)

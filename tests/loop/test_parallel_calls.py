@@ -80,3 +80,10 @@ def test_each_call_of_the_first_reply_is_counted_once(chat, provider, app):
 def test_a_reworded_repeat_does_not_take_the_place_of_a_rejected_call(client, provider):
     provider.play(Says(LIMA, BAD), Says(call("get_weather", city="Lima", days=1, note="")), Says(GOOD))
     assert client.ask().calls == [IN_LIMA, OSLO]
+
+
+def test_a_retry_that_corrects_only_one_of_two_calls_delivers_neither(client, provider):
+    no_zone = call("get_time")
+    provider.play(Says(BAD, no_zone), Says(GOOD, no_zone), Says(no_zone))
+    seen = client.ask(WEATHER, CLOCK)
+    assert (seen.calls, seen.outcome) == ([], "exhausted")
