@@ -31,7 +31,7 @@ def test_every_flag_is_described():
 
 
 def test_every_repair_is_described():
-    names = in_source(r'(?:Repair\(|Rule\(|repairs\[)"([a-z-]+)"', "proxy")
+    names = in_source(r'(?:Repair\(|RepairRule\(|repairs\[)"([a-z-]+)"', "proxy")
     assert absent(names, "repairs") == []
 
 

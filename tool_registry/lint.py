@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tool_registry.schema.document import Schema
 from tool_registry.schema.keywords import Validator
-from tool_registry.schema.shapes import Place, Shape
+from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.tool import Tool
 from tool_registry.values import Path, pointer
@@ -35,7 +35,7 @@ _MAX_FIELDS = 2000
 
 
 @dataclass(frozen=True)
-class Finding:
+class LintFinding:
     name: str
     path: str
     advice: str
@@ -44,7 +44,7 @@ class Finding:
 @dataclass(frozen=True)
 class _Field:
     path: Path
-    shapes: list[Shape]
+    branches: list[Branch]
     description: str
 
     @property
@@ -53,7 +53,7 @@ class _Field:
 
     @property
     def types(self) -> set[str]:
-        return {name for shape in self.shapes if shape.stated("type") for name in shape.types} - {"null"}
+        return {name for branch in self.branches if branch.stated("type") for name in branch.types} - {"null"}
 
     @property
     def is_free_text(self) -> bool:
@@ -61,10 +61,10 @@ class _Field:
         return self.types == {"string"} and not constrained
 
     def states(self, keyword: str) -> bool:
-        return any(shape.stated(keyword) for shape in self.shapes)
+        return any(branch.stated(keyword) for branch in self.branches)
 
-    def of_type(self, name: str) -> list[Shape]:
-        return [shape for shape in self.shapes if name in shape.types and (shape.stated("type") or shape.fields)]
+    def of_type(self, name: str) -> list[Branch]:
+        return [branch for branch in self.branches if name in branch.types and (branch.stated("type") or branch.fields)]
 
 
 def _words(name: str) -> list[str]:
@@ -81,18 +81,18 @@ def _is_thin(description: str) -> bool:
     return bool(description) and len(description.split()) + len(re.findall(r"[\u3040-\u9fff]", description)) / 2 < 3
 
 
-def _is_map(shape: Shape) -> bool:
+def _is_map(branch: Branch) -> bool:
     return any(
-        isinstance(other, dict) for other in shape.stated("additionalProperties") + shape.stated("patternProperties")
+        isinstance(other, dict) for other in branch.stated("additionalProperties") + branch.stated("patternProperties")
     )
 
 
-def _is_closed(shape: Shape) -> bool:
-    return False in shape.stated("additionalProperties") + shape.stated("unevaluatedProperties")
+def _is_closed(branch: Branch) -> bool:
+    return False in branch.stated("additionalProperties") + branch.stated("unevaluatedProperties")
 
 
-def _declares_required(shape: Shape) -> bool:
-    return all(any(name in fields for fields in shape.stated("properties")) for name in shape.required)
+def _declares_required(branch: Branch) -> bool:
+    return all(any(name in fields for fields in branch.stated("properties")) for name in branch.required)
 
 
 def _holds_number(field: _Field) -> bool:
@@ -107,7 +107,7 @@ def _holds_date(field: _Field) -> bool:
 
 
 def _opens_third_level(field: _Field) -> bool:
-    return sum(step != "*" for step in field.path) == 2 and any(shape.fields for shape in field.of_type("object"))
+    return sum(step != "*" for step in field.path) == 2 and any(branch.fields for branch in field.of_type("object"))
 
 
 _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
@@ -145,7 +145,7 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
     ),
     (
         "enum-on-list",
-        lambda f: any(s.stated("type") == [["array"]] and s.stated("enum") and not s.types for s in f.shapes),
+        lambda f: any(s.stated("type") == [["array"]] and s.stated("enum") and not s.types for s in f.branches),
         "Move `enum` under `items`: as written, no list can satisfy it.",
     ),
     (
@@ -155,7 +155,9 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
     ),
     (
         "misspelt-keyword",
-        lambda f: any(_KEYWORDS.get(fold(key), key) != key for s in f.shapes for node in s.nodes for key in node.body),
+        lambda f: any(
+            _KEYWORDS.get(fold(key), key) != key for s in f.branches for node in s.nodes for key in node.body
+        ),
         "A keyword has the wrong case or separators, as in `min_length` for `minLength`, and so has no effect.",
     ),
     ("deep-nesting", _opens_third_level, "Flatten this: models misplace fields three or more levels down."),
@@ -174,35 +176,37 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 )
 
 
-def lint(tool: Tool) -> list[Finding]:
+def lint(tool: Tool) -> list[LintFinding]:
     """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
     findings = [
-        Finding(name, pointer(field.path) or "/", advice)
-        for field in _fields(Place.root(Schema(tool.parameters)), tool.description)
+        LintFinding(name, pointer(field.path) or "/", advice)
+        for field in _fields(SchemaPosition.root(Schema(tool.parameters)), tool.description)
         for name, applies, advice in _CHECKS
         if applies(field)
     ]
     if _is_abbreviated(tool.name):
-        findings.insert(0, Finding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms."))
+        findings.insert(
+            0, LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms.")
+        )
     for name, field in tool.policy.fields.items():
         path = tuple(name.split("."))
         if tool.policy.is_critical(path) and (field.key_aliases or field.value_aliases or field.default_expr):
             advice = "Aliases and defaults never apply to a critical field; such calls are re-prompted."
-            findings.append(Finding("policy-on-critical", pointer(path), advice))
+            findings.append(LintFinding("policy-on-critical", pointer(path), advice))
     return list(dict.fromkeys(findings))
 
 
-def _fields(root: Place, description: str) -> Iterator[_Field]:
-    waiting: list[tuple[Path, Place]] = [((), root)]
+def _fields(root: SchemaPosition, description: str) -> Iterator[_Field]:
+    waiting: list[tuple[Path, SchemaPosition]] = [((), root)]
     seen: set[int] = set()
     while waiting and len(seen) < _MAX_FIELDS:
         path, place = waiting.pop(0)
-        shapes = place.shapes()
-        stated = [text for shape in shapes for text in shape.stated("description") if isinstance(text, str)]
-        yield _Field(path, shapes, (next(iter(stated), "") if path else description).strip())
-        for shape in shapes:
-            inner = [(name, shape.child(name)) for fields in shape.stated("properties") for name in fields]
-            inner += [("*", shape.item(0))] if shape.describes_list else []
+        branches = place.branches()
+        stated = [text for branch in branches for text in branch.stated("description") if isinstance(text, str)]
+        yield _Field(path, branches, (next(iter(stated), "") if path else description).strip())
+        for branch in branches:
+            inner = [(name, branch.child(name)) for fields in branch.stated("properties") for name in fields]
+            inner += [("*", branch.item(0))] if branch.describes_list else []
             # A definition that several fields share, or that holds itself, is reported once.
             waiting += [((*path, step), child) for step, child in inner if id(child) not in seen]
             seen.update(id(child) for _, child in inner if child.nodes)

@@ -4,34 +4,14 @@ import json
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from tool_registry.apps import DEFAULT_APP, FILE_VERSION, App, Registration
 from tool_registry.errors import DatabaseUnavailable, DeclaredInFile, NotFound, StaleVersion
 from tool_registry.storage.database import WAIT_SECONDS, Database
-from tool_registry.storage.history import APP_SETTINGS, Entry, History, reading, writing
+from tool_registry.storage.history import APP_SETTINGS, History, Version, reading, writing
 from tool_registry.tool import Tool
-
-DEFAULT_APP = "default"
-FILE_VERSION = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Registration:
-    tool: Tool
-    version: int = FILE_VERSION
-    updated_at: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class App:
-    """Never changed in place, so a request sees one state from start to end."""
-
-    name: str
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    version: int = FILE_VERSION
-    tools: Mapping[str, Registration] = field(default_factory=dict)
-    in_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,9 +63,9 @@ class Registry:
         finally:
             self._refreshing.release()
 
-    def versions(self, app: str, name: str) -> list[Entry]:
+    def versions(self, app: str, name: str) -> list[Version]:
         if self._in_file(app, name):
-            return [Entry(app, name, FILE_VERSION, self.tool(app, name).tool.document(), 0)]
+            return [Version(app, name, FILE_VERSION, self.tool(app, name).tool.document(), 0)]
         with reading(self._database) as history:
             if found := history.versions(app, name):
                 return found
@@ -169,7 +149,7 @@ def _describe(app: str, name: str) -> str:
     return f"the app {app!r}" if name == APP_SETTINGS else f"the tool {name!r}"
 
 
-def _exists(entry: Entry | None) -> bool:
+def _exists(entry: Version | None) -> bool:
     return entry is not None and entry.document is not None
 
 
@@ -177,7 +157,7 @@ def _matches(if_match: str, version: int) -> bool:
     return any(tag.strip().removeprefix("W/").strip('"') in ("*", str(version)) for tag in if_match.split(","))
 
 
-def _updated(apps: dict[str, App], changes: list[Entry]) -> dict[str, App]:
+def _updated(apps: dict[str, App], changes: list[Version]) -> dict[str, App]:
     apps = dict(apps)
     tools: dict[str, dict[str, Registration]] = {}
     for entry in changes:

@@ -6,7 +6,7 @@ from typing import Any
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.expressions import EvaluationFailed, Expression, FieldAbsent
 from tool_registry.schema.document import Schema
-from tool_registry.schema.shapes import Node, Place
+from tool_registry.schema.positions import Node, SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.tool import FieldPolicy, Policy, Rule, Tool
 from tool_registry.values import Number, Path, dump, exact
@@ -22,12 +22,12 @@ def problems_of(tool: Tool) -> list[tuple[Path, str]]:
             schema = Schema(tool.parameters)
             if schema.problems:
                 return [(("parameters", *path), reason) for path, reason in schema.problems]
-            return [*_schema_problems(schema), *_policy_problems(tool.policy, Place.root(schema))]
+            return [*_schema_problems(schema), *_policy_problems(tool.policy, SchemaPosition.root(schema))]
     except (OverBudget, RecursionError):
         return [(("parameters",), "the schema is too costly to check")]
 
 
-def places_at(root: Place, steps: tuple[str, ...]) -> list[Place]:
+def places_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:
     places = [root]
     for step in steps:
         places = list(dict.fromkeys(inner for place in places for inner in place.below(step)))
@@ -35,7 +35,7 @@ def places_at(root: Place, steps: tuple[str, ...]) -> list[Place]:
 
 
 def _schema_problems(schema: Schema) -> Problems:
-    if not any("object" in shape.types for shape in Place.root(schema).shapes()):
+    if not any("object" in branch.types for branch in SchemaPosition.root(schema).branches()):
         yield ("parameters", "type"), "a tool's arguments must be an object"
     for path, body in schema.bodies():
         # Pydantic writes `default: null` for fields of any type. It is never filled in where it doesn't fit.
@@ -43,7 +43,7 @@ def _schema_problems(schema: Schema) -> Problems:
             yield ("parameters", *path, "default"), f"{dump(body['default'])[:80]} breaks the field's own schema"
 
 
-def _policy_problems(policy: Policy, root: Place) -> Problems:
+def _policy_problems(policy: Policy, root: SchemaPosition) -> Problems:
     for name, field in policy.fields.items():
         for path, reason in _field_problems(name, field, policy, root):
             yield ("policy", "fields", name, *path), reason
@@ -52,7 +52,7 @@ def _policy_problems(policy: Policy, root: Place) -> Problems:
             yield ("policy", "rules", index, *path), reason
 
 
-def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: Place) -> Problems:
+def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
     steps = tuple(name.split("."))
     places = places_at(root, steps)
     if not places:
@@ -66,7 +66,7 @@ def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: Place) 
         if steps[-1] == "*" and getattr(field, option):
             yield (option,), "applies to a named field, not to the items of a list"
     yield from _key_alias_problems(steps, field, policy, root)
-    options = [option for place in places for shape in place.shapes() for option in shape.options or ()]
+    options = [option for place in places for branch in place.branches() for option in branch.options or ()]
     for alias, target in field.value_aliases.items():
         if not fits(target):
             yield ("value_aliases", alias), f"{dump(target)[:80]} breaks the field's schema"
@@ -85,8 +85,8 @@ def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: Place) 
         yield ("default_expr",), str(error)
 
 
-def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Policy, root: Place) -> Problems:
-    siblings = {name for place in places_at(root, steps[:-1]) for shape in place.shapes() for name in shape.fields}
+def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
+    siblings = {name for place in places_at(root, steps[:-1]) for branch in place.branches() for name in branch.fields}
     for alias in field.key_aliases:
         for sibling in sorted(siblings - {steps[-1]}):
             other = policy.field((*steps[:-1], sibling))
@@ -94,7 +94,7 @@ def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Poli
                 yield ("key_aliases",), f"{alias!r} already means the field {sibling!r}"
 
 
-def _rule_problems(rule: Rule, policy: Policy, root: Place) -> Problems:
+def _rule_problems(rule: Rule, policy: Policy, root: SchemaPosition) -> Problems:
     if rule.field is not None and not places_at(root, tuple(rule.field.split("."))):
         yield ("field",), "the schema has no such field"
     try:
@@ -106,18 +106,18 @@ def _rule_problems(rule: Rule, policy: Policy, root: Place) -> Problems:
         yield ("check",), str(error)
 
 
-def _try_out(expression: Expression, policy: Policy, root: Place) -> Any:
+def _try_out(expression: Expression, policy: Policy, root: SchemaPosition) -> Any:
     """The expression's value for a call with no arguments. Raises FieldAbsent if that says nothing."""
     for steps in expression.fields:
         for depth in range(len(steps)):
             parents = places_at(root, steps[:depth])
-            closed = all(s.lists_its_keys for place in parents for s in place.shapes() if "object" in s.types)
+            closed = all(s.lists_its_keys for place in parents for s in place.branches() if "object" in s.types)
             if parents and (closed or not depth) and not places_at(root, steps[: depth + 1]):
                 # A misspelt field would make the expression be skipped on every call.
                 raise ValueError(f"reads args.{'.'.join(steps)}, which the schema lacks")
     schema = root.nodes[0].schema
-    items = [s for steps in expression.fields for p in places_at(root, (*steps, "*")) for s in p.shapes()]
-    if items and all(shape.lists_its_keys for shape in items):
+    items = [s for steps in expression.fields for p in places_at(root, (*steps, "*")) for s in p.branches()]
+    if items and all(branch.lists_its_keys for branch in items):
         for name in set(expression.item_fields) - schema.field_names:
             raise ValueError(f"reads the field {name!r} of an item, which the schema lacks")
     try:

@@ -16,7 +16,7 @@ from benchmarks import servers
 from benchmarks.report import milliseconds, table
 from benchmarks.servers import Server
 from benchmarks.traffic import tool
-from proxy.journal.entries import Entry, Finding
+from proxy.journal.entries import JournalEntry, JournalFinding
 from proxy.journal.writer import JournalWriter
 from proxy.repair.findings import Outcome
 from tool_registry.storage.database import Database
@@ -70,7 +70,7 @@ def _fill(address: str) -> None:
     database.close()
 
 
-def _entries() -> Iterator[Entry]:
+def _entries() -> Iterator[JournalEntry]:
     """As `--journal values` would have kept them: the larger rows, and the most work for suggestions."""
     chance, start = random.Random(0), time.time() - _DAYS * 86400
     for number, outcome in enumerate(chance.choices(list(_OUTCOMES), list(_OUTCOMES.values()), k=_CALLS)):
@@ -80,11 +80,11 @@ def _entries() -> Iterator[Entry]:
         tries, findings = [_attempt(name, good, good)], []
         if rejected:
             tries = [_attempt(name, good | {"units": "celsius"}, None), *tries * (outcome == "reprompted")]
-            findings = [Finding(1, "enum", "units", "units", "enum", False)]
+            findings = [JournalFinding(1, "enum", "units", "units", "enum", False)]
         elif outcome == "repaired":
             tries = [_attempt(name, good | {"days": "3"}, good)]
-            findings = [Finding(1, "type", "days", "days", "quoted-number", True)]
-        yield Entry(
+            findings = [JournalFinding(1, "type", "days", "days", "quoted-number", True)]
+        yield JournalEntry(
             request_id=chance.randbytes(12).hex(),
             at=start + number / _CALLS * _DAYS * 86400,
             app="default",

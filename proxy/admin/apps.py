@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from proxy.admin.context import Context, Document, IfMatch, JsonResponse, takes_body, versioned
-from proxy.config.settings import check_app_name, read_app_settings
+from proxy.config.app_settings import check_app_name, read_app_settings
+from tool_registry.apps import App
 from tool_registry.errors import InvalidDocument
-from tool_registry.registry import App
 
 router = APIRouter(prefix="/apps", tags=["apps"])
 

@@ -8,12 +8,12 @@ from msgspec import Raw
 from proxy.admin.context import Admin, AppName, Body, Context, JsonResponse, takes_body
 from proxy.config.documents import read_document
 from proxy.dialects import envelope
-from proxy.repair.contract import Terms
+from proxy.repair.contract import ToolSpec
 from proxy.repair.findings import TOO_COSTLY, Verdict
-from proxy.repair.trial import result_of, terms_for_trial, try_call
+from proxy.repair.trial import result_of, spec_for_trial, try_call
+from tool_registry.apps import DEFAULT_APP
 from tool_registry.budget import OverBudget
 from tool_registry.errors import InvalidDocument
-from tool_registry.registry import DEFAULT_APP
 
 router = APIRouter(tags=["check"])
 
@@ -31,7 +31,7 @@ async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> 
     is_text = given.startswith(b'"')
     arguments = envelope.loads(given) if is_text else given.decode(errors="replace")
     try:
-        verdict = await admin.lane.run(len(body), try_call, name, arguments, tools)
+        verdict = await admin.executor.run(len(body), try_call, name, arguments, tools)
     except OverBudget:
         verdict = Verdict(arguments, faults=[TOO_COSTLY])
     result = result_of(verdict)
@@ -40,7 +40,7 @@ async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> 
     return JsonResponse(result)
 
 
-def _read(admin: Admin, body: bytes, app_name: str) -> tuple[str, bytes, dict[str, Terms]]:
+def _read(admin: Admin, body: bytes, app_name: str) -> tuple[str, bytes, dict[str, ToolSpec]]:
     try:
         fields = envelope.fields(body)
     except (ValueError, RecursionError):
@@ -56,8 +56,8 @@ def _read(admin: Admin, body: bytes, app_name: str) -> tuple[str, bytes, dict[st
     try:
         source = read_document(bytes(fields.get("tool", b"null")))
         source = read_document(source.encode(errors="replace")) if isinstance(source, str) else source
-        offered = [] if source is None else [terms_for_trial(source, str(name), unknown_keys)]
+        offered = [] if source is None else [spec_for_trial(source, str(name), unknown_keys)]
     except InvalidDocument as error:
         raise error.inside("tool") from error
-    terms = offered or [Terms(key, tool=entry.tool, unknown_keys=unknown_keys) for key, entry in app.tools.items()]
-    return str(name), bytes(fields["arguments"]), {item.name: item for item in terms}
+    spec = offered or [ToolSpec(key, tool=entry.tool, unknown_keys=unknown_keys) for key, entry in app.tools.items()]
+    return str(name), bytes(fields["arguments"]), {item.name: item for item in spec}

@@ -11,7 +11,7 @@ from proxy.config.documents import read_document
 from proxy.config.settings import Settings
 from proxy.dialects import envelope
 from proxy.errors import ProxyError
-from proxy.loop.lane import Lane
+from proxy.executor import CheckExecutor
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
@@ -24,7 +24,7 @@ class Admin:
     settings: Settings
     registry: Registry
     database: Database
-    lane: Lane
+    executor: CheckExecutor
 
     def current_registry(self) -> Registry:
         """With what other replicas wrote a moment ago; or, with the database away, as last known."""

@@ -12,8 +12,8 @@ from proxy.journal.calls import CallFilter, page_of_calls
 from proxy.journal.stats import Window, stats
 from proxy.journal.suggestions import suggestions
 from proxy.repair.findings import Outcome
+from tool_registry.apps import FILE_VERSION
 from tool_registry.errors import NotFound
-from tool_registry.registry import FILE_VERSION
 
 router = APIRouter(tags=["journal"])
 

@@ -7,10 +7,11 @@ from fastapi import APIRouter, Response
 
 from proxy.admin.context import AppName, Context, Document, IfMatch, JsonResponse, takes_body, versioned
 from proxy.journal.calls import iso
+from tool_registry.apps import DEFAULT_APP, FILE_VERSION, Registration
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool, read_tools
 from tool_registry.lint import lint
-from tool_registry.registry import DEFAULT_APP, FILE_VERSION, Registration, Written
+from tool_registry.registry import Written
 from tool_registry.tool import Tool
 
 router = APIRouter(prefix="/tools", tags=["tools"])

@@ -61,14 +61,14 @@ def check(
 def _check_here(name: str, arguments: str, sources: list[Path]) -> dict[str, Any]:
     import anyio
 
-    from proxy.loop.lane import Lane
-    from proxy.repair.contract import Terms
+    from proxy.executor import CheckExecutor
+    from proxy.repair.contract import ToolSpec
     from proxy.repair.findings import TOO_COSTLY, Verdict
     from proxy.repair.trial import result_of, try_call
     from tool_registry.budget import OverBudget
 
-    tools = {tool.name: Terms(tool.name, tool=tool) for _, tool in read_sources(sources)}
+    tools = {tool.name: ToolSpec(tool.name, tool=tool) for _, tool in read_sources(sources)}
     try:
-        return result_of(anyio.run(Lane().run, len(arguments), try_call, name, arguments, tools))
+        return result_of(anyio.run(CheckExecutor().run, len(arguments), try_call, name, arguments, tools))
     except OverBudget:
         return result_of(Verdict(arguments, faults=[TOO_COSTLY]))

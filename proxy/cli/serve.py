@@ -8,7 +8,8 @@ import typer
 from pydantic.fields import FieldInfo
 
 from proxy.cli.output import fail, reporting_errors
-from proxy.config.settings import AppSettings, Settings
+from proxy.config.app_settings import AppSettings
+from proxy.config.settings import Settings
 
 
 def serve(**flags: Any) -> None:

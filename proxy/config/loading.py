@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from proxy.config.app_settings import check_app_name, read_app_settings
 from proxy.config.documents import read_file
-from proxy.config.settings import Settings, check_app_name, read_app_settings, variables
+from proxy.config.settings import Settings, variables
 from proxy.config.tool_files import load_tools
+from tool_registry.apps import DEFAULT_APP, App, Registration
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tools, refuse_repeats
-from tool_registry.registry import DEFAULT_APP, App, Registration
 from tool_registry.tool import Tool
 
 

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 from msgspec import Raw
 
 from proxy.dialects import envelope
+from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Answer, Delivery, Refusal, Reply, Turn
-from proxy.dialects.offers import Offers
-from proxy.dialects.refusals import refusal_in
+from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, UpstreamCallError
+from proxy.dialects.offers import OfferedTools
 from proxy.dialects.sse import Event
 from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY
@@ -21,7 +21,7 @@ from proxy.repair.leaks.scanner import Scanner
 MAX_REPLY_BYTES = 64 * 2**20
 
 NewScanner = Callable[[], Scanner] | None
-Notes = dict[str, Any]
+Continuations = dict[str, Any]
 
 _OPEN = ("", "auto", "any", "required", "none")
 _FIELDS_READ = envelope.only(
@@ -44,7 +44,7 @@ class Stream(ABC):
 
     def __init__(self, new_scanner: NewScanner) -> None:
         self.holding = False
-        self.refusal: Refusal | None = None
+        self.call_error: UpstreamCallError | None = None
         """Once set, the attempt is over and the rest of it need not be read."""
         self._new_scanner = new_scanner
         self._kept_bytes = 0
@@ -74,8 +74,8 @@ class Stream(ABC):
             raise bad_upstream_reply("an event of the stream is not JSON") from None
 
     def _failed(self, body: Any) -> bytes:
-        self.refusal = refusal_in(body)
-        if not self.refusal:
+        self.call_error = call_error_in(body)
+        if not self.call_error:
             raise StreamFailed(body)
         return b""
 
@@ -86,7 +86,7 @@ class Stream(ABC):
 
     def _mind_limits(self, *, call_size: int = 0, calls: int = 0) -> None:
         if call_size > MAX_ARGUMENT_BYTES or calls > MAX_CALLS:
-            self.refusal = Refusal(fault=TOO_MANY if calls > MAX_CALLS else TOO_LARGE)
+            self.call_error = UpstreamCallError(fault=TOO_MANY if calls > MAX_CALLS else TOO_LARGE)
 
 
 class Request(ABC):
@@ -132,12 +132,12 @@ class Request(ABC):
         return next((limit for limit in limits if type(limit) is int and limit > 0), None)
 
     @cached_property
-    def offers(self) -> Offers | None:
+    def offers(self) -> OfferedTools | None:
         """None if the reply has nothing to check."""
         return self._read_offers()
 
     @abstractmethod
-    def _read_offers(self) -> Offers | None: ...
+    def _read_offers(self) -> OfferedTools | None: ...
 
     @property
     @abstractmethod
@@ -167,7 +167,7 @@ class Request(ABC):
     def with_strict_tools(self) -> Self: ...
 
     @abstractmethod
-    def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
+    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         """The re-prompt: the turn with `text` for its text, then a result for each call, or else the note."""
 
     @abstractmethod
@@ -186,18 +186,18 @@ class Request(ABC):
         kind = "invalid_request_error" if error.status < 500 else "server_error"
         return {"error": {"message": error.message, "type": kind, "param": None, "code": error.code, **error.details}}
 
-    # Where the provider stores replies, what it stored may differ from what the client saw. Notes bridge that.
+    # Where the provider stores replies, what it stored may differ from what the client saw. Continuations bridge that.
 
     def note_keys(self) -> list[str]:
         return []
 
-    def resumed(self, notes: Notes) -> Self:
+    def resumed(self, notes: Continuations) -> Self:
         return self
 
-    def notes_on(self, delivery: Delivery) -> Notes:
+    def notes_on(self, delivery: Delivery) -> Continuations:
         """What to remember for later requests."""
         return {}
 
-    def spent_notes(self, notes: Notes) -> list[str]:
+    def spent_notes(self, notes: Continuations) -> list[str]:
         """Which of the notes must not be used again once the provider has accepted this request."""
         return []

@@ -28,7 +28,7 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class UpstreamCallError:
     """A provider's own "bad call" error. `whole` says that `generation` is all that the model wrote."""
 
     generation: str = ""
@@ -42,7 +42,7 @@ class Refusal:
 class Reply:
     turns: list[Turn]
     usage: Json | None = None
-    refusal: Refusal | None = None
+    call_error: UpstreamCallError | None = None
     wire: Any = None
 
 
@@ -55,7 +55,7 @@ class Delivered:
 
 
 @dataclass(slots=True)
-class Ending:
+class FinalChoice:
     """How one choice ends. `text` is the first attempt's, less any markup; `addition` follows it."""
 
     text: str
@@ -74,7 +74,7 @@ class Delivery:
     """`report` is the `toolmend` field, and is None if toolmend did not step in."""
 
     attempts: list[Reply]
-    endings: list[Ending]
+    endings: list[FinalChoice]
     usage: Json | None
     report: Json | None
     layout: Any = None
@@ -82,7 +82,7 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ToolResult:
     """The result that a re-prompt gives to `original`. `call` is the form of it that strict providers accept."""
 
     original: Call

@@ -16,7 +16,7 @@ _CACHED_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class OfferedTool:
     """`schema` is JSON, or None for a tool whose input is not ours to check."""
 
     name: str
@@ -24,17 +24,17 @@ class Offer:
     namespace: str = ""
 
 
-class Offers:
+class OfferedTools:
     """`open_ended` says that the model may know tools that are not listed here."""
 
-    def __init__(self, offers: Iterable[Offer], *, open_ended: bool = False) -> None:
+    def __init__(self, offers: Iterable[OfferedTool], *, open_ended: bool = False) -> None:
         self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
         self.names = Names(self.by_name)
         self.open_ended = open_ended
 
 
-def function_offer(definition: dict[str, Raw], schema_key: str, namespace: str = "") -> Offer:
-    return Offer(name_in(definition), bytes(definition.get(schema_key) or b"null"), namespace)
+def function_offer(definition: dict[str, Raw], schema_key: str, namespace: str = "") -> OfferedTool:
+    return OfferedTool(name_in(definition), bytes(definition.get(schema_key) or b"null"), namespace)
 
 
 def name_in(definition: dict[str, Raw], key: str = "name") -> str:
@@ -49,11 +49,11 @@ def definitions(tools: Raw) -> list[dict[str, Raw]]:
     return [envelope.fields(tool) for tool in listed if bytes(tool).startswith(b"{")]
 
 
-def remembered(read: Callable[[Raw], Offers]) -> Callable[[Raw], Offers]:
+def remembered(read: Callable[[Raw], OfferedTools]) -> Callable[[Raw], OfferedTools]:
     """An agent sends the same tools on every turn."""
-    known: LRUCache[bytes, tuple[int, Offers]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[0])
+    known: LRUCache[bytes, tuple[int, OfferedTools]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[0])
 
-    def recall(tools: Raw) -> Offers:
+    def recall(tools: Raw) -> OfferedTools:
         if len(tools) > MAX_TOOLS_BYTES:
             raise ProxyError(413, "request_too_large", f"client: the tools are larger than {MAX_TOOLS_BYTES >> 20} MiB")
         key = bytes(tools)

@@ -12,7 +12,7 @@ from typing import Literal
 
 from proxy.dialects.base import NewScanner, Stream
 from proxy.dialects.envelope import Json
-from proxy.dialects.neutral import Delivery, Ending
+from proxy.dialects.neutral import Delivery, FinalChoice
 from proxy.repair.findings import Call
 
 
@@ -45,7 +45,7 @@ class Placed:
     call: Call | None = None
 
 
-def place(parts: list[Part], ending: Ending, *, signed_reasoning: bool = False) -> list[Placed]:
+def place(parts: list[Part], ending: FinalChoice, *, signed_reasoning: bool = False) -> list[Placed]:
     """The first attempt's parts as the ending leaves them, then what is new."""
     successors = {id(item.replaces): item.call for item in ending.calls if item.replaces}
     placed: list[Placed] = []

@@ -6,7 +6,7 @@ from typing import Any
 from proxy.dialects.envelope import Json
 from tool_registry.budget import tick
 from tool_registry.schema.document import Schema
-from tool_registry.schema.shapes import Place
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.schema.sloppy import SCHEMA_MAPS
 
 _STRUCTURE = frozenset(("type", "properties", "required", "additionalProperties", "items", "anyOf", "$ref", "$defs"))
@@ -59,7 +59,7 @@ class Stricter:
                 raise _NoStrictForm
             if not self._form.recursion and _is_recursive(schema, root, frozenset()):
                 raise _NoStrictForm
-            strict = self._body(root, Place.root(schema), 0)
+            strict = self._body(root, SchemaPosition.root(schema), 0)
             self._used["tools"] += 1
             if any(count > getattr(self._form, f"max_{name}") for name, count in self._used.items()):
                 raise _NoStrictForm
@@ -68,7 +68,7 @@ class Stricter:
             return None
         return strict
 
-    def _body(self, body: Any, root: Place, depth: int) -> Json:
+    def _body(self, body: Any, root: SchemaPosition, depth: int) -> Json:
         if not isinstance(body, dict) or depth > _MAX_DEPTH or any(keyword in body for keyword in _REFUSED):
             raise _NoStrictForm
         if "$ref" in body:
@@ -94,7 +94,7 @@ class Stricter:
             self._close(body, strict, root, free_form=bool(depth) and not body.get("properties"))
         return strict
 
-    def _close(self, body: Json, strict: Json, root: Place, *, free_form: bool) -> None:
+    def _close(self, body: Json, strict: Json, root: SchemaPosition, *, free_form: bool) -> None:
         fields, required = strict.setdefault("properties", {}), body.get("required", [])
         if body.get("additionalProperties", free_form) is not False or not fields.keys() >= set(required):
             raise _NoStrictForm

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from proxy.errors import ProxyError
-from tool_registry.registry import DEFAULT_APP
+from tool_registry.apps import DEFAULT_APP
 
 PROXIED = re.compile(r"(?:/apps/(?P<app>[^/]+))?(?:/v1(?=/|$)|(?=/openai/))(?P<rest>.*)", re.S)
 MAX_PATH_LENGTH = 4096

@@ -5,7 +5,7 @@ from typing import Any
 
 from proxy.journal.corrections import TODAY, Mistake
 from tool_registry.schema.document import Schema
-from tool_registry.schema.shapes import Place
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.soundness import places_at
 from tool_registry.tool import Tool
 
@@ -21,7 +21,9 @@ def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
     field = field_of(mistake, correction)
     steps = tuple(field.split("."))
     # Declared with no constraint: the request's schema goes on deciding what the field takes.
-    change: Json = {} if places_at(Place.root(Schema(tool.parameters)), steps) else {"parameters": _declaring(steps)}
+    change: Json = (
+        {} if places_at(SchemaPosition.root(Schema(tool.parameters)), steps) else {"parameters": _declaring(steps)}
+    )
     if mistake.kind == "value-alias":
         option: Json = {"value_aliases": {mistake.wrote: json.loads(correction)}}
     elif mistake.kind == "key-alias":

@@ -11,7 +11,7 @@ from proxy.repair.findings import Outcome
 MAX_KEPT_CHARACTERS = 64 * 1024
 
 
-class Finding(NamedTuple):
+class JournalFinding(NamedTuple):
     """A fault or a repair, with nothing in it that a model wrote as a value. `counted_as` is its field, capped."""
 
     attempt: int
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(slots=True)
-class Entry:
+class JournalEntry:
     """`counted_as` is the tool and the model, capped. `arguments` and `schema` need `--journal values`."""
 
     request_id: str
@@ -40,13 +40,13 @@ class Entry:
     retry_tokens: int
     seconds: float
     retry_seconds: float
-    findings: list[Finding]
+    findings: list[JournalFinding]
     counted_as: tuple[str, str]
     arguments: str | None = None
     schema: bytes | None = None
 
     @property
-    def applied_repairs(self) -> list[Finding]:
+    def applied_repairs(self) -> list[JournalFinding]:
         """Those of the attempt that stood. A rejected call's repairs went nowhere."""
         if not self.findings or self.outcome not in ("repaired", "reprompted"):
             return []

@@ -16,12 +16,13 @@ from proxy.journal.corrections import TODAY, Mistake, mistakes_in
 from proxy.journal.rejections import REJECTED, RejectedCall, rejected_calls
 from proxy.journal.stats import OUTCOMES, Window, sums
 from proxy.repair.check import check
-from proxy.repair.contract import Terms, compiled
+from proxy.repair.contract import ToolSpec, compiled
 from proxy.repair.violations import expected_at
+from tool_registry.apps import App
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool
-from tool_registry.registry import App, Registry
+from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
 from tool_registry.tool import Tool, UnknownKeys
@@ -137,7 +138,7 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
     def passes(raw: str, untyped: frozenset[str], schema: bytes) -> bool:
         try:
             with Budget(0.05):
-                return not check(raw, Terms(subject.name, schema, changed, subject.unknown_keys), untyped).faults
+                return not check(raw, ToolSpec(subject.name, schema, changed, subject.unknown_keys), untyped).faults
         except (OverBudget, RecursionError):
             return False
 
@@ -165,7 +166,7 @@ def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int
     steps = tuple(0 if step == "*" else step for step in name.split("."))
     try:
         with Budget(0.05):
-            expected = expected_at(compiled(Terms(subject.name, schema, subject.tool)).root, steps)
+            expected = expected_at(compiled(ToolSpec(subject.name, schema, subject.tool)).root, steps)
     except (OverBudget, RecursionError):
         expected = ""
     takes = f"what it takes ({expected})" if expected else "what it takes"

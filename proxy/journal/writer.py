@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, select
 
-from proxy.journal.entries import Entry
+from proxy.journal.entries import JournalEntry
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas
@@ -32,11 +32,11 @@ class JournalWriter:
     def __init__(self, database: Database, on_dropped: Callable[[int], None]) -> None:
         self._database = database
         self._on_dropped = on_dropped
-        self._waiting: deque[Entry] = deque()
+        self._waiting: deque[JournalEntry] = deque()
         # Each is changed by one thread only.
         self._bytes_added = self._bytes_taken = 0
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         size = _size(entry)
         if len(self._waiting) >= MAX_WAITING or self._bytes_added - self._bytes_taken + size > _MAX_WAITING_BYTES:
             self._on_dropped(1)
@@ -56,7 +56,7 @@ class JournalWriter:
                 self._on_dropped(len(batch))
                 raise
 
-    def write(self, batch: list[Entry]) -> None:
+    def write(self, batch: list[JournalEntry]) -> None:
         schemas = {schema: hashlib.sha256(schema).hexdigest() for schema in {e.schema for e in batch} if schema}
         rows = [_row(entry, schemas) for entry in batch]
         outcomes, faults = _sums(batch)
@@ -90,11 +90,11 @@ class JournalWriter:
             connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=added), rows)
 
 
-def _size(entry: Entry) -> int:
+def _size(entry: JournalEntry) -> int:
     return len(entry.arguments or "") + len(entry.schema or b"") + 200 * len(entry.findings)
 
 
-def _row(entry: Entry, digests: dict[bytes, str]) -> tuple[Any, ...]:
+def _row(entry: JournalEntry, digests: dict[bytes, str]) -> tuple[Any, ...]:
     if not entry.findings:
         return (*_copy(entry), "[]", "[]", None)
     described = [(f, {"attempt": f.attempt, "kind": f.kind, "field": f.field}) for f in entry.findings]
@@ -103,7 +103,7 @@ def _row(entry: Entry, digests: dict[bytes, str]) -> tuple[Any, ...]:
     return (*_copy(entry), json.dumps(faults), json.dumps(repairs), digests.get(entry.schema or b""))
 
 
-def _sums(batch: list[Entry]) -> tuple[Sums, Sums]:
+def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums]:
     outcomes: Sums = defaultdict(Counter)
     faults: Sums = defaultdict(Counter)
     for entry in batch:

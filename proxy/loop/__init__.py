@@ -1,1 +1,1 @@
-"""The decide-and-retry loop. Only `driver` and `lane` wait; the rest decides."""
+"""The decide-and-retry loop. Only `driver` and `executor` wait; the rest decides."""

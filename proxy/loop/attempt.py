@@ -6,8 +6,8 @@ from typing import Any
 
 from proxy.dialects import envelope
 from proxy.dialects.base import MAX_REPLY_BYTES, Request, Stream
+from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.neutral import Reply, Turn
-from proxy.dialects.refusals import refusal_in
 from proxy.dialects.sse import Splitter
 from proxy.errors import bad_upstream_reply
 from proxy.http.upstream import Response
@@ -41,7 +41,7 @@ async def read_stream(response: Response, stream: Stream, relay: Callable[[bytes
         try:
             for event in splitter.feed(chunk):
                 out.append(stream.feed(event))
-                if stream.refusal:
+                if stream.call_error:
                     return stream.reply()
         finally:
             if relay:
@@ -61,8 +61,8 @@ def read_whole(response: Response, body: bytes, request: Request) -> Reply:
         except (ValueError, RecursionError):
             kind = "an HTML page" if b"html" in response.content_type else "something that is not JSON"
             raise bad_upstream_reply(f"answered with {kind}; check --upstream") from None
-    if request.tool_choice != "none" and (refusal := refusal_in(failure.error())):
-        return Reply([Turn()], refusal=refusal)
+    if request.tool_choice != "none" and (call_error := call_error_in(failure.error())):
+        return Reply([Turn()], call_error=call_error)
     raise failure
 
 

@@ -1,8 +1,8 @@
 """What the app gets when no more may be asked."""
 
-from proxy.dialects.neutral import Delivered, Ending, new_id
+from proxy.dialects.neutral import Delivered, FinalChoice, new_id
 from proxy.errors import ProxyError
-from proxy.loop.lane import QUICK_SECONDS
+from proxy.executor import QUICK_SECONDS
 from proxy.loop.negotiation import Negotiation
 from proxy.loop.rulebook import Rulebook
 from proxy.repair.check import check
@@ -16,25 +16,25 @@ from tool_registry.values import dump
 _STRICTEST_FIRST: tuple[OnExhausted, ...] = ("error", "message", "auto", "passthrough")
 
 
-def ending_at_cap(negotiation: Negotiation) -> Ending:
+def ending_at_cap(negotiation: Negotiation) -> FinalChoice:
     """Raises ProxyError where the ending is an error."""
     rules, text, latest = negotiation.rules, negotiation.first.text, negotiation.latest
-    policies = [slot.last.terms.policy if slot.last.terms else None for slot in negotiation.rejected]
+    policies = [slot.last.spec.policy if slot.last.spec else None for slot in negotiation.rejected]
     wanted = {(policy and policy.on_exhausted) or rules.settings.on_exhausted for policy in policies}
     choice = next(choice for choice in _STRICTEST_FIRST if choice in wanted)
     if latest.turn.finish == "filtered":
-        return Ending(text, [], "filtered")
+        return FinalChoice(text, [], "filtered")
     if latest.hit_limit and (negotiation.cuts > 1 or choice != "error"):
-        return Ending(text, [], "limit")
+        return FinalChoice(text, [], "limit")
     if choice == "passthrough" and all(slot.last.call.name for slot in negotiation.rejected):
-        return Ending(text, negotiation.calls_of(negotiation.slots), "calls")
+        return FinalChoice(text, negotiation.calls_of(negotiation.slots), "calls")
     if choice == "auto":
         for policy in policies:
             if policy and policy.fallback and (call := _fallback_call(policy.fallback, rules)):
-                return Ending(text, [Delivered(call)], "calls")
+                return FinalChoice(text, [Delivered(call)], "calls")
     if choice == "error" or (choice == "auto" and rules.tool_choice == "forced"):
         raise _invalid_call(negotiation)
-    return Ending(text, [], "stop", addition=rules.settings.exhausted_message or rules.feedback.say("exhausted"))
+    return FinalChoice(text, [], "stop", addition=rules.settings.exhausted_message or rules.feedback.say("exhausted"))
 
 
 def _fallback_call(fallback: Fallback, rules: Rulebook) -> Call | None:
@@ -43,7 +43,7 @@ def _fallback_call(fallback: Fallback, rules: Rulebook) -> Call | None:
         return None
     try:
         with Budget(5 * QUICK_SECONDS):
-            verdict = check(dump(fallback.arguments), rules.terms(offer))
+            verdict = check(dump(fallback.arguments), rules.spec(offer))
     except (OverBudget, RecursionError):
         return None
     return None if verdict.faults else Call(offer.name, verdict.arguments, new_id())

@@ -48,7 +48,7 @@ class Decider:
         self._give_up(self._asking)
 
     def _give_up(self, choice: Negotiation) -> None:
-        if all(reply.refusal and reply.refusal.presumed for reply in self.replies):
+        if all(reply.call_error and reply.call_error.presumed for reply in self.replies):
             raise bad_upstream_reply("the stream ended before the reply did")
         choice.end(ending_at_cap(choice), "exhausted")
 

@@ -5,8 +5,8 @@ import time
 
 from proxy.dialects import envelope
 from proxy.dialects.base import Request, Stream, StreamFailed
+from proxy.dialects.call_errors import error_object
 from proxy.dialects.neutral import Delivery, Reply
-from proxy.dialects.refusals import error_object
 from proxy.errors import ProxyError
 from proxy.http.headers import Headers, for_client
 from proxy.loop import attempt
@@ -25,7 +25,7 @@ class Driver:
         self._exchange = exchange
         self._client = exchange.client
         self._rules = rules
-        self._examiner = Examiner(rules, exchange.services.lane)
+        self._examiner = Examiner(rules, exchange.services.executor)
         self._tally = Tally.of(exchange.client.id, exchange.app.name, rules)
         self._stream: Stream | None = None
         """What writes to the client, if the reply is streamed."""

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from proxy.dialects.neutral import Refusal, Reply, Turn, new_id
-from proxy.dialects.offers import Offer
+from proxy.dialects.neutral import Reply, Turn, UpstreamCallError, new_id
+from proxy.dialects.offers import OfferedTool
 from proxy.dialects.usage import output_tokens
-from proxy.loop.lane import Lane
+from proxy.executor import CheckExecutor
 from proxy.loop.rulebook import Rulebook
 from proxy.repair.check import check_all
-from proxy.repair.contract import Terms
+from proxy.repair.contract import ToolSpec
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_COSTLY, TOO_MANY, Call, Fault, Repair, Verdict
 from proxy.repair.leaks.scanner import Leak, recover
@@ -21,13 +21,13 @@ RECOVERED = Repair("leaked-call", "leaked")
 
 @dataclass(slots=True)
 class Checked:
-    """`call` is as the model sent it. `offer` and `terms` are None if it names no offered tool."""
+    """`call` is as the model sent it. `offer` and `spec` are None if it names no offered tool."""
 
     call: Call
     verdict: Verdict
     mode: Mode
-    offer: Offer | None = None
-    terms: Terms | None = None
+    offer: OfferedTool | None = None
+    spec: ToolSpec | None = None
     version: int = 0
 
     @property
@@ -57,9 +57,9 @@ class Examined:
 
 
 class Examiner:
-    def __init__(self, rules: Rulebook, lane: Lane) -> None:
+    def __init__(self, rules: Rulebook, executor: CheckExecutor) -> None:
         self._rules = rules
-        self._lane = lane
+        self._executor = executor
         self._replies = 0
 
     async def examine(self, reply: Reply) -> list[Examined]:
@@ -67,25 +67,25 @@ class Examiner:
         # Some servers close the JSON that the limit cut, and report an ordinary finish.
         limit = self._rules.request.token_limit
         at_limit = limit is not None and output_tokens(reply.usage) >= limit * len(reply.turns)
-        return [await self._turn(turn, reply.refusal, at_limit or turn.finish == "limit") for turn in reply.turns]
+        return [await self._turn(turn, reply.call_error, at_limit or turn.finish == "limit") for turn in reply.turns]
 
-    async def _turn(self, turn: Turn, refusal: Refusal | None, at_limit: bool) -> Examined:
+    async def _turn(self, turn: Turn, call_error: UpstreamCallError | None, at_limit: bool) -> Examined:
         calls, text = turn.calls, turn.text
         leak = await self._recover(text, self._rules.recovers_bare) if not calls and turn.may_leak else None
         if leak:
             calls, text = leak.calls, leak.text
-        if refusal and refusal.whole and not calls:
-            recovered = await self._recover(refusal.generation, self._rules.settings.recover_calls == "all")
-            calls, refusal = (recovered.calls, None) if recovered else (calls, refusal)
+        if call_error and call_error.whole and not calls:
+            recovered = await self._recover(call_error.generation, self._rules.settings.recover_calls == "all")
+            calls, call_error = (recovered.calls, None) if recovered else (calls, call_error)
         if len(calls) > MAX_CALLS:
-            refusal = Refusal(fault=TOO_MANY)
-        if refusal and (refusal.fault.kind == "range" or not calls):
-            fault = refusal.fault._replace(sent=excerpt(refusal.generation, 300) or None)
+            call_error = UpstreamCallError(fault=TOO_MANY)
+        if call_error and (call_error.fault.kind == "range" or not calls):
+            fault = call_error.fault._replace(sent=excerpt(call_error.generation, 300) or None)
             calls = [Call(calls[-1].name if calls else "", "", new_id(), fault=fault)]
         checked = await self._check(calls)
-        if refusal and all(item.passes for item in checked):
+        if call_error and all(item.passes for item in checked):
             for item in checked:
-                item.verdict.faults.append(refusal.fault)
+                item.verdict.faults.append(call_error.fault)
         hit_limit = at_limit and bool(calls) and not calls[-1].opaque
         if hit_limit and not any(fault.code == CUT_OFF.code for fault in checked[-1].verdict.faults):
             checked[-1].verdict.faults = [CUT_OFF]
@@ -98,7 +98,7 @@ class Examiner:
         if not text or not self._rules.recovers:
             return None
         try:
-            leak = await self._lane.run(len(text), recover, text, self._rules.offers.names, bare)
+            leak = await self._executor.run(len(text), recover, text, self._rules.offers.names, bare)
         except OverBudget:
             return None
         for call in leak.calls if leak else ():
@@ -107,11 +107,11 @@ class Examiner:
 
     async def _check(self, calls: list[Call]) -> list[Checked]:
         checked = [self._identify(call) for call in calls]
-        waiting = [item for item in checked if item.terms and item.mode != "off" and not item.verdict.faults]
-        jobs = [(item.call.arguments, item.terms, item.call.untyped) for item in waiting if item.terms]
-        size = sum(len(arguments) for arguments, _, _ in jobs) + sum(map(len, {terms.schema for _, terms, _ in jobs}))
+        waiting = [item for item in checked if item.spec and item.mode != "off" and not item.verdict.faults]
+        jobs = [(item.call.arguments, item.spec, item.call.untyped) for item in waiting if item.spec]
+        size = sum(len(arguments) for arguments, _, _ in jobs) + sum(map(len, {spec.schema for _, spec, _ in jobs}))
         try:
-            verdicts = await self._lane.run(size, check_all, jobs) if jobs else []
+            verdicts = await self._executor.run(size, check_all, jobs) if jobs else []
         except OverBudget:
             verdicts = [Verdict(item.call.arguments, faults=[TOO_COSTLY]) for item in waiting]
         for item, verdict in zip(waiting, verdicts, strict=True):
@@ -132,7 +132,7 @@ class Examiner:
             verdict.faults.append(unknown_tool(call.name, chosen))
         elif offer and offer.schema is not None and not call.opaque:
             registration = rules.registration(offer)
-            checked.terms, checked.version = rules.terms(offer), registration.version if registration else 0
+            checked.spec, checked.version = rules.spec(offer), registration.version if registration else 0
         elif call.fault:
             pass
         elif not call.leaked and (

@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from proxy.config.settings import AppSettings
+from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import Request
+from proxy.executor import CheckExecutor
 from proxy.http.client import Client
 from proxy.http.headers import Headers, for_upstream
 from proxy.http.upstream import Response, Upstream
-from proxy.loop.lane import Lane
-from proxy.loop.notes import NoteStore
 from proxy.loop.prevention import StrictTools
 from proxy.observe.observer import Observer
-from tool_registry.registry import App
+from tool_registry.apps import App
+from tool_registry.storage.continuations import ContinuationStore
 
 _DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
 
@@ -21,8 +21,8 @@ _DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
 @dataclass(frozen=True)
 class Services:
     upstream: Upstream
-    lane: Lane
-    notes: NoteStore
+    executor: CheckExecutor
+    notes: ContinuationStore
     strict_tools: StrictTools
     observer: Observer
 

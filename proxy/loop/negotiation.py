@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from proxy.dialects.base import Request
-from proxy.dialects.neutral import Answer, Delivered, Ending, new_id
-from proxy.dialects.offers import Offer
+from proxy.dialects.neutral import Delivered, FinalChoice, ToolResult, new_id
+from proxy.dialects.offers import OfferedTool
 from proxy.loop.examining import Checked, Examined
 from proxy.loop.rulebook import Rulebook
 from proxy.repair.excerpts import excerpt
@@ -22,7 +22,7 @@ _MAX_COMPARED = 64 * 1024
 class Slot:
     """The place of one call in the reply, and the calls that have tried for it. `tool` is None if any tool may."""
 
-    tool: Offer | None
+    tool: OfferedTool | None
     tries: list[Checked]
     from_first_turn: bool = False
     attempts: int = 1
@@ -39,7 +39,7 @@ class Negotiation:
     request: Request
     first: Examined
     slots: list[Slot] = field(default_factory=list)
-    ending: Ending | None = None
+    ending: FinalChoice | None = None
     retries: int = 0
     cuts: int = 0
     latest: Examined = field(init=False)
@@ -59,7 +59,7 @@ class Negotiation:
 
     @property
     def max_retries(self) -> int:
-        policies = [slot.last.terms.policy.max_retries if slot.last.terms else None for slot in self.rejected]
+        policies = [slot.last.spec.policy.max_retries if slot.last.spec else None for slot in self.rejected]
         return min(self.rules.settings.max_retries if limit is None else limit for limit in policies)
 
     @property
@@ -69,7 +69,7 @@ class Negotiation:
     def reprompt(self) -> Request:
         feedback = self.rules.feedback
         named = [item for item in self.latest.calls if item.call.name or item.call.opaque]
-        answers = [Answer(item.call, _for_history(item), self._result(item)) for item in named]
+        answers = [ToolResult(item.call, _for_history(item), self._result(item)) for item in named]
         outstanding = "\n\n".join(
             (feedback.say("outstanding", excerpt(slot.last.name, 64)) + " ") * bool(slot.last.name)
             + feedback.rejection(slot.last.verdict.faults)
@@ -92,7 +92,7 @@ class Negotiation:
         self._results = {}
         if not retry.calls:
             if retry.text.strip() and self.rules.tool_choice != "forced":
-                self.end(Ending(self.first.text, [], retry.turn.finish, addition=retry.text), "withdrawn")
+                self.end(FinalChoice(self.first.text, [], retry.turn.finish, addition=retry.text), "withdrawn")
             return
         placed = self._assign(retry.calls)
         for slot, item in placed:
@@ -102,7 +102,7 @@ class Negotiation:
         if placed and all(item.passes for _, item in placed) and not retry.hit_limit:
             self._deliver()
 
-    def end(self, ending: Ending, outcome: Outcome) -> None:
+    def end(self, ending: FinalChoice, outcome: Outcome) -> None:
         """Ends with the calls not delivered as they should be."""
         self.ending = ending
         delivered = {id(item.replaces) for item in ending.calls}
@@ -125,7 +125,7 @@ class Negotiation:
             slot.outcome = _outcome_if_delivered(slot) if slot.last.passes else "withdrawn"
         calls = self.calls_of([slot for slot in self.slots if slot.last.passes])
         finish = self.latest.turn.finish
-        self.ending = Ending(self.first.text, calls, "calls" if calls and finish == "stop" else finish)
+        self.ending = FinalChoice(self.first.text, calls, "calls" if calls and finish == "stop" else finish)
 
     def _assign(self, calls: list[Checked]) -> list[tuple[Slot, Checked]]:
         """The slot of each of a retry's calls that counts. Empty if the retry has failed."""
@@ -178,7 +178,7 @@ def _outcome_if_delivered(slot: Slot) -> Outcome:
     return slot.last.verdict.outcome if slot.attempts == 1 else "reprompted"
 
 
-def _claim(free: list[Slot], tool: Offer | None) -> Slot | None:
+def _claim(free: list[Slot], tool: OfferedTool | None) -> Slot | None:
     slot = next((slot for slot in free if slot.tool == tool), None)
     if slot:
         free.remove(slot)
@@ -229,8 +229,8 @@ def _for_history(item: Checked) -> Call:
     unsound = any(
         not fault.path and fault.kind != "rule" and fault.code != "unknown-tool" for fault in item.verdict.faults
     )
-    if item.terms is None or item.verdict.faults or item.mode != "enforce":
-        read = None if len(call.arguments) > _MAX_COMPARED and (unsound or not item.terms) else _read(call.arguments)
+    if item.spec is None or item.verdict.faults or item.mode != "enforce":
+        read = None if len(call.arguments) > _MAX_COMPARED and (unsound or not item.spec) else _read(call.arguments)
         if not (read and isinstance(read[0], dict) and not read[1]):
             return replace(call, name=name, arguments="{}")
     return replace(call, name=name)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from cachetools import LRUCache
 from msgspec import Raw
 
-from proxy.config.settings import AppSettings
+from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import Request
 from proxy.repair.wording import sentence
 from tool_registry.budget import Budget, OverBudget

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from proxy.config.settings import AppSettings
+from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import NewScanner, Request
-from proxy.dialects.offers import Offer, Offers
-from proxy.repair.contract import Terms
+from proxy.dialects.offers import OfferedTool, OfferedTools
+from proxy.repair.contract import ToolSpec
 from proxy.repair.feedback import Feedback
 from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import qualified
-from tool_registry.registry import Registration
+from tool_registry.apps import Registration
 from tool_registry.tool import Mode
 
 
 class Rulebook:
     def __init__(
-        self, request: Request, offers: Offers, tools: Mapping[str, Registration], settings: AppSettings
+        self, request: Request, offers: OfferedTools, tools: Mapping[str, Registration], settings: AppSettings
     ) -> None:
         self.request = request
         self.offers = offers
@@ -53,15 +53,15 @@ class Rulebook:
     def feedback(self) -> Feedback:
         return Feedback(self.settings.language, self.settings.feedback_template)
 
-    def registration(self, offer: Offer) -> Registration | None:
+    def registration(self, offer: OfferedTool) -> Registration | None:
         return self._tools.get(qualified(offer.namespace, offer.name)) or self._tools.get(offer.name)
 
-    def mode_of(self, offer: Offer | None) -> Mode:
+    def mode_of(self, offer: OfferedTool | None) -> Mode:
         registration = self.registration(offer) if offer else None
         return (registration and registration.tool.policy.mode) or self.settings.mode
 
-    def terms(self, offer: Offer) -> Terms:
+    def spec(self, offer: OfferedTool) -> ToolSpec:
         registration = self.registration(offer)
         strict = (offer.namespace, offer.name) in self.request.strict_tools
         tool = registration.tool if registration else None
-        return Terms(offer.name, offer.schema or b"null", tool, self.settings.unknown_keys, strict)
+        return ToolSpec(offer.name, offer.schema or b"null", tool, self.settings.unknown_keys, strict)

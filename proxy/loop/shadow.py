@@ -41,7 +41,7 @@ class _Copy:
                     self._body += piece
                     if len(self._body) > MAX_REPLY_BYTES:
                         raise ValueError
-                elif not self._stream.refusal:
+                elif not self._stream.call_error:
                     for event in self._splitter.feed(piece):
                         self._stream.feed(event)
         except Exception as error:
@@ -68,7 +68,7 @@ async def run_in_shadow(exchange: Exchange, rules: Rulebook) -> None:
         await relay(response, exchange.client, request.new_stream(None).error, copy.feed)
     reply, ended = copy.reply(), time.perf_counter()
     tally.add_attempt(ended - began, reply.usage if reply else None, is_retry=False)
-    turns = await Examiner(rules, exchange.services.lane).examine(reply) if reply else []
+    turns = await Examiner(rules, exchange.services.executor).examine(reply) if reply else []
     tally.check_seconds = time.perf_counter() - ended
     calls = [item for turn in turns for item in (*turn.calls, *turn.observed)]
     exchange.services.observer.exchange_ended(tally, [Slot(c.offer, [c], outcome=c.verdict.outcome) for c in calls])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from cachetools import LRUCache
 
-from proxy.journal.entries import Entry, Finding, attempts_with_values
+from proxy.journal.entries import JournalEntry, JournalFinding, attempts_with_values
 from proxy.journal.writer import JournalWriter
 from proxy.loop.examining import Checked
 from proxy.loop.negotiation import Slot
@@ -49,7 +49,7 @@ class Observer:
             if tally.journal != "off":
                 self._journal.add(entry)
 
-    def _entry(self, tally: Tally, model: str, slot: Slot, share: float) -> Entry:
+    def _entry(self, tally: Tally, model: str, slot: Slot, share: float) -> JournalEntry:
         """`share` is the part of the retries' cost that this call bears."""
         first = slot.tries[0]
         if first.offer:
@@ -59,7 +59,7 @@ class Observer:
             tool = invented_name(first.call.name)
             counted_as = self._invented_tools(tool)
         keeps_values = tally.journal == "values"
-        return Entry(
+        return JournalEntry(
             request_id=tally.id,
             at=self._clock(),
             app=tally.app,
@@ -77,21 +77,21 @@ class Observer:
             findings=[found for number, item in enumerate(slot.tries, 1) for found in self._findings(item, number)],
             counted_as=(counted_as, self._models(model)),
             arguments=attempts_with_values(slot.tries) if keeps_values else None,
-            schema=first.terms.schema if keeps_values and first.terms and first.verdict.faults else None,
+            schema=first.spec.schema if keeps_values and first.spec and first.verdict.faults else None,
         )
 
-    def _findings(self, item: Checked, attempt: int) -> list[Finding]:
+    def _findings(self, item: Checked, attempt: int) -> list[JournalFinding]:
         verdict = item.verdict
         if not verdict.repairs and not verdict.faults:
             return []
         found = [(r.kind, r.field, r.name, True) for r in verdict.repairs if r.name != STRICT_NULL]
         found = [(f.kind, f.field, f.code, False) for f in verdict.faults] + found
         return [
-            Finding(attempt, kind, printable(field), self._fields(printable(field)), name, repaired)
+            JournalFinding(attempt, kind, printable(field), self._fields(printable(field)), name, repaired)
             for kind, field, name, repaired in list(dict.fromkeys(found))[:_MAX_FINDINGS]
         ]
 
-    def _count(self, entry: Entry) -> None:
+    def _count(self, entry: JournalEntry) -> None:
         tool, model = entry.counted_as
         self.metrics.tool_calls(entry.app, model, tool, entry.outcome, entry.mode).inc()
         for finding in entry.findings:
@@ -99,9 +99,9 @@ class Observer:
         for finding in entry.applied_repairs:
             self.metrics.repairs(entry.app, tool, finding.name).inc()
 
-    def _log(self, entry: Entry, slot: Slot, *, with_values: bool) -> None:
+    def _log(self, entry: JournalEntry, slot: Slot, *, with_values: bool) -> None:
         first, last = slot.tries[0], slot.last
-        if (reason := last.verdict.unreadable) and last.terms and (key := hash(last.terms.schema)) not in self._warned:
+        if (reason := last.verdict.unreadable) and last.spec and (key := hash(last.spec.schema)) not in self._warned:
             self._warned[key] = True
             log.warning(
                 "a schema can't be read in full", extra={"fields": {"tool": entry.tool, "reason": reason[:300]}}

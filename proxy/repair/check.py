@@ -5,13 +5,13 @@ from itertools import islice
 from typing import Any
 
 from proxy.repair.computed import broken_rules, fill_computed_defaults
-from proxy.repair.contract import Contract, Terms, compiled
+from proxy.repair.contract import Contract, ToolSpec, compiled
 from proxy.repair.excerpts import excerpt, shown
 from proxy.repair.findings import CUT_OFF, MAX_ARGUMENT_BYTES, TOO_LARGE, Fault, Kind, Repair, Verdict
 from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
 from proxy.repair.untyped import typed
 from proxy.repair.violations import violations
-from proxy.repair.walk import Notes, Walk
+from proxy.repair.walk import Findings, Walk
 from tool_registry.values import dump
 
 MAX_FAULTS = 50
@@ -21,18 +21,18 @@ _LIMITS = {"too-deep": MAX_DEPTH, "number-size": MAX_NUMBER_LENGTH}
 _LIKE_A_NAME = re.compile(r"(?:[^\W\d]|-){1,40}\d?")
 
 
-def check(arguments: str, terms: Terms, untyped: frozenset[str] = frozenset()) -> Verdict:
+def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset()) -> Verdict:
     """A call that needs no repair keeps its text. May raise OverBudget or RecursionError, and nothing else."""
     if len(arguments) * 4 > MAX_ARGUMENT_BYTES and len(arguments.encode(errors="replace")) > MAX_ARGUMENT_BYTES:
         return Verdict(arguments, faults=[TOO_LARGE])
-    contract = compiled(terms)
+    contract = compiled(spec)
     try:
         value, syntax = _read(arguments)
     except Unreadable as error:
         return Verdict(arguments, faults=[unreadable_fault(error, arguments)])
     if not isinstance(value, dict):
         return Verdict(arguments, faults=[Fault("type", "type", (), "object", shown(value))])
-    notes: Notes = [Repair(name, "syntax") for name in syntax]
+    notes: Findings = [Repair(name, "syntax") for name in syntax]
     if untyped:
         value, ambiguous = typed(value, untyped, contract.root)
         notes += ambiguous
@@ -43,7 +43,7 @@ def check(arguments: str, terms: Terms, untyped: frozenset[str] = frozenset()) -
     return Verdict(text, repairs, faults, contract.unreadable)
 
 
-def check_all(jobs: list[tuple[str, Terms, frozenset[str]]]) -> list[Verdict]:
+def check_all(jobs: list[tuple[str, ToolSpec, frozenset[str]]]) -> list[Verdict]:
     return [check(*job) for job in jobs]
 
 
@@ -67,7 +67,7 @@ def _read(arguments: str) -> tuple[Any, list[str]]:
     return ({}, [*repairs, "empty-arguments"]) if value == "" else (value, list(dict.fromkeys(repairs)))
 
 
-def _mend(value: dict[str, Any], contract: Contract, *, may_default: bool) -> tuple[Any, Notes]:
+def _mend(value: dict[str, Any], contract: Contract, *, may_default: bool) -> tuple[Any, Findings]:
     # No text at all may be a call that was cut at once. Defaults must not turn it into a call.
     if not may_default and (missing := list(islice(violations(value, contract.root), MAX_FAULTS))):
         return value, [*missing]
@@ -78,11 +78,11 @@ def _mend(value: dict[str, Any], contract: Contract, *, may_default: bool) -> tu
     return result, notes
 
 
-def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[Any, Notes]:
-    repairs: Notes = []
+def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[Any, Findings]:
+    repairs: Findings = []
     # A repair can switch an `if`, or pick a branch, and so bring more of the schema to bear.
     for _ in range(3):
-        notes: Notes = []
+        notes: Findings = []
         mended = Walk(contract).value(value, contract.root, (), notes)
         if not isinstance(mended, dict):
             notes = []
@@ -100,12 +100,12 @@ def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[Any, Notes]
 
 
 def _unwrapped(value: dict[str, Any], contract: Contract) -> dict[str, Any] | None:
-    name = contract.terms.name
+    name = contract.spec.name
     keys = [key for key in value if not (key == "name" and value[key] == name)]
     if len(keys) != 1 or (keys[0] not in _WRAPPERS and keys[0] != name):
         return None
-    shapes = contract.root.shapes()
-    if any(shape.declares(key) for shape in shapes for key in value) or not any(s.lists_its_keys for s in shapes):
+    branches = contract.root.branches()
+    if any(branch.declares(key) for branch in branches for key in value) or not any(s.lists_its_keys for s in branches):
         return None
     inner = value[keys[0]]
     try:

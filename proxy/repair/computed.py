@@ -7,7 +7,7 @@ from proxy.repair.contract import Contract
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import Fault, Repair
 from tool_registry.expressions import EvaluationFailed, FieldAbsent
-from tool_registry.schema.shapes import Place, Shape
+from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.values import Number, Path
 
 
@@ -25,8 +25,8 @@ def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Ite
             except (FieldAbsent, EvaluationFailed):
                 continue
             del waiting[name]
-            for parent, shapes, path in gaps:
-                if _may_fill(parent, key, value, shapes) and not policy.holds_critical((*path, key)):
+            for parent, branches, path in gaps:
+                if _may_fill(parent, key, value, branches) and not policy.holds_critical((*path, key)):
                     parent[key] = value
                     yield Repair("default-expr", "missing", (*path, key))
         if len(waiting) == before:
@@ -47,26 +47,28 @@ def broken_rules(arguments: dict[str, Any], contract: Contract, *, otherwise_val
             yield Fault("rule", "rule", tuple(rule.field.split(".")) if rule.field else (), message)
 
 
-def _may_fill(parent: dict[str, Any], key: str, value: Any, shapes: list[Shape]) -> bool:
+def _may_fill(parent: dict[str, Any], key: str, value: Any, branches: list[Branch]) -> bool:
     if not (isinstance(value, str | int | list | dict) or (isinstance(value, Number) and value.is_finite())):
         return False
     return any(
-        key in shape.fields
-        and shape.child(key).accepts(value)
-        and (key not in shape.required or all(map(shape.declares, parent)))
-        for shape in shapes
+        key in branch.fields
+        and branch.child(key).accepts(value)
+        and (key not in branch.required or all(map(branch.declares, parent)))
+        for branch in branches
     )
 
 
-def _objects(value: Any, place: Place, steps: list[str], path: Path) -> Iterator[tuple[Any, list[Shape], Path]]:
-    shapes = [shape for shape in place.shapes(value) if shape.suits(value)]
-    if len(shapes) > 1:
-        shapes = [shape for shape in shapes if shape.accepts(value)]
+def _objects(
+    value: Any, place: SchemaPosition, steps: list[str], path: Path
+) -> Iterator[tuple[Any, list[Branch], Path]]:
+    branches = [branch for branch in place.branches(value) if branch.suits(value)]
+    if len(branches) > 1:
+        branches = [branch for branch in branches if branch.accepts(value)]
     if not steps:
         if isinstance(value, dict):
-            yield value, shapes, path
-    elif shapes and steps[0] == "*" and isinstance(value, list):
+            yield value, branches, path
+    elif branches and steps[0] == "*" and isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _objects(item, shapes[0].item(index), steps[1:], (*path, index))
-    elif shapes and isinstance(value, dict) and steps[0] in value:
-        yield from _objects(value[steps[0]], shapes[0].child(steps[0]), steps[1:], (*path, steps[0]))
+            yield from _objects(item, branches[0].item(index), steps[1:], (*path, index))
+    elif branches and isinstance(value, dict) and steps[0] in value:
+        yield from _objects(value[steps[0]], branches[0].child(steps[0]), steps[1:], (*path, steps[0]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cachetools import LRUCache, cached
 
 from tool_registry.schema.document import Schema
-from tool_registry.schema.shapes import Place
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.tool import Policy, Tool, UnknownKeys
 from tool_registry.values import Number, Path, pointer
 
@@ -16,7 +16,7 @@ _CACHED_SCHEMA_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class ToolSpec:
     """A contract before it is compiled. `schema` is the request's, as JSON."""
 
     name: str
@@ -32,15 +32,15 @@ class Terms:
 
 
 class Contract:
-    def __init__(self, terms: Terms) -> None:
-        self.terms = terms
-        self.policy = terms.policy
-        self.unknown_keys = self.policy.unknown_keys or terms.unknown_keys
+    def __init__(self, spec: ToolSpec) -> None:
+        self.spec = spec
+        self.policy = spec.policy
+        self.unknown_keys = self.policy.unknown_keys or spec.unknown_keys
         opened = self.unknown_keys == "keep"
-        offered = Schema(json.loads(terms.schema, parse_float=Number), opened=opened)
-        self.registered = Schema(terms.tool.parameters, opened=opened) if terms.tool else None
+        offered = Schema(json.loads(spec.schema, parse_float=Number), opened=opened)
+        self.registered = Schema(spec.tool.parameters, opened=opened) if spec.tool else None
         schemas = [offered, self.registered] if self.registered else [offered]
-        self.root = Place.root(*schemas)
+        self.root = SchemaPosition.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))
         self.has_maps = any("patternProperties" in body for schema in schemas for _, body in schema.bodies())
         self.unreadable = next((f"{pointer(path) or '/'}: {reason}" for path, reason in offered.problems), None)
@@ -50,10 +50,10 @@ class Contract:
 
 
 @cached(
-    LRUCache(_CACHED_SCHEMA_BYTES, getsizeof=lambda contract: 2048 + len(contract.terms.schema)),
+    LRUCache(_CACHED_SCHEMA_BYTES, getsizeof=lambda contract: 2048 + len(contract.spec.schema)),
     # The cached contract keeps its tool alive, so the id can't be reused.
-    key=lambda terms: (terms.name, terms.schema, id(terms.tool), terms.unknown_keys, terms.strict),
+    key=lambda spec: (spec.name, spec.schema, id(spec.tool), spec.unknown_keys, spec.strict),
     lock=threading.Lock(),
 )
-def compiled(terms: Terms) -> Contract:
-    return Contract(terms)
+def compiled(spec: ToolSpec) -> Contract:
+    return Contract(spec)

@@ -41,8 +41,10 @@ TOO_LARGE = Fault("range", "too-large", detail="8 MiB")
 TOO_MANY = Fault("range", "too-many-calls", detail=str(MAX_CALLS))
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class Call:
+    """Two calls that read alike are still two calls, so a call equals only itself."""
+
     name: str
     arguments: str
     id: str = ""

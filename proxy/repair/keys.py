@@ -6,32 +6,32 @@ from typing import Any
 from proxy.repair.contract import Contract
 from proxy.repair.findings import Fault, Repair
 from tool_registry.budget import tick
-from tool_registry.schema.shapes import Shape
+from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
 from tool_registry.values import Path
 
 
 def settle_keys(
-    value: dict[str, Any], shape: Shape, contract: Contract, path: Path, notes: list[Repair | Fault]
+    value: dict[str, Any], branch: Branch, contract: Contract, path: Path, notes: list[Repair | Fault]
 ) -> tuple[dict[str, Any], bool]:
     """The object with its keys put right, and whether it still has keys that it should not."""
-    strangers = [key for key in value if not shape.declares(key)]
-    if not strangers or not (shape.fields or shape.lists_its_keys):
+    strangers = [key for key in value if not branch.declares(key)]
+    if not strangers or not (branch.fields or branch.lists_its_keys):
         return value, False
-    meanings = {key: _meanings(key, shape, contract, path) for key in strangers}
+    meanings = {key: _meanings(key, branch, contract, path) for key in strangers}
     claims = [field for fields in meanings.values() for field in fields]
     renamed: dict[str, str | None] = {}
-    absent = [name for name in shape.fields if name not in value and name not in claims]
+    absent = [name for name in branch.fields if name not in value and name not in claims]
     for key, fields in meanings.items():
         at = (*path, key)
         if not fields:
-            if shape.lists_its_keys and contract.unknown_keys in ("drop", "reprompt"):
+            if branch.lists_its_keys and contract.unknown_keys in ("drop", "reprompt"):
                 may_drop = contract.unknown_keys == "drop" and not contract.policy.is_critical(path)
-                if may_drop and not _may_be_misplaced(value[key], absent, shape):
+                if may_drop and not _may_be_misplaced(value[key], absent, branch):
                     renamed[key] = None
                     notes.append(Repair("unknown-key-dropped", "extra", at))
                 else:
-                    notes.append(Fault("extra", "extra", at, ", ".join(shape.fields)))
+                    notes.append(Fault("extra", "extra", at, ", ".join(branch.fields)))
             continue
         field, repair = next(iter(fields.items()))
         if all(name in value for name in fields) and repair != "key-alias" and contract.unknown_keys in (None, "keep"):
@@ -47,25 +47,27 @@ def settle_keys(
     return settled, len(renamed) < len(strangers)
 
 
-def _may_be_misplaced(item: Any, absent: list[str], shape: Shape) -> bool:
+def _may_be_misplaced(item: Any, absent: list[str], branch: Branch) -> bool:
     """Whether a value under an undeclared key may be that of a field which the call lacks."""
     for name in absent:
         tick()
-        is_option = isinstance(item, str) and any(fold(item) in s.options_by_fold for s in shape.child(name).shapes())
-        if name in shape.required or is_option or (isinstance(item, dict) and name in item):
+        is_option = isinstance(item, str) and any(
+            fold(item) in s.options_by_fold for s in branch.child(name).branches()
+        )
+        if name in branch.required or is_option or (isinstance(item, dict) and name in item):
             return True
     return False
 
 
-def _meanings(key: str, shape: Shape, contract: Contract, path: Path) -> dict[str, str]:
+def _meanings(key: str, branch: Branch, contract: Contract, path: Path) -> dict[str, str]:
     """The declared fields that the key may stand for, each with the repair that would rename it."""
     tick()
     folded = fold(key)
-    found = dict.fromkeys(shape.fields_by_fold.get(folded, ()), "key-case")
+    found = dict.fromkeys(branch.fields_by_fold.get(folded, ()), "key-case")
     # Python code can't name a field `from`, so its schema says `_from` or `from_`. `id` is not `_id`, though.
     if keyword.iskeyword(key):
-        found |= {name: "reserved-word-key" for name in (f"_{key}", f"{key}_") if name in shape.required}
-    for name in shape.fields if contract.policy.fields else ():
+        found |= {name: "reserved-word-key" for name in (f"_{key}", f"{key}_") if name in branch.required}
+    for name in branch.fields if contract.policy.fields else ():
         field = contract.policy.field((*path, name))
         if field and folded in map(fold, field.key_aliases):
             found.setdefault(name, "key-alias")

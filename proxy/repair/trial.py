@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from proxy.repair.check import check
-from proxy.repair.contract import Terms
+from proxy.repair.contract import ToolSpec
 from proxy.repair.feedback import describe, path_of
 from proxy.repair.findings import Verdict
 from proxy.repair.names import Names, unknown_tool
@@ -16,18 +16,18 @@ from tool_registry.tool import Policy, UnknownKeys
 from tool_registry.values import pointer
 
 
-def terms_for_trial(source: Any, name: str, unknown_keys: UnknownKeys | None) -> Terms:
+def spec_for_trial(source: Any, name: str, unknown_keys: UnknownKeys | None) -> ToolSpec:
     """As if registered. A schema that could not be registered is still tried, as a request's would be."""
     has_name = isinstance(source, dict) and ("name" in source or "function" in source)
     tool = read_form(source, None if has_name else name)
     if not (problems := problems_of(tool)):
-        return Terms(tool.name, tool=tool, unknown_keys=unknown_keys)
+        return ToolSpec(tool.name, tool=tool, unknown_keys=unknown_keys)
     if tool.policy != Policy():
         raise InvalidDocument(problems)
-    return Terms(tool.name, json.dumps(tool.parameters).encode(), unknown_keys=unknown_keys)
+    return ToolSpec(tool.name, json.dumps(tool.parameters).encode(), unknown_keys=unknown_keys)
 
 
-def try_call(name: str, arguments: str, tools: Mapping[str, Terms]) -> Verdict:
+def try_call(name: str, arguments: str, tools: Mapping[str, ToolSpec]) -> Verdict:
     names = Names(("", known) for known in tools)
     key, repairs = names.resolve(name)
     if key is None:

@@ -5,14 +5,14 @@ from typing import Any
 from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault
 from proxy.repair.lenient import Unreadable, read_json
-from tool_registry.schema.shapes import Place
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED
 
 
-def typed(arguments: dict[str, Any], keys: frozenset[str], root: Place) -> tuple[dict[str, Any], list[Fault]]:
+def typed(arguments: dict[str, Any], keys: frozenset[str], root: SchemaPosition) -> tuple[dict[str, Any], list[Fault]]:
     result, faults = dict(arguments), []
-    objects = root.shapes()
+    objects = root.branches()
     for key in (key for key in arguments if key in keys):
         text = arguments[key]
         try:
@@ -22,9 +22,9 @@ def typed(arguments: dict[str, Any], keys: frozenset[str], root: Place) -> tuple
         names = [
             (s, name) for s in objects for name in ([key] if key in s.fields else s.fields_by_fold.get(fold(key), ()))
         ]
-        shapes = [inner for s, name in names or [(s, key) for s in objects] for inner in s.child(name).shapes()]
-        as_text = any(shape.suits(text) for shape in shapes)
-        as_value = not isinstance(value, str) and value is not UNDEFINED and any(s.suits(value) for s in shapes)
+        branches = [inner for s, name in names or [(s, key) for s in objects] for inner in s.child(name).branches()]
+        as_text = any(branch.suits(text) for branch in branches)
+        as_value = not isinstance(value, str) and value is not UNDEFINED and any(s.suits(value) for s in branches)
         if as_text and as_value:
             faults.append(Fault("type", "untyped", (key,), sent=shown(text)))
         elif as_value or (not as_text and value is None):

@@ -8,7 +8,7 @@ from jsonschema import ValidationError
 from proxy.repair.excerpts import excerpt, listed, shown
 from proxy.repair.findings import Fault, Kind
 from tool_registry.schema.formats import LAYOUTS
-from tool_registry.schema.shapes import Place
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.values import Path, dump
 
 _MAX_LISTED = 50
@@ -20,13 +20,13 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def violations(value: Any, root: Place) -> Iterator[Fault]:
+def violations(value: Any, root: SchemaPosition) -> Iterator[Fault]:
     for node in root.nodes:
         for error in node.schema.errors(value, node.body):
             yield from _faults(error, value, root)
 
 
-def _faults(error: ValidationError, whole: Any, root: Place) -> Iterator[Fault]:
+def _faults(error: ValidationError, whole: Any, root: SchemaPosition) -> Iterator[Fault]:
     keyword, wanted, path = str(error.validator), _wanted(error), tuple(error.absolute_path)
     if keyword in ("anyOf", "oneOf") and error.context:
         yield from _union_faults(error, whole, root)
@@ -52,7 +52,7 @@ def _faults(error: ValidationError, whole: Any, root: Place) -> Iterator[Fault]:
         yield Fault(kind, "keyword", path, detail, shown(error.instance))
 
 
-def _union_faults(error: ValidationError, whole: Any, root: Place) -> Iterator[Fault]:
+def _union_faults(error: ValidationError, whole: Any, root: SchemaPosition) -> Iterator[Fault]:
     """The faults of the branch that the model seems to have meant, or else what the branches take."""
     path = tuple(error.absolute_path)
     branches: dict[Any, list[Fault]] = {}
@@ -92,15 +92,15 @@ def _options(error: ValidationError) -> Any:
     return _wanted(error) if str(error.validator) == "enum" else [_wanted(error)]
 
 
-def expected_at(root: Place, path: Path) -> str:
+def expected_at(root: SchemaPosition, path: Path) -> str:
     places = [root]
     for step in path:
         places = [inner for place in places[:8] for inner in place.below("*" if isinstance(step, int) else step)]
     wanted: dict[str, None] = {}
-    for shape in (shape for place in places[:8] for shape in place.shapes()[:_MAX_LISTED]):
-        if shape.options:
-            wanted[listed(map(dump, shape.options.values()))] = None
+    for branch in (branch for place in places[:8] for branch in place.branches()[:_MAX_LISTED]):
+        if branch.options:
+            wanted[listed(map(dump, branch.options.values()))] = None
         else:
-            layouts = [LAYOUTS[name] for name in shape.stated("format") if name in LAYOUTS]
-            wanted |= dict.fromkeys(layouts or [name for names in shape.stated("type")[:1] for name in names])
+            layouts = [LAYOUTS[name] for name in branch.stated("format") if name in LAYOUTS]
+            wanted |= dict.fromkeys(layouts or [name for names in branch.stated("type")[:1] for name in names])
     return excerpt(" | ".join(wanted), 2000)

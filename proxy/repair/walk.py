@@ -8,12 +8,12 @@ from proxy.repair.findings import STRICT_NULL, Fault, Repair
 from proxy.repair.keys import settle_keys
 from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES
 from tool_registry.budget import tick
-from tool_registry.schema.shapes import Place, Shape
+from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED, Path, dump, exact, identity
 
-Notes = list[Repair | Fault]
-Reading = tuple[Any, Notes]
+Findings = list[Repair | Fault]
+Reading = tuple[Any, Findings]
 
 
 class Walk:
@@ -23,7 +23,7 @@ class Walk:
         self._contract = contract
         self._policy = contract.policy
 
-    def value(self, value: Any, place: Place, path: Path, notes: Notes) -> Any:
+    def value(self, value: Any, place: SchemaPosition, path: Path, notes: Findings) -> Any:
         tick()
         if value is UNDEFINED:
             notes.append(Fault("syntax", "undefined", path))
@@ -31,14 +31,14 @@ class Walk:
         is_container = isinstance(value, dict | list)
         if self._policy.fields and not is_container:
             value = self._unalias(value, path, notes)
-        shapes = place.shapes(value)
+        branches = place.branches(value)
         # A container may become one of the options once its insides are repaired.
-        suited = [s for s in shapes if (_type_name(value) in s.types if is_container else s.suits(value))]
+        suited = [s for s in branches if (_type_name(value) in s.types if is_container else s.suits(value))]
         if not suited:
-            return value if self._policy.is_critical(path) else self._convert(value, shapes, path, notes)
+            return value if self._policy.is_critical(path) else self._convert(value, branches, path, notes)
         return self._container(value, suited, path, notes) if is_container else value
 
-    def _unalias(self, value: Any, path: Path, notes: Notes) -> Any:
+    def _unalias(self, value: Any, path: Path, notes: Findings) -> Any:
         field = self._policy.field(path)
         if not field or not field.value_aliases or self._policy.is_critical(path):
             return value
@@ -53,36 +53,36 @@ class Walk:
         notes.append(Repair("value-alias", "enum", path))
         return target
 
-    def _convert(self, value: Any, shapes: list[Shape], path: Path, notes: Notes) -> Any:
+    def _convert(self, value: Any, branches: list[Branch], path: Path, notes: Findings) -> Any:
         readings: list[Reading] = []
-        for shape in shapes:
+        for branch in branches:
             for rule in RULES:
                 # For a list of lists, [1, 2] could be [[1, 2]] or [[1], [2]].
                 if rule is ITEM_TO_LIST and path and isinstance(path[-1], int):
                     continue
-                candidate = rule.fix(value, shape)
-                if candidate is DECLINE or not shape.suits(candidate):
+                candidate = rule.fix(value, branch)
+                if candidate is DECLINE or not branch.suits(candidate):
                     continue
-                trial: Notes = [Repair(rule.name, rule.kind, path)]
+                trial: Findings = [Repair(rule.name, rule.kind, path)]
                 if isinstance(candidate, dict | list):
-                    candidate = self._container(candidate, [s for s in shapes if s.suits(candidate)], path, trial)
-                if rule is not ITEM_TO_LIST or (shape.accepts(candidate) and not _has_fault(trial)):
+                    candidate = self._container(candidate, [s for s in branches if s.suits(candidate)], path, trial)
+                if rule is not ITEM_TO_LIST or (branch.accepts(candidate) and not _has_fault(trial)):
                     readings.append((candidate, trial))
         return _only(readings, value, notes)
 
-    def _container(self, value: Any, shapes: list[Shape], path: Path, notes: Notes) -> Any:
-        if len(shapes) > 1 and isinstance(value, dict):
-            shapes = [shape for shape in shapes if _tags_agree(value, shape)] or shapes
-        if len(shapes) == 1:
-            return self._inside(value, shapes[0], path, notes)
-        fitting = [shape for shape in shapes if shape.accepts(value)]
+    def _container(self, value: Any, branches: list[Branch], path: Path, notes: Findings) -> Any:
+        if len(branches) > 1 and isinstance(value, dict):
+            branches = [branch for branch in branches if _tags_agree(value, branch)] or branches
+        if len(branches) == 1:
+            return self._inside(value, branches[0], path, notes)
+        fitting = [branch for branch in branches if branch.accepts(value)]
         readings: list[Reading] = []
-        for shape in fitting or shapes:
-            trial: Notes = []
-            result = self._inside(value, shape, path, trial)
+        for branch in fitting or branches:
+            trial: Findings = []
+            result = self._inside(value, branch, path, trial)
             if fitting and not trial:
                 return value
-            if len(fitting) == 1 or (not _has_fault(trial) and shape.accepts(result)):
+            if len(fitting) == 1 or (not _has_fault(trial) and branch.accepts(result)):
                 readings.append((result, trial))
         # A branch that fits only once something is added or dropped was chosen by us, not by the model.
         if not fitting and any(note.kind in ("missing", "extra") for _, trial in readings for note in trial):
@@ -93,70 +93,70 @@ class Walk:
             return value
         return _only(readings, value, notes)
 
-    def _inside(self, value: Any, shape: Shape, path: Path, notes: Notes) -> Any:
+    def _inside(self, value: Any, branch: Branch, path: Path, notes: Findings) -> Any:
         if isinstance(value, list):
-            return [self.value(item, shape.item(index), (*path, index), notes) for index, item in enumerate(value)]
-        value, has_strangers = settle_keys(value, shape, self._contract, path, notes)
+            return [self.value(item, branch.item(index), (*path, index), notes) for index, item in enumerate(value)]
+        value, has_strangers = settle_keys(value, branch, self._contract, path, notes)
         result = {}
         for key, item in value.items():
-            child = shape.child(key)
-            if (item is None or item is UNDEFINED) and (name := self._omission(key, item, shape, (*path, key))):
+            child = branch.child(key)
+            if (item is None or item is UNDEFINED) and (name := self._omission(key, item, branch, (*path, key))):
                 notes.append(Repair(name, "type", (*path, key)))
             else:
                 result[key] = self.value(item, child, (*path, key), notes)
-        for key, defaults in shape.defaults.items():
+        for key, defaults in branch.defaults.items():
             # Beside an undeclared key, the value may be there under the wrong name.
-            if key not in result and not (has_strangers and key in shape.required):
-                self._fill(result, key, defaults, shape, (*path, key), notes)
+            if key not in result and not (has_strangers and key in branch.required):
+                self._fill(result, key, defaults, branch, (*path, key), notes)
         return result
 
-    def _omission(self, key: str, item: Any, shape: Shape, path: Path) -> str | None:
-        if item is None and (key not in shape.fields or shape.child(key).accepts(None)):
+    def _omission(self, key: str, item: Any, branch: Branch, path: Path) -> str | None:
+        if item is None and (key not in branch.fields or branch.child(key).accepts(None)):
             return None
-        if item is None and self._contract.terms.strict and key not in self._offered_as_required(shape):
+        if item is None and self._contract.spec.strict and key not in self._offered_as_required(branch):
             return STRICT_NULL
-        if key in shape.required or self._policy.is_critical(path):
+        if key in branch.required or self._policy.is_critical(path):
             return None
         return "null-omitted" if item is None else "undefined-omitted"
 
-    def _offered_as_required(self, shape: Shape) -> list[str]:
-        offered = [node for node in shape.nodes if node.schema is not self._contract.registered]
+    def _offered_as_required(self, branch: Branch) -> list[str]:
+        offered = [node for node in branch.nodes if node.schema is not self._contract.registered]
         return [name for node in offered for name in node.body.get("required", ())]
 
-    def _fill(self, result: Any, key: str, defaults: list[Any], shape: Shape, path: Path, notes: Notes) -> None:
+    def _fill(self, result: Any, key: str, defaults: list[Any], branch: Branch, path: Path, notes: Findings) -> None:
         field = self._policy.field(path)
         if self._policy.holds_critical(path) or (field and field.default_expr):
             return
-        required = key in shape.required
+        required = key in branch.required
         # An optional field's `default: null` is how Pydantic says "may be left out". Sent, a null may clear a value.
         values = [v for schema, v in defaults if schema is self._contract.registered and (required or v is not None)]
         if required and not values:
             values = [value for _, value in defaults]
-        if len(set(map(identity, values))) == 1 and shape.child(key).accepts(values[0]):
+        if len(set(map(identity, values))) == 1 and branch.child(key).accepts(values[0]):
             notes.append(Repair("default", "missing", path))
-            result[key] = self.value(exact(values[0]), shape.child(key), path, notes) if len(path) < 20 else values[0]
+            result[key] = self.value(exact(values[0]), branch.child(key), path, notes) if len(path) < 20 else values[0]
 
 
 def _type_name(container: Any) -> str:
     return "object" if isinstance(container, dict) else "array"
 
 
-def _has_fault(notes: Notes) -> bool:
+def _has_fault(notes: Findings) -> bool:
     return any(isinstance(note, Fault) for note in notes)
 
 
-def _only(readings: list[Reading], unchanged: Any, notes: Notes) -> Any:
+def _only(readings: list[Reading], unchanged: Any, notes: Findings) -> Any:
     if len({identity(result) for result, _ in readings}) != 1:
         return unchanged
     notes += readings[0][1]
     return readings[0][0]
 
 
-def _tags_agree(value: dict[str, Any], shape: Shape) -> bool:
+def _tags_agree(value: dict[str, Any], branch: Branch) -> bool:
     """False if the object names another branch of the union, as `{"kind": "card"}` does."""
     for key, item in value.items():
-        if key in shape.fields and isinstance(item, str):
-            tags = shape.child(key).shapes(item)
+        if key in branch.fields and isinstance(item, str):
+            tags = branch.child(key).branches(item)
             if all(
                 tag.options_by_fold and len(tag.options or ()) == 1 and fold(item) not in tag.options_by_fold
                 for tag in tags

@@ -17,12 +17,11 @@ from proxy.admin.api import mount_admin
 from proxy.admin.context import Admin
 from proxy.config.loading import Configuration
 from proxy.dashboard.pages import mount_dashboard
+from proxy.executor import CheckExecutor
 from proxy.http.paths import PROXIED
 from proxy.http.upstream import Upstream
 from proxy.journal.writer import JournalWriter
 from proxy.loop.exchange import Services
-from proxy.loop.lane import Lane
-from proxy.loop.notes import NoteStore
 from proxy.loop.prevention import StrictTools
 from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
@@ -32,6 +31,7 @@ from proxy.server.drain import Drain
 from proxy.server.gateway import Gateway
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
+from tool_registry.storage.continuations import ContinuationStore
 from tool_registry.storage.database import Database
 
 _REFRESH_SECONDS = 0.5
@@ -51,13 +51,13 @@ class Worker:
         self._metrics = Metrics()
         self._journal = JournalWriter(self._database, self._metrics.journal_dropped.inc)
         self._observer = Observer(self._metrics, self._journal, clock)
-        self._notes = NoteStore(self._database)
-        self._lane = Lane()
+        self._notes = ContinuationStore(self._database)
+        self._executor = CheckExecutor()
         self._api = FastAPI(title="toolmend", version=version("toolmend"), lifespan=self._lifespan, redoc_url=None)
         self._api.get("/healthz", tags=["probes"], summary="Whether the process is alive")(self._health)
         self._api.get("/readyz", tags=["probes"], summary="Whether it wants new requests")(self._readiness)
         self._api.get("/metrics", tags=["probes"], summary="Prometheus metrics")(self._exposition)
-        mount_admin(self._api, Admin(self._settings, self._registry, self._database, self._lane))
+        mount_admin(self._api, Admin(self._settings, self._registry, self._database, self._executor))
         mount_dashboard(self._api)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -68,7 +68,7 @@ class Worker:
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores = Upstream(), Chores()
-        services = Services(upstream, self._lane, self._notes, StrictTools(), self._observer)
+        services = Services(upstream, self._executor, self._notes, StrictTools(), self._observer)
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._settings.drain_seconds)
         self._drain.install()

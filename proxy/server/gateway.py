@@ -25,7 +25,9 @@ from proxy.loop.rulebook import Rulebook
 from proxy.loop.shadow import run_in_shadow
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
-from tool_registry.registry import App, Registry
+from tool_registry.apps import App
+from tool_registry.errors import DatabaseUnavailable
+from tool_registry.registry import Registry
 
 DIALECTS: tuple[type[Request], ...] = (ChatRequest, ResponsesRequest, MessagesRequest)
 _CLIENT_LEFT = 499
@@ -131,6 +133,8 @@ class Gateway:
         if isinstance(error, ClientLeft):
             visit.status = _CLIENT_LEFT
             return
+        if isinstance(error, DatabaseUnavailable):
+            error = ProxyError(503, "database_unavailable", "toolmend: the database is unavailable")
         if not isinstance(error, ProxyError):
             log_failure("a request failed inside toolmend", error, id=client.id)
             error = ProxyError(

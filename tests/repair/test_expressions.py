@@ -3,7 +3,7 @@
 import pytest
 
 from proxy.repair.check import check
-from proxy.repair.contract import Terms
+from proxy.repair.contract import ToolSpec
 from tests.support.tools import tool
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool
@@ -13,7 +13,7 @@ TOOL = tool("f", a="number", b="number", c="number", text="string", items=ITEMS)
 
 
 def checked(arguments, **policy):
-    return check(arguments, Terms("f", tool=read_tool(TOOL | {"policy": policy})))
+    return check(arguments, ToolSpec("f", tool=read_tool(TOOL | {"policy": policy})))
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,14 @@
 import json
 
 from proxy.repair.check import check
-from proxy.repair.contract import Terms
+from proxy.repair.contract import ToolSpec
 from proxy.repair.leaks.scanner import Scanner, recover
 from proxy.repair.names import Names
 
 
 def verdict_on(arguments, schema, untyped=frozenset()):
     text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-    return check(text, Terms("f", json.dumps(schema).encode()), untyped)
+    return check(text, ToolSpec("f", json.dumps(schema).encode()), untyped)
 
 
 def holding(field, required=True, **more):

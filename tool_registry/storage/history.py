@@ -17,7 +17,7 @@ APP_SETTINGS = ""
 
 
 @dataclass(frozen=True)
-class Entry:
+class Version:
     """`name` is a tool's, or `APP_SETTINGS`. A deletion has no document."""
 
     app: str
@@ -34,7 +34,7 @@ class History:
     def revision(self) -> int:
         return int(self._connection.execute(select(clock.c.revision)).scalar_one())
 
-    def newest(self, *, after_revision: int = 0, app: str | None = None) -> list[Entry]:
+    def newest(self, *, after_revision: int = 0, app: str | None = None) -> list[Version]:
         """The last version of each entry that changed after the revision."""
         changed = select(entries.c.app, entries.c.name, func.max(entries.c.version).label("version"))
         changed = changed.where(entries.c.revision > after_revision, *([entries.c.app == app] if app else []))
@@ -42,16 +42,16 @@ class History:
         same = and_(*(entries.c[column] == last.c[column] for column in ("app", "name", "version")))
         return [_entry(row) for row in self._connection.execute(select(entries).join(last, same))]
 
-    def versions(self, app: str, name: str, limit: int | None = None) -> list[Entry]:
+    def versions(self, app: str, name: str, limit: int | None = None) -> list[Version]:
         """Newest first."""
         query = select(entries).where(entries.c.app == app, entries.c.name == name).order_by(entries.c.version.desc())
         return [_entry(row) for row in self._connection.execute(query.limit(limit))]
 
-    def last(self, app: str, name: str) -> Entry | None:
+    def last(self, app: str, name: str) -> Version | None:
         return next(iter(self.versions(app, name, limit=1)), None)
 
-    def append(self, app: str, name: str, document: dict[str, Any] | None, last: Entry | None) -> Entry:
-        entry = Entry(app, name, last.version + 1 if last else 1, document, time.time())
+    def append(self, app: str, name: str, document: dict[str, Any] | None, last: Version | None) -> Version:
+        entry = Version(app, name, last.version + 1 if last else 1, document, time.time())
         stored = {"document": None if document is None else json.dumps(document)}
         revision = select(clock.c.revision).scalar_subquery()
         self._connection.execute(insert(entries).values(vars(entry) | stored | {"revision": revision}))
@@ -71,6 +71,6 @@ def writing(database: Database) -> Iterator[History]:
         yield History(connection)
 
 
-def _entry(row: Row[Any]) -> Entry:
+def _entry(row: Row[Any]) -> Version:
     document = None if row.document is None else json.loads(row.document)
-    return Entry(row.app, row.name, row.version, document, row.created_at)
+    return Version(row.app, row.name, row.version, document, row.created_at)

@@ -9,15 +9,15 @@ from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.chat import wire
 from proxy.dialects.chat.stream import ChatStream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Answer, Delivery, Ending, Reply, Turn
-from proxy.dialects.offers import Offer, Offers, definitions, function_offer, name_in, remembered
+from proxy.dialects.neutral import Delivery, FinalChoice, Reply, ToolResult, Turn
+from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
 
 # Providers that return these refuse a history without them.
 _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
 
 
 @remembered
-def _offers(tools: Raw) -> Offers:
+def _offers(tools: Raw) -> OfferedTools:
     offers, open_ended = [], False
     for tool in definitions(tools):
         kind = name_in(tool, "type") or "function"
@@ -25,9 +25,9 @@ def _offers(tools: Raw) -> Offers:
         if kind == "function":
             offers.append(function_offer(definition, "parameters"))
         elif name := name_in(definition):
-            offers.append(Offer(name, None))
+            offers.append(OfferedTool(name, None))
         open_ended |= "tool_search" in kind
-    return Offers(offers, open_ended=open_ended)
+    return OfferedTools(offers, open_ended=open_ended)
 
 
 class ChatRequest(Request):
@@ -38,7 +38,7 @@ class ChatRequest(Request):
     def _legacy(self) -> bool:
         return "functions" in self.fields and not self.get("tools")
 
-    def _read_offers(self) -> Offers | None:
+    def _read_offers(self) -> OfferedTools | None:
         tools = self.fields.get("functions" if self._legacy else "tools")
         offers = _offers(tools) if tools else None
         return offers if offers and offers.by_name else None
@@ -76,7 +76,7 @@ class ChatRequest(Request):
                 converted.add(("", text_at(function, "name")))
         return self.with_converted(tools, frozenset(converted)) if converted else self
 
-    def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
+    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         said = turn.wire.message if turn.wire else {}
         message: Json = {"role": "assistant", "content": text or None, **{k: said[k] for k in _ECHOED if k in said}}
         calls = [{k: v for k, v in wire.write_call(answer.call).items() if k != "index"} for answer in answers]
@@ -100,7 +100,7 @@ class ChatRequest(Request):
         if not choices:
             return None
         turns = [wire.read_turn(object_at(choice, "message"), text_at(choice, "finish_reason")) for choice in choices]
-        return Reply(turns, object_at(completion, "usage") or None, wire.refusal_of(turns), completion)
+        return Reply(turns, object_at(completion, "usage") or None, wire.call_error_of(turns), completion)
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
         first = delivery.attempts[0]
@@ -113,7 +113,7 @@ class ChatRequest(Request):
         usage = {"usage": delivery.usage} if delivery.usage else {}
         return envelope.dumps(shell | {"choices": choices, **usage, "toolmend": delivery.report})
 
-    def _choice(self, original: Json, first: Turn, ending: Ending) -> Json:
+    def _choice(self, original: Json, first: Turn, ending: FinalChoice) -> Json:
         message, text = dict(object_at(original, "message")), ending.text + ending.sequel
         if not first.calls and not ending.calls and text == first.text:
             return original

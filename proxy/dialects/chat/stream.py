@@ -5,12 +5,12 @@ from typing import Any
 
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner, Stream
+from proxy.dialects.call_errors import error_object
 from proxy.dialects.chat import wire
 from proxy.dialects.chat.fragments import Fragments
 from proxy.dialects.chat.text_chunks import mere_text
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, Ending, Refusal, Reply, Turn
-from proxy.dialects.refusals import error_object
+from proxy.dialects.neutral import Delivery, FinalChoice, Reply, Turn, UpstreamCallError
 from proxy.errors import bad_upstream_reply
 from proxy.repair.leaks.scanner import Scanner
 
@@ -167,13 +167,13 @@ class ChatStream(Stream):
         turns = [wire.read_turn(state.fragments.message(), state.fragments.finish_reason) for state in states]
         for turn, state in zip(turns, states, strict=True):
             turn.may_leak = bool(state.scanner and state.scanner.held)
-        refusal = self.refusal or wire.refusal_of(turns)
-        if not (refusal or self._done or all(state.fragments.finish_reason for state in states)):
+        call_error = self.call_error or wire.call_error_of(turns)
+        if not (call_error or self._done or all(state.fragments.finish_reason for state in states)):
             # This is all that is left of Ollama's "error parsing tool call" in a stream.
             if not self._last_was_empty or len(turns) > 1 or turns[0].calls:
                 raise bad_upstream_reply("the stream ended before the reply did")
-            refusal = Refusal(presumed=True)
-        return Reply(turns, self._usage, refusal, self._head or None)
+            call_error = UpstreamCallError(presumed=True)
+        return Reply(turns, self._usage, call_error, self._head or None)
 
     def keep_alive(self) -> bytes:
         return self._chunk(min(self._choices, default=0), {})
@@ -187,7 +187,7 @@ class ChatStream(Stream):
             out.append(sse.frame(envelope.dumps(chunk)))
         return b"".join(out) + sse.frame(b"[DONE]")
 
-    def _end_choice(self, index: int, first: Turn, ending: Ending, report: Json | None) -> bytes:
+    def _end_choice(self, index: int, first: Turn, ending: FinalChoice, report: Json | None) -> bytes:
         state = self._choice(index)
         deltas: list[Json] = [{"content": text} for text in (ending.text[state.sent :], ending.sequel) if text]
         calls = wire.write_calls(ending, first)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
-from proxy.dialects.neutral import Ending, Finish, Refusal, Turn, new_id
+from proxy.dialects.neutral import FinalChoice, Finish, Turn, UpstreamCallError, new_id
 from proxy.repair.findings import Call
 
 _FINISHES: dict[str, Finish] = {"length": "limit", "model_length": "limit", "content_filter": "filtered"}
@@ -40,9 +40,9 @@ def text_of(content: Any) -> str:
     return content if isinstance(content, str) else "".join(text_at(part, "text") for part in objects(content))
 
 
-def refusal_of(turns: list[Turn]) -> Refusal | None:
+def call_error_of(turns: list[Turn]) -> UpstreamCallError | None:
     malformed = any("MALFORMED_FUNCTION_CALL" in turn.wire.finish_reason for turn in turns[:1])
-    return Refusal() if malformed else None
+    return UpstreamCallError() if malformed else None
 
 
 def _read_call(entry: Json) -> Call:
@@ -60,7 +60,7 @@ def write_call(call: Call) -> Json:
     return entry | {"type": "function", "function": function}
 
 
-def write_calls(ending: Ending, first: Turn) -> list[Json]:
+def write_calls(ending: FinalChoice, first: Turn) -> list[Json]:
     entries = [write_call(item.call) for item in ending.calls]
     # Gemini wants a thought signature on the first call of each step.
     signed = first.calls[0].wire if first.calls else None
@@ -69,7 +69,7 @@ def write_calls(ending: Ending, first: Turn) -> list[Json]:
     return entries
 
 
-def finish_reason(ending: Ending, first: Turn, *, legacy: bool) -> str:
+def finish_reason(ending: FinalChoice, first: Turn, *, legacy: bool) -> str:
     if ending.finish == "calls":
         return "function_call" if legacy else "tool_calls"
     if ending.finish == first.finish and first.wire and first.wire.finish_reason and not ending.addition:

@@ -9,8 +9,8 @@ from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.messages import wire
 from proxy.dialects.messages.stream import MessagesStream
-from proxy.dialects.neutral import Answer, Delivered, Delivery, Ending, Reply, Turn
-from proxy.dialects.offers import Offer, Offers, definitions, function_offer, name_in, remembered
+from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, Reply, ToolResult, Turn
+from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
 from proxy.dialects.ordered import first_parts, place
 from proxy.errors import ProxyError
 
@@ -18,25 +18,27 @@ _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_
 
 
 @remembered
-def _offers(tools: Raw) -> Offers:
+def _offers(tools: Raw) -> OfferedTools:
     offers, open_ended = [], False
     for tool in definitions(tools):
-        offers.append(function_offer(tool, "input_schema") if "input_schema" in tool else Offer(name_in(tool), None))
+        offers.append(
+            function_offer(tool, "input_schema") if "input_schema" in tool else OfferedTool(name_in(tool), None)
+        )
         open_ended |= "tool_search" in name_in(tool, "type")
-    return Offers([offer for offer in offers if offer.name], open_ended=open_ended)
+    return OfferedTools([offer for offer in offers if offer.name], open_ended=open_ended)
 
 
 class MessagesRequest(Request):
     api = "messages"
     path_suffix = "/messages"
 
-    def _read_offers(self) -> Offers | None:
-        offers = _offers(self.fields["tools"]) if "tools" in self.fields else Offers([])
+    def _read_offers(self) -> OfferedTools | None:
+        offers = _offers(self.fields["tools"]) if "tools" in self.fields else OfferedTools([])
         if b'"tool_addition"' in self.original:
             blocks = [block for message in objects(self.get("messages")) for block in objects(message.get("content"))]
             added = [object_at(block, "tool") for block in blocks if block.get("type") == "tool_addition"]
             defined = _offers(Raw(envelope.dumps([tool["definition"] for tool in added if "definition" in tool])))
-            offers = Offers([*offers.by_name.values(), *defined.by_name.values()], open_ended=offers.open_ended)
+            offers = OfferedTools([*offers.by_name.values(), *defined.by_name.values()], open_ended=offers.open_ended)
         return offers if offers.by_name else None
 
     @property
@@ -70,9 +72,9 @@ class MessagesRequest(Request):
                 converted = True
         return self.replacing(tools=tools) if converted else self
 
-    def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
+    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         calls = [Delivered(answer.call, answer.original) for answer in answers]
-        ending = Ending(text, calls, "calls", addition="" if turn.text.strip() else text)
+        ending = FinalChoice(text, calls, "calls", addition="" if turn.text.strip() else text)
         blocks = [wire.write_block(item) for item in place(turn.wire or [], ending, signed_reasoning=True)]
         blocks = [block for block in blocks if block.get("type") != "text" or block["text"].strip()]
         results = [

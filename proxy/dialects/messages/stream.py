@@ -7,11 +7,11 @@ from msgspec import Raw
 
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner
+from proxy.dialects.call_errors import error_object
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.messages import wire
 from proxy.dialects.neutral import Delivery, Reply
 from proxy.dialects.ordered import OrderedStream, Part, Placed, Waiting, place
-from proxy.dialects.refusals import error_object
 from proxy.errors import bad_upstream_reply
 
 
@@ -103,14 +103,14 @@ class MessagesStream(OrderedStream):
         return self._send(Waiting(part, data, raw))
 
     def reply(self) -> Reply:
-        if not (self.refusal or self._stop or object_at(self._ending, "delta").get("stop_reason")):
+        if not (self.call_error or self._stop or object_at(self._ending, "delta").get("stop_reason")):
             raise bad_upstream_reply("the stream ended before the reply did")
         for part, thinking in self._thinking.items():
             part.wire["thinking"] = text_at(part.wire, "thinking") + thinking.getvalue()
         message = (self._message or {}) | object_at(self._ending, "delta")
         counted = {key: count for key, count in object_at(self._ending, "usage").items() if count is not None}
         reply = wire.read_reply(message | {"usage": object_at(message, "usage") | counted}, self.parts)
-        reply.refusal = self.refusal or reply.refusal
+        reply.call_error = self.call_error or reply.call_error
         reply.turns[0].may_leak = self._holds_text
         return reply
 

@@ -6,7 +6,7 @@ from msgspec import Raw
 
 from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, arguments_text, object_at, text_at
-from proxy.dialects.neutral import Ending, Finish, Refusal, Reply, Turn, new_id
+from proxy.dialects.neutral import FinalChoice, Finish, Reply, Turn, UpstreamCallError, new_id
 from proxy.dialects.ordered import Part, Placed
 from proxy.repair.findings import Call
 
@@ -38,8 +38,8 @@ def read_reply(message: Json, parts: list[Part]) -> Reply:
         "".join(part.text for part in parts), calls, _FINISHES.get(reason, "calls" if calls else "stop"), wire=parts
     )
     turn.repeatable = reason != "pause_turn" and not any(_ran_on_the_server(part.wire) for part in parts)
-    refusal = Refusal() if calls and reason == "schema_enforcement_failed" else None
-    return Reply([turn], object_at(message, "usage") or None, refusal, message)
+    call_error = UpstreamCallError() if calls and reason == "schema_enforcement_failed" else None
+    return Reply([turn], object_at(message, "usage") or None, call_error, message)
 
 
 def _ran_on_the_server(block: Json) -> bool:
@@ -71,7 +71,7 @@ def _input(arguments: str) -> Raw | Json:
     return Raw(raw)
 
 
-def stop_fields(ending: Ending, first: Reply) -> Json:
+def stop_fields(ending: FinalChoice, first: Reply) -> Json:
     reason = text_at(first.wire or {}, "stop_reason")
     as_sent = ending.finish == first.turns[0].finish and ending.finish != "calls" and not ending.addition
     if reason and (as_sent or reason == "pause_turn"):

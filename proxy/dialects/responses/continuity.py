@@ -5,7 +5,7 @@ A note says which stored response to continue, which items must come first, and 
 
 from typing import Any
 
-from proxy.dialects.base import Notes
+from proxy.dialects.base import Continuations
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, new_id
 from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, lay_out
@@ -26,7 +26,7 @@ def output_item(call: Call, result: str) -> Json:
 
 def note_on(delivery: Delivery) -> Json | None:
     """None if the provider's record already matches."""
-    stored = next((reply for reply in reversed(delivery.attempts) if reply.wire and not reply.refusal), None)
+    stored = next((reply for reply in reversed(delivery.attempts) if reply.wire and not reply.call_error), None)
     if stored is None:
         return None
     open_calls = [part.call for part in stored.turns[0].wire if part.call]
@@ -53,7 +53,7 @@ def note_on(delivery: Delivery) -> Json | None:
     return {"response": stored.wire.get("id"), "items": items, "call_ids": call_ids}
 
 
-def own_items(delivery: Delivery) -> Notes:
+def own_items(delivery: Delivery) -> Continuations:
     """The items that exist only here, for clients that send back references in place of items."""
     return {item["id"]: _without_id(item) for _, item in lay_out(delivery) if OWN_ID in text_at(item, "id")}
 
@@ -63,7 +63,7 @@ def referenced_ids(items: Any) -> list[str]:
     return [text_at(item, "id") for item in references if OWN_ID in text_at(item, "id")]
 
 
-def without_own_ids(items: list[Any], notes: Notes) -> list[Any]:
+def without_own_ids(items: list[Any], notes: Continuations) -> list[Any]:
     cleaned: list[Any] = []
     for item in items:
         if isinstance(item, dict) and OWN_ID in text_at(item, "id"):

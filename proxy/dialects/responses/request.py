@@ -6,10 +6,10 @@ from typing import Any, Self
 from msgspec import Raw
 
 from proxy.dialects import envelope, strict
-from proxy.dialects.base import NewScanner, Notes, Request, Stream
+from proxy.dialects.base import Continuations, NewScanner, Request, Stream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Answer, Delivered, Delivery, Ending, Reply, Turn
-from proxy.dialects.offers import Offer, Offers, definitions, function_offer, name_in, remembered
+from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, Reply, ToolResult, Turn
+from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
 from proxy.dialects.ordered import place
 from proxy.dialects.responses import continuity, wire
 from proxy.dialects.responses.stream import ResponsesStream
@@ -17,7 +17,7 @@ from proxy.dialects.responses.stream import ResponsesStream
 _LOADS_TOOLS = (b'"additional_tools"', b'"tool_search_output"', b'"configuration_update"')
 
 
-def _read_tools(tools: Raw, namespace: str = "") -> Iterator[Offer]:
+def _read_tools(tools: Raw, namespace: str = "") -> Iterator[OfferedTool]:
     for tool in definitions(tools):
         kind = name_in(tool, "type")
         if kind == "function":
@@ -25,13 +25,13 @@ def _read_tools(tools: Raw, namespace: str = "") -> Iterator[Offer]:
         elif kind == "namespace" and "tools" in tool and not namespace:
             yield from _read_tools(tool["tools"], name_in(tool))
         elif kind == "custom":
-            yield Offer(name_in(tool), None, namespace)
+            yield OfferedTool(name_in(tool), None, namespace)
 
 
 @remembered
-def _offers(tools: Raw) -> Offers:
+def _offers(tools: Raw) -> OfferedTools:
     searches = any(name_in(tool, "type") == "tool_search" for tool in definitions(tools))
-    return Offers(_read_tools(tools), open_ended=searches)
+    return OfferedTools(_read_tools(tools), open_ended=searches)
 
 
 def _tools_loaded_by(item: Json) -> list[Any]:
@@ -47,10 +47,10 @@ class ResponsesRequest(Request):
     api = "responses"
     path_suffix = "/responses"
 
-    def _read_offers(self) -> Offers | None:
+    def _read_offers(self) -> OfferedTools | None:
         if self.get("background"):
             return None  # its result is fetched later, by GET
-        offers = _offers(self.fields["tools"]) if "tools" in self.fields else Offers([])
+        offers = _offers(self.fields["tools"]) if "tools" in self.fields else OfferedTools([])
         history = bytes(self.fields.get("input", b""))
         loaded = []
         if any(marker in history for marker in _LOADS_TOOLS):
@@ -58,7 +58,9 @@ class ResponsesRequest(Request):
         # A stored prompt brings tools of its own.
         if loaded or self.get("prompt"):
             more = _offers(Raw(envelope.dumps(loaded))).by_name.values()
-            offers = Offers([*offers.by_name.values(), *more], open_ended=offers.open_ended or bool(self.get("prompt")))
+            offers = OfferedTools(
+                [*offers.by_name.values(), *more], open_ended=offers.open_ended or bool(self.get("prompt"))
+            )
         return offers if offers.by_name or offers.open_ended else None
 
     @property
@@ -102,9 +104,9 @@ class ResponsesRequest(Request):
                     converted.add((namespace, text_at(tool, "name")))
         return self.with_converted(tools, frozenset(converted)) if converted else self
 
-    def followed_by(self, turn: Turn, text: str, answers: list[Answer], note: str) -> Self:
+    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         calls = [Delivered(answer.call, answer.original) for answer in answers]
-        ending = Ending(text, calls, "calls", addition="" if turn.text.strip() else text)
+        ending = FinalChoice(text, calls, "calls", addition="" if turn.text.strip() else text)
         said = [wire.write_item(item) for item in place(turn.wire or [], ending)]
         reasoning = [item for item in said if item.get("type") == "reasoning"]
         if self.get("store") is False and not all(item.get("encrypted_content") for item in reasoning):
@@ -126,7 +128,9 @@ class ResponsesRequest(Request):
             part.written.write(wire.text_of(part.wire) if part.kind == "text" else "")
             part.closed = True
         reply = wire.read_reply(response, parts, in_conversation=bool(self._conversation))
-        return None if response.get("status") == "failed" and not reply.refusal and not reply.turns[0].calls else reply
+        return (
+            None if response.get("status") == "failed" and not reply.call_error and not reply.turns[0].calls else reply
+        )
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
         if delivery.report is None:
@@ -150,7 +154,7 @@ class ResponsesRequest(Request):
     def _has_own_ids(self) -> bool:
         return wire.OWN_ID.encode() in bytes(self.fields.get("input", b""))
 
-    def resumed(self, notes: Notes) -> Self:
+    def resumed(self, notes: Continuations) -> Self:
         note = notes.get(self._previous) or notes.get(self._conversation)
         if not note and not self._has_own_ids:
             return self
@@ -160,7 +164,7 @@ class ResponsesRequest(Request):
         previous = {"previous_response_id": note["response"]} if self._previous else {}
         return self.replacing(input=continuity.continued(items, note), **previous)
 
-    def notes_on(self, delivery: Delivery) -> Notes:
+    def notes_on(self, delivery: Delivery) -> Continuations:
         if delivery.report is None or (self.get("store") is False and not self._conversation):
             return {}
         notes = continuity.own_items(delivery)
@@ -168,5 +172,5 @@ class ResponsesRequest(Request):
             notes[self._conversation or text_at(self._shell(delivery), "id")] = note
         return notes
 
-    def spent_notes(self, notes: Notes) -> list[str]:
+    def spent_notes(self, notes: Continuations) -> list[str]:
         return [self._conversation] if self._conversation in notes else []

@@ -4,10 +4,10 @@ from typing import Any
 
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner
+from proxy.dialects.call_errors import error_object
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.neutral import Delivery, Reply
 from proxy.dialects.ordered import OrderedStream, Part, Placed, Waiting
-from proxy.dialects.refusals import error_object
 from proxy.dialects.responses import wire
 from proxy.errors import bad_upstream_reply
 
@@ -113,13 +113,13 @@ class ResponsesStream(OrderedStream):
         return b""
 
     def reply(self) -> Reply:
-        if not (self.refusal or self._end):
+        if not (self.call_error or self._end):
             raise bad_upstream_reply("the stream ended before the reply did")
         begun: Json = dict(self._begun or {})
         reply = wire.read_reply(
             object_at(self._end, "response") or begun, self.parts, in_conversation=self._in_conversation
         )
-        reply.refusal = self.refusal or reply.refusal
+        reply.call_error = self.call_error or reply.call_error
         reply.turns[0].may_leak = self._holds_text
         return reply
 

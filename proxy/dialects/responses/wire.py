@@ -2,10 +2,10 @@
 
 import time
 
+from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.neutral import Delivery, Finish, Reply, Turn, new_id
 from proxy.dialects.ordered import Part, Placed, first_parts, place
-from proxy.dialects.refusals import refusal_in
 from proxy.repair.findings import Call
 
 # Item ids that toolmend makes up carry this, so that they can be taken out when a client sends them back.
@@ -49,8 +49,8 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
         finish = _REASONS.get(text_at(object_at(response, "incomplete_details"), "reason"), "limit")
     turn = Turn("".join(part.text for part in parts), calls, finish, wire=parts)
     turn.repeatable = not in_conversation and not any(_cannot_be_repeated(part.wire) for part in parts)
-    refusal = refusal_in(response) if response.get("error") else None
-    return Reply([turn], object_at(response, "usage") or None, refusal, response)
+    call_error = call_error_in(response) if response.get("error") else None
+    return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
 
 def _cannot_be_repeated(item: Json) -> bool:

@@ -1,6 +1,6 @@
 """What schemas ask of one position in a value, seen through `$ref`, `allOf`, unions and conditions.
 
-A `Place` is a position. Its `Shape`s are the ways to satisfy it: one for each choice of union branches.
+A `SchemaPosition` is a position. Its `Branch`s are the ways to satisfy it: one for each choice of union branches.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from tool_registry.schema.patterns import matches
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED, has_type, identity, type_of
 
-MAX_SHAPES = 1024
+MAX_BRANCHES = 1024
 _MAX_KNOWN_PLACES = 4096
 _ALL_TYPES = frozenset(("string", "integer", "number", "boolean", "array", "object", "null"))
 
@@ -30,44 +30,44 @@ class Node(NamedTuple):
         return Node(self.schema, body)
 
 
-class Place:
-    def __init__(self, nodes: Iterable[Node], known: "dict[tuple[int, ...], Place] | None" = None) -> None:
+class SchemaPosition:
+    def __init__(self, nodes: Iterable[Node], known: "dict[tuple[int, ...], SchemaPosition] | None" = None) -> None:
         self.nodes = tuple(nodes)
         self._known = {} if known is None else known
-        self._shapes: list[Shape] | None = None
+        self._branches: list[Branch] | None = None
         self._depends_on_value = False
 
     @classmethod
-    def root(cls, *schemas: Schema) -> "Place":
+    def root(cls, *schemas: Schema) -> "SchemaPosition":
         return cls(Node(schema, schema.root) for schema in schemas)
 
     def accepts(self, value: Any) -> bool:
         return all(node.accepts(value) for node in self.nodes)
 
-    def shapes(self, value: Any = UNDEFINED) -> "list[Shape]":
+    def branches(self, value: Any = UNDEFINED) -> "list[Branch]":
         """With no value given, both sides of each `if` count."""
-        if self._shapes is not None:
-            return self._shapes
-        choices = list(islice(self._expand((), self.nodes, value), MAX_SHAPES + 1))
-        # Too many branches to weigh: a shape that says nothing leads to no repair.
-        shapes = [Shape(nodes, self) for nodes in (choices if len(choices) <= MAX_SHAPES else [()])]
+        if self._branches is not None:
+            return self._branches
+        choices = list(islice(self._expand((), self.nodes, value), MAX_BRANCHES + 1))
+        # Too many branches to weigh: a branch that says nothing leads to no repair.
+        branches = [Branch(nodes, self) for nodes in (choices if len(choices) <= MAX_BRANCHES else [()])]
         if not self._depends_on_value:
-            self._shapes = shapes
-        return shapes
+            self._branches = branches
+        return branches
 
-    def below(self, step: str) -> "list[Place]":
+    def below(self, step: str) -> "list[SchemaPosition]":
         """The places that a declared key, or `*` for an item, can lead to."""
         if step == "*":
-            return [shape.item(len(shape.positions)) for shape in self.shapes() if shape.describes_list]
-        return [shape.child(step) for shape in self.shapes() if step in shape.fields]
+            return [branch.item(len(branch.positions)) for branch in self.branches() if branch.describes_list]
+        return [branch.child(step) for branch in self.branches() if step in branch.fields]
 
-    def inner(self, nodes: list[Node]) -> "Place":
+    def inner(self, nodes: list[Node]) -> "SchemaPosition":
         # Sharing keeps a recursive schema from unfolding without end.
         key = tuple(id(node.body) for node in nodes)
         if key not in self._known:
             if len(self._known) >= _MAX_KNOWN_PLACES:
-                return Place(nodes)
-            self._known[key] = Place(nodes, self._known)
+                return SchemaPosition(nodes)
+            self._known[key] = SchemaPosition(nodes, self._known)
         return self._known[key]
 
     def _expand(self, done: tuple[Node, ...], todo: tuple[Node, ...], value: Any) -> Iterator[tuple[Node, ...]]:
@@ -103,11 +103,11 @@ class Place:
                 yield dependent
 
 
-class Shape:
-    def __init__(self, nodes: tuple[Node, ...], place: Place) -> None:
+class Branch:
+    def __init__(self, nodes: tuple[Node, ...], place: SchemaPosition) -> None:
         self.nodes = nodes
         self._place = place
-        self._children: dict[str | int, Place] = {}
+        self._children: dict[str | int, SchemaPosition] = {}
 
     def stated(self, keyword: str) -> list[Any]:
         return [node.body[keyword] for node in self.nodes if keyword in node.body]
@@ -116,7 +116,7 @@ class Shape:
         return all(node.accepts(value) for node in self.nodes)
 
     def suits(self, value: Any) -> bool:
-        """Whether the value has a type, and is an option, that this shape takes."""
+        """Whether the value has a type, and is an option, that this branch takes."""
         return has_type(value, self.types) and (self.options is None or identity(value) in self.options)
 
     @cached_property
@@ -168,9 +168,9 @@ class Shape:
         sides = [
             node.at(node.body[side]) for node in self.nodes for side in ("if", "then", "else") if side in node.body
         ]
-        return {name for side in sides for shape in Place([side]).shapes() for name in shape.fields}
+        return {name for side in sides for branch in SchemaPosition([side]).branches() for name in branch.fields}
 
-    def child(self, key: str) -> Place:
+    def child(self, key: str) -> SchemaPosition:
         if key in self._children:
             return self._children[key]
         nodes = []
@@ -205,7 +205,7 @@ class Shape:
     def positions(self) -> list[Any]:
         return max(self.stated("prefixItems"), key=len, default=[])
 
-    def item(self, index: int) -> Place:
+    def item(self, index: int) -> SchemaPosition:
         index = min(index, len(self.positions))
         if index not in self._children:
             nodes = []

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from proxy.dialects.envelope import Json, text_at
-from proxy.dialects.neutral import Refusal
+from proxy.dialects.neutral import UpstreamCallError
 
 _LLAMA_CPP = re.compile(r"Failed to parse input at pos (\d+): ?(.*)", re.S)
 _OLLAMA = re.compile(r"error parsing tool call: (?:raw='(.*)', err=)?", re.S)
@@ -20,13 +20,13 @@ def error_object(body: Any) -> Json:
     return error if isinstance(error, dict) else {"message": str(error)}
 
 
-def refusal_in(body: Any) -> Refusal | None:
+def call_error_in(body: Any) -> UpstreamCallError | None:
     error = error_object(body)
     message = text_at(error, "message")
     if error.get("code") == "tool_use_failed":
-        return Refusal(text_at(error, "failed_generation"), whole=True)
+        return UpstreamCallError(text_at(error, "failed_generation"), whole=True)
     if found := _LLAMA_CPP.match(message):
-        return Refusal(found[2], whole=found[1] == "0")
+        return UpstreamCallError(found[2], whole=found[1] == "0")
     if found := _OLLAMA.match(message):
-        return Refusal(found[1] or "")
+        return UpstreamCallError(found[1] or "")
     return None

@@ -19,7 +19,7 @@ _SLOW_BYTES_PER_SECOND = 128 * 1024
 _PROCESSES = 2
 
 
-class Lane:
+class CheckExecutor:
     def __init__(self) -> None:
         self._limiter = anyio.CapacityLimiter(_PROCESSES)
 

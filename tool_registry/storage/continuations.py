@@ -7,18 +7,20 @@ import asyncio
 import base64
 import hashlib
 import json
+import logging
 import time
 from typing import Any
 
 from cachetools import LRUCache
 from sqlalchemy import delete, select
 
-from proxy.dialects.base import Notes
-from proxy.errors import ProxyError
-from proxy.observe.logs import log
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import notes as table
+
+log = logging.getLogger("toolmend.storage")
+
+Continuations = dict[str, Any]
 
 KEPT_SECONDS = 30 * 86400
 _MAX_KEYS = 500
@@ -26,7 +28,7 @@ _UNSAVED_BYTES = 16 * 2**20
 _PAUSE_SECONDS = 2
 
 
-class NoteStore:
+class ContinuationStore:
     """While the database is away, notes wait in memory, and requests go on without the ones that are stored."""
 
     def __init__(self, database: Database) -> None:
@@ -34,17 +36,17 @@ class NoteStore:
         self._unsaved: LRUCache[str, bytes] = LRUCache(_UNSAVED_BYTES, getsizeof=lambda sealed: len(sealed) + 256)
         self._paused_until = 0.0
 
-    async def load(self, app: str, keys: list[str]) -> Notes:
+    async def load(self, app: str, keys: list[str]) -> Continuations:
         by_hash = {_hash(app, key): key for key in keys[:_MAX_KEYS]}
         sealed = await self._try(self._select, list(by_hash)) or {}
         sealed |= {hashed: self._unsaved[hashed] for hashed in by_hash if hashed in self._unsaved}
         return {by_hash[hashed]: json.loads(_cipher(by_hash[hashed]).decrypt(note)) for hashed, note in sealed.items()}
 
-    async def save(self, app: str, notes: Notes) -> None:
+    async def save(self, app: str, notes: Continuations) -> None:
         sealed = {_hash(app, key): _cipher(key).encrypt(json.dumps(note).encode()) for key, note in notes.items()}
         if await self._try(self._store, sealed) is None:
             if any(len(note) > _UNSAVED_BYTES // 2 for note in sealed.values()):
-                raise ProxyError(503, "database_unavailable", "toolmend: the database is unavailable")
+                raise DatabaseUnavailable("the database is unavailable")
             self._unsaved.update(sealed)
 
     async def forget(self, app: str, keys: list[str]) -> None:
