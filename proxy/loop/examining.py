@@ -138,7 +138,7 @@ class Examiner:
         elif not call.leaked and (
             offer or call.opaque or rules.offers.open_ended or rules.settings.unknown_tools == "pass"
         ):
-            verdict.unreadable = ""
+            verdict.checked = False
             verdict.repairs = [] if call.opaque else repairs
         elif offer:
             verdict.faults.append(Fault("leaked", "refused"))

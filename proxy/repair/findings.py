@@ -1,7 +1,7 @@
 """A call, and what checking it finds."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from tool_registry.values import Path
 
@@ -69,6 +69,12 @@ class Verdict:
     faults: list[Fault] = field(default_factory=list)
     unreadable: str | None = None
     """Why some or all of the schema was not applied."""
+    checked: bool = True
+    """False if no schema was applied, because there is none that is ours to apply."""
+
+    @classmethod
+    def unchecked(cls, arguments: str) -> Self:
+        return cls(arguments, checked=False)
 
     @property
     def outcome(self) -> Outcome:
@@ -76,4 +82,6 @@ class Verdict:
             return "invalid"
         if any(repair.name != STRICT_NULL for repair in self.repairs):
             return "repaired"
-        return "valid" if self.unreadable is None else "unchecked"
+        if not self.checked or self.unreadable is not None:
+            return "unchecked"
+        return "valid"
