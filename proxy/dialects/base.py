@@ -1,6 +1,5 @@
 """What every dialect provides. The loop uses nothing else."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -16,6 +15,7 @@ from proxy.dialects.offers import OfferedTools
 from proxy.dialects.sse import Event
 from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY
+from proxy.repair.history import History
 from proxy.repair.leaks.scanner import Scanner
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -28,7 +28,7 @@ _FIELDS_READ = envelope.only(
     *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
     *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
-    *("previous_response_id", "conversation", "store", "background", "prompt", "thread"),
+    *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
 )
 
 
@@ -110,10 +110,20 @@ class Request(ABC):
     def get(self, key: str) -> Any:
         return envelope.loads(self.fields[key]) if key in self.fields else None
 
+    def _get_if_readable(self, key: str) -> Any:
+        try:
+            return self.get(key)
+        except (ValueError, RecursionError):
+            return None
+
     def replacing(self, **changes: Any) -> Self:
         encoded = {key: v if isinstance(v, Raw) else Raw(envelope.dumps(v)) for key, v in changes.items()}
-        changed = copy.copy(self)
-        changed.fields, changed._changes = self.fields | encoded, self._changes | encoded
+        # Not a copy, which would bring along what was cached about the old fields.
+        changed = object.__new__(type(self))
+        changed.original = self.original
+        changed.strict_tools = self.strict_tools
+        changed.fields = self.fields | encoded
+        changed._changes = self._changes | encoded
         return changed
 
     def with_converted(self, tools: Any, strict_tools: frozenset[tuple[str, str]]) -> Self:
@@ -152,6 +162,14 @@ class Request(ABC):
         entries = objects(choice.get("tools") or [choice]) if isinstance(choice, dict) else []
         named = (object_at(entry, text_at(entry, "type")) or entry for entry in entries)
         return [name for entry in named if (name := text_at(entry, "name") or text_at(entry, "type")) not in _OPEN]
+
+    @property
+    def allows_parallel_calls(self) -> bool:
+        return self.get("parallel_tool_calls") is not False
+
+    @abstractmethod
+    def read_history(self) -> History:
+        """Reads the whole conversation, anew each time."""
 
     @property
     @abstractmethod

@@ -6,11 +6,12 @@ from msgspec import Raw
 
 from proxy.dialects import envelope, strict
 from proxy.dialects.base import NewScanner, Request, Stream
-from proxy.dialects.chat import wire
+from proxy.dialects.chat import history, wire
 from proxy.dialects.chat.stream import ChatStream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.neutral import Delivery, FinalChoice, Reply, ToolResult, Turn
 from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
+from proxy.repair.history import History
 
 # Providers that return these refuse a history without them.
 _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
@@ -49,6 +50,13 @@ class ChatRequest(Request):
         if isinstance(choice, dict):
             choice = object_at(choice, "allowed_tools").get("mode", "required")
         return "none" if choice == "none" else "forced" if choice in ("required", "any") else "auto"
+
+    @property
+    def allows_parallel_calls(self) -> bool:
+        return super().allows_parallel_calls and not self._legacy
+
+    def read_history(self) -> History:
+        return history.read_history(self._get_if_readable("messages"))
 
     @property
     def wants_json(self) -> bool:

@@ -7,12 +7,13 @@ from msgspec import Raw
 from proxy.dialects import envelope, strict
 from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.messages import wire
+from proxy.dialects.messages import history, wire
 from proxy.dialects.messages.stream import MessagesStream
 from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, Reply, ToolResult, Turn
 from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
 from proxy.dialects.ordered import first_parts, place
 from proxy.errors import ProxyError
+from proxy.repair.history import History
 
 _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
@@ -34,7 +35,7 @@ class MessagesRequest(Request):
 
     def _read_offers(self) -> OfferedTools | None:
         offers = _offers(self.fields["tools"]) if "tools" in self.fields else OfferedTools([])
-        if b'"tool_addition"' in self.original:
+        if b'"tool_addition"' in bytes(self.fields.get("messages", b"")):
             blocks = [block for message in objects(self.get("messages")) for block in objects(message.get("content"))]
             added = [object_at(block, "tool") for block in blocks if block.get("type") == "tool_addition"]
             defined = _offers(Raw(envelope.dumps([tool["definition"] for tool in added if "definition" in tool])))
@@ -46,6 +47,14 @@ class MessagesRequest(Request):
         choice = self.get("tool_choice")
         kind = choice.get("type") if isinstance(choice, dict) else None
         return "none" if kind == "none" else "forced" if kind in ("any", "tool") else "auto"
+
+    @property
+    def allows_parallel_calls(self) -> bool:
+        choice = self.get("tool_choice")
+        return not (isinstance(choice, dict) and choice.get("disable_parallel_tool_use") is True)
+
+    def read_history(self) -> History:
+        return history.read_history(self._get_if_readable("system"), self._get_if_readable("messages"))
 
     @property
     def wants_json(self) -> bool:

@@ -11,8 +11,9 @@ from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, Reply, ToolResult, Turn
 from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
 from proxy.dialects.ordered import place
-from proxy.dialects.responses import continuity, wire
+from proxy.dialects.responses import continuity, history, wire
 from proxy.dialects.responses.stream import ResponsesStream
+from proxy.repair.history import History
 
 _LOADS_TOOLS = (b'"additional_tools"', b'"tool_search_output"', b'"configuration_update"')
 
@@ -43,6 +44,12 @@ def _tools_loaded_by(item: Json) -> list[Any]:
     ]
 
 
+def _as_items(given: Any) -> list[Any]:
+    if isinstance(given, list):
+        return given
+    return [{"role": "user", "content": given}] if given else []
+
+
 class ResponsesRequest(Request):
     api = "responses"
     path_suffix = "/responses"
@@ -51,9 +58,9 @@ class ResponsesRequest(Request):
         if self.get("background"):
             return None  # its result is fetched later, by GET
         offers = _offers(self.fields["tools"]) if "tools" in self.fields else OfferedTools([])
-        history = bytes(self.fields.get("input", b""))
+        given = bytes(self.fields.get("input", b""))
         loaded = []
-        if any(marker in history for marker in _LOADS_TOOLS):
+        if any(marker in given for marker in _LOADS_TOOLS):
             loaded = [tool for item in objects(self.get("input")) for tool in _tools_loaded_by(item)]
         # A stored prompt brings tools of its own.
         if loaded or self.get("prompt"):
@@ -69,6 +76,11 @@ class ResponsesRequest(Request):
         if isinstance(choice, dict):
             choice = choice.get("mode", "required")
         return "none" if choice == "none" else "forced" if choice == "required" else "auto"
+
+    def read_history(self) -> History:
+        items = _as_items(self._get_if_readable("input"))
+        is_partial = bool(self._previous or self._conversation)
+        return history.read_history(self._get_if_readable("instructions"), items, is_partial=is_partial)
 
     @property
     def wants_json(self) -> bool:
@@ -87,8 +99,7 @@ class ResponsesRequest(Request):
 
     @property
     def _input(self) -> list[Any]:
-        given = self.get("input")
-        return given if isinstance(given, list) else [{"role": "user", "content": given}] if given else []
+        return _as_items(self.get("input"))
 
     def with_rules(self, rules: str) -> Self:
         instructions = self.get("instructions")

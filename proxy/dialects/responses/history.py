@@ -1,0 +1,33 @@
+"""The conversation in a Responses request."""
+
+from typing import Any
+
+from proxy.dialects.envelope import Json, objects, text_at
+from proxy.dialects.responses.wire import ANSWERABLE
+from proxy.dialects.transcript import Transcript
+from proxy.repair.history import History
+
+# Each kind of call keeps what the model wrote under a key of its own.
+_INPUT_KEYS = ("arguments", "input", "action", "operation")
+
+
+def read_history(instructions: Any, items: list[Any], *, is_partial: bool) -> History:
+    transcript = Transcript()
+    transcript.add_message("system", instructions)
+    for item in objects(items):
+        kind = text_at(item, "type")
+        if kind in ANSWERABLE:
+            name = text_at(item, "name") or kind.removesuffix("_call")
+            transcript.add_call(text_at(item, "call_id"), name, _input_of(item))
+        elif "output" in item:
+            transcript.add_result(text_at(item, "call_id") or text_at(item, "id"), item["output"])
+        else:
+            transcript.add_message(text_at(item, "role"), item.get("content"))
+    return transcript.history(is_partial=is_partial)
+
+
+def _input_of(item: Json) -> Any:
+    for key in _INPUT_KEYS:
+        if key in item:
+            return item[key]
+    return None

@@ -1,0 +1,88 @@
+"""Collects a request's messages, calls and results into a history. Whatever is malformed is passed over."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from proxy.dialects import envelope
+from proxy.dialects.envelope import text_at
+from proxy.repair.history import History, Message, PastCall, Role
+
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+# Where a part of a message or of a result keeps its text: plain parts, a shell's output, documents and search results.
+_TEXT_KEYS = ("text", "refusal", "stdout", "stderr", "content", "source")
+_MAX_NESTING = 6
+
+
+@dataclass(slots=True)
+class _Call:
+    id: str
+    name: str
+    arguments: str
+    turn: int
+    result: str | None = None
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._messages: list[Message] = []
+        self._calls: list[_Call] = []
+        self._unanswered: dict[str, deque[_Call]] = {}
+        self._turn = 0
+
+    def add_message(self, role_name: str, content: Any) -> None:
+        role = _ROLES.get(role_name)
+        if role is None:
+            return
+        text = plain_text(content)
+        # A user's message marks a turn even if it holds only an image.
+        if role == "user":
+            self._turn += 1
+        elif not text:
+            return
+        self._messages.append(Message(role, text))
+
+    def add_call(self, call_id: str, name: str, arguments: Any) -> None:
+        call = _Call(call_id, name, _as_json(arguments), self._turn)
+        self._calls.append(call)
+        namesakes = self._unanswered.get(call_id)
+        if namesakes and namesakes[0].turn == self._turn:
+            namesakes.append(call)
+        else:
+            # Some servers number their calls anew in each turn, so the id now means this call.
+            self._unanswered[call_id] = deque([call])
+
+    def add_result(self, call_id: str, content: Any) -> None:
+        text = _as_json(content) if isinstance(content, dict) else plain_text(content)
+        self._messages.append(Message("tool", text))
+        self._turn += 1
+        if waiting := self._unanswered.get(call_id):
+            waiting.popleft().result = text
+
+    def history(self, *, is_partial: bool = False) -> History:
+        calls = [PastCall(call.id, call.name, call.arguments, call.result) for call in self._calls]
+        return History(tuple(self._messages), tuple(calls), is_partial)
+
+
+def plain_text(content: Any, depth: int = 0) -> str:
+    """The text in a string, a part or a list of parts."""
+    if isinstance(content, str):
+        return content
+    if depth > _MAX_NESTING:
+        return ""
+    if isinstance(content, dict):
+        if content.get("media_type") == "text/plain":
+            return text_at(content, "data")
+        content = [content[key] for key in _TEXT_KEYS if key in content]
+    if not isinstance(content, list):
+        return ""
+    texts = [plain_text(part, depth + 1) for part in content]
+    return "\n".join(filter(None, texts))
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    return envelope.dumps(value).decode()

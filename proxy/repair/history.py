@@ -1,0 +1,33 @@
+"""The conversation so far, as a request tells it, whatever the dialect."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A developer's message and a request's instructions count as `system`, and a call's result as `tool`."""
+
+    role: Role
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class PastCall:
+    """`result` is None if the request holds none."""
+
+    id: str
+    name: str
+    arguments: str
+    result: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """Oldest first. `is_partial` says that the provider keeps earlier turns, which the request does not repeat."""
+
+    messages: tuple[Message, ...] = ()
+    calls: tuple[PastCall, ...] = ()
+    is_partial: bool = False
