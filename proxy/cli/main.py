@@ -2,13 +2,14 @@
 
 import io
 import sys
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated, cast
 
 import typer
 
 from proxy.cli import offline, report, serve, tools
-from proxy.cli.output import fail
+from proxy.cli.output import fail, print_table
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -32,9 +33,10 @@ def demo(
     """See toolmend at work on a scripted provider. Needs no key and no network."""
     from proxy.demo.run import run_demo
 
-    port = (8787 if ui else 0) if port is None else port
+    if port is None:
+        port = 8787 if ui else 0
     try:
-        run_demo(port, ui=ui)
+        run_demo(port, partial(print_table, ruled=True), ui=ui)
     except OSError as error:
         fail(f"can't listen on port {port}: {error.strerror}; choose another with --port")
 

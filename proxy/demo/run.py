@@ -7,6 +7,7 @@ import random
 import socket
 import tempfile
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -14,13 +15,15 @@ from typing import Any
 import httpx
 import uvicorn
 
-from proxy.cli.output import print_table, say
 from proxy.config.loading import Configuration
 from proxy.config.settings import Settings
 from proxy.demo.provider import start_provider
 from proxy.demo.script import POLICIES, TOOLS, TOUR, Scene, traffic
 from proxy.server.app import Worker
 from tool_registry.storage.database import Database
+
+Row = tuple[str, str, str]
+PrintTable = Callable[[Row, Iterable[Row]], None]
 
 
 class _Clock:
@@ -32,7 +35,7 @@ class _Clock:
         return time.time() - self.seconds_ago
 
 
-def run_demo(port: int, *, ui: bool) -> None:
+def run_demo(port: int, print_table: PrintTable, *, ui: bool) -> None:
     with (
         socket.create_server(("127.0.0.1", port)) as listener,
         tempfile.TemporaryDirectory(prefix="toolmend-demo-") as folder,
@@ -40,10 +43,10 @@ def run_demo(port: int, *, ui: bool) -> None:
     ):
         # asyncio leaves Nagle's algorithm on for such a socket, which would add 40 ms to each request.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        asyncio.run(_demo(listener, f"sqlite:///{folder}/demo.db", ui=ui))
+        asyncio.run(_demo(listener, f"sqlite:///{folder}/demo.db", print_table, ui=ui))
 
 
-async def _demo(listener: socket.socket, address: str, *, ui: bool) -> None:
+async def _demo(listener: socket.socket, address: str, print_table: PrintTable, *, ui: bool) -> None:
     database = Database(address)
     database.migrate()
     database.close()
@@ -58,12 +61,13 @@ async def _demo(listener: socket.socket, address: str, *, ui: bool) -> None:
             (await app.put("/admin/tools", json=tools)).raise_for_status()
             if ui:
                 await _play_a_day(app, clock)
-            await _tour(app)
+            rows = [_row(scene, await _ask(app, scene)) for scene in TOUR]
+        print_table(("The model sent", "The app got", "Outcome"), rows)
         if ui:
             print(f"\nThe dashboard, with a simulated day of calls, is at {url}/ui (Ctrl-C stops it).", flush=True)
             await asyncio.shield(serving)
         else:
-            say(
+            print(
                 "\nNext: `toolmend demo --ui` for the dashboard, or `toolmend serve --upstream URL` for your own model."
             )
     finally:
@@ -72,22 +76,16 @@ async def _demo(listener: socket.socket, address: str, *, ui: bool) -> None:
         await provider.cleanup()
 
 
-async def _tour(app: httpx.AsyncClient) -> None:
-    rows = []
-    for scene in TOUR:
-        reply = await _ask(app, scene)
-        report, message = reply["toolmend"], reply["choices"][0]["message"]
-        sent = [scene.arguments[min(attempt, len(scene.arguments) - 1)] for attempt in range(report["attempts"])]
-        got = [f"{call['function']['name']} {call['function']['arguments']}" for call in message.get("tool_calls", ())]
-        repairs = [repair["repair"] for repair in report["repairs"]]
-        rows.append(
-            (
-                "\n".join(f"{number}. {scene.tool} {arguments}" for number, arguments in enumerate(sent, 1)),
-                "\n".join(got) or f"No call, and: {message['content']}",
-                "\n  ".join([report["outcome"], *repairs]),
-            )
-        )
-    print_table(("The model sent", "The app got", "Outcome"), rows, ruled=True)
+def _row(scene: Scene, reply: Any) -> Row:
+    report, message = reply["toolmend"], reply["choices"][0]["message"]
+    sent = [scene.arguments[min(attempt, len(scene.arguments) - 1)] for attempt in range(report["attempts"])]
+    got = [f"{call['function']['name']} {call['function']['arguments']}" for call in message.get("tool_calls", ())]
+    repairs = [repair["repair"] for repair in report["repairs"]]
+    return (
+        "\n".join(f"{number}. {scene.tool} {arguments}" for number, arguments in enumerate(sent, 1)),
+        "\n".join(got) or f"No call, and: {message['content']}",
+        "\n  ".join([report["outcome"], *repairs]),
+    )
 
 
 async def _play_a_day(app: httpx.AsyncClient, clock: _Clock) -> None:
