@@ -17,3 +17,7 @@ class ProxyError(Exception):
 
 def bad_upstream_reply(cause: str) -> ProxyError:
     return ProxyError(502, "upstream_bad_reply", f"upstream: {cause}")
+
+
+def shutting_down() -> ProxyError:
+    return ProxyError(503, "shutting_down", "toolmend: shutting down; send the request again")

@@ -1,58 +1,105 @@
-"""Runs a check where it can't stall other requests: on the spot if it is quick, otherwise in a spare process."""
+"""Runs a check where it can't stall other requests: on the spot if it is quick, otherwise in a spare process.
 
-import signal
-import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+Nobody knows beforehand which check will run away. So each first gets a short try, in a lane that long checks never
+hold, and only those that need more queue for the long lane.
+"""
 
-import anyio
-import anyio.to_process
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar, cast
 
+from proxy.errors import ProxyError, shutting_down
+from proxy.spare import Job, SpareDied, SpareProcess
 from tool_registry.budget import Budget, OverBudget
 
 T = TypeVar("T")
 
+log = logging.getLogger("toolmend.executor")
+
 QUICK_SECONDS = 0.02
 _QUICK_BYTES = 128 * 1024
-_SLOW_SECONDS = 1.0
-_SLOW_BYTES_PER_SECOND = 128 * 1024
-_PROCESSES = 2
+_SHORT_SECONDS = 0.25
+_LONG_SECONDS = 1.0
+_LONG_BYTES_PER_SECOND = 128 * 1024
+
+
+class _Lane:
+    """Checks of about one size queue behind each other, so that a flood of like calls holds only one process."""
+
+    def __init__(self, processes: int) -> None:
+        self._processes = asyncio.Semaphore(processes)
+        self._queues: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    @asynccontextmanager
+    async def turn(self, size: int) -> AsyncIterator[None]:
+        async with self._queues[size.bit_length()], self._processes:
+            yield
 
 
 class CheckExecutor:
     def __init__(self) -> None:
-        self._limiter = anyio.CapacityLimiter(_PROCESSES)
+        self._short_lane = _Lane(processes=1)
+        self._long_lane = _Lane(processes=2)
+        self._idle: list[SpareProcess] = []
+        self._busy: set[SpareProcess] = set()
+        self._closed = False
 
     async def run(self, size: int, work: Callable[..., T], *arguments: Any) -> T:
-        """Raises OverBudget if the work needs more CPU time than input of `size` bytes is allowed."""
+        """The work may be started more than once, so it must have no effects.
+
+        Raises OverBudget if it needs more CPU time than input of `size` bytes is allowed, and ProxyError if its
+        process is lost.
+        """
         if size <= _QUICK_BYTES:
-            try:
-                with Budget(QUICK_SECONDS):
-                    return work(*arguments)
-            except (OverBudget, RecursionError):
-                pass
-        seconds = _SLOW_SECONDS + size / _SLOW_BYTES_PER_SECOND
+            with suppress(OverBudget, RecursionError), Budget(QUICK_SECONDS):
+                return work(*arguments)
+        return cast(T, await self._run_elsewhere(size, work, arguments))
+
+    async def close(self) -> None:
+        """Ends the spare processes. Checks that need one fail from now on."""
+        self._closed = True
+        for process in self._busy:
+            process.kill()
+        while self._idle:
+            await self._idle.pop().stop()
+
+    async def _run_elsewhere(self, size: int, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        short = Job(work, arguments, _SHORT_SECONDS)
+        long = Job(work, arguments, _LONG_SECONDS + size / _LONG_BYTES_PER_SECOND)
         try:
-            return await anyio.to_process.run_sync(
-                _isolated, seconds, work, *arguments, cancellable=True, limiter=self._limiter
-            )
-        except anyio.BrokenWorkerProcess as error:
-            raise OverBudget from error
+            with suppress(OverBudget):
+                return await self._run_in(self._short_lane, size, short)
+            return await self._run_in(self._long_lane, size, long)
+        except SpareDied as death:
+            # Once more. But a machine that loses processes is in no state to find a call too costly.
+            with suppress(SpareDied, OverBudget):
+                return await self._run_in(self._long_lane, size, long)
+            raise ProxyError(503, "check_failed", f"toolmend: the process that checks calls {death}") from death
 
+    async def _run_in(self, lane: _Lane, size: int, job: Job) -> Any:
+        try:
+            async with lane.turn(size), self._process() as process:
+                return await process.run(job)
+        except SpareDied as death:
+            if self._closed:
+                raise shutting_down() from None
+            log.warning(f"a spare process {death}")
+            raise
 
-def _isolated(seconds: float, work: Callable[..., T], *arguments: Any) -> T:
-    sys.setrecursionlimit(8000)
-    # Work that never looks at its budget is ended by the timer's signal, along with this process.
-    _limit_cpu(seconds + 1)
-    try:
-        with Budget(seconds, isolated=True):
-            return work(*arguments)
-    except (RecursionError, MemoryError):
-        raise OverBudget from None
-    finally:
-        _limit_cpu(0)
-
-
-def _limit_cpu(seconds: float) -> None:
-    if sys.platform != "win32":
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+    @asynccontextmanager
+    async def _process(self) -> AsyncIterator[SpareProcess]:
+        if self._closed:
+            raise shutting_down()
+        self._idle = [process for process in self._idle if process.is_alive]
+        process = self._idle.pop() if self._idle else await SpareProcess.start()
+        self._busy.add(process)
+        try:
+            if self._closed:  # while it was starting
+                process.kill()
+            yield process
+        finally:
+            self._busy.remove(process)
+            self._idle.append(process)

@@ -1,5 +1,6 @@
 """`toolmend lint` and `toolmend check`, which need no model."""
 
+import asyncio
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from proxy.cli.output import AsJson, print_json, print_table, say
+from proxy.cli.output import AsJson, fail, print_json, print_table, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 from proxy.cli.tools import Sources, read_sources
 
@@ -44,23 +45,29 @@ def check(
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     if tool:
-        result = _check_here(name, arguments, tool)
+        result = asyncio.run(_check_here(name, arguments, tool))
     else:
         result = Remote(server, token, app).call("POST", "check", {"name": name, "arguments": arguments})
     if as_json:
         print_json(result)
     else:
-        say(result["outcome"] + (f": {result['arguments']}" if result["arguments"] else ""))
-        for repair in result["repairs"]:
-            say(f"  repair  {repair['path'] or '/'}  {repair['repair']}")
-        for fault in result["violations"]:
-            say(f"  fault   {fault['path'] or '/'}  {fault['message']}")
+        _print_result(result)
     raise typer.Exit(result["outcome"] == "invalid")
 
 
-def _check_here(name: str, arguments: str, sources: list[Path]) -> dict[str, Any]:
-    import anyio
+def _print_result(result: dict[str, Any]) -> None:
+    if result["arguments"]:
+        say(f"{result['outcome']}: {result['arguments']}")
+    else:
+        say(result["outcome"])
+    for repair in result["repairs"]:
+        say(f"  repair  {repair['path'] or '/'}  {repair['repair']}")
+    for fault in result["violations"]:
+        say(f"  fault   {fault['path'] or '/'}  {fault['message']}")
 
+
+async def _check_here(name: str, arguments: str, sources: list[Path]) -> dict[str, Any]:
+    from proxy.errors import ProxyError
     from proxy.executor import CheckExecutor
     from proxy.repair.contract import ToolSpec
     from proxy.repair.findings import TOO_COSTLY, Verdict
@@ -68,7 +75,12 @@ def _check_here(name: str, arguments: str, sources: list[Path]) -> dict[str, Any
     from tool_registry.budget import OverBudget
 
     tools = {tool.name: ToolSpec(tool.name, tool=tool) for _, tool in read_sources(sources)}
+    executor = CheckExecutor()
     try:
-        return result_of(anyio.run(CheckExecutor().run, len(arguments), try_call, name, arguments, tools))
+        return result_of(await executor.run(len(arguments), try_call, name, arguments, tools))
     except OverBudget:
         return result_of(Verdict(arguments, faults=[TOO_COSTLY]))
+    except ProxyError as error:
+        fail(error.message.removeprefix("toolmend: "))
+    finally:
+        await executor.close()
