@@ -1,8 +1,9 @@
 """Mounts the admin routes, behind the guard, with one shape for their errors."""
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from proxy.admin import apps, check, journal, tools
 from proxy.admin.context import Admin, JsonResponse
@@ -32,6 +33,12 @@ def mount_admin(api: FastAPI, admin: Admin) -> None:
         api.include_router(module.router, prefix="/admin", dependencies=[Depends(guard)])
     for kind in (ProxyError, RegistryError, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _error_response)
+    api.add_exception_handler(ClientDisconnect, _client_left)
+
+
+async def _client_left(request: Request, error: Exception) -> Response:
+    """Nobody reads this; it keeps a traceback out of the log."""
+    return Response(status_code=499)
 
 
 async def _error_response(request: Request, error: Exception) -> JsonResponse:
@@ -47,10 +54,15 @@ def _as_proxy_error(request: Request, error: Exception) -> ProxyError:
         problems = [{"place": place, "message": message} for place, message in error.problems[:100]]
         return ProxyError(422, "invalid_document", str(error)[:4000], problems=problems)
     if isinstance(error, HTTPException):
-        misdirected = (
-            error.status_code == 404 and request.method == "POST" and not request.url.path.startswith("/admin")
-        )
-        return ProxyError(
-            error.status_code, "no_such_route", error.detail + "; does base_url end in /v1?" * misdirected
-        )
-    return error if isinstance(error, ProxyError) else ProxyError(*_STATUSES[type(error)], str(error))
+        return _routing_error(request, error)
+    if isinstance(error, ProxyError):
+        return error
+    return ProxyError(*_STATUSES[type(error)], str(error))
+
+
+def _routing_error(request: Request, error: HTTPException) -> ProxyError:
+    message = error.detail
+    meant_for_a_model = request.method == "POST" and not request.url.path.startswith("/admin")
+    if error.status_code == 404 and meant_for_a_model:
+        message += "; does base_url end in /v1?"
+    return ProxyError(error.status_code, "no_such_route", message)

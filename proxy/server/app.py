@@ -33,9 +33,11 @@ from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.continuations import ContinuationStore
 from tool_registry.storage.database import Database
+from tool_registry.storage.probe import probe_writes
 
 _REFRESH_SECONDS = 0.5
 _FLUSH_SECONDS = 0.5
+_PROBE_SECONDS = 3
 _PRUNE_SECONDS = 600
 
 
@@ -65,22 +67,24 @@ class Worker:
         await (self._gateway if is_proxied else self._api)(scope, receive, send)
 
     @asynccontextmanager
-    async def _lifespan(self, _: FastAPI) -> AsyncIterator[None]:
+    async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores = Upstream(), Chores()
         services = Services(upstream, self._executor, self._notes, StrictTools(), self._observer)
         self._gateway = Gateway(self._settings, self._registry, services)
-        self._drain = Drain(self._gateway.open_requests, self._settings.drain_seconds)
+        self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()
         chores.every(_REFRESH_SECONDS, "reading the registry", self._refresh)
         chores.every(_FLUSH_SECONDS, "writing the journal", lambda: asyncio.to_thread(self._journal.flush))
+        chores.every(_PROBE_SECONDS, "probing the database", lambda: asyncio.to_thread(probe_writes, self._database))
         chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
         # Start-up's objects live for ever, and each full collection would walk them again.
         gc.freeze()
         # A request leaves no cycles behind, so frequent collections would only walk those that are still open.
         gc.set_threshold(10_000)
         log.info("ready", extra={"fields": {"pid": os.getpid()}})
-        yield
+        yield {"drain": self._drain}
+        await self._executor.close()
         await chores.stop()
         with suppress(DatabaseUnavailable):
             await asyncio.to_thread(self._journal.flush)
@@ -94,7 +98,7 @@ class Worker:
         except DatabaseUnavailable:
             self._metrics.database_up.set(0)
             raise
-        self._metrics.database_up.set(1)
+        self._metrics.database_up.set(0 if self._database.refuses_writes else 1)
         await self._notes.save_waiting()
 
     async def _prune(self, chores: Chores) -> None:
@@ -107,8 +111,9 @@ class Worker:
 
     async def _readiness(self) -> JSONResponse:
         # The database plays no part: the last known registry keeps serving without it.
-        draining = self._drain.draining
-        return JSONResponse({"status": "draining" if draining else "ready"}, 503 if draining else 200)
+        if self._drain.draining:
+            return JSONResponse({"status": "draining"}, 503)
+        return JSONResponse({"status": "ready"})
 
     def _exposition(self) -> Response:
         forget_dead_workers()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 
 from prometheus_client.multiprocess import mark_process_dead
@@ -38,19 +39,25 @@ class Chores:
                     log.info(f"{name} works again")
                 failing = False
             except Exception as error:
-                if not failing and isinstance(error, DatabaseUnavailable):
-                    log.warning(f"{name} failed", extra={"fields": {"cause": str(error)}})
-                elif not failing:
-                    log_failure(f"{name} failed", error)
+                if not failing:
+                    _log_failed(name, error)
                 failing = True
-            await asyncio.wait([waiter := asyncio.create_task(self._stopping.wait())], timeout=seconds)
-            waiter.cancel()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), seconds)
+
+
+def _log_failed(name: str, error: Exception) -> None:
+    if isinstance(error, DatabaseUnavailable):
+        log.warning(f"{name} failed", extra={"fields": {"cause": str(error)}})
+    else:
+        log_failure(f"{name} failed", error)
 
 
 def forget_dead_workers() -> None:
-    """A killed worker's open streams would otherwise be counted for ever."""
-    folder = os.environ.get(SHARED_FOLDER)
-    for path in Path(folder).glob("gauge_livesum_*.db") if folder and os.name == "posix" else ():
+    """A killed worker's open streams, and its last word on the database, would otherwise count for ever."""
+    if SHARED_FOLDER not in os.environ or os.name != "posix":
+        return
+    for path in Path(os.environ[SHARED_FOLDER]).glob("gauge_live*.db"):
         pid = int(path.stem.rpartition("_")[2])
         try:
             os.kill(pid, 0)

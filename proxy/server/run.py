@@ -31,12 +31,14 @@ def serve(configuration: Configuration) -> None:
         log_config=None,
         access_log=False,
         lifespan="on",
+        http="proxy.server.drain:DrainedConnection",
         ws="none",
         proxy_headers=False,
         server_header=False,
         date_header=False,
         # Longer than load balancers keep an idle connection, so that they close it first.
         timeout_keep_alive=75,
+        # A backstop: the drain has ended every request and connection by then.
         timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
         timeout_worker_healthcheck=60,
     )

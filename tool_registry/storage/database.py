@@ -35,10 +35,13 @@ def parse_url(address: str) -> URL:
 
 
 class Database:
+    """`refuses_writes` is set by any write that fails, and cleared by `probe_writes`."""
+
     def __init__(self, address: str) -> None:
         url = parse_url(address)
         self._file = Path(url.database or "").absolute() if url.get_backend_name() == "sqlite" else None
         self._file_id: int | None = None
+        self.refuses_writes = False
         self.name = str(self._file or f"{url.host or ''}/{url.database or ''}")
         timeouts: dict[str, Any] = {"timeout": WAIT_SECONDS}
         if not self._file:
@@ -67,21 +70,29 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self.read() as connection:
-            # A deferred SQLite transaction fails at once, without waiting, if another writer came first.
-            begin = "BEGIN IMMEDIATE" if self._file else f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
-            connection.exec_driver_sql(begin)
-            yield connection
-            connection.commit()
+        # A deferred SQLite transaction fails at once, without waiting, if another writer came first.
+        begin = "BEGIN IMMEDIATE" if self._file else f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'"
+        try:
+            with self.read() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+                connection.commit()
+        except DatabaseUnavailable:
+            self.refuses_writes = True
+            raise
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
-        return (sqlite.insert if self._file else postgresql.insert)(table)
+        if self._file:
+            return sqlite.insert(table)
+        return postgresql.insert(table)
 
     def insert_many(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[Any]) -> None:
         """Rows as tuples, straight to the driver: cheaper than `execute`, and the journal pays this per call."""
-        marks = f"({', '.join(['?' if self._file else '%s'] * len(columns))})"
+        mark = "?" if self._file else "%s"
+        marks = f"({', '.join([mark] * len(columns))})"
+        step = _MAX_PARAMETERS // len(columns)
         # The driver gives up the GIL for each statement, and a busy server is slow to hand it back.
-        for start in range(0, len(rows), step := _MAX_PARAMETERS // len(columns)):
+        for start in range(0, len(rows), step):
             some = rows[start : start + step]
             statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
             connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
