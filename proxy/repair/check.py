@@ -2,28 +2,43 @@
 
 import re
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from proxy.repair.computed import broken_rules, fill_computed_defaults
 from proxy.repair.contract import Contract, ToolSpec, compiled
 from proxy.repair.excerpts import excerpt, shown
-from proxy.repair.findings import CUT_OFF, MAX_ARGUMENT_BYTES, TOO_LARGE, Fault, Kind, Repair, Verdict
+from proxy.repair.findings import (
+    CUT_OFF,
+    MAX_ARGUMENT_BYTES,
+    TOO_LARGE,
+    Fault,
+    Findings,
+    Repair,
+    Verdict,
+    faults_in,
+    repairs_in,
+)
 from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
 from proxy.repair.untyped import typed
 from proxy.repair.violations import violations
-from proxy.repair.walk import Findings, Walk
+from proxy.repair.walk import Walk
+from proxy.repair.wrappers import unwrapped
 from tool_registry.values import dump
 
 MAX_FAULTS = 50
 
-_WRAPPERS = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
+Finding = TypeVar("Finding", Repair, Fault)
+
+# A repair can switch an `if`, or pick a branch, and so bring more of the schema to bear.
+_MAX_PASSES = 3
+_QUOTED_CHARACTERS = 300
 _LIMITS = {"too-deep": MAX_DEPTH, "number-size": MAX_NUMBER_LENGTH}
 _LIKE_A_NAME = re.compile(r"(?:[^\W\d]|-){1,40}\d?")
 
 
 def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset()) -> Verdict:
     """A call that needs no repair keeps its text. May raise OverBudget or RecursionError, and nothing else."""
-    if len(arguments) * 4 > MAX_ARGUMENT_BYTES and len(arguments.encode(errors="replace")) > MAX_ARGUMENT_BYTES:
+    if _is_too_large(arguments):
         return Verdict(arguments, faults=[TOO_LARGE])
     contract = compiled(spec)
     try:
@@ -32,15 +47,18 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
         return Verdict(arguments, faults=[unreadable_fault(error, arguments)])
     if not isinstance(value, dict):
         return Verdict(arguments, faults=[Fault("type", "type", (), "object", shown(value))])
-    notes: Findings = [Repair(name, "syntax") for name in syntax]
+    findings: Findings = [Repair(name, "syntax") for name in syntax]
     if untyped:
         value, ambiguous = typed(value, untyped, contract.root)
-        notes += ambiguous
-    value, mending = _mend(value, contract, may_default="empty-arguments" not in syntax)
-    repairs = [_placed(note, contract) for note in notes + mending if isinstance(note, Repair)]
-    faults = [_placed(note, contract) for note in notes + mending if isinstance(note, Fault)][:MAX_FAULTS]
-    text = dump(value) if (repairs or untyped) and not faults else arguments
-    return Verdict(text, repairs, faults, contract.unreadable)
+        findings += ambiguous
+    # No text at all may be a call that was cut at once. Defaults must not turn it into a call.
+    if "empty-arguments" in syntax and (missing := _violations(value, contract)):
+        return _verdict(arguments, [*findings, *missing], contract)
+    value, mending = _mend(value, contract)
+    verdict = _verdict(arguments, findings + mending, contract)
+    if (verdict.repairs or untyped) and not verdict.faults:
+        verdict.arguments = dump(value)
+    return verdict
 
 
 def check_all(jobs: list[tuple[str, ToolSpec, frozenset[str]]]) -> list[Verdict]:
@@ -52,9 +70,20 @@ def unreadable_fault(error: Unreadable, text: str) -> Fault:
         return Fault("range", error.code, detail=str(_LIMITS[error.code]))
     if error.code == CUT_OFF.code:
         return CUT_OFF._replace(sent=excerpt(text, 200))
-    start = max(error.at - 150, 0) if len(text) > 300 else 0
-    kind: Kind = "syntax"
-    return Fault(kind, error.code, (), str(error.at + 1), "…" * bool(start) + excerpt(text[start : start + 301], 301))
+    return Fault("syntax", error.code, (), str(error.at + 1), _text_around(error.at, text))
+
+
+def _text_around(at: int, text: str) -> str:
+    start = at - _QUOTED_CHARACTERS // 2
+    length = _QUOTED_CHARACTERS + 1
+    if start <= 0 or len(text) <= _QUOTED_CHARACTERS:
+        return excerpt(text[:length], length)
+    return "…" + excerpt(text[start : start + length], length)
+
+
+def _is_too_large(arguments: str) -> bool:
+    # A character takes four bytes at most, so most texts need no encoding to tell.
+    return len(arguments) * 4 > MAX_ARGUMENT_BYTES and len(arguments.encode(errors="replace")) > MAX_ARGUMENT_BYTES
 
 
 def _read(arguments: str) -> tuple[Any, list[str]]:
@@ -63,66 +92,64 @@ def _read(arguments: str) -> tuple[Any, list[str]]:
     value, repairs = read_json(arguments)
     while isinstance(value, str) and value.lstrip().startswith(("{", '"')):
         value, inner = read_json(value)
-        repairs = [*repairs, "double-encoding", *inner]
-    return ({}, [*repairs, "empty-arguments"]) if value == "" else (value, list(dict.fromkeys(repairs)))
+        repairs = list(dict.fromkeys([*repairs, "double-encoding", *inner]))
+    if value == "":
+        return {}, [*repairs, "empty-arguments"]
+    return value, repairs
 
 
-def _mend(value: dict[str, Any], contract: Contract, *, may_default: bool) -> tuple[Any, Findings]:
-    # No text at all may be a call that was cut at once. Defaults must not turn it into a call.
-    if not may_default and (missing := list(islice(violations(value, contract.root), MAX_FAULTS))):
-        return value, [*missing]
-    result, notes = _mend_object(value, contract)
-    if notes and (inner := _unwrapped(value, contract)) is not None:
-        result, notes = _mend_object(inner, contract)
-        notes.insert(0, Repair("wrapper", "structure"))
-    return result, notes
+def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
+    result, findings = _mend_object(value, contract)
+    if not findings:
+        return result, findings
+    inner = unwrapped(value, contract)
+    if inner is None:
+        return result, findings
+    result, findings = _mend_object(inner, contract)
+    return result, [Repair("wrapper", "structure"), *findings]
 
 
-def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[Any, Findings]:
-    repairs: Findings = []
-    # A repair can switch an `if`, or pick a branch, and so bring more of the schema to bear.
-    for _ in range(3):
-        notes: Findings = []
-        mended = Walk(contract).value(value, contract.root, (), notes)
+def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
+    value, findings = _repair(value, contract)
+    faults = faults_in(findings)
+    explained = {fault.path for fault in faults}
+    faults += [fault for fault in _violations(value, contract) if fault.path not in explained]
+    faults += broken_rules(value, contract, otherwise_valid=not faults)
+    return value, [*repairs_in(findings), *dict.fromkeys(faults)]
+
+
+def _repair(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
+    findings: Findings = []
+    for _ in range(_MAX_PASSES):
+        found: Findings = []
+        mended = Walk(contract).value(value, contract.root, (), found)
         if not isinstance(mended, dict):
-            notes = []
             break
         value = mended
-        notes += fill_computed_defaults(value, contract)
-        repairs += [note for note in notes if isinstance(note, Repair)]
-        if not notes or any(isinstance(note, Fault) for note in notes):
+        found += fill_computed_defaults(value, contract)
+        findings += found
+        if not found or faults_in(found):
             break
-    faults = [note for note in notes if isinstance(note, Fault)]
-    explained = {fault.path for fault in faults}
-    faults += (f for f in islice(violations(value, contract.root), MAX_FAULTS) if f.path not in explained)
-    faults += broken_rules(value, contract, otherwise_valid=not faults)
-    return value, [*repairs, *dict.fromkeys(faults)]
+    return value, findings
 
 
-def _unwrapped(value: dict[str, Any], contract: Contract) -> dict[str, Any] | None:
-    name = contract.spec.name
-    keys = [key for key in value if not (key == "name" and value[key] == name)]
-    if len(keys) != 1 or (keys[0] not in _WRAPPERS and keys[0] != name):
-        return None
-    branches = contract.root.branches()
-    if any(branch.declares(key) for branch in branches for key in value) or not any(s.lists_its_keys for s in branches):
-        return None
-    inner = value[keys[0]]
-    try:
-        inner = read_json(inner)[0] if isinstance(inner, str) else inner
-    except Unreadable:
-        return None
-    return inner if isinstance(inner, dict) else None
+def _violations(value: dict[str, Any], contract: Contract) -> list[Fault]:
+    return list(islice(violations(value, contract.root), MAX_FAULTS))
 
 
-def _placed(note: Any, contract: Contract) -> Any:
-    field = contract.field_of(note.path)
+def _verdict(arguments: str, findings: Findings, contract: Contract) -> Verdict:
+    repairs = [_with_field(repair, contract) for repair in repairs_in(findings)]
+    faults = [_with_field(fault, contract) for fault in faults_in(findings)[:MAX_FAULTS]]
+    return Verdict(arguments, repairs, faults, contract.unreadable)
+
+
+def _with_field(finding: Finding, contract: Contract) -> Finding:
+    if not finding.path:
+        return finding
+    key = str(finding.path[-1])
     # The undeclared key is the very thing to learn from, as long as it looks like a name and not like data.
-    if (
-        note.kind in ("extra", "name")
-        and note.path
-        and not contract.has_maps
-        and _LIKE_A_NAME.fullmatch(str(note.path[-1]))
-    ):
-        field = f"{contract.field_of(note.path[:-1])}.{note.path[-1]}".removeprefix(".")
-    return note._replace(field=field)
+    is_about_key = finding.kind in ("extra", "name") and not contract.has_maps
+    if is_about_key and _LIKE_A_NAME.fullmatch(key):
+        parent = contract.field_of(finding.path[:-1])
+        return finding._replace(field=f"{parent}.{key}".removeprefix("."))
+    return finding._replace(field=contract.field_of(finding.path))

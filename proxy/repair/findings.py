@@ -35,10 +35,20 @@ class Fault(NamedTuple):
     field: str = ""
 
 
+Findings = list[Repair | Fault]
+
 CUT_OFF = Fault("truncated", "cut-off")
 TOO_COSTLY = Fault("range", "too-costly")
 TOO_LARGE = Fault("range", "too-large", detail="8 MiB")
 TOO_MANY = Fault("range", "too-many-calls", detail=str(MAX_CALLS))
+
+
+def faults_in(findings: Findings) -> list[Fault]:
+    return [finding for finding in findings if isinstance(finding, Fault)]
+
+
+def repairs_in(findings: Findings) -> list[Repair]:
+    return [finding for finding in findings if isinstance(finding, Repair)]
 
 
 @dataclass(eq=False, slots=True)

@@ -1,10 +1,11 @@
 """What becomes of an object's undeclared keys: renamed, dropped, refused or kept."""
 
 import keyword
+from collections import Counter
 from typing import Any
 
 from proxy.repair.contract import Contract
-from proxy.repair.findings import Fault, Repair
+from proxy.repair.findings import Fault, Findings, Repair
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
@@ -12,51 +13,80 @@ from tool_registry.values import Path
 
 
 def settle_keys(
-    value: dict[str, Any], branch: Branch, contract: Contract, path: Path, notes: list[Repair | Fault]
+    value: dict[str, Any], branch: Branch, contract: Contract, path: Path, findings: Findings
 ) -> tuple[dict[str, Any], bool]:
     """The object with its keys put right, and whether it still has keys that it should not."""
     strangers = [key for key in value if not branch.declares(key)]
     if not strangers or not (branch.fields or branch.lists_its_keys):
         return value, False
-    meanings = {key: _meanings(key, branch, contract, path) for key in strangers}
-    claims = [field for fields in meanings.values() for field in fields]
-    renamed: dict[str, str | None] = {}
-    absent = [name for name in branch.fields if name not in value and name not in claims]
-    for key, fields in meanings.items():
-        at = (*path, key)
-        if not fields:
-            if branch.lists_its_keys and contract.unknown_keys in ("drop", "reprompt"):
-                may_drop = contract.unknown_keys == "drop" and not contract.policy.is_critical(path)
-                if may_drop and not _may_be_misplaced(value[key], absent, branch):
-                    renamed[key] = None
-                    notes.append(Repair("unknown-key-dropped", "extra", at))
-                else:
-                    notes.append(Fault("extra", "extra", at, ", ".join(branch.fields)))
-            continue
+    keys = _UndeclaredKeys(value, strangers, branch, contract, path)
+    for key in strangers:
+        finding = keys.settle(key)
+        if finding:
+            findings.append(finding)
+    settled = {keys.renamed.get(key, key): item for key, item in value.items() if key not in keys.dropped}
+    return settled, len(keys.renamed) + len(keys.dropped) < len(strangers)
+
+
+class _UndeclaredKeys:
+    def __init__(self, value: dict[str, Any], keys: list[str], branch: Branch, contract: Contract, path: Path) -> None:
+        self.renamed: dict[str, str] = {}
+        self.dropped: set[str] = set()
+        self._value = value
+        self._branch = branch
+        self._contract = contract
+        self._path = path
+        self._meanings = {key: _meanings(key, branch, contract, path) for key in keys}
+        self._claims = Counter(field for fields in self._meanings.values() for field in fields)
+        self._absent = [name for name in branch.fields if name not in value and name not in self._claims]
+
+    def settle(self, key: str) -> Repair | Fault | None:
+        """None leaves the key as it is, for the schema to decide."""
+        if not self._meanings[key]:
+            return self._drop(key)
+        if self._is_one_more_key(key):
+            return None
+        return self._rename(key)
+
+    def _drop(self, key: str) -> Repair | Fault | None:
+        unknown_keys = self._contract.unknown_keys
+        if not self._branch.lists_its_keys or unknown_keys in (None, "keep"):
+            return None
+        may_drop = unknown_keys == "drop" and not self._contract.policy.is_critical(self._path)
+        if not may_drop or any(_may_belong_to(self._value[key], name, self._branch) for name in self._absent):
+            return Fault("extra", "extra", (*self._path, key), ", ".join(self._branch.fields))
+        self.dropped.add(key)
+        return Repair("unknown-key-dropped", "extra", (*self._path, key))
+
+    def _is_one_more_key(self, key: str) -> bool:
+        """Whether the key stands beside the declared key that it resembles."""
+        fields = self._meanings[key]
+        if self._is_alias(key) or self._contract.unknown_keys not in (None, "keep"):
+            return False
+        return all(name in self._value for name in fields)
+
+    def _is_alias(self, key: str) -> bool:
+        return next(iter(self._meanings[key].values())) == "key-alias"
+
+    def _rename(self, key: str) -> Repair | Fault:
+        fields = self._meanings[key]
         field, repair = next(iter(fields.items()))
-        if all(name in value for name in fields) and repair != "key-alias" and contract.unknown_keys in (None, "keep"):
-            continue  # beside the declared key it is one more key, and the schema decides
-        if len(fields) > 1 or contract.policy.is_critical((*path, field)):
-            notes.append(Fault("name", "misspelt-key", at, " / ".join(fields)))
-        elif field in value or claims.count(field) > 1:
-            notes.append(Fault("name", "two-keys", at, field))
-        else:
-            renamed[key] = field
-            notes.append(Repair(repair, "name", (*path, field)))
-    settled = {name: item for key, item in value.items() if (name := renamed.get(key, key)) is not None}
-    return settled, len(renamed) < len(strangers)
+        if len(fields) > 1 or self._contract.policy.is_critical((*self._path, field)):
+            return Fault("name", "misspelt-key", (*self._path, key), " / ".join(fields))
+        if field in self._value or self._claims[field] > 1:
+            return Fault("name", "two-keys", (*self._path, key), field)
+        self.renamed[key] = field
+        return Repair(repair, "name", (*self._path, field))
 
 
-def _may_be_misplaced(item: Any, absent: list[str], branch: Branch) -> bool:
-    """Whether a value under an undeclared key may be that of a field which the call lacks."""
-    for name in absent:
-        tick()
-        is_option = isinstance(item, str) and any(
-            fold(item) in s.options_by_fold for s in branch.child(name).branches()
-        )
-        if name in branch.required or is_option or (isinstance(item, dict) and name in item):
-            return True
-    return False
+def _may_belong_to(item: Any, name: str, branch: Branch) -> bool:
+    """Whether a value under an undeclared key may be that of the field `name`, which the call lacks."""
+    tick()
+    if name in branch.required:
+        return True
+    if isinstance(item, str):
+        return any(fold(item) in field.options_by_fold for field in branch.child(name).branches())
+    return isinstance(item, dict) and name in item
 
 
 def _meanings(key: str, branch: Branch, contract: Contract, path: Path) -> dict[str, str]:
@@ -67,8 +97,13 @@ def _meanings(key: str, branch: Branch, contract: Contract, path: Path) -> dict[
     # Python code can't name a field `from`, so its schema says `_from` or `from_`. `id` is not `_id`, though.
     if keyword.iskeyword(key):
         found |= {name: "reserved-word-key" for name in (f"_{key}", f"{key}_") if name in branch.required}
-    for name in branch.fields if contract.policy.fields else ():
-        field = contract.policy.field((*path, name))
-        if field and folded in map(fold, field.key_aliases):
-            found.setdefault(name, "key-alias")
+    for name in _aliased_by(folded, branch, contract, path):
+        found.setdefault(name, "key-alias")
     return found
+
+
+def _aliased_by(folded: str, branch: Branch, contract: Contract, path: Path) -> list[str]:
+    if not contract.policy.fields:
+        return []
+    policies = {name: contract.policy.field((*path, name)) for name in branch.fields}
+    return [name for name, policy in policies.items() if policy and folded in map(fold, policy.key_aliases)]

@@ -4,6 +4,7 @@ It accepts a deviation only where that has one reading, and names each one that 
 """
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from decimal import InvalidOperation
@@ -28,10 +29,12 @@ _STRING_BODY = {
     '"""': re.compile(r'(?:[^"\\]++|\\.|"(?!""))*+', re.S),
     "'''": re.compile(r"(?:[^'\\]++|\\.|'(?!''))*+", re.S),
 }
+_QUOTE_REPAIRS = {"'": "single-quotes", '"""': "python-literal", "'''": "python-literal"}
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u\{|e\[|.)", re.S)
 _ESCAPED = {"\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _RAW_CONTROL = re.compile(r"[\x00-\x1f]")
 _COMMENT = re.compile(r"(?://|#)[^\n\r]*+|/\*.*?\*/", re.S)
+_CLOSER = re.compile(r"[}\])]")
 _OPENING_FENCE = re.compile(r"```[a-zA-Z0-9]*+")
 
 
@@ -54,13 +57,16 @@ def read_number(text: str) -> int | Number:
     """Raises Unreadable for a number that the app's parser would refuse, or read as infinity."""
     if len(text) < 16 and text.isdigit():
         return int(text)
-    try:
-        number = Number(text) if len(text) <= MAX_NUMBER_LENGTH else None
-    except InvalidOperation:
-        number = None
-    if number is None or number.adjusted() < -MAX_NUMBER_LENGTH or abs(float(number)) == float("inf"):
+    if len(text) > MAX_NUMBER_LENGTH:
         raise Unreadable("number-size")
-    return int(text) if text.lstrip("-").isdigit() and text != "-0" else number
+    try:
+        number = Number(text)
+    except InvalidOperation:
+        raise Unreadable("number-size") from None
+    if number.adjusted() < -MAX_NUMBER_LENGTH or math.isinf(number):
+        raise Unreadable("number-size")
+    is_whole = text.lstrip("-").isdigit() and text != "-0"
+    return int(text) if is_whole else number
 
 
 def read_json(text: str) -> tuple[Any, list[str]]:
@@ -88,13 +94,7 @@ class Reader:
         self._skip_debris(closers=False)
         value = self.value()
         while self._skip_debris(closers=True):
-            if self.text[self.at] != "{" or not isinstance(value, dict):
-                self.fail()
-            following = self.value()
-            if value and identity(value) != identity(following):
-                self.fail("several-objects")
-            self.repairs["repeated-object" if value else "leading-empty-object"] = None
-            value = value or following
+            value = self._one_of_two_objects(value)
         self.refuse_mixed_escapes()
         return value, list(self.repairs)
 
@@ -108,7 +108,8 @@ class Reader:
 
     def peek(self) -> str:
         """The next character that counts."""
-        if (character := self.text[self.at : self.at + 1]) not in " \t\r\n/#":
+        character = self.text[self.at : self.at + 1]
+        if character and character not in " \t\r\n/#":
             return character
         while True:
             after_value = self.text[max(self.at - 1, 0) : self.at].isdigit()
@@ -121,13 +122,13 @@ class Reader:
 
     def take(self, token: str) -> bool:
         self.peek()
-        found = self.text.startswith(token, self.at)
-        self.at += len(token) * found
-        return found
+        if not self.text.startswith(token, self.at):
+            return False
+        self.at += len(token)
+        return True
 
     def skip_space(self) -> None:
-        space = _SPACE.match(self.text, self.at)
-        self.at = space.end() if space else self.at
+        self._skip(_SPACE)
 
     def value(self, depth: int = 0) -> Any:
         tick()
@@ -165,11 +166,9 @@ class Reader:
         """An object's key and its colon."""
         if self.peek() in "\"'<":
             key = self._string()
-        elif word := _WORD.match(self.text, self.at):
-            key, self.at = word[0], word.end()
-            self.repairs["bare-key"] = None
         else:
-            self.fail()
+            key = self._skip(_WORD) or self.fail()
+            self.repairs["bare-key"] = None
         if not self.take(":"):
             self.fail()
         return key
@@ -182,6 +181,26 @@ class Reader:
         else:
             self.fail("repeated-key")
 
+    def _skip(self, pattern: re.Pattern[str]) -> str:
+        """Moves past what the pattern matches here, and returns that text."""
+        found = pattern.match(self.text, self.at)
+        if not found:
+            return ""
+        self.at = found.end()
+        return found[0]
+
+    def _one_of_two_objects(self, first: Any) -> Any:
+        if self.text[self.at] != "{" or not isinstance(first, dict):
+            self.fail()
+        second = self.value()
+        if not first:
+            self.repairs["leading-empty-object"] = None
+            return second
+        if identity(first) != identity(second):
+            self.fail("several-objects")
+        self.repairs["repeated-object"] = None
+        return first
+
     def _object(self, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
         for _ in self.entries("}"):
@@ -192,12 +211,13 @@ class Reader:
         return result
 
     def _list(self, depth: int) -> list[Any]:
-        is_tuple = self.text[self.at] == "("
-        items = [self.value(depth) for _ in self.entries(")" if is_tuple else "]")]
-        if is_tuple:
-            self.repairs["python-literal"] = None
-            if len(items) == 1 and not self.text[max(self.at - 20, 0) : self.at - 1].rstrip().endswith(","):
-                self.fail()  # `(5)` is an expression
+        if self.text[self.at] == "[":
+            return [self.value(depth) for _ in self.entries("]")]
+        items = [self.value(depth) for _ in self.entries(")")]
+        self.repairs["python-literal"] = None
+        ends_in_comma = self.text[max(self.at - 20, 0) : self.at - 1].rstrip().endswith(",")
+        if len(items) == 1 and not ends_in_comma:
+            self.fail()  # `(5)` is an expression
         return items
 
     def _number(self) -> int | Number:
@@ -210,16 +230,16 @@ class Reader:
         return read_number(found[0])
 
     def _word(self) -> Any:
-        found = _WORD.match(self.text, self.at)
-        word = found[0] if found else ""
-        if word in _WORDS or word in _PYTHON_WORDS:
-            self.at += len(word)
-            if word in _WORDS:
-                return _WORDS[word]
+        start = self.at
+        word = self._skip(_WORD)
+        if word in _WORDS:
+            return _WORDS[word]
+        if word in _PYTHON_WORDS:
             self.repairs["python-literal"] = None
             return _PYTHON_WORDS[word]
-        if self.at + len(word) == len(self.text) and any(known.startswith(word) for known in _WORDS | _PYTHON_WORDS):
+        if self.at == len(self.text) and any(known.startswith(word) for known in _WORDS | _PYTHON_WORDS):
             raise Cut(len(self.text))
+        self.at = start
         return self.fail()
 
     def _string(self) -> str:
@@ -231,8 +251,8 @@ class Reader:
         body = _STRING_BODY[quote].match(self.text, self.at + len(quote))
         if not body or not self.text.startswith(quote, body.end()):
             raise Cut(len(self.text))
-        if quote != '"':
-            self.repairs["single-quotes" if quote == "'" else "python-literal"] = None
+        if quote in _QUOTE_REPAIRS:
+            self.repairs[_QUOTE_REPAIRS[quote]] = None
         if _RAW_CONTROL.search(body[0]):
             self.repairs["raw-newline"] = None
         text = _ESCAPE.sub(lambda escape: self._unescape(escape[0], quote), body[0])
@@ -259,7 +279,8 @@ class Reader:
         for token in self._delimiters:
             if self.text.startswith(token, self.at):
                 start = self.at + len(token)
-                if (end := self.text.find(token, start)) < 0:
+                end = self.text.find(token, start)
+                if end < 0:
                     raise Cut(len(self.text))
                 self.at = end + len(token)
                 return self.text[start:end]
@@ -287,18 +308,16 @@ class Reader:
             self.skip_space()
             if self.at == len(self.text):
                 return False
-            if found := CONTROL_TOKEN.match(self.text, self.at):
-                name, self.at = "control-token", found.end()
-            elif found := _OPENING_FENCE.match(self.text, self.at):
-                name, self.at = "code-fence", found.end()
-            elif closers and self.text[self.at] in "}])":
-                name, self.at = "stray-closer", self.at + 1
+            if self._skip(CONTROL_TOKEN):
+                self.repairs["control-token"] = None
+            elif self._skip(_OPENING_FENCE):
+                self.repairs["code-fence"] = None
+            elif closers and self._skip(_CLOSER):
+                self.repairs["stray-closer"] = None
             elif self.text[self.at] in "/#":
                 self._skip_comment(after_number=False)
-                continue
             else:
                 return True
-            self.repairs[name] = None
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -313,11 +332,15 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
+    level = _containers([value])
     for _ in range(MAX_DEPTH):
-        containers = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [child for items in containers for child in items if isinstance(child, dict | list)]
+        level = [child for container in level for child in _containers(container)]
     return bool(level)
+
+
+def _containers(parent: Any) -> list[Any]:
+    children = parent.values() if isinstance(parent, dict) else parent
+    return [child for child in children if isinstance(child, dict | list)]
 
 
 _STRICT = json.JSONDecoder(

@@ -38,22 +38,22 @@ class Names:
         """The tool, if exactly one fits, and the repairs that it took. Similar is not the same."""
         if (namespace, name) in self._tools:
             return (namespace, name), []
+        spelled = self._without_tokens(name)
+        if len(spelled) > MAX_NAME_LENGTH:
+            return None, []
         repairs = []
-        spelled = _TOKEN_START.split(_LEADING_TOKENS.sub("", name[: MAX_NAME_LENGTH + 1]))[0].strip()
-        if fold_tool_name(spelled) not in self._by_fold:
-            spelled = _CONTENT_TYPE.sub("", spelled)
         if spelled != name:
             repairs.append(Repair("name-control-token", "name"))
-        whole = qualified(namespace, spelled)
-        for candidate, steps in ((whole, []), (_PREFIX.sub("", whole), [Repair("name-prefix", "name")])):
-            fits = self._by_fold.get(fold_tool_name(candidate), [])
-            same = [tool for tool in fits if qualified(*tool) == candidate]
-            if len(same or fits) == 1 and len(spelled) <= MAX_NAME_LENGTH:
-                tool, repairs = (same or fits)[0], repairs + steps
-                return tool, repairs if same and repairs else [*repairs, Repair("name-case", "name")]
-            if fits:
-                break
-        return None, []
+        spelled = qualified(namespace, spelled)
+        if not self._fitting(spelled):
+            spelled = _PREFIX.sub("", spelled)
+            repairs.append(Repair("name-prefix", "name"))
+        fits = self._fitting(spelled)
+        if len(fits) != 1:
+            return None, []
+        if qualified(*fits[0]) != spelled or not repairs:
+            repairs.append(Repair("name-case", "name"))
+        return fits[0], repairs
 
     def knows(self, name: str) -> bool:
         return self.resolve(name)[0] is not None
@@ -62,6 +62,18 @@ class Names:
         """Whether more characters could make `start` the name of a tool."""
         letters = _letters(start)
         return any(spelling.startswith(letters) for spelling in self._spellings)
+
+    def _without_tokens(self, name: str) -> str:
+        name = _LEADING_TOKENS.sub("", name[: MAX_NAME_LENGTH + 1])
+        name = _TOKEN_START.split(name)[0].strip()
+        if fold_tool_name(name) in self._by_fold:
+            return name
+        return _CONTENT_TYPE.sub("", name)
+
+    def _fitting(self, spelled: str) -> list[tuple[str, str]]:
+        """The tools of that very name, or else those that differ from it in case and separators."""
+        alike = self._by_fold.get(fold_tool_name(spelled), [])
+        return [tool for tool in alike if qualified(*tool) == spelled] or alike
 
     @cached_property
     def _by_fold(self) -> dict[str, list[tuple[str, str]]]:

@@ -10,7 +10,7 @@ from proxy.repair.findings import Kind
 from proxy.repair.lenient import NUMBER, Unreadable, read_json, read_number
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
-from tool_registry.values import dump, identity
+from tool_registry.values import dump, exact, identity
 
 
 class _Decline(enum.Enum):
@@ -21,7 +21,9 @@ DECLINE = _Decline.DECLINE
 
 _NO_VALUE = frozenset(("", "null", "none", "nil", "undefined", "n/a", "nan"))
 _MAY_BE_SEVERAL = re.compile(r"[,;|\n\r\t，、；]|^\s*[\[({]|\]\s*$|\s-\S|\s[^\s/@]*+[/@]")
-_PLUS_SIGN, _MINUS_SIGN = re.compile(r"\+\d"), re.compile(r"-\d")
+_PLUS_SIGN = re.compile(r"\+\d")
+_MINUS_SIGN = re.compile(r"-\d")
+_BOOLEANS = {"true": True, "false": False}
 
 
 class RepairRule(NamedTuple):
@@ -31,57 +33,96 @@ class RepairRule(NamedTuple):
 
 
 def quoted_number(value: Any, branch: Branch) -> Any:
-    if isinstance(value, str) and NUMBER.fullmatch(value):
-        try:
-            return read_number(value)
-        except Unreadable:
-            pass
-    return DECLINE
+    if not isinstance(value, str) or not NUMBER.fullmatch(value):
+        return DECLINE
+    try:
+        return read_number(value)
+    except Unreadable:
+        return DECLINE
 
 
 def quoted_boolean(value: Any, branch: Branch) -> Any:
-    return {"true": True, "false": False}.get(value.lower(), DECLINE) if isinstance(value, str) else DECLINE
+    if not isinstance(value, str):
+        return DECLINE
+    return _BOOLEANS.get(value.lower(), DECLINE)
 
 
 def number_to_string(value: Any, branch: Branch) -> Any:
-    return dump(value) if type(value) is int or isinstance(value, Decimal) else DECLINE
+    if type(value) is int or isinstance(value, Decimal):
+        return dump(value)
+    return DECLINE
 
 
 def enum_case(value: Any, branch: Branch) -> Any:
-    # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
-    fits = branch.options_by_fold.get(fold(value), ()) if isinstance(value, str) and branch.options else ()
-    if len(fits) != 1:
+    if not isinstance(value, str) or not branch.options:
         return DECLINE
-    # Beside "UTC+8", the hyphen of "UTC-8" is a sign, and "UTC 8" does not say which.
-    has_signs = any(_PLUS_SIGN.search(option) for option in branch.options_by_fold)
-    return DECLINE if has_signs and _MINUS_SIGN.findall(fits[0]) != _MINUS_SIGN.findall(value) else fits[0]
+    fits = branch.options_by_fold.get(fold(value), ())
+    # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
+    if len(fits) != 1 or _changes_sign(value, fits[0], branch):
+        return DECLINE
+    return fits[0]
+
+
+def _changes_sign(sent: str, option: str, branch: Branch) -> bool:
+    """Beside "UTC+8", the hyphen of "UTC-8" is a sign, and "UTC 8" does not say which."""
+    if _MINUS_SIGN.findall(sent) == _MINUS_SIGN.findall(option):
+        return False
+    return any(map(_PLUS_SIGN.search, branch.options_by_fold))
 
 
 def stringified(opener: str) -> Callable[[Any, Branch], Any]:
     def fix(value: Any, branch: Branch) -> Any:
-        if isinstance(value, str) and value.lstrip().startswith(opener):
-            try:
-                return read_json(value)[0]
-            except Unreadable:
-                pass
-        return DECLINE
+        if not isinstance(value, str) or not value.lstrip().startswith(opener):
+            return DECLINE
+        try:
+            return read_json(value)[0]
+        except Unreadable:
+            return DECLINE
 
     return fix
 
 
 def item_to_list(value: Any, branch: Branch) -> Any:
-    if "array" not in branch.types or isinstance(value, list):
-        return DECLINE
-    items = branch.item(0).branches(value)
+    if "array" in branch.types and _is_one_item(value, branch.item(0).branches(value)):
+        return [value]
+    return DECLINE
+
+
+def _is_one_item(value: Any, items: list[Branch]) -> bool:
     if isinstance(value, dict):
         # An object with other keys may be a wrapper around the list, or a list written with indexes.
-        is_item = value and any(all(fold(key) in item.fields_by_fold for key in value) for item in items)
-    elif isinstance(value, str):
-        is_option = any(identity(value) in (item.options or ()) for item in items)
-        is_item = is_option or not (value.strip().lower() in _NO_VALUE or _MAY_BE_SEVERAL.search(value))
-    else:
-        is_item = isinstance(value, int | Decimal)
-    return [value] if is_item else DECLINE
+        return bool(value) and any(_has_only_fields_of(value, item) for item in items)
+    if isinstance(value, str):
+        return any(value in (item.options or ()) for item in items) or _is_one_text(value)
+    return isinstance(value, int | Decimal)
+
+
+def _has_only_fields_of(value: dict[str, Any], branch: Branch) -> bool:
+    return all(fold(key) in branch.fields_by_fold for key in value)
+
+
+def _is_one_text(text: str) -> bool:
+    return text.strip().lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(text)
+
+
+def value_alias(value: Any, aliases: dict[str, Any]) -> Any:
+    """What a policy's aliases make of a value. Unlike the rules, they also see a value that suits its schema."""
+    targets = _alias_targets(value, aliases)
+    if len(set(map(identity, targets))) != 1:
+        return DECLINE
+    target = exact(targets[0])
+    if identity(target) == identity(value):
+        return DECLINE
+    return target
+
+
+def _alias_targets(value: Any, aliases: dict[str, Any]) -> list[Any]:
+    text = value if isinstance(value, str) else dump(value)
+    if text in aliases:
+        return [aliases[text]]
+    if value in aliases.values():
+        return []
+    return [target for alias, target in aliases.items() if fold(alias) == fold(text)]
 
 
 ITEM_TO_LIST = RepairRule("item-to-list", "type", item_to_list)

@@ -20,7 +20,8 @@ def spec_for_trial(source: Any, name: str, unknown_keys: UnknownKeys | None) -> 
     """As if registered. A schema that could not be registered is still tried, as a request's would be."""
     has_name = isinstance(source, dict) and ("name" in source or "function" in source)
     tool = read_form(source, None if has_name else name)
-    if not (problems := problems_of(tool)):
+    problems = problems_of(tool)
+    if not problems:
         return ToolSpec(tool.name, tool=tool, unknown_keys=unknown_keys)
     if tool.policy != Policy():
         raise InvalidDocument(problems)
@@ -32,8 +33,9 @@ def try_call(name: str, arguments: str, tools: Mapping[str, ToolSpec]) -> Verdic
     key, repairs = names.resolve(name)
     if key is None:
         return Verdict(arguments, faults=[unknown_tool(name, names)])
-    verdict = check(arguments, tools[key[1]])
-    verdict.repairs[:0] = repairs
+    _, tool_name = key
+    verdict = check(arguments, tools[tool_name])
+    verdict.repairs = repairs + verdict.repairs
     return verdict
 
 

@@ -1,6 +1,6 @@
 """Turns the validator's errors into faults that a model can act on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from jsonschema import ValidationError
@@ -8,99 +8,128 @@ from jsonschema import ValidationError
 from proxy.repair.excerpts import excerpt, listed, shown
 from proxy.repair.findings import Fault, Kind
 from tool_registry.schema.formats import LAYOUTS
-from tool_registry.schema.positions import SchemaPosition
+from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.values import Path, dump
 
 _MAX_LISTED = 50
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"), "range"),
-    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"), "range"),
-    "uniqueItems": "range",
-    "pattern": "format",
+_MAX_POSITIONS = 8
+_LIMITS = frozenset(
+    ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems")
+) | frozenset(("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"))
+# For each keyword: the fault's kind, its code, and how to tell what was wanted.
+_COMPLAINTS: dict[str, tuple[Kind, str, Callable[[Any], str]]] = {
+    "type": ("type", "type", " | ".join),
+    "enum": ("enum", "enum", lambda options: listed(map(dump, options))),
+    "const": ("enum", "enum", lambda option: listed([dump(option)])),
+    "format": ("format", "format", lambda name: f"{name} ({LAYOUTS.get(name)})"),
+    "pattern": ("format", "pattern", lambda pattern: excerpt(pattern, 200)),
+    "oneOf": ("structure", "ambiguous-branch", lambda _: ""),
+    # These two are how the validator reports the schema `false`.
+    "None": ("structure", "keyword", lambda _: "false"),
+    "additionalProperties": ("structure", "keyword", lambda _: "false"),
 }
 
 
 def violations(value: Any, root: SchemaPosition) -> Iterator[Fault]:
     for node in root.nodes:
         for error in node.schema.errors(value, node.body):
-            yield from _faults(error, value, root)
+            yield from _faults(error, root)
 
 
-def _faults(error: ValidationError, whole: Any, root: SchemaPosition) -> Iterator[Fault]:
-    keyword, wanted, path = str(error.validator), _wanted(error), tuple(error.absolute_path)
-    if keyword in ("anyOf", "oneOf") and error.context:
-        yield from _union_faults(error, whole, root)
-    elif keyword in ("required", "dependentRequired"):
-        yield Fault("missing", "required", path, expected_at(root, path))
-    elif keyword == "additionalProperties" and isinstance(path[-1], str):
-        fields = error.schema.get("properties", ()) if isinstance(error.schema, dict) else ()
-        yield Fault("extra", "extra", path, listed(fields))
-    elif keyword == "type":
-        yield Fault("type", "type", path, " | ".join(wanted), shown(error.instance))
-    elif keyword in ("enum", "const"):
-        yield Fault("enum", "enum", path, listed(map(dump, _options(error))), shown(error.instance))
-    elif keyword == "format":
-        yield Fault("format", "format", path, f"{wanted} ({LAYOUTS.get(wanted)})", shown(error.instance))
-    elif keyword in _KINDS:
-        detail = excerpt(wanted, 200) if isinstance(wanted, str) else dump(wanted)
-        yield Fault(_KINDS[keyword], keyword, path, detail, shown(error.instance))
-    elif keyword == "oneOf":
-        yield Fault("structure", "ambiguous-branch", path, sent=shown(error.instance))
-    else:
-        kind: Kind = "extra" if keyword == "unevaluatedProperties" else "structure"
-        detail = "false" if keyword in ("None", "additionalProperties") else shown({keyword: wanted})
-        yield Fault(kind, "keyword", path, detail, shown(error.instance))
+def expected_at(root: SchemaPosition, path: Path) -> str:
+    """What the schema takes at `path`, in a few words."""
+    wanted: list[str] = []
+    for position in _positions_at(root, path):
+        for branch in position.branches()[:_MAX_LISTED]:
+            wanted += _takes(branch)
+    return excerpt(" | ".join(dict.fromkeys(wanted)), 2000)
 
 
-def _union_faults(error: ValidationError, whole: Any, root: SchemaPosition) -> Iterator[Fault]:
-    """The faults of the branch that the model seems to have meant, or else what the branches take."""
+def _positions_at(root: SchemaPosition, path: Path) -> list[SchemaPosition]:
+    positions = [root]
+    for step in path:
+        name = "*" if isinstance(step, int) else step
+        positions = [inner for position in positions for inner in position.below(name)][:_MAX_POSITIONS]
+    return positions
+
+
+def _takes(branch: Branch) -> list[str]:
+    if branch.options:
+        return [listed(map(dump, branch.options.values()))]
+    layouts = [LAYOUTS[name] for name in branch.stated("format") if name in LAYOUTS]
+    return layouts or next(iter(branch.stated("type")), [])
+
+
+def _faults(error: ValidationError, root: SchemaPosition) -> list[Fault]:
+    keyword = str(error.validator)
     path = tuple(error.absolute_path)
+    if keyword in ("anyOf", "oneOf") and error.context:
+        return _union_faults(error, root)
+    if keyword in ("required", "dependentRequired"):
+        return [Fault("missing", "required", path, expected_at(root, path))]
+    if keyword == "additionalProperties" and isinstance(path[-1], str):
+        fields = error.schema.get("properties", ()) if isinstance(error.schema, dict) else ()
+        return [Fault("extra", "extra", path, listed(fields))]
+    kind, code, detail = _complaint(keyword, error.validator_value)
+    return [Fault(kind, code, path, detail, shown(error.instance))]
+
+
+def _complaint(keyword: str, wanted: Any) -> tuple[Kind, str, str]:
+    """The kind, code and detail of the fault of a value that breaks a keyword."""
+    if keyword in _LIMITS:
+        return "range", keyword, dump(wanted)
+    if keyword in _COMPLAINTS:
+        kind, code, describe = _COMPLAINTS[keyword]
+        return kind, code, describe(wanted)
+    if keyword == "unevaluatedProperties":
+        return "extra", "keyword", shown({keyword: wanted})
+    return "structure", "keyword", shown({keyword: wanted})
+
+
+def _union_faults(error: ValidationError, root: SchemaPosition) -> list[Fault]:
+    """The faults of the branch that the model seems to have meant, or else what the branches take."""
+    depth = len(error.absolute_path)
+    branches = _faults_by_branch(error, root)
+    near = [faults for faults in branches if not _refusals(faults, depth)]
+    if not near:
+        return [_merged([_refusals(faults, depth)[0] for faults in branches])]
+    tags = _wrong_tags(near, depth + 1)
+    if tags:
+        return [_merged(tags)]
+    return min(near, key=lambda faults: (bool(_at_depth(faults, depth + 1, "enum")), len(faults)))
+
+
+def _faults_by_branch(error: ValidationError, root: SchemaPosition) -> list[list[Fault]]:
     branches: dict[Any, list[Fault]] = {}
     for inner in error.context or ():
         faults = branches.setdefault(next(iter(inner.relative_schema_path), None), [])
         if len(faults) < _MAX_LISTED:
-            faults += _faults(inner, whole, root)
+            faults += _faults(inner, root)
+    return list(branches.values())
 
-    def refusals(faults: list[Fault], depth: int, *codes: str) -> list[Fault]:
-        return [fault for fault in faults if fault.code in codes and len(fault.path) == len(path) + depth]
 
-    near = [faults for faults in branches.values() if not refusals(faults, 0, "type", "enum")]
-    if not near:
-        refused = [(refusals(faults, 0, "enum") or refusals(faults, 0, "type"))[0] for faults in branches.values()]
-        yield _merged(refused)
-        return
-    tags = [refusals(faults, 1, "enum") for faults in near]
-    if len(near) > 1 and all(tags) and len({faults[0].path for faults in tags}) == 1:
-        yield _merged([faults[0] for faults in tags])
-    else:
-        yield from min(near, key=lambda faults: (bool(refusals(faults, 1, "enum")), len(faults)))
+def _refusals(faults: list[Fault], depth: int) -> list[Fault]:
+    """The faults by which a branch refuses the value as a whole."""
+    return _at_depth(faults, depth, "enum") or _at_depth(faults, depth, "type")
+
+
+def _wrong_tags(branches: list[list[Fault]], depth: int) -> list[Fault]:
+    """Each branch's fault, if there are several and all refuse the same field's value as no option of theirs."""
+    refused = [_at_depth(faults, depth, "enum") for faults in branches]
+    if len(refused) == 1 or not all(refused):
+        return []
+    tags = [faults[0] for faults in refused]
+    return tags if len({tag.path for tag in tags}) == 1 else []
+
+
+def _at_depth(faults: list[Fault], depth: int, code: str) -> list[Fault]:
+    return [fault for fault in faults if fault.code == code and len(fault.path) == depth]
 
 
 def _merged(faults: list[Fault]) -> Fault:
-    details = list(dict.fromkeys(fault.detail for fault in faults))
-    if all(fault.code == "enum" for fault in faults):
+    details = dict.fromkeys(fault.detail for fault in faults)
+    codes = {fault.code for fault in faults}
+    if codes == {"enum"}:
         return faults[0]._replace(detail=excerpt(", ".join(details), 2000))
-    kind: Kind = "enum" if any(fault.code == "enum" for fault in faults) else "type"
+    kind: Kind = "enum" if "enum" in codes else "type"
     return faults[0]._replace(kind=kind, code="type", detail=excerpt(" | ".join(details), 2000))
-
-
-def _wanted(error: ValidationError) -> Any:
-    return error.validator_value
-
-
-def _options(error: ValidationError) -> Any:
-    return _wanted(error) if str(error.validator) == "enum" else [_wanted(error)]
-
-
-def expected_at(root: SchemaPosition, path: Path) -> str:
-    places = [root]
-    for step in path:
-        places = [inner for place in places[:8] for inner in place.below("*" if isinstance(step, int) else step)]
-    wanted: dict[str, None] = {}
-    for branch in (branch for place in places[:8] for branch in place.branches()[:_MAX_LISTED]):
-        if branch.options:
-            wanted[listed(map(dump, branch.options.values()))] = None
-        else:
-            layouts = [LAYOUTS[name] for name in branch.stated("format") if name in LAYOUTS]
-            wanted |= dict.fromkeys(layouts or [name for names in branch.stated("type")[:1] for name in names])
-    return excerpt(" | ".join(wanted), 2000)

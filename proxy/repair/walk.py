@@ -1,165 +1,203 @@
 """Walks a call's arguments beside its schemas, and repairs what has one reading."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from proxy.repair.contract import Contract
 from proxy.repair.excerpts import shown
-from proxy.repair.findings import STRICT_NULL, Fault, Repair
+from proxy.repair.findings import Fault, Findings, Repair, faults_in
 from proxy.repair.keys import settle_keys
-from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES
+from proxy.repair.omissions import default_for, omission
+from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES, value_alias
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
-from tool_registry.values import UNDEFINED, Path, dump, exact, identity
+from tool_registry.values import UNDEFINED, Path, exact, identity, type_of
 
-Findings = list[Repair | Fault]
-Reading = tuple[Any, Findings]
+# In a recursive schema, a default may hold a field that has a default, without end.
+_MAX_DEFAULT_DEPTH = 20
+
+
+class Reading(NamedTuple):
+    """One way to understand a value, and what it takes."""
+
+    value: Any
+    findings: Findings
 
 
 class Walk:
-    """Each step returns the value as repaired, and adds to `notes`. What it leaves wrong, validation reports."""
+    """Each step returns the value as repaired, and adds to `findings`. What it leaves wrong, validation reports."""
 
     def __init__(self, contract: Contract) -> None:
         self._contract = contract
         self._policy = contract.policy
 
-    def value(self, value: Any, place: SchemaPosition, path: Path, notes: Findings) -> Any:
+    def value(self, value: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
         tick()
         if value is UNDEFINED:
-            notes.append(Fault("syntax", "undefined", path))
+            findings.append(Fault("syntax", "undefined", path))
             return None
-        is_container = isinstance(value, dict | list)
-        if self._policy.fields and not is_container:
-            value = self._unalias(value, path, notes)
-        branches = place.branches(value)
-        # A container may become one of the options once its insides are repaired.
-        suited = [s for s in branches if (_type_name(value) in s.types if is_container else s.suits(value))]
-        if not suited:
-            return value if self._policy.is_critical(path) else self._convert(value, branches, path, notes)
-        return self._container(value, suited, path, notes) if is_container else value
+        if not isinstance(value, dict | list):
+            return self._scalar(value, position, path, findings)
+        branches = position.branches(value)
+        # Only the type counts here: a container may become one of the options once its insides are repaired.
+        suited = [branch for branch in branches if type_of(value) in branch.types]
+        if suited:
+            return self._container(value, suited, path, findings)
+        return self._convert(value, branches, path, findings)
 
-    def _unalias(self, value: Any, path: Path, notes: Findings) -> Any:
+    def _scalar(self, value: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
+        value = self._unalias(value, path, findings)
+        branches = position.branches(value)
+        for branch in branches:
+            if branch.suits(value):
+                return value
+        return self._convert(value, branches, path, findings)
+
+    def _unalias(self, value: Any, path: Path, findings: Findings) -> Any:
         field = self._policy.field(path)
-        if not field or not field.value_aliases or self._policy.is_critical(path):
+        if not field or self._policy.is_critical(path):
             return value
-        aliases, text = field.value_aliases, value if isinstance(value, str) else dump(value)
-        if value in aliases.values() and text not in aliases:
+        target = value_alias(value, field.value_aliases)
+        if target is DECLINE:
             return value
-        fits = (
-            [aliases[text]] if text in aliases else [to for alias, to in aliases.items() if fold(alias) == fold(text)]
-        )
-        if len(set(map(identity, fits))) != 1 or identity(target := exact(fits[0])) == identity(value):
-            return value
-        notes.append(Repair("value-alias", "enum", path))
+        findings.append(Repair("value-alias", "enum", path))
         return target
 
-    def _convert(self, value: Any, branches: list[Branch], path: Path, notes: Findings) -> Any:
-        readings: list[Reading] = []
-        for branch in branches:
-            for rule in RULES:
-                # For a list of lists, [1, 2] could be [[1, 2]] or [[1], [2]].
-                if rule is ITEM_TO_LIST and path and isinstance(path[-1], int):
-                    continue
-                candidate = rule.fix(value, branch)
-                if candidate is DECLINE or not branch.suits(candidate):
-                    continue
-                trial: Findings = [Repair(rule.name, rule.kind, path)]
-                if isinstance(candidate, dict | list):
-                    candidate = self._container(candidate, [s for s in branches if s.suits(candidate)], path, trial)
-                if rule is not ITEM_TO_LIST or (branch.accepts(candidate) and not _has_fault(trial)):
-                    readings.append((candidate, trial))
-        return _only(readings, value, notes)
+    def _convert(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
+        if self._policy.is_critical(path):
+            return value
+        readings = [reading for branch in branches for reading in self._conversions(value, branch, branches, path)]
+        return _agreed(readings, value, findings)
 
-    def _container(self, value: Any, branches: list[Branch], path: Path, notes: Findings) -> Any:
-        if len(branches) > 1 and isinstance(value, dict):
-            branches = [branch for branch in branches if _tags_agree(value, branch)] or branches
+    def _conversions(self, value: Any, branch: Branch, branches: list[Branch], path: Path) -> Iterator[Reading]:
+        """What each rule makes of the value, to suit `branch`."""
+        for rule in RULES:
+            candidate = rule.fix(value, branch)
+            if candidate is DECLINE or not branch.suits(candidate):
+                continue
+            # For a list of lists, [1, 2] could be [[1, 2]] or [[1], [2]].
+            if rule is ITEM_TO_LIST and _is_item(path):
+                continue
+            reading = self._converted(candidate, Repair(rule.name, rule.kind, path), branches)
+            if rule is not ITEM_TO_LIST or _satisfies(reading, branch):
+                yield reading
+
+    def _converted(self, candidate: Any, repair: Repair, branches: list[Branch]) -> Reading:
+        findings: Findings = [repair]
+        if isinstance(candidate, dict | list):
+            suited = [branch for branch in branches if branch.suits(candidate)]
+            candidate = self._container(candidate, suited, repair.path, findings)
+        return Reading(candidate, findings)
+
+    def _container(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
+        branches = _named_by_tag(value, branches)
         if len(branches) == 1:
-            return self._inside(value, branches[0], path, notes)
+            return self._inside(value, branches[0], path, findings)
         fitting = [branch for branch in branches if branch.accepts(value)]
-        readings: list[Reading] = []
-        for branch in fitting or branches:
-            trial: Findings = []
-            result = self._inside(value, branch, path, trial)
-            if fitting and not trial:
-                return value
-            if len(fitting) == 1 or (not _has_fault(trial) and branch.accepts(result)):
-                readings.append((result, trial))
-        # A branch that fits only once something is added or dropped was chosen by us, not by the model.
-        if not fitting and any(note.kind in ("missing", "extra") for _, trial in readings for note in trial):
-            return value
-        if fitting and len({identity(result) for result, _ in readings}) != 1:
-            if any(note.kind in ("name", "syntax") for _, trial in readings for note in trial) or not readings:
-                notes.append(Fault("structure", "ambiguous-branch", path, sent=shown(value)))
-            return value
-        return _only(readings, value, notes)
+        if fitting:
+            return self._valid_in_union(value, fitting, path, findings)
+        return self._invalid_in_union(value, branches, path, findings)
 
-    def _inside(self, value: Any, branch: Branch, path: Path, notes: Findings) -> Any:
-        if isinstance(value, list):
-            return [self.value(item, branch.item(index), (*path, index), notes) for index, item in enumerate(value)]
-        value, has_strangers = settle_keys(value, branch, self._contract, path, notes)
+    def _valid_in_union(self, value: Any, fitting: list[Branch], path: Path, findings: Findings) -> Any:
+        """A valid value may still have a misspelt key, or lack a registered default."""
+        readings = []
+        for branch in fitting:
+            reading = self._read_as(value, branch, path)
+            if not reading.findings:
+                return value
+            if len(fitting) == 1 or _satisfies(reading, branch):
+                readings.append(reading)
+        is_misspelt = not readings or _involve(readings, ("name", "syntax"))
+        if is_misspelt and not _agree(readings):
+            findings.append(Fault("structure", "ambiguous-branch", path, sent=shown(value)))
+        return _agreed(readings, value, findings)
+
+    def _invalid_in_union(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
+        readings = []
+        for branch in branches:
+            reading = self._read_as(value, branch, path)
+            if _satisfies(reading, branch):
+                readings.append(reading)
+        # A branch that fits only once something is added or dropped was chosen by us, not by the model.
+        if _involve(readings, ("missing", "extra")):
+            return value
+        return _agreed(readings, value, findings)
+
+    def _read_as(self, value: Any, branch: Branch, path: Path) -> Reading:
+        findings: Findings = []
+        return Reading(self._inside(value, branch, path, findings), findings)
+
+    def _inside(self, value: Any, branch: Branch, path: Path, findings: Findings) -> Any:
+        if isinstance(value, dict):
+            return self._object(value, branch, path, findings)
+        return [self.value(item, branch.item(index), (*path, index), findings) for index, item in enumerate(value)]
+
+    def _object(self, value: dict[str, Any], branch: Branch, path: Path, findings: Findings) -> dict[str, Any]:
+        value, has_strangers = settle_keys(value, branch, self._contract, path, findings)
         result = {}
         for key, item in value.items():
-            child = branch.child(key)
-            if (item is None or item is UNDEFINED) and (name := self._omission(key, item, branch, (*path, key))):
-                notes.append(Repair(name, "type", (*path, key)))
+            field_path = (*path, key)
+            repair = omission(key, item, branch, self._contract, field_path)
+            if repair:
+                findings.append(repair)
             else:
-                result[key] = self.value(item, child, (*path, key), notes)
-        for key, defaults in branch.defaults.items():
+                result[key] = self.value(item, branch.child(key), field_path, findings)
+        for key in branch.defaults:
             # Beside an undeclared key, the value may be there under the wrong name.
-            if key not in result and not (has_strangers and key in branch.required):
-                self._fill(result, key, defaults, branch, (*path, key), notes)
+            may_be_misnamed = has_strangers and key in branch.required
+            if key not in result and not may_be_misnamed:
+                self._fill(result, key, branch, (*path, key), findings)
         return result
 
-    def _omission(self, key: str, item: Any, branch: Branch, path: Path) -> str | None:
-        if item is None and (key not in branch.fields or branch.child(key).accepts(None)):
-            return None
-        if item is None and self._contract.spec.strict and key not in self._offered_as_required(branch):
-            return STRICT_NULL
-        if key in branch.required or self._policy.is_critical(path):
-            return None
-        return "null-omitted" if item is None else "undefined-omitted"
-
-    def _offered_as_required(self, branch: Branch) -> list[str]:
-        offered = [node for node in branch.nodes if node.schema is not self._contract.registered]
-        return [name for node in offered for name in node.body.get("required", ())]
-
-    def _fill(self, result: Any, key: str, defaults: list[Any], branch: Branch, path: Path, notes: Findings) -> None:
-        field = self._policy.field(path)
-        if self._policy.holds_critical(path) or (field and field.default_expr):
+    def _fill(self, result: dict[str, Any], key: str, branch: Branch, path: Path, findings: Findings) -> None:
+        default = default_for(key, branch, self._contract, path)
+        if default is DECLINE:
             return
-        required = key in branch.required
-        # An optional field's `default: null` is how Pydantic says "may be left out". Sent, a null may clear a value.
-        values = [v for schema, v in defaults if schema is self._contract.registered and (required or v is not None)]
-        if required and not values:
-            values = [value for _, value in defaults]
-        if len(set(map(identity, values))) == 1 and branch.child(key).accepts(values[0]):
-            notes.append(Repair("default", "missing", path))
-            result[key] = self.value(exact(values[0]), branch.child(key), path, notes) if len(path) < 20 else values[0]
+        findings.append(Repair("default", "missing", path))
+        if len(path) < _MAX_DEFAULT_DEPTH:
+            default = self.value(exact(default), branch.child(key), path, findings)
+        result[key] = default
 
 
-def _type_name(container: Any) -> str:
-    return "object" if isinstance(container, dict) else "array"
+def _is_item(path: Path) -> bool:
+    return bool(path) and isinstance(path[-1], int)
 
 
-def _has_fault(notes: Findings) -> bool:
-    return any(isinstance(note, Fault) for note in notes)
+def _satisfies(reading: Reading, branch: Branch) -> bool:
+    return not faults_in(reading.findings) and branch.accepts(reading.value)
 
 
-def _only(readings: list[Reading], unchanged: Any, notes: Findings) -> Any:
-    if len({identity(result) for result, _ in readings}) != 1:
+def _involve(readings: list[Reading], kinds: tuple[str, ...]) -> bool:
+    return any(finding.kind in kinds for reading in readings for finding in reading.findings)
+
+
+def _agree(readings: list[Reading]) -> bool:
+    return len(readings) == 1 or len({identity(reading.value) for reading in readings}) == 1
+
+
+def _agreed(readings: list[Reading], unchanged: Any, findings: Findings) -> Any:
+    if not _agree(readings):
         return unchanged
-    notes += readings[0][1]
-    return readings[0][0]
+    findings += readings[0].findings
+    return readings[0].value
 
 
-def _tags_agree(value: dict[str, Any], branch: Branch) -> bool:
-    """False if the object names another branch of the union, as `{"kind": "card"}` does."""
+def _named_by_tag(value: Any, branches: list[Branch]) -> list[Branch]:
+    """The branches of a union that are left once the object has named its own, as `{"kind": "card"}` does."""
+    if len(branches) == 1 or not isinstance(value, dict):
+        return branches
+    return [branch for branch in branches if not _names_another(value, branch)] or branches
+
+
+def _names_another(value: dict[str, Any], branch: Branch) -> bool:
     for key, item in value.items():
-        if key in branch.fields and isinstance(item, str):
-            tags = branch.child(key).branches(item)
-            if all(
-                tag.options_by_fold and len(tag.options or ()) == 1 and fold(item) not in tag.options_by_fold
-                for tag in tags
-            ):
-                return False
-    return True
+        may_be_tag = key in branch.fields and isinstance(item, str)
+        if may_be_tag and all(_is_other_tag(tag, item) for tag in branch.child(key).branches(item)):
+            return True
+    return False
+
+
+def _is_other_tag(tag: Branch, text: str) -> bool:
+    is_tag = len(tag.options or ()) == 1 and bool(tag.options_by_fold)
+    return is_tag and fold(text) not in tag.options_by_fold
