@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from proxy.errors import ProxyError
 from proxy.http.encodings import Decoder
-from proxy.http.headers import Headers, header, with_content_type
+from proxy.http.headers import Headers, header
 
 MAX_REQUEST_BYTES = 64 * 2**20
 # Most requests are over by then, and never pay for a watcher.
@@ -33,6 +33,7 @@ class Client:
         self.finished = False
         self.interruption: Exception | None = None
         self.on_stream: Callable[[], None] | None = None
+        self._tail = b"\n\n"
         self._receive = receive
         self._send = send
         self._loop = loop
@@ -96,12 +97,10 @@ class Client:
             headers.append((b"x-accel-buffering", b"no"))
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
 
-    async def start_events(self, headers: Headers, error_event: Callable[[Any], bytes]) -> None:
-        await self.start(200, with_content_type(headers, b"text/event-stream"), error_event)
-
     async def write(self, data: bytes, *, last: bool = False) -> None:
         """Waits while the client is behind, which in turn slows the upstream."""
         self.written += 1
+        self._tail = (self._tail + data[-4:])[-4:]
         if last:
             self.close()
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})
@@ -112,11 +111,9 @@ class Client:
 
     async def fail(self, error_body: Any) -> None:
         """Ends a response that has begun. With no way to say why, it stays unfinished, and the connection is cut."""
-        if self._error_event and not self.finished:
+        # After half an event, ours would only be read as the rest of it.
+        if self._error_event and not self.finished and self._tail.endswith((b"\n\n", b"\r\n\r\n")):
             await self.write(self._error_event(error_body), last=True)
-
-    def forgo_error_event(self) -> None:
-        self._error_event = None
 
     def _start_watcher(self) -> None:
         self._watching = self._loop.create_task(self._wait_for_disconnect())

@@ -9,6 +9,7 @@ _OF_THE_BODY = frozenset(
     (b"content-length", b"content-encoding", b"content-md5", b"content-digest", b"digest", b"etag")
 )
 _NOT_FOR_UPSTREAM = _HOP_BY_HOP | {b"host", b"expect"}
+_NOT_WHEN_DECODED = _HOP_BY_HOP | _OF_THE_BODY
 _NOT_WHEN_REWRITTEN = _OF_THE_BODY | {b"idempotency-key"}
 
 
@@ -26,9 +27,16 @@ def for_upstream(headers: Headers, *, readable: bool = False, rewritten: bool = 
     return [*(h for h in kept if h[0] != b"accept-encoding"), (b"accept-encoding", b"identity")] if readable else kept
 
 
-def for_client(headers: Headers, *, decoded: bool = False, content_type: bytes = b"") -> Headers:
-    kept = _without(headers, _HOP_BY_HOP | _OF_THE_BODY if decoded else _HOP_BY_HOP)
-    return with_content_type(kept, content_type) if content_type else kept
+def for_client(headers: Headers, *, decoded: bool = False) -> Headers:
+    """`decoded` says that the body is no longer upstream's."""
+    return _without(headers, _NOT_WHEN_DECODED if decoded else _HOP_BY_HOP)
+
+
+def is_open_event_stream(headers: Headers) -> bool:
+    """Whether an event of ours could be added to the body."""
+    if header(headers, b"content-encoding") or header(headers, b"content-length"):
+        return False
+    return b"event-stream" in header(headers, b"content-type").lower()
 
 
 def with_content_type(headers: Headers, content_type: bytes) -> Headers:

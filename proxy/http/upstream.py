@@ -11,8 +11,7 @@ import httpx
 from httpx_aiohttp import AiohttpTransport
 
 from proxy.errors import ProxyError, bad_upstream_reply
-from proxy.http.encodings import Decoder
-from proxy.http.headers import Headers, header
+from proxy.http.headers import Headers
 
 _CONNECT_SECONDS = 10
 # Below the 5 s after which uvicorn and Node close an idle connection, so that a stale one is rarely picked.
@@ -27,13 +26,9 @@ class Response:
     def __init__(self, response: httpx.Response, timeout: float) -> None:
         self.status = response.status_code
         self.headers: Headers = [(name.lower(), value) for name, value in response.headers.raw]
-        self.content_type = self.header(b"content-type").lower()
         self._stream: Any = response.stream
         self._url = response.request.url
         self._timeout = timeout
-
-    def header(self, name: bytes) -> bytes:
-        return header(self.headers, name)
 
     async def chunks(self) -> AsyncIterator[bytes]:
         try:
@@ -42,25 +37,14 @@ class Response:
         except _FAILURES as error:
             raise _translated(error, self._url, self._timeout, answered=True) from error
 
-    def decoded(self) -> AsyncIterator[bytes]:
-        encoding = self.header(b"content-encoding")
-        return self._decoding(encoding) if encoding else self.chunks()
-
-    async def _decoding(self, encoding: bytes) -> AsyncIterator[bytes]:
-        try:
-            decoder = Decoder(encoding)
-            async for chunk in self.chunks():
-                for piece in decoder.feed(chunk):
-                    yield piece
-                    await asyncio.sleep(0)
-        except ValueError as error:
-            raise bad_upstream_reply(str(error)) from error
+    async def close(self) -> None:
+        await self._stream.aclose()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._stream.aclose()
+        await self.close()
 
 
 class Upstream:

@@ -1,6 +1,5 @@
 """Log lines, for a terminal or as JSON. Whatever a client or model wrote is quoted, so a line stays one line."""
 
-import asyncio
 import json
 import logging
 import re
@@ -11,50 +10,43 @@ from typing import Any
 
 log = logging.getLogger("toolmend")
 
+# uvicorn speaks of connections and of its own start and stop, and never of a body.
+_TRUSTED_LOGGERS = ("toolmend", "uvicorn")
 _PLAIN = re.compile(r"[\w.,:/*@+-]+", re.A)
 
 
 def log_failure(message: str, error: BaseException, **fields: Any) -> None:
-    """Logs where an exception came from, but not its text, which may quote arguments or a prompt."""
-    frames = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
-    log.error(message, extra={"fields": {**fields, "error": type(error).__name__, "trace": frames[-12:]}})
+    log.error(message, exc_info=error, extra={"fields": fields})
 
 
 class _Formatter(logging.Formatter):
-    as_json = False
+    """Leaves out the text of exceptions, and of libraries' messages. Either may quote arguments or a prompt."""
+
+    def __init__(self, *, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        fields: dict[str, Any] = getattr(record, "fields", {})
-        if record.exc_info:
-            fields = fields | {"exception": self.formatException(record.exc_info)}
-        return self.line(_moment(record.created), record.levelname, record.getMessage().strip(), fields)
-
-    def line(self, moment: str, level: str, message: str, fields: dict[str, Any]) -> str:
-        if self.as_json:
-            return json.dumps({"time": moment, "level": level.lower(), "message": message, **fields})
+        message, fields = _content(record)
+        moment = _moment(record.created)
+        if self._as_json:
+            return json.dumps({"time": moment, "level": record.levelname.lower(), "message": message, **fields})
         pairs = [f"{key}={_text(value)}" for key, value in fields.items() if value not in ([], None)]
-        return " ".join([moment, f"{level:7}", message if message.isprintable() else ascii(message), *pairs])
+        return " ".join([moment, f"{record.levelname:7}", message if message.isprintable() else ascii(message), *pairs])
 
 
-_formatter = _Formatter()
+def _content(record: logging.LogRecord) -> tuple[str, dict[str, Any]]:
+    fields: dict[str, Any] = getattr(record, "fields", {})
+    if record.exc_info and record.exc_info[1]:
+        fields = fields | _where(record.exc_info[1])
+    if record.name.startswith(_TRUSTED_LOGGERS):
+        return record.getMessage().strip(), fields
+    return "a library reported a problem", fields | {"logger": record.name}
 
 
-class CallLog:
-    """The line for each call. To save time, those of one turn of the event loop are written together."""
-
-    def __init__(self) -> None:
-        self._waiting: list[dict[str, Any]] = []
-
-    def add(self, fields: dict[str, Any]) -> None:
-        if not log.isEnabledFor(logging.INFO):
-            return
-        if not self._waiting:
-            asyncio.get_running_loop().call_soon(self._write)
-        self._waiting.append(fields)
-
-    def _write(self) -> None:
-        waiting, self._waiting, moment = self._waiting, [], _moment(time.time())
-        sys.stderr.write("".join([f"{_formatter.line(moment, 'INFO', 'tool_call', fields)}\n" for fields in waiting]))
+def _where(error: BaseException) -> dict[str, Any]:
+    frames = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
+    return {"error": type(error).__name__, "trace": frames[-12:]}
 
 
 def _moment(seconds: float) -> str:
@@ -70,8 +62,7 @@ def _text(value: Any) -> str:
 
 def configure_logging(log_format: str) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    _formatter.as_json = log_format == "json"
-    handler.setFormatter(_formatter)
+    handler.setFormatter(_Formatter(as_json=log_format == "json"))
     # An unfinished response is how a broken download is passed on, and toolmend has logged the cause.
     handler.addFilter(lambda record: record.name != "uvicorn.error" or "ASGI callable returned" not in str(record.msg))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

@@ -20,15 +20,18 @@ from proxy.dashboard.pages import mount_dashboard
 from proxy.executor import CheckExecutor
 from proxy.http.paths import PROXIED
 from proxy.http.upstream import Upstream
+from proxy.journal.recorder import JournalRecorder
 from proxy.journal.writer import JournalWriter
-from proxy.loop.exchange import Services
-from proxy.loop.prevention import StrictTools
+from proxy.observe.call_log import CallLog
+from proxy.observe.call_metrics import CallMetrics
+from proxy.observe.labels import Labels
 from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
-from proxy.observe.observer import Observer
 from proxy.server.chores import Chores, forget_dead_workers
 from proxy.server.drain import Drain
+from proxy.server.exchange import Services
 from proxy.server.gateway import Gateway
+from proxy.session.prevention import StrictTools
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.continuations import ContinuationStore
@@ -52,7 +55,8 @@ class Worker:
         self._registry = Registry(self._database, configuration.declared)
         self._metrics = Metrics()
         self._journal = JournalWriter(self._database, self._metrics.journal_dropped.inc)
-        self._observer = Observer(self._metrics, self._journal, clock)
+        labels = Labels()
+        self._listeners = CallMetrics(self._metrics, labels), CallLog(), JournalRecorder(self._journal, labels, clock)
         self._notes = ContinuationStore(self._database)
         self._executor = CheckExecutor()
         self._api = FastAPI(title="toolmend", version=version("toolmend"), lifespan=self._lifespan, redoc_url=None)
@@ -70,7 +74,7 @@ class Worker:
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores = Upstream(), Chores()
-        services = Services(upstream, self._executor, self._notes, StrictTools(), self._observer)
+        services = Services(upstream, self._executor, self._notes, StrictTools(), self._metrics, self._listeners)
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()

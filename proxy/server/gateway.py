@@ -18,19 +18,20 @@ from proxy.http.client import Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
-from proxy.loop.driver import Driver
-from proxy.loop.exchange import Exchange, Services
-from proxy.loop.prevention import with_rules
-from proxy.loop.rulebook import Rulebook
-from proxy.loop.shadow import run_in_shadow
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
+from proxy.server.driver import Driver
+from proxy.server.exchange import Exchange, Services
+from proxy.session.context import RequestContext
+from proxy.session.events import Origin
+from proxy.session.session import Session
 from tool_registry.apps import App
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 
 DIALECTS: tuple[type[Request], ...] = (ChatRequest, ResponsesRequest, MessagesRequest)
 _CLIENT_LEFT = 499
+_QUICK_REQUEST_BYTES = 2**20
 
 
 class Gateway:
@@ -42,7 +43,7 @@ class Gateway:
         self._settings_of = lru_cache(maxsize=256)(lambda app: settings.of_app(app.settings))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        client, visit = Client(scope, receive, send, self._loop), Visit(self._services.observer.metrics)
+        client, visit = Client(scope, receive, send, self._loop), Visit(self._services.metrics)
         client.on_stream = visit.stream_opened
         self.open_requests.add(client)
         try:
@@ -62,8 +63,9 @@ class Gateway:
 
     async def _serve(self, scope: Scope, client: Client, visit: Visit) -> None:
         route = route_of(scope["raw_path"])
-        dialect = next((dialect for dialect in DIALECTS if route.plain.endswith(dialect.path_suffix)), None)
-        visit.api = dialect.api if dialect else "other"
+        dialect = _dialect_of(route.plain)
+        if dialect:
+            visit.api = dialect.api
         app = self._app(route.app)
         visit.app = app.name
         if header(client.headers, b"upgrade").lower() == b"websocket":
@@ -85,44 +87,41 @@ class Gateway:
         raise ProxyError(404, "unknown_app", f"client: there is no app {name[:64]!r}")
 
     async def _serve_model_request(self, exchange: Exchange, dialect: type[Request]) -> None:
-        client, app = exchange.client, exchange.app
-        exchange.body = await client.body()
-        try:
-            request = dialect(await client.decoded(exchange.body))
-            offers = request.offers
-        except (ValueError, RecursionError, ProxyError) as error:
-            # What can't be read might still be answered with calls, so only enforcing refuses it.
-            if exchange.settings.mode == "enforce" and not isinstance(error, ValueError):
-                too_deep = ProxyError(400, "request_too_deep", "client: the request is nested too deeply")
-                raise error if isinstance(error, ProxyError) else too_deep from None
+        exchange.body = await exchange.client.body()
+        request = await _read_request(exchange, dialect)
+        if request is None:
             await self._forward(exchange, "POST", exchange.body)
-            return
-        notes = await self._services.notes.load(app.name, keys) if (keys := request.note_keys()) else {}
-        request = request.resumed(notes)
-        spent = request.spent_notes(notes)
-        rules = Rulebook(request, offers, app.tools, exchange.settings) if offers else None
-        if spent:
-            await self._services.notes.forget(app.name, spent)
-        try:
-            await self._ask(exchange, request, rules)
-        finally:
-            # The provider never took the items that the note stood for.
-            if spent and not exchange.accepted:
-                await self._services.notes.save(app.name, {key: notes[key] for key in spent})
-
-    async def _ask(self, exchange: Exchange, request: Request, rules: Rulebook | None) -> None:
-        mode = rules.mode if rules else "off"
-        if rules and mode == "enforce":
-            request.require_enforceable()
-            rules.request = with_rules(request, exchange.settings)
-            await Driver(exchange, rules).run()
-        elif rules and mode == "shadow":
-            await run_in_shadow(exchange, rules)
+        elif keys := request.note_keys():
+            await self._continue(exchange, request, keys)
         else:
-            began = time.perf_counter()
-            async with await exchange.send(request, readable=False) as response:
-                await relay(response, exchange.client, request.new_stream(None).error)
-            self._services.observer.metrics.upstream_took(exchange.app.name, request.api, time.perf_counter() - began)
+            await self._ask(exchange, request.resumed({}))
+
+    async def _continue(self, exchange: Exchange, request: Request, keys: list[str]) -> None:
+        """Asks on from a stored response, which may differ from what the client saw of it."""
+        store, app = self._services.continuations, exchange.app.name
+        continuations = await store.load(app, keys)
+        request = request.resumed(continuations)
+        spent = request.spent_notes(continuations)
+        if spent:
+            await store.forget(app, spent)
+        try:
+            await self._ask(exchange, request)
+        finally:
+            # The provider never took the items that they stood for.
+            if spent and not exchange.accepted:
+                await store.save(app, {key: continuations[key] for key in spent})
+
+    async def _ask(self, exchange: Exchange, request: Request) -> None:
+        app, settings = exchange.app, exchange.settings
+        context = RequestContext(request, request.offers, app.tools, settings) if request.offers else None
+        if context and context.mode != "off":
+            origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal)
+            await Driver(exchange, Session(context, origin, self._services.strict_tools)).run()
+            return
+        began = time.perf_counter()
+        async with await exchange.send(request, readable=False) as response:
+            await relay(response, exchange.client, request.new_stream(None).error)
+        self._services.metrics.upstream_took(app.name, request.api, time.perf_counter() - began)
 
     async def _forward(self, exchange: Exchange, method: str, content: bytes | AsyncIterator[bytes]) -> None:
         headers, timeout = exchange.headers(readable=False), exchange.settings.upstream_timeout
@@ -133,24 +132,64 @@ class Gateway:
         if isinstance(error, ClientLeft):
             visit.status = _CLIENT_LEFT
             return
-        if isinstance(error, DatabaseUnavailable):
-            error = ProxyError(503, "database_unavailable", "toolmend: the database is unavailable")
-        if not isinstance(error, ProxyError):
-            log_failure("a request failed inside toolmend", error, id=client.id)
-            error = ProxyError(
-                500, "internal_error", f"toolmend: internal error; see the log for {client.id}", final=True
-            )
-        elif error.status >= 500:
-            log.warning(error.message, extra={"fields": {"id": client.id, "app": visit.app, "code": error.code}})
+        problem = _logged(error, client.id, visit.app)
         if client.finished:
             return
-        visit.status = error.status
-        speaks_messages = visit.api == "messages" or (
-            visit.api == "other" and header(client.headers, b"anthropic-version")
-        )
-        body = (MessagesRequest if speaks_messages else ChatRequest).error_body(error)
+        visit.status = problem.status
+        body = _error_dialect(visit.api, client).error_body(problem)
         if client.status:
             await client.fail(body)
-        else:
-            headers = [(b"content-type", b"application/json"), *[(b"x-should-retry", b"false")] * error.final]
-            await client.respond(error.status, headers, envelope.dumps(body))
+            return
+        headers = [(b"content-type", b"application/json")]
+        if problem.final:
+            headers.append((b"x-should-retry", b"false"))
+        await client.respond(problem.status, headers, envelope.dumps(body))
+
+
+def _dialect_of(path: str) -> type[Request] | None:
+    for dialect in DIALECTS:
+        if path.endswith(dialect.path_suffix):
+            return dialect
+    return None
+
+
+async def _read_request(exchange: Exchange, dialect: type[Request]) -> Request | None:
+    """None for a body that is only to be forwarded."""
+    try:
+        body = await exchange.client.decoded(exchange.body)
+        if len(body) > _QUICK_REQUEST_BYTES:
+            return await asyncio.to_thread(_parse, dialect, body)
+        return _parse(dialect, body)
+    except ValueError:
+        return None
+    except ProxyError:
+        # What can't be read might still be answered with calls, so enforcing refuses it.
+        if exchange.settings.mode == "enforce":
+            raise
+        return None
+
+
+def _parse(dialect: type[Request], body: bytes) -> Request:
+    try:
+        request = dialect(body)
+        request.offers  # noqa: B018  # Read now, where their faults are the client's.
+    except RecursionError:
+        raise ProxyError(400, "request_too_deep", "client: the request is nested too deeply") from None
+    return request
+
+
+def _logged(error: Exception, request_id: str, app: str) -> ProxyError:
+    """The error that the client gets."""
+    if isinstance(error, DatabaseUnavailable):
+        error = ProxyError(503, "database_unavailable", "toolmend: the database is unavailable")
+    if not isinstance(error, ProxyError):
+        log_failure("a request failed inside toolmend", error, id=request_id)
+        return ProxyError(500, "internal_error", f"toolmend: internal error; see the log for {request_id}", final=True)
+    if error.status >= 500:
+        log.warning(error.message, extra={"fields": {"id": request_id, "app": app, "code": error.code}})
+    return error
+
+
+def _error_dialect(api: str, client: Client) -> type[Request]:
+    is_anthropic = api == "other" and header(client.headers, b"anthropic-version")
+    return MessagesRequest if api == "messages" or is_anthropic else ChatRequest

@@ -1,5 +1,6 @@
 """Changes to a request that make bad calls rarer. They are the same on every turn, so prompt caches hold."""
 
+import threading
 from contextlib import suppress
 
 from cachetools import LRUCache
@@ -28,20 +29,29 @@ class StrictTools:
     def __init__(self) -> None:
         self._converted: LRUCache[int, _Converted] = LRUCache(_CACHED_BYTES, lambda entry: 1024 + len(entry[0] or b""))
         self._refused: LRUCache[int, bool] = LRUCache(10_000)
+        # Sessions convert in threads.
+        self._lock = threading.Lock()
 
     def applied(self, request: Request, settings: AppSettings) -> Request:
         if "tools" not in request.fields or _refusal_key(request, settings) in self._refused:
             return request
-        key = hash((request.api, bytes(request.fields["tools"])))
-        if (converted := self._converted.get(key)) is None:
-            converted = _convert(request)
-            with suppress(ValueError):  # larger than the whole cache
-                self._converted[key] = converted
-        return request if converted[0] is None else request.with_converted(*converted)
+        tools, strict_names = self._recall(request)
+        return request if tools is None else request.with_converted(tools, strict_names)
 
     def refused(self, request: Request, settings: AppSettings) -> None:
         """The provider took this request only without the strict form."""
-        self._refused[_refusal_key(request, settings)] = True
+        with self._lock:
+            self._refused[_refusal_key(request, settings)] = True
+
+    def _recall(self, request: Request) -> _Converted:
+        key = hash((request.api, bytes(request.fields["tools"])))
+        with self._lock:
+            converted = self._converted.get(key)
+        if converted is None:
+            converted = _convert(request)
+            with self._lock, suppress(ValueError):  # larger than the whole cache
+                self._converted[key] = converted
+        return converted
 
 
 def _refusal_key(request: Request, settings: AppSettings) -> int:

@@ -10,8 +10,9 @@ from proxy.executor import CheckExecutor
 from proxy.http.client import Client
 from proxy.http.headers import Headers, for_upstream
 from proxy.http.upstream import Response, Upstream
-from proxy.loop.prevention import StrictTools
-from proxy.observe.observer import Observer
+from proxy.observe.metrics import Metrics
+from proxy.session.events import Ended, Listener
+from proxy.session.prevention import StrictTools
 from tool_registry.apps import App
 from tool_registry.storage.continuations import ContinuationStore
 
@@ -22,9 +23,14 @@ _DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
 class Services:
     upstream: Upstream
     executor: CheckExecutor
-    notes: ContinuationStore
+    continuations: ContinuationStore
     strict_tools: StrictTools
-    observer: Observer
+    metrics: Metrics
+    listeners: tuple[Listener, ...]
+
+    def tell(self, ended: Ended) -> None:
+        for listener in self.listeners:
+            ended.tell(listener)
 
 
 @dataclass(slots=True)

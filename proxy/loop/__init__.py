@@ -1,1 +1,0 @@
-"""The decide-and-retry loop. Only `driver` and `executor` wait; the rest decides."""

@@ -1,0 +1,55 @@
+"""Writes one log line for each checked call."""
+
+from typing import Any
+
+from cachetools import LRUCache
+
+from proxy.observe.labels import printable, tool_name
+from proxy.observe.logs import log
+from proxy.repair.excerpts import excerpt
+from proxy.session.calls import CheckedCall
+from proxy.session.events import CallEnded, Listener
+
+_MAX_LOGGED_CHARACTERS = 2000
+
+
+class CallLog(Listener):
+    def __init__(self) -> None:
+        self._warned_schemas: LRUCache[int, bool] = LRUCache(10_000)
+
+    def call_ended(self, event: CallEnded) -> None:
+        self._warn_of_schema(event.tries[-1])
+        log.info("tool_call", extra={"fields": _fields(event)})
+
+    def _warn_of_schema(self, item: CheckedCall) -> None:
+        reason = item.verdict.unreadable
+        if not reason or item.spec is None or hash(item.spec.schema) in self._warned_schemas:
+            return
+        self._warned_schemas[hash(item.spec.schema)] = True
+        log.warning(
+            "a schema can't be read in full", extra={"fields": {"tool": tool_name(item), "reason": reason[:300]}}
+        )
+
+
+def _fields(event: CallEnded) -> dict[str, Any]:
+    origin, first = event.origin, event.tries[0]
+    was_lost = event.outcome in ("withdrawn", "exhausted", "invalid")
+    clean = "" if was_lost else event.tries[-1].verdict.arguments
+    fields = {
+        "id": origin.id,
+        "app": origin.app,
+        "model": printable(origin.model),
+        "tool": tool_name(first),
+        "outcome": event.outcome,
+        "attempts": event.attempts,
+        "missing": [printable(f.field) for f in event.findings if f.kind == "missing" and f.attempt == 1],
+        "repairs": [finding.name for finding in event.applied_repairs],
+        "raw_length": len(first.call.arguments),
+        "clean_length": len(clean),
+    }
+    if first.mode != "enforce":
+        fields["mode"] = first.mode
+    if origin.journal == "values":
+        fields["raw"] = excerpt(first.call.arguments, _MAX_LOGGED_CHARACTERS)
+        fields["clean"] = excerpt(clean, _MAX_LOGGED_CHARACTERS)
+    return fields

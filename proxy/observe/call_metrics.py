@@ -1,0 +1,31 @@
+"""Counts attempts and calls."""
+
+from proxy.observe.labels import Labels
+from proxy.observe.metrics import Metrics
+from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Listener
+
+
+class CallMetrics(Listener):
+    def __init__(self, metrics: Metrics, labels: Labels) -> None:
+        self._metrics = metrics
+        self._labels = labels
+
+    def attempt_ended(self, event: AttemptEnded) -> None:
+        origin = event.origin
+        self._metrics.upstream_took(origin.app, origin.api, event.seconds)
+        if event.is_retry:
+            model = self._labels.model(origin.model)
+            self._metrics.reprompts(origin.app, model).inc()
+            self._metrics.reprompt_tokens(origin.app, model).inc(event.tokens)
+
+    def checks_ended(self, event: ChecksEnded) -> None:
+        self._metrics.check_seconds(event.origin.app, event.origin.api).observe(event.seconds)
+
+    def call_ended(self, event: CallEnded) -> None:
+        app, first = event.origin.app, event.tries[0]
+        tool, model = self._labels.tool(first), self._labels.model(event.origin.model)
+        self._metrics.tool_calls(app, model, tool, event.outcome, first.mode).inc()
+        for finding in event.findings:
+            self._metrics.violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
+        for finding in event.applied_repairs:
+            self._metrics.repairs(app, tool, finding.name).inc()

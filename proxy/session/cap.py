@@ -1,0 +1,69 @@
+"""What the app gets when no more may be asked."""
+
+from proxy.dialects.neutral import Delivered, FinalChoice, new_id
+from proxy.errors import ProxyError
+from proxy.repair.excerpts import excerpt
+from proxy.repair.feedback import describe, path_of
+from proxy.repair.findings import Call
+from proxy.session.choice import ChoiceState, calls_of
+from proxy.session.commands import Steps
+from proxy.session.verdicts import check_calls
+from tool_registry.tool import OnExhausted
+from tool_registry.values import dump
+
+_STRICTEST_FIRST: tuple[OnExhausted, ...] = ("error", "message", "auto", "passthrough")
+_MAX_LISTED_FAULTS = 50
+
+
+def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
+    """Raises ProxyError where the app gets an error."""
+    context, text = choice.context, choice.first.text
+    ending = _wanted_ending(choice)
+    if stopped := _stopped_by_upstream(choice, ending):
+        return stopped
+    if ending == "passthrough" and all(history.last.call.name for history in choice.rejected):
+        return FinalChoice(text, calls_of(choice.histories), "calls")
+    if ending == "auto" and (fallback := (yield from _fallback_call(choice))):
+        return FinalChoice(text, [Delivered(fallback)], "calls")
+    if ending == "error" or (ending == "auto" and context.forces_a_call):
+        raise _invalid_call(choice)
+    return FinalChoice(
+        text, [], "stop", addition=context.settings.exhausted_message or context.feedback.say("exhausted")
+    )
+
+
+def _wanted_ending(choice: ChoiceState) -> OnExhausted:
+    default = choice.context.settings.on_exhausted
+    wanted = [history.last.policy.on_exhausted or default for history in choice.rejected]
+    return min(wanted, key=_STRICTEST_FIRST.index)
+
+
+def _stopped_by_upstream(choice: ChoiceState, ending: OnExhausted) -> FinalChoice | None:
+    if choice.latest.turn.finish == "filtered":
+        return FinalChoice(choice.first.text, [], "filtered")
+    if choice.latest.hit_limit and (choice.was_cut_twice or ending != "error"):
+        return FinalChoice(choice.first.text, [], "limit")
+    return None
+
+
+def _fallback_call(choice: ChoiceState) -> Steps[Call | None]:
+    """The first fallback that the request offers and that is valid."""
+    for history in choice.rejected:
+        fallback = history.last.policy.fallback
+        if fallback is None or ("", fallback.name) not in choice.context.offered.by_name:
+            continue
+        call = Call(fallback.name, dump(fallback.arguments), new_id())
+        (item,) = yield from check_calls([call], choice.context, is_retry=True)
+        if item.spec and not item.verdict.faults:
+            return item.as_delivered()
+    return None
+
+
+def _invalid_call(choice: ChoiceState) -> ProxyError:
+    faults = [
+        {"tool": excerpt(tool, 64), "path": path_of(fault), "kind": fault.kind, "message": describe(fault)}
+        for tool, fault in choice.faults[:_MAX_LISTED_FAULTS]
+    ]
+    summary = "; ".join(": ".join(filter(None, (f["tool"], f["path"], f["message"]))) for f in faults[:3])
+    retries = "1 re-prompt" if choice.retries == 1 else f"{choice.retries} re-prompts"
+    return ProxyError(422, "tool_call_invalid", f"model: {summary} (after {retries})", final=True, faults=faults)

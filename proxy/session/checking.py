@@ -1,0 +1,84 @@
+"""Takes each turn of a reply to its calls, native or leaked, each with its verdict."""
+
+from dataclasses import dataclass, replace
+
+from proxy.dialects.neutral import Reply, Turn, UpstreamCallError, new_id
+from proxy.dialects.usage import output_tokens
+from proxy.repair.excerpts import excerpt
+from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_MANY, Call
+from proxy.repair.leaks.scanner import Leak
+from proxy.session.calls import CheckedCall, CheckedTurn
+from proxy.session.commands import Steps
+from proxy.session.context import RequestContext
+from proxy.session.leaked import find_leak
+from proxy.session.verdicts import check_calls
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyChecker:
+    context: RequestContext
+    reply: Reply
+    is_retry: bool
+
+    def check(self) -> Steps[list[CheckedTurn]]:
+        turns = []
+        for turn in self.reply.turns:
+            turns.append((yield from self._check_turn(turn)))
+        return turns
+
+    def _check_turn(self, turn: Turn) -> Steps[CheckedTurn]:
+        leak = yield from self._leak_in(turn)
+        checked = yield from self._check_calls(leak.calls if leak else turn.calls)
+        hit_limit = bool(checked) and not checked[-1].call.opaque and self._is_at_limit(turn)
+        if hit_limit:
+            checked[-1] = _as_cut_off(checked[-1])
+        if leak is None:
+            return CheckedTurn(turn, turn.text, checked, hit_limit)
+        if all(item.mode == "enforce" for item in checked):
+            return CheckedTurn(turn, leak.text, checked, hit_limit)
+        observed = tuple(replace(item, mode="shadow") for item in checked if item.mode != "off")
+        return CheckedTurn(turn, turn.text, [], observed=observed)
+
+    def _leak_in(self, turn: Turn) -> Steps[Leak | None]:
+        if turn.calls or not turn.may_leak:
+            return None
+        return (yield from find_leak(turn.text, self.context, bare=self.context.recovers_bare_calls))
+
+    def _check_calls(self, calls: list[Call]) -> Steps[list[CheckedCall]]:
+        calls, error = yield from self._with_refused_calls(calls)
+        if len(calls) > MAX_CALLS:
+            error = UpstreamCallError(fault=TOO_MANY)
+        if error and (not calls or error.fault.kind == "range"):
+            calls = [_stand_in(calls, error)]
+        checked = yield from check_calls(calls, self.context, is_retry=self.is_retry)
+        if error and all(item.passes for item in checked):
+            return [item.with_faults([*item.verdict.faults, error.fault]) for item in checked]
+        return checked
+
+    def _with_refused_calls(self, calls: list[Call]) -> Steps[tuple[list[Call], UpstreamCallError | None]]:
+        """A provider's error may quote the whole of what the model wrote, and that may have one reading."""
+        error = self.reply.call_error
+        if calls or error is None or not error.whole:
+            return calls, error
+        bare = self.context.settings.recover_calls == "all"
+        leak = yield from find_leak(error.generation, self.context, bare=bare)
+        return (leak.calls, None) if leak else ([], error)
+
+    def _is_at_limit(self, turn: Turn) -> bool:
+        if turn.finish == "limit":
+            return True
+        # Some servers close the JSON that the limit cut, and report an ordinary finish.
+        limit = self.context.request.token_limit
+        return limit is not None and output_tokens(self.reply.usage) >= limit * len(self.reply.turns)
+
+
+def _stand_in(calls: list[Call], error: UpstreamCallError) -> Call:
+    """One call that bears the fault of the whole reply."""
+    fault = error.fault._replace(sent=excerpt(error.generation, 300) or None)
+    return Call(calls[-1].name if calls else "", "", new_id(), fault=fault)
+
+
+def _as_cut_off(item: CheckedCall) -> CheckedCall:
+    if any(fault.code == CUT_OFF.code for fault in item.verdict.faults):
+        return item
+    return item.with_faults([CUT_OFF])

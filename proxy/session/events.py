@@ -1,0 +1,107 @@
+"""What a session has to tell once it is over. The metrics, the log and the journal listen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from proxy.repair.findings import STRICT_NULL, Outcome
+from proxy.session.calls import CheckedCall
+
+_MAX_FINDINGS = 50
+
+
+class Origin(NamedTuple):
+    """The request that an event belongs to. `journal` is its app's setting."""
+
+    id: str
+    app: str
+    api: str
+    model: str
+    journal: str
+
+
+class AttemptEnded(NamedTuple):
+    origin: Origin
+    is_retry: bool
+    seconds: float
+    tokens: int
+
+
+class ChecksEnded(NamedTuple):
+    """Once for a request that had calls to check."""
+
+    origin: Origin
+    seconds: float
+
+
+class Cost(NamedTuple):
+    """What the whole request took, and one call's share of its re-prompts."""
+
+    seconds: float
+    tokens: int
+    retry_seconds: float = 0
+    retry_tokens: int = 0
+
+
+class Finding(NamedTuple):
+    """A fault or a repair, with nothing in it that a model wrote as a value."""
+
+    attempt: int
+    kind: str
+    field: str
+    name: str
+    repaired: bool
+
+
+@dataclass(frozen=True)
+class CallEnded:
+    origin: Origin
+    tries: tuple[CheckedCall, ...]
+    outcome: Outcome
+    attempts: int
+    cost: Cost
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [finding for number, item in enumerate(self.tries, 1) for finding in _findings_in(item, number)]
+
+    @property
+    def applied_repairs(self) -> list[Finding]:
+        """Those of the attempt that stood. A rejected call's repairs went nowhere."""
+        if self.outcome not in ("repaired", "reprompted"):
+            return []
+        return [finding for finding in self.findings if finding.attempt == len(self.tries)]
+
+
+class Listener:
+    def attempt_ended(self, event: AttemptEnded) -> None:
+        pass
+
+    def checks_ended(self, event: ChecksEnded) -> None:
+        pass
+
+    def call_ended(self, event: CallEnded) -> None:
+        pass
+
+
+class Ended(NamedTuple):
+    """All the events of one session."""
+
+    attempts: list[AttemptEnded]
+    checks: ChecksEnded | None
+    calls: list[CallEnded]
+
+    def tell(self, listener: Listener) -> None:
+        for attempt in self.attempts:
+            listener.attempt_ended(attempt)
+        if self.checks:
+            listener.checks_ended(self.checks)
+        for call in self.calls:
+            listener.call_ended(call)
+
+
+def _findings_in(item: CheckedCall, attempt: int) -> list[Finding]:
+    verdict = item.verdict
+    faults = [Finding(attempt, fault.kind, fault.field, fault.code, False) for fault in verdict.faults]
+    repairs = [Finding(attempt, r.kind, r.field, r.name, True) for r in verdict.repairs if r.name != STRICT_NULL]
+    return list(dict.fromkeys(faults + repairs))[:_MAX_FINDINGS]

@@ -1,0 +1,46 @@
+"""What the app is told of toolmend's work: the reply's `usage`, and its `toolmend` field."""
+
+from proxy.config.app_settings import AppSettings
+from proxy.dialects import usage
+from proxy.dialects.envelope import Json
+from proxy.repair.excerpts import excerpt
+from proxy.repair.findings import Outcome
+from proxy.session.calls import CallHistory
+from tool_registry.values import pointer
+
+_WORST_FIRST: tuple[Outcome, ...] = ("exhausted", "reprompted", "withdrawn", "repaired", "valid")
+_MAX_LISTED = 200
+
+
+def shown_usage(usages: list[Json], settings: AppSettings) -> Json | None:
+    if not usages:
+        return None
+    if len(usages) == 1:
+        return usages[0]
+    if settings.usage == "summed":
+        return usage.summed(usages)
+    return usage.as_one_request(usages)
+
+
+def report_on(histories: list[CallHistory], attempts: int, usages: list[Json]) -> Json | None:
+    """None if toolmend did not step in."""
+    enforced = [history for history in histories if history.last.mode == "enforce"]
+    outcomes = {history.outcome for history in enforced}
+    repairs = [repair for history in enforced for repair in _repairs_of(history)]
+    if not repairs and outcomes <= {"valid", "unchecked"}:
+        return None
+    return {
+        "outcome": next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked"),
+        "attempts": attempts,
+        "repairs": repairs[:_MAX_LISTED],
+        "usage": usage.summed(usages),
+    }
+
+
+def _repairs_of(history: CallHistory) -> list[Json]:
+    if history.outcome in ("exhausted", "withdrawn"):
+        return []
+    return [
+        {"tool": history.last.name, "path": excerpt(pointer(repair.path), 200), "repair": repair.name}
+        for repair in history.last.verdict.repairs[:_MAX_LISTED]
+    ]

@@ -1,0 +1,184 @@
+"""One request, over all its attempts. Events go in and commands come out; a driver does the waiting.
+
+`_run` is the whole story. Each `yield` hands a command to the driver, and comes back with the event that answers it.
+"""
+
+import time
+from dataclasses import replace
+
+from proxy.dialects.base import Request, StreamFailed
+from proxy.dialects.neutral import Delivery, Reply
+from proxy.errors import ProxyError, bad_upstream_reply
+from proxy.session.attempt import Attempt, NoReply
+from proxy.session.calls import CheckedTurn
+from proxy.session.cap import final_at_cap
+from proxy.session.checking import ReplyChecker
+from proxy.session.choice import ChoiceState
+from proxy.session.commands import Ask, Command, Data, Done, Emit, Event, Head, Read, Steps, UpstreamLost
+from proxy.session.context import RequestContext
+from proxy.session.events import Ended, Origin
+from proxy.session.output import HeldOutput, MirroredOutput
+from proxy.session.prevention import StrictTools, with_rules
+from proxy.session.report import report_on, shown_usage
+from proxy.session.stats import RequestStats
+
+_LIGHT_CHUNK_BYTES = 32 * 1024
+_LIGHT_BODY_BYTES = 256 * 1024
+_READ = Read()
+
+
+class Session:
+    def __init__(self, context: RequestContext, origin: Origin, strict_tools: StrictTools) -> None:
+        self._context = context
+        self._strict_tools = strict_tools
+        self._enforces = context.mode == "enforce"
+        self._output = HeldOutput() if self._enforces else MirroredOutput()
+        self._stats = RequestStats(origin)
+        self._attempts: list[Attempt] = []
+        self._choices: list[ChoiceState] = []
+        self._delivered = False
+        self._steps: Steps[None] | None = self._run()
+
+    def advance(self, event: Event | None = None) -> Command:
+        """The next command, given the event that answers the last. Raises ProxyError if the client is to get one."""
+        if self._steps is None:
+            return Done()
+        try:
+            return self._steps.send(event)
+        except StopIteration:
+            return Done()
+
+    def is_heavy(self, event: Event | None) -> bool:
+        """Whether to advance on this event may take long enough to keep other requests waiting."""
+        if not self._attempts:
+            settings = self._context.settings
+            is_large = len(self._context.request.original) > _LIGHT_BODY_BYTES
+            return settings.strict or (settings.inject_rules and is_large)
+        attempt = self._attempts[-1]
+        if isinstance(event, Data):
+            return attempt.stream is not None and len(event.chunk) + attempt.backlog > _LIGHT_CHUNK_BYTES
+        return event is not None and (attempt.is_retry or attempt.size > _LIGHT_BODY_BYTES)
+
+    @property
+    def keeps_client_waiting(self) -> bool:
+        return self._output.is_waiting
+
+    def keep_alive(self) -> list[Command]:
+        """For a client that has heard nothing for a while. These commands need no answer."""
+        return list(self._output.keep_alive())
+
+    def close(self) -> Ended:
+        """Call this once, however the session ended."""
+        self._steps = None
+        return self._stats.ended(self._attempts, self._choices, delivered=self._delivered)
+
+    def _run(self) -> Steps[None]:
+        try:
+            reply = yield from self._ask_first()
+            turns = yield from self._check(reply, is_retry=False)
+            self._choices = [ChoiceState(self._context, turn) for turn in turns]
+            while choice := self._unsettled_choice():
+                if choice.may_ask_again and self._retries < choice.max_retries:
+                    yield from self._ask_again(choice)
+                else:
+                    yield from self._give_up(choice)
+            yield from self._output.deliver(self._context.request, self._delivery())
+            self._delivered = True
+        except (NoReply, StreamFailed, ProxyError) as failure:
+            yield from self._output.fail(failure)
+
+    def _ask_first(self) -> Steps[Reply]:
+        request, settings = self._context.request, self._context.settings
+        if not self._enforces:
+            return (yield from self._ask(request))
+        request.require_enforceable()
+        plain = with_rules(request, settings)
+        # The strict form's nulls come out again only of calls that may be changed.
+        wants_strict = settings.strict and self._context.enforces_all
+        strict = self._strict_tools.applied(plain, settings) if wants_strict else plain
+        try:
+            return (yield from self._open_with(strict))
+        except NoReply as failure:
+            if strict is plain or failure.head.status not in (400, 422):
+                raise
+        reply = yield from self._open_with(plain)
+        self._strict_tools.refused(plain, settings)
+        return reply
+
+    def _open_with(self, request: Request) -> Steps[Reply]:
+        """The first attempt. Re-prompts build on the form of the request that upstream took."""
+        reply = yield from self._ask(request)
+        if request is not self._context.request:
+            self._context = replace(self._context, request=request)
+        self._output.first_reply_read(self._attempts[-1])
+        return reply
+
+    def _ask_again(self, choice: ChoiceState) -> Steps[None]:
+        request = choice.next_request()
+        retry_model = self._context.settings.retry_model
+        if retry_model and self._retries == choice.max_retries:
+            request = request.replacing(model=retry_model)
+        try:
+            reply = yield from self._ask(request, is_retry=True)
+        except NoReply as failure:
+            if failure.head.status not in (400, 413):
+                raise
+            yield from self._give_up(choice)
+            return
+        turns = yield from self._check(reply, is_retry=True)
+        choice.take(turns[0])
+
+    def _ask(self, request: Request, *, is_retry: bool = False) -> Steps[Reply]:
+        attempt, output = Attempt(request, is_retry=is_retry), self._output
+        self._attempts.append(attempt)
+        output.attempt_asked(attempt)
+        event = yield Ask(request)
+        if isinstance(event, Head):
+            attempt.begin(event, self._context.new_scanner)
+            yield from output.attempt_began(attempt)
+            event = yield _READ
+        while isinstance(event, Data):
+            if data := output.to_emit(event.chunk, attempt.feed(event.chunk)):
+                yield Emit(data)
+            if attempt.is_over and not output.reads_to_the_end:
+                break
+            event = yield _READ
+        if isinstance(event, UpstreamLost):
+            raise event.error
+        if data := output.to_emit(b"", attempt.end()):
+            yield Emit(data)
+        yield from output.attempt_ended()
+        return attempt.read_reply()
+
+    def _check(self, reply: Reply, *, is_retry: bool) -> Steps[list[CheckedTurn]]:
+        began = time.perf_counter()
+        turns = yield from ReplyChecker(self._context, reply, is_retry).check()
+        self._stats.check_seconds += time.perf_counter() - began
+        return turns
+
+    def _give_up(self, choice: ChoiceState) -> Steps[None]:
+        if all(reply.call_error and reply.call_error.presumed for reply in self._replies):
+            raise bad_upstream_reply("the stream ended before the reply did")
+        choice.end((yield from final_at_cap(choice)), "exhausted")
+
+    def _unsettled_choice(self) -> ChoiceState | None:
+        """The choices take turns."""
+        unsettled = [choice for choice in self._choices if choice.final is None]
+        return min(unsettled, key=lambda choice: choice.retries, default=None)
+
+    @property
+    def _retries(self) -> int:
+        """The cap counts requests, so the choices share it."""
+        return sum(choice.retries for choice in self._choices)
+
+    @property
+    def _replies(self) -> list[Reply]:
+        return [attempt.reply for attempt in self._attempts if attempt.reply]
+
+    def _delivery(self) -> Delivery:
+        replies = self._replies
+        usages = [reply.usage for reply in replies if reply.usage]
+        histories = [history for choice in self._choices for history in choice.histories]
+        finals = [choice.final for choice in self._choices if choice.final]
+        report = report_on(histories, self._retries + 1, usages)
+        return Delivery(replies, finals, shown_usage(usages, self._context.settings), report)

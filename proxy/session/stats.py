@@ -1,0 +1,57 @@
+"""Adds up what one request cost, and turns that into its events."""
+
+import time
+
+from proxy.dialects.usage import total_tokens
+from proxy.repair.findings import Outcome
+from proxy.session.attempt import Attempt
+from proxy.session.calls import CallHistory
+from proxy.session.choice import ChoiceState
+from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Cost, Ended, Origin
+
+
+class RequestStats:
+    def __init__(self, origin: Origin) -> None:
+        self.check_seconds = 0.0
+        self._origin = origin
+        self._began = time.perf_counter()
+
+    def ended(self, attempts: list[Attempt], choices: list[ChoiceState], *, delivered: bool) -> Ended:
+        ended_attempts = list(map(self._attempt_ended, attempts))
+        histories = [history for choice in choices for history in _counted_calls(choice)]
+        if not histories:
+            return Ended(ended_attempts, None, [])
+        cost = Cost(time.perf_counter() - self._began, sum(attempt.tokens for attempt in ended_attempts))
+        retried = sum(history.attempts > 1 for history in histories)
+        calls = []
+        for history in histories:
+            own_cost = _with_share(cost, ended_attempts, retried) if history.attempts > 1 else cost
+            outcome = _outcome(history, delivered=delivered)
+            calls.append(CallEnded(self._origin, tuple(history.tries), outcome, history.attempts, own_cost))
+        return Ended(ended_attempts, ChecksEnded(self._origin, self.check_seconds), calls)
+
+    def _attempt_ended(self, attempt: Attempt) -> AttemptEnded:
+        tokens = total_tokens(attempt.reply.usage) if attempt.reply else 0
+        return AttemptEnded(self._origin, attempt.is_retry, attempt.seconds, tokens)
+
+
+def _counted_calls(choice: ChoiceState) -> list[CallHistory]:
+    """Each call of the first reply counts once."""
+    histories = [history for history in choice.histories if history.from_first_turn]
+    histories += [CallHistory([item]) for item in choice.first.observed]
+    return [history for history in histories if history.tries[0].mode != "off"]
+
+
+def _outcome(history: CallHistory, *, delivered: bool) -> Outcome:
+    if history.last.mode != "enforce":
+        return history.last.verdict.outcome
+    if history.outcome is None or not delivered:
+        return "exhausted"
+    return history.outcome
+
+
+def _with_share(cost: Cost, attempts: list[AttemptEnded], shares: int) -> Cost:
+    retries = [attempt for attempt in attempts if attempt.is_retry]
+    seconds = sum(retry.seconds for retry in retries) / shares
+    tokens = round(sum(retry.tokens for retry in retries) / shares)
+    return cost._replace(retry_seconds=seconds, retry_tokens=tokens)

@@ -1,0 +1,87 @@
+"""Gives each call its verdict: first on its name, then on its arguments."""
+
+from dataclasses import replace
+
+from proxy.dialects.offers import OfferedTool
+from proxy.repair.check import check_all
+from proxy.repair.findings import TOO_COSTLY, Call, Fault, Repair, Verdict
+from proxy.repair.names import unknown_tool
+from proxy.session.calls import CheckedCall
+from proxy.session.commands import Steps, within_budget
+from proxy.session.context import RequestContext
+from tool_registry.budget import OverBudget
+
+RECOVERED = Repair("leaked-call", "leaked")
+
+
+def check_calls(calls: list[Call], context: RequestContext, *, is_retry: bool) -> Steps[list[CheckedCall]]:
+    named = [_check_name(call, context, is_retry=is_retry) for call in calls]
+    waiting = [item for item in named if item.spec and item.mode != "off" and not item.verdict.faults]
+    verdicts = yield from check_arguments(waiting)
+    found = dict(zip(waiting, verdicts, strict=True))
+    return [_with_verdict(item, found[item]) if item in found else item for item in named]
+
+
+def check_arguments(calls: list[CheckedCall]) -> Steps[list[Verdict]]:
+    jobs = [(item.call.arguments, item.spec, item.call.untyped) for item in calls if item.spec]
+    if not jobs:
+        return []
+    schemas = {spec.schema for _, spec, _ in jobs}
+    size = sum(len(item.call.arguments) for item in calls) + sum(map(len, schemas))
+    try:
+        return (yield from within_budget(size, check_all, jobs))
+    except OverBudget:
+        return [Verdict(item.call.arguments, faults=[TOO_COSTLY]) for item in calls]
+
+
+def _with_verdict(item: CheckedCall, verdict: Verdict) -> CheckedCall:
+    if item.verdict.repairs:
+        verdict = replace(verdict, repairs=item.verdict.repairs + verdict.repairs)
+    return CheckedCall(item.call, verdict, item.mode, item.tool, item.spec, item.version)
+
+
+def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> CheckedCall:
+    """All that can be said of a call before its arguments are read."""
+    key, repairs = context.offered.names.resolve(call.name, call.namespace)
+    if call.leaked:
+        repairs = [RECOVERED, *repairs]
+    verdict = Verdict(call.arguments, repairs, [call.fault] if call.fault else [])
+    if key is None:
+        # Whatever the app's mode, a tool that our own re-prompt made the model invent must not reach it.
+        mode = "enforce" if is_retry else context.settings.mode
+        return CheckedCall(call, _on_unknown_tool(call, verdict, context), mode)
+    tool = context.offered.by_name[key]
+    mode = context.mode_of(tool)
+    if fault := _ruled_out(call, tool, context):
+        return CheckedCall(call, replace(verdict, faults=[*verdict.faults, fault]), mode, tool)
+    if tool.schema is None or call.opaque:
+        return CheckedCall(call, _on_tool_without_schema(call, verdict), mode, tool)
+    registration = context.registration_of(tool)
+    version = registration.version if registration else 0
+    return CheckedCall(call, verdict, mode, tool, context.spec_of(tool), version)
+
+
+def _ruled_out(call: Call, tool: OfferedTool, context: RequestContext) -> Fault | None:
+    chosen = context.request.chosen_tools if call.leaked else []
+    if chosen and tool.name not in chosen and tool.namespace not in chosen:
+        return unknown_tool(call.name, chosen)
+    return None
+
+
+def _on_unknown_tool(call: Call, verdict: Verdict, context: RequestContext) -> Verdict:
+    if call.fault:
+        return verdict
+    may_exist = call.opaque or context.offered.open_ended or context.settings.unknown_tools == "pass"
+    if may_exist and not call.leaked:
+        return Verdict.unchecked(call.arguments)
+    return replace(verdict, faults=[unknown_tool(call.name, context.offered.names)])
+
+
+def _on_tool_without_schema(call: Call, verdict: Verdict) -> Verdict:
+    if call.fault:
+        return verdict
+    if call.leaked:
+        return replace(verdict, faults=[Fault("leaked", "refused")])
+    if call.opaque:
+        return Verdict.unchecked(call.arguments)
+    return replace(Verdict.unchecked(call.arguments), repairs=verdict.repairs)
