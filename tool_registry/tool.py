@@ -1,5 +1,7 @@
 """A registered tool, in the form that is stored and returned."""
 
+import hashlib
+import json
 from functools import cached_property
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -97,6 +99,15 @@ class Tool(Document):
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
+
+    @property
+    def source(self) -> bytes:
+        return json.dumps(self.document()).encode()
+
+    @cached_property
+    def digest(self) -> bytes:
+        """The same for tools of the same content, in any process."""
+        return hashlib.sha256(self.source).digest()
 
 
 def dotted(path: Path) -> str:

@@ -61,7 +61,8 @@ def remembered(read: Callable[[Raw], OfferedTools]) -> Callable[[Raw], OfferedTo
             return known[key][1]
         except KeyError:
             offers = read(Raw(key))
-            if (weight := len(key) + 512 * (len(offers.by_name) + 1)) <= _CACHED_BYTES:
+            # The schemas are held twice: in the key, and in the offers.
+            if (weight := 2 * len(key) + 512 * (len(offers.by_name) + 1)) <= _CACHED_BYTES:
                 known[key] = weight, offers
             return offers
 

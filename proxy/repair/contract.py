@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
@@ -12,7 +13,12 @@ from tool_registry.tool import Policy, Tool, UnknownKeys
 from tool_registry.values import Number, Path, pointer
 
 _NO_POLICY = Policy()
-_CACHED_SCHEMA_BYTES = 4 * 2**20
+_CACHED_BYTES = 16 * 2**20
+# What a schema takes at most once it is compiled and in use, by tracemalloc.
+_BYTES_PER_CONTRACT = 4096
+_BYTES_PER_CHARACTER = 4
+_BYTES_PER_VALUE = 320
+_BYTES_PER_SUBSCHEMA = 2560
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +49,42 @@ class Contract:
         self.root = SchemaPosition.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))
         self.has_maps = any("patternProperties" in body for schema in schemas for _, body in schema.bodies())
-        self.unreadable = next((f"{pointer(path) or '/'}: {reason}" for path, reason in offered.problems), None)
+        self.unreadable = _first_problem(offered)
 
     def field_of(self, path: Path) -> str:
         return ".".join(str(step) if step in self._field_names else "*" for step in path)
 
 
-@cached(
-    LRUCache(_CACHED_SCHEMA_BYTES, getsizeof=lambda contract: 2048 + len(contract.spec.schema)),
-    # The cached contract keeps its tool alive, so the id can't be reused.
-    key=lambda spec: (spec.name, spec.schema, id(spec.tool), spec.unknown_keys, spec.strict),
-    lock=threading.Lock(),
-)
+def _first_problem(schema: Schema) -> str | None:
+    if not schema.problems:
+        return None
+    path, reason = schema.problems[0]
+    return f"{pointer(path) or '/'}: {reason}"
+
+
+def _weight(contract: Contract) -> int:
+    """An estimate in bytes. An enum of short names takes twenty times its source, and a description hardly more."""
+    source = contract.spec.schema
+    if contract.spec.tool:
+        source += contract.spec.tool.source
+    weight = _BYTES_PER_CONTRACT + len(source) * _BYTES_PER_CHARACTER
+    weight += source.count(b",") * _BYTES_PER_VALUE + source.count(b"{") * _BYTES_PER_SUBSCHEMA
+    # One that outweighs the cache is kept all the same, alone: it is the dearest to compile again.
+    return min(weight, _CACHED_BYTES)
+
+
+def _content(spec: ToolSpec) -> Hashable:
+    digest = spec.tool.digest if spec.tool else None
+    return spec.name, spec.schema, digest, spec.unknown_keys, spec.strict
+
+
+class _Contracts(LRUCache[Hashable, Contract]):
+    def popitem(self) -> tuple[Hashable, Contract]:
+        key, contract = super().popitem()
+        contract.root.release()
+        return key, contract
+
+
+@cached(_Contracts(_CACHED_BYTES, getsizeof=_weight), key=_content, lock=threading.Lock())
 def compiled(spec: ToolSpec) -> Contract:
     return Contract(spec)

@@ -1,14 +1,17 @@
 """A schema's regular expressions, matched under a time limit."""
 
-from functools import lru_cache
+import sys
+import threading
 
 import regex
+from cachetools import LRUCache, cached
 
 from tool_registry.budget import OverBudget, seconds_left
 
 MAX_LENGTH = 10_000
 # The engine unrolls counted repeats when it compiles, and that cannot be interrupted.
 MAX_UNROLLED = 50_000
+_CACHED_BYTES = 8 * 2**20
 
 _TOKEN = regex.compile(r"\\u\{\w+\}|\\[pP]\{[^}]*\}|\\.|\[\^\]|\[(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", regex.S)
 # Spellings that mean something else in JavaScript, whose dialect JSON Schema uses.
@@ -16,7 +19,7 @@ _TRANSLATIONS = {"$": r"\Z", "[^]": r"[\s\S]"}
 _CODE_POINT = regex.compile(r"(?<!\\)\\u\{([0-9a-fA-F]{1,6})\}")
 
 
-@lru_cache(maxsize=512)
+@cached(LRUCache(_CACHED_BYTES, getsizeof=sys.getsizeof), key=str, lock=threading.Lock())
 def compile_pattern(source: str) -> regex.Pattern[str]:
     """Raises ValueError for a pattern that is malformed or too large."""
     if len(source) > MAX_LENGTH:
@@ -30,6 +33,9 @@ def compile_pattern(source: str) -> regex.Pattern[str]:
         return regex.compile(_CODE_POINT.sub(lambda found: f"\\U{found[1]:0>8}", text), cache_pattern=False)
     except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression: {error}") from error
+    finally:
+        # Even with its cache off, the library keeps the text of each pattern for ever.
+        regex.purge()
 
 
 def matches(source: str, text: str) -> bool:

@@ -70,6 +70,14 @@ class SchemaPosition:
             self._known[key] = SchemaPosition(nodes, self._known)
         return self._known[key]
 
+    def release(self) -> None:
+        """Frees what was worked out from this root. It is full of cycles, which the collector is slow to reach."""
+        for position in [self, *self._known.values()]:
+            for branch in position._branches or ():
+                branch._children.clear()
+            position._branches = None
+        self._known.clear()
+
     def _expand(self, done: tuple[Node, ...], todo: tuple[Node, ...], value: Any) -> Iterator[tuple[Node, ...]]:
         while todo:
             tick()
@@ -168,7 +176,7 @@ class Branch:
         sides = [
             node.at(node.body[side]) for node in self.nodes for side in ("if", "then", "else") if side in node.body
         ]
-        return {name for side in sides for branch in SchemaPosition([side]).branches() for name in branch.fields}
+        return {name for side in sides for branch in self._place.inner([side]).branches() for name in branch.fields}
 
     def child(self, key: str) -> SchemaPosition:
         if key in self._children:
