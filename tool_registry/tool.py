@@ -81,14 +81,14 @@ class Policy(Document):
 
     def is_critical(self, path: Path) -> bool:
         """Whether the field, or one that it is nested under, is critical."""
-        return any(f"{dotted(path)}.".startswith(prefix) for prefix in self._critical)
+        return bool(self._critical) and f"{dotted(path)}.".startswith(self._critical)
 
     def holds_critical(self, path: Path) -> bool:
         return self.is_critical(path) or any(prefix.startswith(f"{dotted(path)}.") for prefix in self._critical)
 
     @cached_property
-    def _critical(self) -> list[str]:
-        return [f"{name}." for name, field in self.fields.items() if field.critical]
+    def _critical(self) -> tuple[str, ...]:
+        return tuple(f"{name}." for name, field in self.fields.items() if field.critical)
 
 
 class Tool(Document):

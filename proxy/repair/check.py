@@ -47,16 +47,11 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
         return Verdict(arguments, faults=[unreadable_fault(error, arguments)])
     if not isinstance(value, dict):
         return Verdict(arguments, faults=[Fault("type", "type", (), "object", shown(value))])
-    findings: Findings = [Repair(name, "syntax") for name in syntax]
-    if untyped:
-        value, ambiguous = typed(value, untyped, contract.root)
-        findings += ambiguous
-    # No text at all may be a call that was cut at once. Defaults must not turn it into a call.
-    if "empty-arguments" in syntax and (missing := _violations(value, contract)):
-        return _verdict(arguments, [*findings, *missing], contract)
-    value, mending = _mend(value, contract)
-    verdict = _verdict(arguments, findings + mending, contract)
-    if (verdict.repairs or untyped) and not verdict.faults:
+    value, findings = _mend_read(value, syntax, untyped, contract)
+    if not findings and not untyped:
+        return Verdict(arguments, unreadable=contract.unreadable)
+    verdict = _verdict(arguments, findings, contract)
+    if not verdict.faults:
         verdict.arguments = dump(value)
     return verdict
 
@@ -98,6 +93,20 @@ def _read(arguments: str) -> tuple[Any, list[str]]:
     return value, repairs
 
 
+def _mend_read(
+    value: dict[str, Any], syntax: list[str], untyped: frozenset[str], contract: Contract
+) -> tuple[dict[str, Any], Findings]:
+    findings: Findings = [Repair(name, "syntax") for name in syntax]
+    # No text at all may be a call that was cut at once. Defaults must not turn it into a call.
+    if "empty-arguments" in syntax and (missing := _violations(value, contract)):
+        return value, [*findings, *missing]
+    if untyped:
+        value, ambiguous = typed(value, untyped, contract.root)
+        findings += ambiguous
+    value, mending = _mend(value, contract)
+    return value, findings + mending
+
+
 def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
     result, findings = _mend_object(value, contract)
     if not findings:
@@ -112,15 +121,16 @@ def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Fi
 def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
     value, findings = _repair(value, contract)
     faults = faults_in(findings)
-    explained = {fault.path for fault in faults}
-    faults += [fault for fault in _violations(value, contract) if fault.path not in explained]
     faults += broken_rules(value, contract, otherwise_valid=not faults)
     return value, [*repairs_in(findings), *dict.fromkeys(faults)]
 
 
 def _repair(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
+    """The value as far as it can be repaired, with the repairs and what is still wrong by the schemas."""
     findings: Findings = []
     for _ in range(_MAX_PASSES):
+        if contract.plainly_takes(value):
+            return value, findings
         found: Findings = []
         mended = Walk(contract).value(value, contract.root, (), found)
         if not isinstance(mended, dict):
@@ -130,7 +140,8 @@ def _repair(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], 
         findings += found
         if not found or faults_in(found):
             break
-    return value, findings
+    explained = {fault.path for fault in faults_in(findings)}
+    return value, findings + [fault for fault in _violations(value, contract) if fault.path not in explained]
 
 
 def _violations(value: dict[str, Any], contract: Contract) -> list[Fault]:

@@ -4,9 +4,11 @@ import json
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 from cachetools import LRUCache, cached
 
+from proxy.repair.plain import is_plainly_right
 from tool_registry.schema.document import Schema
 from tool_registry.schema.positions import SchemaPosition
 from tool_registry.tool import Policy, Tool, UnknownKeys
@@ -48,11 +50,22 @@ class Contract:
         schemas = [offered, self.registered] if self.registered else [offered]
         self.root = SchemaPosition.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))
-        self.has_maps = any("patternProperties" in body for schema in schemas for _, body in schema.bodies())
+        self.has_maps = any(_uses(schema, "patternProperties") for schema in schemas)
+        self._may_change_valid_call = bool(self.policy.fields) or _uses(self.registered, "default")
         self.unreadable = _first_problem(offered)
+
+    def plainly_takes(self, arguments: dict[str, Any]) -> bool:
+        """True only if the schemas accept the arguments, and nothing in them is to be repaired."""
+        if self._may_change_valid_call:
+            return False
+        return all(is_plainly_right(arguments, node.body) for node in self.root.nodes)
 
     def field_of(self, path: Path) -> str:
         return ".".join(str(step) if step in self._field_names else "*" for step in path)
+
+
+def _uses(schema: Schema | None, keyword: str) -> bool:
+    return schema is not None and any(keyword in body for _, body in schema.bodies())
 
 
 def _first_problem(schema: Schema) -> str | None:

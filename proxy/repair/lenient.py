@@ -23,6 +23,7 @@ _SPACE = re.compile(r"[ \t\r\n]*+")
 _WORD = re.compile(r"[\w$][\w$-]*+")
 _WORDS = {"true": True, "false": False, "null": None, "undefined": UNDEFINED}
 _PYTHON_WORDS = {"True": True, "False": False, "None": None}
+_PLAIN_STRING = re.compile(r'"[^"\\\x00-\x1f]++"')
 _STRING_BODY = {
     '"': re.compile(r'(?:[^"\\]++|\\.)*+', re.S),
     "'": re.compile(r"(?:[^'\\]++|\\.)*+", re.S),
@@ -246,6 +247,12 @@ class Reader:
         quote = self.text[self.at]
         if quote == "<":
             return self._delimited()
+        plain = self._skip(_PLAIN_STRING)
+        if plain:
+            return plain[1:-1]
+        return self._quoted(quote)
+
+    def _quoted(self, quote: str) -> str:
         if self.text.startswith(quote * 3, self.at):
             quote *= 3
         body = _STRING_BODY[quote].match(self.text, self.at + len(quote))

@@ -47,7 +47,8 @@ class Walk:
         return self._convert(value, branches, path, findings)
 
     def _scalar(self, value: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
-        value = self._unalias(value, path, findings)
+        if self._policy.fields:
+            value = self._unalias(value, path, findings)
         branches = position.branches(value)
         for branch in branches:
             if branch.suits(value):

@@ -111,6 +111,12 @@ def test_whatever_is_delivered_is_valid_and_needs_no_second_repair(case, noise, 
         assert (again.outcome, again.arguments) == ("valid", verdict.arguments)
 
 
+@given(calls(PLAIN_SCHEMAS), st.dictionaries(st.sampled_from([*KEYS, "user_id"]), JSON, max_size=1))
+def test_the_quick_test_of_a_plain_call_changes_no_verdict(case, noise):
+    schema, value = case
+    assert verdict_on(value | noise, schema) == verdict_on(value | noise, schema | {"minProperties": 0})
+
+
 @given(calls(SCHEMAS), st.sampled_from([json.dumps, repr, SPELLINGS[1]]))
 def test_no_proper_prefix_of_a_call_is_delivered(case, spell):
     schema, value = case
