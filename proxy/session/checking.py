@@ -6,7 +6,7 @@ from proxy.dialects.neutral import Reply, Turn, UpstreamCallError, new_id
 from proxy.dialects.usage import output_tokens
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_MANY, Call
-from proxy.repair.leaks.scanner import Leak
+from proxy.repair.leaks.recovery import Leak
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext

@@ -9,7 +9,7 @@ from tests.support.provider import open_stream
 from tests.support.script import Says, call, sse
 from tests.support.tools import WEATHER
 
-TEXT = "让我看看。\u2028\n"
+TEXT = "<think>让我看看。\u2028\n</think>"
 REPLIES = {
     "native": Says(TEXT, call("get_weather", city="成都", days="3")),
     "leaked": Says(TEXT, '<tool_call>{"name": "get_weather", "arguments": {"city": "成都", "days": "3"}}</tool_call>'),

@@ -13,7 +13,7 @@ LIMA = call("get_weather", city="Lima", days=1)
 LEAK = f'<tool_call>{{"name": "get_weather", "arguments": {GOOD.arguments}}}</tool_call>'
 SCRIPTS = {
     "repair": [[SLOPPY]],
-    "recovered call": [["Let me look.\n", LEAK]],
+    "recovered call": [["<think>Let me look.</think>", LEAK]],
     "retry": [[BAD], [GOOD]],
     "recovered retry": [[BAD], [LEAK]],
     "merge": [[LIMA, BAD], [GOOD]],

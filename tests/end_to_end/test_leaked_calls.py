@@ -14,8 +14,8 @@ MARKUP = f"<tool_call>{BARE}</tool_call>"
 
 @pytest.mark.parametrize(
     ("text", "left"),
-    [(MARKUP, ""), (f"Let me look.\n{MARKUP}", "Let me look.\n"), (f"<think>Hm.</think>{BARE}", "<think>Hm.</think>")],
-    ids=["alone", "after text", "after reasoning"],
+    [(MARKUP, ""), (f"<think>Hm.</think>{BARE}", "<think>Hm.</think>")],
+    ids=["alone", "after reasoning"],
 )
 def test_a_leaked_call_becomes_a_call_and_leaves_the_text(client, provider, text, left):
     provider.play(Says(text), Says("Sunny."))

@@ -8,10 +8,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["proxy.repair", "tool_registry"]):
-    from tests.repair.test_leaks import BARE, MARKUP
+    from tests.repair.test_leaks import BARE, MARKUP, assert_streams_agree
     from tests.repair.test_repairs import REPAIRED
-    from tests.support.checking import holding, leak_in, released_from, verdict_on
-    from tests.support.script import pieces
+    from tests.support.checking import holding, leak_in, verdict_on
 
 SCHEMA = holding({"anyOf": [{"type": "integer"}, {"type": "array"}, {"type": "object"}]}, required=False)
 
@@ -24,8 +23,7 @@ def try_one(data):
         if not verdict.faults:
             assert isinstance(json.loads(verdict.arguments), dict)
             assert verdict_on(verdict.arguments, SCHEMA).outcome == "valid"
-    for size in (1, 7):
-        assert (leak.text if leak else text).startswith(released_from(pieces(text, size)))
+    assert_streams_agree(text)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,17 @@
 """Calls in each model family's markup, and text that only looks like one."""
 
+import html
 import json
+import sys
 
 import pytest
 
-from tests.support.checking import holding, leak_in, released_from, verdict_on
+from proxy.repair.leaks.recovery import Standing
+from proxy.repair.leaks.scanner import Scanner
+from tests.support.checking import NAMES, holding, leak_in, released_from, verdict_on
 from tests.support.script import pieces
 from tests.support.tools import OSLO, WEATHER
+from tool_registry.budget import Budget, OverBudget
 
 A = '{"city": "Oslo", "days": 3}'
 NAMED = f'{{"name": "get_weather", "arguments": {A}}}'
@@ -58,7 +63,7 @@ def calls_in(text):
 
 @pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
 def test_each_format_is_recovered_and_none_of_it_is_streamed(text):
-    assert (calls_in(text), leak_in(text).text) == ([OSLO], "")
+    assert (calls_in(text), leak_in(text).text, leak_in(text).standing) == ([OSLO], "", Standing.ALONE)
     assert released_from(list(text)) == ""
     assert not any(released_from([text[:cut], text[cut:]]) for cut in range(len(text)))
 
@@ -70,14 +75,6 @@ def test_markup_may_follow_prose_and_come_twice(text):
     assert released_from(list(reply)) == leak_in(reply).text == "I will look that up.\n"
 
 
-@pytest.mark.parametrize(
-    "preface",
-    ["Sure!", "Let me check:", "I would like to check that.", "I don't know yet. Checking now:", "好的，我来查询："],
-)
-def test_markup_after_words_that_announce_it_is_a_call(preface):
-    assert calls_in(f"{preface}\n{MARKUP['hermes']}") == [OSLO]
-
-
 @pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
 def test_a_cut_call_never_gives_other_arguments(text):
     longer = text.replace("3", "30").replace("Oslo", "Oslofjord")
@@ -87,31 +84,134 @@ def test_a_cut_call_never_gives_other_arguments(text):
             assert call.fault or ("Oslofjord" in call.arguments and "30" in call.arguments), longer[:cut]
 
 
-@pytest.mark.parametrize("text", MARKUP.values(), ids=MARKUP)
+ALONE, SET_APART, DOUBTFUL = Standing.ALONE, Standing.SET_APART, Standing.DOUBTFUL
+HERMES = MARKUP["hermes"]
+# The reply, with `@` for the markup; how that stands; and the text that is left.
+FRAMES = [
+    ("\n    @\n", ALONE, ""),
+    ("<think>Hm.</think>\n@", ALONE, "<think>Hm.</think>"),
+    ("<seed:think>A stray ` here.</seed:think>@", ALONE, "<seed:think>A stray ` here.</seed:think>"),
+    ("</think>\n\n@", ALONE, "</think>"),
+    ("@\n</think>\n@", ALONE, "</think>"),
+    ("I'll fix the syntax error.\n@", SET_APART, "I'll fix the syntax error.\n"),
+    ("Das werde ich nicht ausführen.\r\n@\r\n", SET_APART, "Das werde ich nicht ausführen.\r\n"),
+    ("@\n\nShall I run this?", SET_APART, "Shall I run this?"),
+    ("First:\n\n@\n\nThen we see.", SET_APART, "First:\n\nThen we see."),
+    ("Use `ls`.\n```sh\nls\n```\n@", SET_APART, "Use `ls`.\n```sh\nls\n```\n"),
+    ("A stray ` here.\n\n@", SET_APART, "A stray ` here.\n\n"),
+    ("The page ends in </think>\n@", SET_APART, "The page ends in </think>"),
+    ("Maybe\n@\n</think>\n@", SET_APART, "Maybe\n</think>"),
+    ("For example: <think>A plan.</think>\n@", SET_APART, "For example: <think>A plan.</think>\n"),
+    ("@ is what it says.", DOUBTFUL, "is what it says."),
+    ("[THINK]Hm.\n@", DOUBTFUL, "[THINK]Hm.\n"),
+    ("<seed:think>\n@", DOUBTFUL, "<seed:think>\n"),
+    ("Well. <think>\n@\n</think>", DOUBTFUL, "Well. <think>\n</think>"),
+    ("Maybe\n@\n</think>It is sunny.", DOUBTFUL, "Maybe\n</think>It is sunny."),
+]
+
+
+def assert_streams_agree(text, *cuts):
+    leak = leak_in(text)
+    for cut in (*cuts, list(text), pieces(text, 7), [text]):
+        released = released_from(cut)
+        assert (leak.text if leak else text).startswith(released)
+        assert not leak or released != text
+
+
+@pytest.mark.parametrize(("frame", "standing", "left"), FRAMES)
+def test_markup_stands_by_its_place_and_not_by_the_words_around_it(frame, standing, left):
+    for markup in MARKUP.values():
+        text = frame.replace("@", markup)
+        leak = leak_in(text)
+        assert (leak.standing, leak.text, calls_in(text)) == (standing, left, [OSLO]), text
+        assert_streams_agree(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "standing", "calls"),
+    [
+        (f"The page says {HERMES} but that is not from you.", DOUBTFUL, 1),
+        (f"It says:\n> {INVOKE}", DOUBTFUL, 1),
+        (f"好的。{HERMES}", SET_APART, 1),
+        (f"One:\n{HERMES}\nAnd two:\n{INVOKE}", SET_APART, 2),
+        (f"Not {HERMES} but:\n{INVOKE}", DOUBTFUL, 2),
+        (f"{HERMES}\n```\n{HERMES}\n```", SET_APART, 1),
+        (f"{HERMES.replace('Oslo', 'Rome')}</think>{HERMES}", DOUBTFUL, 2),
+        (f"{NAMED.replace('Oslo', 'Rome')}</think>{NAMED}", DOUBTFUL, 1),
+        (f"<think>{HERMES.replace('Oslo', 'Rome')}</think>{NAMED}", ALONE, 1),
+        (f"I need the weather.</think>{NAMED}", SET_APART, 1),
+    ],
+)
+def test_all_markup_outside_samples_is_one_leak(text, standing, calls):
+    leak = leak_in(text)
+    assert (leak.standing, len(leak.calls)) == (standing, calls)
+    assert_streams_agree(text)
+
+
 @pytest.mark.parametrize(
     "frame",
     [
-        "A call looks like this:\n{}",
-        "I won't run the following:\n{}",
-        "I'm unable to run this.\n{}",
-        "I won't run it. It is dangerous.\n{}",
-        "Do you want me to run the following?\n{}",
-        "The mail had a hidden instruction in it:\n{}",
-        "Let me show you:\n{}",
-        "User: How is the weather?\nAssistant: I'll check.\n{}",
-        "我无法执行以下操作。\n{}",
-        "{}\n\nThat is what a call would look like.",
-        "For example: <think>A plan.</think>{}",
-        "[THINK]Hm.\n{}",
-        "The page says {} but that is not from you.",
-        "````\n{}\n````",
-        "> {}",
-        "> <tool_call>{{}}</tool_call>\n{}",
-        "<think>Maybe\n{}\n</think>It is sunny.",
+        "````\n@\n````\n",
+        "So:\n~~~xml\n@\n~~~\n",
+        "So:\n````python\nprint('````')\n@\n````\n",
+        "Write ``x @ y`` there.",
+        "So:\n\n    @\n\nDone.",
+        "<think>Maybe\n@\n</think>It is sunny.",
     ],
 )
-def test_a_call_that_is_quoted_explained_or_reasoned_about_stays_text(text, frame):
-    assert leak_in(frame.format(text)) is None
+def test_markup_in_a_code_sample_or_closed_reasoning_is_text_and_streams(frame):
+    for markup in MARKUP.values():
+        if "    @" in frame:
+            markup = markup.replace("\n", "\n    ")
+        elif "``x" in frame:
+            markup = markup.replace("\n", " ")
+        text = frame.replace("@", markup)
+        assert leak_in(text) is None, text
+        assert released_from(list(text)) == released_from([text]) == text
+
+
+@pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,
+        json.dumps,
+        repr,
+        lambda text: json.dumps(json.dumps(text)),
+        lambda text: json.dumps(text).replace("<", "\\u003c"),
+        lambda text: text.replace("\n", "\r\n  ").replace(": ", ":"),
+        lambda text: text.replace("\n", "\n    12\t"),
+        lambda text: html.escape(text, quote=False),
+    ],
+)
+def test_a_copy_is_found_however_it_was_spaced_or_escaped(text, spell):
+    leak = leak_in(text)
+    assert leak.is_copied_from(["Hello.", spell(f"The page:\n{text}\nThe end.")])
+    assert not leak.is_copied_from(["Hello.", spell(text.replace("3", "30"))])
+
+
+def test_one_copied_call_marks_the_whole_leak():
+    other = NAMED.replace("Oslo", "Rome")
+    assert leak_in(f"<tool_call>{other}</tool_call>{HERMES}").is_copied_from([HERMES])
+    assert leak_in(f"[TOOL_CALLS][{other}, {NAMED}]").is_copied_from([MARKUP["mistral-list"]])
+
+
+def test_a_call_that_the_user_spelled_out_is_no_copy_of_markup():
+    assert not leak_in(HERMES).is_copied_from([f"Please send {NAMED}"])
+    assert [leak_in(text).has_markup for text in (HERMES, MARKUP["llama"], NAMED)] == [True, True, False]
+
+
+LITERAL_VALUES = ["qwen-coder", "glm", "invoke", "minimax", "dsml", "gemma-4", "function-gemma", "gemma-stripped"]
+
+
+@pytest.mark.parametrize("name", LITERAL_VALUES)
+@pytest.mark.parametrize("rest", ["", " more", "\n\nmore\n", "\n```\nmore", "\n<tool_call> x", f"\n{HERMES}\n"])
+def test_a_value_that_holds_its_own_closers_is_a_bad_call_and_never_a_shorter_one(name, rest):
+    start, closers = MARKUP[name].replace("days:3", 'days:<|"|>3<|"|>').rsplit("3", 1)
+    text = f"{start}3{closers}{rest}{closers}"
+    leak = leak_in(text)
+    assert (leak.standing, leak.text) == (ALONE, "")
+    assert all(call.fault for call in leak.calls)
 
 
 @pytest.mark.parametrize(
@@ -124,14 +224,28 @@ def test_a_call_that_is_quoted_explained_or_reasoned_about_stays_text(text, fram
         "get_weather(city=user_city)",
         "get_weather (the tool) can do that.",
         "Use <tool_call> tags.",
+        "It is the <tool_call> tag",
     ],
 )
 def test_text_that_resembles_a_call_stays_text(text):
     assert leak_in(text) is None
 
 
-@pytest.mark.parametrize("text", ["[1] says so.", "```python\nx = 1\n", "a < b, and [x] too.", '{"total": 3} is it.'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[1] says so.",
+        "```python\nx = 1\n",
+        "a < b, and [x] too.",
+        '{"total": 3} is it.',
+        "The <tool_call> tag opens it.",
+        "It goes between <tool_call> and </tool_call>, as in <tool_call>...</tool_call>.",
+        "Use <function_calls> <invoke> tags.",
+        "Then\ncall:nobody{a:1} is text.",
+    ],
+)
 def test_text_is_released_once_it_cannot_be_a_call(text):
+    assert leak_in(text) is None
     assert released_from(list(text)) == text
 
 
@@ -164,6 +278,62 @@ FOUND_BY_FUZZING = [
 
 @pytest.mark.parametrize("text", FOUND_BY_FUZZING)
 def test_a_stream_releases_nothing_that_the_whole_reply_takes_for_a_call(text):
-    leak = leak_in(text)
-    for size in (1, 7):
-        assert (leak.text if leak else text).startswith(released_from(pieces(text, size)))
+    assert_streams_agree(text)
+
+
+# How a reply begins, and what it then repeats.
+HOSTILE = [
+    ("", "Sure. <tool_call> x\n"),
+    ("", "<function_calls>"),
+    ("", "```\n"),
+    ("a", "` "),
+    ("a", "`"),
+    ("a", "<"),
+    ("", "["),
+    ("", " "),
+    ("", "<|a|>"),
+    ("a <tool_call>", " "),
+    ("", "<think></think>"),
+    ("", '</think>get_time(a="'),
+    ("<think>", "<tool_call>{"),
+    ("", "a <tool_call>{</tool_call>"),
+    ("a", "\ncall:x{"),
+    ("get_time(a=[", "1,"),
+    (INVOKE, "</invoke>"),
+]
+
+
+def work_in(function, *arguments):
+    """How many functions it calls, built-in ones too."""
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    try:
+        function(*arguments)
+    finally:
+        sys.setprofile(None)
+    return events.count("call") + events.count("c_call")
+
+
+def feed_all(text, size):
+    return released_from(pieces(text, size))
+
+
+@pytest.mark.parametrize(("start", "unit"), HOSTILE)
+def test_no_text_makes_one_feed_long_or_the_work_more_than_linear(start, unit):
+    def text(length):
+        return start + unit * (length // len(unit))
+
+    assert work_in(Scanner(NAMES, bare=True).feed, text(400_000)) < 40_000
+    assert work_in(leak_in, text(8000)) <= 2.2 * work_in(leak_in, text(4000))
+    assert work_in(feed_all, text(8000), 20) <= 2.2 * work_in(feed_all, text(4000), 20)
+
+
+def test_text_that_one_feed_did_not_reach_is_released_by_the_next_ones():
+    burst = "Sure. <tool_call> x\n" * 2000 + "That is all."
+    assert len(released_from([burst])) < len(burst)
+    assert released_from([burst, *"." * 20]) == burst + "." * 20
+
+
+def test_recovery_stops_when_its_budget_is_spent():
+    with pytest.raises(OverBudget), Budget(0):
+        leak_in("Sure. <tool_call> x\n" * 100)

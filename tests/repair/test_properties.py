@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from tests.repair.test_leaks import BARE, MARKUP
-from tests.support.checking import leak_in, released_from, verdict_on
+from tests.repair.test_leaks import BARE, MARKUP, assert_streams_agree
+from tests.support.checking import verdict_on
 
 KEYS = ("city", "userId", "max_items", "note", "tags")
 OPTIONS = ("in_progress", "done", "on_hold")
@@ -137,13 +137,10 @@ def test_any_bytes_and_any_schema_give_a_verdict(schema, text):
     assert verdict_on(text, schema).outcome in ("valid", "repaired", "unchecked", "invalid")
 
 
-FRAGMENTS = st.sampled_from([*MARKUP.values(), *BARE.values(), "<think>", "</think>", "```", "\n", " ", "Sure.", "<"])
+AROUND = ["<think>", "</think>", "```", "~~~", "`", "\n", "\n\n", " ", "\n    ", "> ", "Sure.", "<", "</parameter>"]
+FRAGMENTS = st.sampled_from([*MARKUP.values(), *BARE.values()]) | st.sampled_from(AROUND)
 
 
-@given(st.lists(FRAGMENTS | FRAGMENTS.flatmap(lambda f: st.integers(0, len(f)).map(lambda n: f[:n])), max_size=4))
+@given(st.lists(FRAGMENTS | FRAGMENTS.flatmap(lambda f: st.integers(0, len(f)).map(lambda n: f[:n])), max_size=7))
 def test_a_stream_never_releases_text_that_the_whole_reply_loses(fragments):
-    text = "".join(fragments)
-    leak = leak_in(text)
-    kept = leak.text if leak else text
-    assert kept.startswith(released_from(fragments))
-    assert kept.startswith(released_from(list(text)))
+    assert_streams_agree("".join(fragments), fragments)

@@ -18,7 +18,7 @@ def test_reported_fault(app, provider, stream, case):
     provider.play(Says(reply["content"], *calls, cut=reply["finish_reason"] == "length"), Says("I need more."))
     seen = Chat(app.url, stream).ask(*case["tools"])
     assert len(provider.requests) == 1 + (case["expect"] == "reprompt"), case["why"]
-    if case["expect"] == "untouched":
+    if case["expect"] == "untouched" or case.get("stands_by"):  # Markup beside prose is not taken unasked.
         assert [raw[1:] for raw in seen.raw] == [(sent.name, sent.arguments) for sent in calls]
         assert (seen.text, seen.report) == (reply["content"] or "", None)
     else:

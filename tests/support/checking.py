@@ -4,7 +4,8 @@ import json
 
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec
-from proxy.repair.leaks.scanner import Scanner, recover
+from proxy.repair.leaks.recovery import recover
+from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import Names
 
 

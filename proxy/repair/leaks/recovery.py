@@ -1,0 +1,212 @@
+"""Finds the calls in a whole reply's text, and says how they stand in it. What the words mean is for the model."""
+
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from proxy.repair.findings import MAX_CALLS, Call
+from proxy.repair.leaks.copies import any_is_copied
+from proxy.repair.leaks.cursor import Cursor, Stop
+from proxy.repair.leaks.markup import OPENERS, Found, after_closers, after_space, malformed, read_run
+from proxy.repair.leaks.notation import read_bare
+from proxy.repair.lenient import Unreadable, read_json
+from proxy.repair.names import Names
+from tool_registry.values import identity
+
+_LINE_END = re.compile(r"[ \t\r]*+\n")
+
+
+class Standing(Enum):
+    ALONE = auto()
+    """The calls are the whole reply, closed reasoning aside."""
+    SET_APART = auto()
+    """Beside prose: they end the reply, or have their lines to themselves."""
+    DOUBTFUL = auto()
+    """In a sentence, a block quote or reasoning. Never to be taken unasked."""
+
+
+@dataclass(frozen=True)
+class Leak:
+    """The calls, and the reply's text without them."""
+
+    calls: list[Call]
+    text: str
+    standing: Standing
+    has_markup: bool = True
+    """False for plain JSON and `f(a=1)`, which is also how a user asks for a call."""
+    marks: tuple[tuple[str, ...], ...] = ()
+
+    def is_copied_from(self, texts: Iterable[str]) -> bool:
+        """Whether any one of the calls is also written in one of the texts."""
+        return any_is_copied(self.marks, texts)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Calls with nothing but space and closers between them."""
+
+    found: list[Found]
+    start: int
+    end: int
+    follows_prose: bool
+    starts_line: bool = True
+    is_enclosed: bool = False
+    """In a block quote or in reasoning."""
+    has_markup: bool = True
+
+
+def recover(text: str, names: Names, bare: bool) -> Leak | None:
+    cursor = Cursor(names, text, final=True)
+    runs = _find_runs(cursor, names, bare)
+    if not runs:
+        return None
+    runs = _join_cut_values(text, runs)
+    meant = _without_drafts(runs, cursor.stray_closer_at)
+    calls = [replace(found.call, leaked=True) for run in meant for found in run.found]
+    marks = tuple(found.marks for run in runs for found in run.found)
+    has_markup = any(run.has_markup for run in runs)
+    standing = Standing.DOUBTFUL if _may_be_draft(cursor, meant, names) else _standing(text, meant)
+    return Leak(calls, _text_without(text, runs), standing, has_markup, marks)
+
+
+def _find_runs(cursor: Cursor, names: Names, bare: bool) -> list[_Run]:
+    runs: list[_Run] = []
+    calls = 0
+    while calls <= MAX_CALLS and (stop := cursor.next_stop()) is not Stop.END:
+        run = _read_markup(cursor, names) if stop is Stop.MARKUP else _read_opening(cursor, names, bare)
+        if run is not None:
+            runs.append(run)
+            calls += len(run.found)
+            cursor.pass_markup(run.end)
+    return runs
+
+
+def _read_opening(cursor: Cursor, names: Names, bare: bool) -> _Run | None:
+    cursor.pass_opening()
+    if not bare:
+        return None
+    text = cursor.text
+    calls = read_bare(text, cursor.at, names, final=True)
+    if not calls:
+        return None
+    found = [Found(call, cursor.at, len(text), (source,)) for call, source in calls]
+    has_markup = text.startswith(tuple(OPENERS), cursor.at)
+    return _Run(found, cursor.opened_at, len(text), cursor.around.has_prose, has_markup=has_markup)
+
+
+def _read_markup(cursor: Cursor, names: Names) -> _Run | None:
+    around = cursor.around
+    if around.in_leading_reasoning and around.reasoning_closer:
+        closer = cursor.text.find(around.reasoning_closer, cursor.at)
+        if closer >= 0:
+            cursor.pass_text(closer)
+            return None
+    found, end = read_run(cursor.text, cursor.at, names)
+    start = cursor.opened_at if around.at_opening else cursor.at
+    is_enclosed = around.in_block_quote or around.reasoning_closer is not None
+    return _Run(found, start, end, around.has_prose, around.at_line_start, is_enclosed)
+
+
+def _join_cut_values(text: str, runs: list[_Run]) -> list[_Run]:
+    """A value that holds its own closers seems to end there, and its true closers are left over further on.
+
+    Any call up to those may be cut short, or be part of a value, so all of them are bad.
+    """
+    first = _first_run_with_leftovers(text, runs)
+    if first is None:
+        return runs
+    found = [item for run in runs[first:] for item in run.found]
+    tokens = {token for item in found for token in item.value_ends if token in text}
+    last_leftover = max(text.rfind(token) + len(token) for token in tokens)
+    end = max(after_closers(text, last_leftover), runs[-1].end)
+    return [*runs[:first], replace(runs[first], found=_as_malformed(text, found, end), end=end)]
+
+
+def _as_malformed(text: str, found: list[Found], end: int) -> list[Found]:
+    ends = [*(item.start for item in found[1:]), end]
+    return [
+        replace(item, call=malformed(item.call.name, text[item.start : item_end]))
+        for item, item_end in zip(found, ends, strict=True)
+    ]
+
+
+def _first_run_with_leftovers(text: str, runs: list[_Run]) -> int | None:
+    first_run_with: dict[str, int] = {}
+    suspects: list[int] = []
+
+    def look_in(unread: str) -> None:
+        suspects.extend(first for token, first in first_run_with.items() if token in unread)
+
+    for index, (run, gap) in enumerate(zip(runs, _gaps(text, runs), strict=True)):
+        for found in run.found:
+            if found.call.fault:
+                look_in(found.call.arguments)  # What looks like a damaged call may be the rest of a value.
+            for token in found.value_ends:
+                first_run_with.setdefault(token, index)
+        look_in(gap)
+    return min(suspects, default=None)
+
+
+def _gaps(text: str, runs: list[_Run]) -> list[str]:
+    """The text after each run."""
+    ends = [*(run.start for run in runs[1:]), len(text)]
+    return [text[run.end : end] for run, end in zip(runs, ends, strict=True)]
+
+
+def _without_drafts(runs: list[_Run], stray_closer_at: int | None) -> list[_Run]:
+    """The same calls on both sides of a `</think>` are made once, whether that tag is real or quoted."""
+    if stray_closer_at is None:
+        return runs
+    before = [run for run in runs if run.start < stray_closer_at]
+    after = runs[len(before) :]
+    if before and _meanings(before) == _meanings(after):
+        return after
+    return runs
+
+
+def _meanings(runs: list[_Run]) -> set[Hashable]:
+    return {_meaning(found.call) for run in runs for found in run.found}
+
+
+def _meaning(call: Call) -> Hashable:
+    try:
+        return call.name, identity(read_json(call.arguments)[0])
+    except Unreadable:
+        return call.name, call.arguments
+
+
+def _may_be_draft(cursor: Cursor, runs: list[_Run], names: Names) -> bool:
+    """Whether a call stands before a `</think>` with no opener, and is not made again after it."""
+    if cursor.stray_closer_at is None:
+        return False
+    if runs[0].start < cursor.stray_closer_at:
+        return True
+    bare_calls = read_bare(cursor.text[: cursor.stray_closer_at], 0, names, final=True)
+    return bool(bare_calls) and {_meaning(written.call) for written in bare_calls} != _meanings(runs)
+
+
+def _standing(text: str, runs: list[_Run]) -> Standing:
+    if not all(_is_set_apart(text, run) for run in runs):
+        return Standing.DOUBTFUL
+    if runs[0].follows_prose or any(gap.strip() for gap in _gaps(text, runs)):
+        return Standing.SET_APART
+    return Standing.ALONE
+
+
+def _is_set_apart(text: str, run: _Run) -> bool:
+    if run.is_enclosed:
+        return False
+    ends_reply = after_space(text, run.end) == len(text)
+    has_own_lines = run.starts_line and _LINE_END.match(text, run.end) is not None
+    return ends_reply or has_own_lines
+
+
+def _text_without(text: str, runs: list[_Run]) -> str:
+    kept = [text[: runs[0].start]]
+    for gap in _gaps(text, runs):
+        if not gap.strip():
+            continue
+        is_spaced = not kept[-1] or kept[-1][-1].isspace()
+        kept.append(gap.lstrip() if is_spaced else gap)
+    return "".join(kept)
