@@ -19,6 +19,7 @@ from proxy.repair.findings import (
     repairs_in,
 )
 from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
+from proxy.repair.swallowed import swallowed_fields
 from proxy.repair.untyped import typed
 from proxy.repair.violations import violations
 from proxy.repair.walk import Walk
@@ -119,8 +120,9 @@ def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Fi
 
 
 def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
+    swallowed = swallowed_fields(value, contract.root)
     value, findings = _repair(value, contract)
-    faults = faults_in(findings)
+    faults = swallowed + faults_in(findings)
     faults += broken_rules(value, contract, otherwise_valid=not faults)
     return value, [*repairs_in(findings), *dict.fromkeys(faults)]
 

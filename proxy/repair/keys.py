@@ -6,6 +6,7 @@ from typing import Any
 
 from proxy.repair.contract import Contract
 from proxy.repair.findings import Fault, Findings, Repair
+from proxy.repair.symbols import case_matters
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
@@ -46,6 +47,8 @@ class _UndeclaredKeys:
             return self._drop(key)
         if self._is_one_more_key(key):
             return None
+        if self._is_entry_of_map(key):
+            return self._keep_entry(key)
         return self._rename(key)
 
     def _drop(self, key: str) -> Repair | Fault | None:
@@ -65,6 +68,22 @@ class _UndeclaredKeys:
             return False
         return all(name in self._value for name in fields)
 
+    def _is_entry_of_map(self, key: str) -> bool:
+        """Where the schema says what other keys hold, `http_proxy` is a key in its own right beside `HTTP_PROXY`."""
+        is_typed = any(node.body for node in self._branch.child(key).nodes)
+        return is_typed and not self._branch.lists_its_keys and not self._is_alias(key)
+
+    def _keep_entry(self, key: str) -> Fault | None:
+        item = self._value[key]
+        fields = self._meanings[key]
+        # A value that only the declared field takes speaks for that field, and the key for the map.
+        if self._branch.child(key).accepts(item) or not any(self._branch.child(name).accepts(item) for name in fields):
+            return None
+        return self._misspelt(key)
+
+    def _misspelt(self, key: str) -> Fault:
+        return Fault("name", "misspelt-key", (*self._path, key), " / ".join(self._meanings[key]))
+
     def _is_alias(self, key: str) -> bool:
         return next(iter(self._meanings[key].values())) == "key-alias"
 
@@ -72,7 +91,9 @@ class _UndeclaredKeys:
         fields = self._meanings[key]
         field, repair = next(iter(fields.items()))
         if len(fields) > 1 or self._contract.policy.is_critical((*self._path, field)):
-            return Fault("name", "misspelt-key", (*self._path, key), " / ".join(fields))
+            return self._misspelt(key)
+        if repair == "key-case" and case_matters(key, field):
+            return self._misspelt(key)
         if field in self._value or self._claims[field] > 1:
             return Fault("name", "two-keys", (*self._path, key), field)
         self.renamed[key] = field

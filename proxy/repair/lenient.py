@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from decimal import InvalidOperation
 from typing import Any, NoReturn
 
+from proxy.repair import comments
 from proxy.repair.excerpts import CONTROL_TOKEN
 from tool_registry.budget import tick
 from tool_registry.values import UNDEFINED, Number, identity
@@ -19,6 +20,7 @@ MAX_NUMBER_LENGTH = 400
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?")
 _BEGUN_NUMBER = re.compile(r"-?(?:[0-9]++(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]*+)?)?\Z")
+_DOTTED_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _SPACE = re.compile(r"[ \t\r\n]*+")
 _WORD = re.compile(r"[\w$][\w$-]*+")
 _WORDS = {"true": True, "false": False, "null": None, "undefined": UNDEFINED}
@@ -34,7 +36,6 @@ _QUOTE_REPAIRS = {"'": "single-quotes", '"""': "python-literal", "'''": "python-
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u\{|e\[|.)", re.S)
 _ESCAPED = {"\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _RAW_CONTROL = re.compile(r"[\x00-\x1f]")
-_COMMENT = re.compile(r"(?://|#)[^\n\r]*+|/\*.*?\*/", re.S)
 _CLOSER = re.compile(r"[}\])]")
 _OPENING_FENCE = re.compile(r"```[a-zA-Z0-9]*+")
 
@@ -70,6 +71,11 @@ def read_number(text: str) -> int | Number:
     return int(text) if is_whole else number
 
 
+def may_be_thousands(text: str) -> bool:
+    """In much of the world, `10.000` is ten thousand."""
+    return _DOTTED_THOUSANDS.fullmatch(text.strip()) is not None
+
+
 def read_json(text: str) -> tuple[Any, list[str]]:
     """The one value that `text` holds, and the names of the repairs that reading it took."""
     try:
@@ -90,6 +96,8 @@ class Reader:
         self.repairs: dict[str, None] = {}
         self._delimiters = delimiters
         self._escaped = False
+        self._enclosure: comments.Enclosure | None = None
+        self._quotes_of_values: set[str] = set()
 
     def document(self) -> tuple[Any, list[str]]:
         self._skip_debris(closers=False)
@@ -113,13 +121,12 @@ class Reader:
         if character and character not in " \t\r\n/#":
             return character
         while True:
-            after_value = self.text[max(self.at - 1, 0) : self.at].isdigit()
             self.skip_space()
             if self.at == len(self.text):
                 raise Cut(self.at)
             if self.text[self.at] not in "/#":
                 return self.text[self.at]
-            self._skip_comment(after_value)
+            self._skip_comment()
 
     def take(self, token: str) -> bool:
         self.peek()
@@ -138,7 +145,10 @@ class Reader:
             if depth >= MAX_DEPTH:
                 self.fail("too-deep")
             return self._object(depth + 1) if first == "{" else self._list(depth + 1)
-        if first in "\"'<":
+        if first == "<":
+            return self._delimited()
+        if first in "\"'":
+            self._quotes_of_values.add(first)
             return self._string()
         if first in "-0123456789":
             return self._number()
@@ -146,22 +156,7 @@ class Reader:
 
     def entries(self, closer: str) -> Iterator[None]:
         """From an opening bracket, stops at each entry for the caller to read, and ends after `closer`."""
-        self.at += 1
-        if self.take(closer):
-            return
-        while True:
-            yield
-            if self.take(closer):
-                return
-            if not self.take(","):
-                self.fail()
-            after_comma = self.at
-            if self.take(closer):
-                # In `[1, 2, // and so on ]` the comment stands where items belong.
-                if closer != "}" and self.text[after_comma : self.at - 1].strip():
-                    self.fail()
-                self.repairs["trailing-comma"] = None
-                return
+        return self._entries(closer, "list" if closer == "]" else "object")
 
     def key(self) -> str:
         """An object's key and its colon."""
@@ -202,6 +197,34 @@ class Reader:
         self.repairs["repeated-object"] = None
         return first
 
+    def _entries(self, closer: str, enclosure: comments.Enclosure) -> Iterator[None]:
+        outer, self._enclosure = self._enclosure, enclosure
+        self.at += 1
+        is_closed = self._closes_without_comment(closer)
+        while not is_closed:
+            yield
+            is_closed = self._ends_after_entry(closer)
+        self._enclosure = outer
+
+    def _ends_after_entry(self, closer: str) -> bool:
+        if self.take(closer):
+            return True
+        if not self.take(","):
+            self.fail()
+        if not self._closes_without_comment(closer):
+            return False
+        self.repairs["trailing-comma"] = None
+        return True
+
+    def _closes_without_comment(self, closer: str) -> bool:
+        """Where an entry could begin, a comment with none after it stands for entries: `{"a": 1, /* … */}`."""
+        start = self.at
+        if not self.take(closer):
+            return False
+        if self.text[start : self.at - 1].strip():
+            raise Unreadable("comment", start)
+        return True
+
     def _object(self, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
         for _ in self.entries("}"):
@@ -214,7 +237,7 @@ class Reader:
     def _list(self, depth: int) -> list[Any]:
         if self.text[self.at] == "[":
             return [self.value(depth) for _ in self.entries("]")]
-        items = [self.value(depth) for _ in self.entries(")")]
+        items = [self.value(depth) for _ in self._entries(")", "list")]
         self.repairs["python-literal"] = None
         ends_in_comma = self.text[max(self.at - 20, 0) : self.at - 1].rstrip().endswith(",")
         if len(items) == 1 and not ends_in_comma:
@@ -295,18 +318,27 @@ class Reader:
                 raise Cut(len(self.text))
         return self.fail()
 
-    def _skip_comment(self, after_number: bool) -> None:
+    def _skip_comment(self) -> None:
         tick()
-        comment = _COMMENT.match(self.text, self.at)
+        comment = comments.COMMENT.match(self.text, self.at)
         if not comment:
             if self.text[self.at : self.at + 2] in ("/", "/*"):
                 raise Cut(len(self.text))
             self.fail()
-        # `10 // 2` may be a division, and `// ...` stands for values that were left out.
-        if (after_number and re.match(r"//\s*[\d(]", comment[0])) or "..." in comment[0] or "…" in comment[0]:
-            self.fail()
+        self._refuse_other_readings(comment)
         self.repairs["comment"] = None
         self.at = comment.end()
+
+    def _refuse_other_readings(self, comment: re.Match[str]) -> None:
+        if any(comments.may_end_a_string(comment, quote) for quote in self._quotes_of_values):
+            self.fail("inner-quote")
+        if comments.may_be_division(comment):
+            self.fail()
+        # In a stream the comment may yet grow, and its last word with it.
+        if self._enclosure == "object" and comment.end() == len(self.text):
+            raise Cut(len(self.text))
+        if comments.may_stand_for_values(comment, self._enclosure):
+            self.fail("comment")
 
     def _skip_debris(self, *, closers: bool) -> bool:
         """Skips what may lie around a complete value. Returns whether anything follows."""
@@ -322,7 +354,7 @@ class Reader:
             elif closers and self._skip(_CLOSER):
                 self.repairs["stray-closer"] = None
             elif self.text[self.at] in "/#":
-                self._skip_comment(after_number=False)
+                self._skip_comment()
             else:
                 return True
 

@@ -6,7 +6,7 @@ from proxy.repair.contract import Contract
 from proxy.repair.findings import STRICT_NULL, Repair
 from proxy.repair.rules import DECLINE
 from tool_registry.schema.positions import Branch
-from tool_registry.values import UNDEFINED, Path, identity
+from tool_registry.values import UNDEFINED, Path, exact, identity
 
 
 def omission(key: str, item: Any, branch: Branch, contract: Contract, path: Path) -> Repair | None:
@@ -21,6 +21,14 @@ def omission(key: str, item: Any, branch: Branch, contract: Contract, path: Path
     if _may_be_left_out(key, branch, contract, path):
         return Repair("null-omitted", "type", path)
     return None
+
+
+def is_invalid_default(key: str, item: Any, branch: Branch, contract: Contract, path: Path) -> bool:
+    """Whether an optional field holds its own default, which its schema refuses. Absent, it has that very value."""
+    defaults = {identity(exact(default)) for _, default in branch.defaults[key]}
+    if defaults != {identity(item)} or branch.child(key).accepts(item):
+        return False
+    return _may_be_left_out(key, branch, contract, path) and not _is_computed(contract, path)
 
 
 def default_for(key: str, branch: Branch, contract: Contract, path: Path) -> Any:

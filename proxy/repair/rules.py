@@ -4,10 +4,14 @@ import enum
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import chain
 from typing import Any, NamedTuple
 
+import regex
+
 from proxy.repair.findings import Kind
-from proxy.repair.lenient import NUMBER, Unreadable, read_json, read_number
+from proxy.repair.lenient import NUMBER, Unreadable, may_be_thousands, read_json, read_number
+from proxy.repair.symbols import case_matters
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
 from tool_registry.values import dump, exact, identity
@@ -20,7 +24,18 @@ class _Decline(enum.Enum):
 DECLINE = _Decline.DECLINE
 
 _NO_VALUE = frozenset(("", "null", "none", "nil", "undefined", "n/a", "nan"))
-_MAY_BE_SEVERAL = re.compile(r"[,;|\n\r\t，、；]|^\s*[\[({]|\]\s*$|\s-\S|\s[^\s/@]*+[/@]")
+_MAY_BE_SEVERAL = regex.compile(
+    r"""
+    [,;|｜\p{Cc}\p{Zl}\p{Zp}\u3000]             # separators, line breaks and the wide space
+    | [\p{Po}--\p{ASCII}]                      # the commas, stops and bullets of every other script
+    | ^\s*[\[({［【（] | [\]］】]\s*$            # a list, written as text
+    | \s(?:and|or|[&+-])\s | ["']\s+["']       # joined or quoted items
+    | \s[-\#]\S | \s[^\s/@]*+[/@]              # a flag, tag, path or address after the first word
+    | \.\w++\s++[^\s.]++\.\w                   # two names of files or hosts
+    | ^[\d.-]++(?:\s++[\d.-]++)++$             # nothing but numbers
+    """,
+    regex.VERBOSE | regex.V1,
+)
 _PLUS_SIGN = re.compile(r"\+\d")
 _MINUS_SIGN = re.compile(r"-\d")
 _BOOLEANS = {"true": True, "false": False}
@@ -33,7 +48,7 @@ class RepairRule(NamedTuple):
 
 
 def quoted_number(value: Any, branch: Branch) -> Any:
-    if not isinstance(value, str) or not NUMBER.fullmatch(value):
+    if not isinstance(value, str) or not NUMBER.fullmatch(value) or may_be_thousands(value):
         return DECLINE
     try:
         return read_number(value)
@@ -59,6 +74,8 @@ def enum_case(value: Any, branch: Branch) -> Any:
     fits = branch.options_by_fold.get(fold(value), ())
     # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
     if len(fits) != 1 or _changes_sign(value, fits[0], branch):
+        return DECLINE
+    if case_matters(value, fits[0], chain.from_iterable(branch.options_by_fold.values())):
         return DECLINE
     return fits[0]
 
@@ -122,7 +139,11 @@ def _alias_targets(value: Any, aliases: dict[str, Any]) -> list[Any]:
         return [aliases[text]]
     if value in aliases.values():
         return []
-    return [target for alias, target in aliases.items() if fold(alias) == fold(text)]
+    return [target for alias, target in aliases.items() if _is_respelling(text, alias, aliases)]
+
+
+def _is_respelling(text: str, alias: str, aliases: dict[str, Any]) -> bool:
+    return fold(alias) == fold(text) and not case_matters(text, alias, aliases)
 
 
 ITEM_TO_LIST = RepairRule("item-to-list", "type", item_to_list)

@@ -4,7 +4,7 @@ from typing import Any
 
 from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault
-from proxy.repair.lenient import Unreadable, read_json
+from proxy.repair.lenient import Unreadable, may_be_thousands, read_json
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED
@@ -29,6 +29,8 @@ def _readings(text: str, branches: list[Branch]) -> list[Any]:
     except Unreadable:
         return [text]
     if isinstance(value, str) or value is UNDEFINED:
+        return [text]
+    if may_be_thousands(text) and not any("number" in branch.types for branch in branches):
         return [text]
     suited = [reading for reading in (text, value) if any(branch.suits(reading) for branch in branches)]
     if suited:

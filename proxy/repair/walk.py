@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from proxy.repair.contract import Contract
 from proxy.repair.excerpts import shown
-from proxy.repair.findings import Fault, Findings, Repair, faults_in
+from proxy.repair.findings import Fault, Findings, Repair, faults_in, repairs_in
 from proxy.repair.keys import settle_keys
-from proxy.repair.omissions import default_for, omission
+from proxy.repair.omissions import default_for, is_invalid_default, omission
 from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES, value_alias
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
@@ -16,6 +16,7 @@ from tool_registry.values import UNDEFINED, Path, exact, identity, type_of
 
 # In a recursive schema, a default may hold a field that has a default, without end.
 _MAX_DEFAULT_DEPTH = 20
+_LEFT_OUT = object()
 
 
 class Reading(NamedTuple):
@@ -138,18 +139,35 @@ class Walk:
         value, has_strangers = settle_keys(value, branch, self._contract, path, findings)
         result = {}
         for key, item in value.items():
-            field_path = (*path, key)
-            repair = omission(key, item, branch, self._contract, field_path)
-            if repair:
-                findings.append(repair)
-            else:
-                result[key] = self.value(item, branch.child(key), field_path, findings)
+            item = self._field(key, item, branch, (*path, key), findings)
+            if item is not _LEFT_OUT:
+                result[key] = item
         for key in branch.defaults:
             # Beside an undeclared key, the value may be there under the wrong name.
             may_be_misnamed = has_strangers and key in branch.required
             if key not in result and not may_be_misnamed:
                 self._fill(result, key, branch, (*path, key), findings)
         return result
+
+    def _field(self, key: str, item: Any, branch: Branch, path: Path, findings: Findings) -> Any:
+        repair = omission(key, item, branch, self._contract, path)
+        if repair:
+            findings.append(repair)
+            return _LEFT_OUT
+        if key in branch.defaults and is_invalid_default(key, item, branch, self._contract, path):
+            return self._invalid_default(item, branch.child(key), path, findings)
+        return self.value(item, branch.child(key), path, findings)
+
+    def _invalid_default(self, item: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
+        """A default of "5" for an integer is 5, but one of "all" for a list is not ["all"]."""
+        trial: Findings = []
+        repaired = self.value(item, position, path, trial)
+        is_wrapped = any(repair.name == ITEM_TO_LIST.name for repair in repairs_in(trial))
+        if is_wrapped or faults_in(trial) or not position.accepts(repaired):
+            findings.append(Repair("default-omitted", "type", path))
+            return _LEFT_OUT
+        findings += trial
+        return repaired
 
     def _fill(self, result: dict[str, Any], key: str, branch: Branch, path: Path, findings: Findings) -> None:
         default = default_for(key, branch, self._contract, path)

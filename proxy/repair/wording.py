@@ -73,6 +73,22 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "a backslash is ambiguous; write each literal backslash as \\\\",
         "反斜杠有歧义；字面反斜杠请写成 \\\\",
     ),
+    "inner-quote": (
+        'a string seems to end early, before character {detail}; write each quote inside a string as \\"',
+        '字符串似乎在第 {detail} 个字符之前提前结束；字符串内的引号请写成 \\"',
+    ),
+    "comment": (
+        "JSON has no comments (character {detail}); write out every value, and put text in quotes",
+        "JSON 不支持注释（第 {detail} 个字符）；请写出所有的值，文本要加引号",
+    ),
+    "swallowed-field": (
+        "holds the call's own markup and the field {detail}; send each field on its own",
+        "其中混入了调用标记和字段 {detail}；请分别发送每个字段",
+    ),
+    "markup-in-key": (
+        "has call markup in its name; send each field on its own, under its declared name",
+        "字段名中混入了调用标记；请按声明的名称分别发送每个字段",
+    ),
     "repeated-key": ("a key appears twice with different values", "同一个键出现两次且取值不同"),
     "several-objects": (
         "several different objects; send one object per call",
