@@ -12,6 +12,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--generated", type=int, default=2000, metavar="N", help="cases for each generated test")
+
+
+@pytest.fixture
+def generated(request):
+    return request.config.getoption("--generated")
+
+
 @pytest.fixture(scope="session")
 def running_provider():
     provider = Provider()
