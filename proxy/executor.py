@@ -4,14 +4,13 @@ Nobody knows beforehand which check will run away. So each first gets a short tr
 hold, and only those that need more queue for the long lane.
 """
 
-import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar, cast
 
 from proxy.errors import ProxyError, shutting_down
+from proxy.lanes import Lane
 from proxy.spare import Job, SpareDied, SpareProcess
 from tool_registry.budget import Budget, OverBudget
 
@@ -26,23 +25,10 @@ _LONG_SECONDS = 1.0
 _LONG_BYTES_PER_SECOND = 128 * 1024
 
 
-class _Lane:
-    """Checks of about one size queue behind each other, so that a flood of like calls holds only one process."""
-
-    def __init__(self, processes: int) -> None:
-        self._processes = asyncio.Semaphore(processes)
-        self._queues: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-
-    @asynccontextmanager
-    async def turn(self, size: int) -> AsyncIterator[None]:
-        async with self._queues[size.bit_length()], self._processes:
-            yield
-
-
 class CheckExecutor:
     def __init__(self) -> None:
-        self._short_lane = _Lane(processes=1)
-        self._long_lane = _Lane(processes=2)
+        self._short_lane = Lane(processes=1)
+        self._long_lane = Lane(processes=2)
         self._idle: list[SpareProcess] = []
         self._busy: set[SpareProcess] = set()
         self._closed = False
@@ -79,7 +65,7 @@ class CheckExecutor:
                 return await self._run_in(self._long_lane, size, long)
             raise ProxyError(503, "check_failed", f"toolmend: the process that checks calls {death}") from death
 
-    async def _run_in(self, lane: _Lane, size: int, job: Job) -> Any:
+    async def _run_in(self, lane: Lane, size: int, job: Job) -> Any:
         try:
             async with lane.turn(size), self._process() as process:
                 return await process.run(job)

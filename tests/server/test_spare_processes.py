@@ -12,6 +12,7 @@ import pytest
 
 from proxy.errors import ProxyError
 from proxy.executor import CheckExecutor
+from proxy.lanes import Lane
 from tests.support.script import Says, call
 from tests.support.server import COMMAND, environment, eventually
 from tests.support.tools import chat_request, tool
@@ -54,6 +55,36 @@ def test_a_valid_call_overtakes_runaways(start, provider):
         assert not any(runaway.done() for runaway in runaways)
         assert len(spares(own.process)) <= 3
         own.stop()
+
+
+def order_of_turns(sizes, cancelled=()):
+    """The positions of checks that arrive together, in the order in which one process serves them."""
+    order = []
+
+    async def check(lane, position):
+        async with lane.turn(sizes[position]):
+            order.append(position)
+            await asyncio.sleep(0)
+
+    async def arrive():
+        lane = Lane(processes=1)
+        checks = [asyncio.create_task(check(lane, position)) for position in range(len(sizes))]
+        await asyncio.sleep(0)
+        for position in cancelled:
+            checks[position].cancel()
+        await asyncio.wait(checks, timeout=30)
+
+    asyncio.run(arrive())
+    return order
+
+
+def test_a_flood_delays_neither_another_size_nor_the_newest_of_its_own():
+    assert order_of_turns([600, 600, 600, 140, 600, 600]) == [0, 3, 5, 1, 4, 2]
+
+
+@pytest.mark.parametrize("cancelled", range(4))
+def test_a_check_that_is_cancelled_passes_its_turn_on(cancelled):
+    assert set(order_of_turns([600] * 4, [cancelled])) | {cancelled} == {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize("send", [ask, try_runaway])
