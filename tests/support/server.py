@@ -50,12 +50,12 @@ def needs(found, what):
 
 
 class Server:
-    def __init__(self, folder, upstream, *flags, wait=True, prefix=(), **variables):
+    def __init__(self, folder, upstream, *flags, wait=True, prefix=(), command=COMMAND, **variables):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
         self._log = folder / f"toolmend-{self.port}.log"
-        command = [*prefix, *COMMAND, "serve", "--upstream", upstream, "--port", self.port, *flags]
+        command = [*prefix, *command, "serve", "--upstream", upstream, "--port", self.port, *flags]
         variables = environment(**{"TOOLMEND_LOG_FORMAT": "json"} | variables)
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(list(map(str, command)), cwd=folder, env=variables, stdout=log, stderr=log)

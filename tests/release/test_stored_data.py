@@ -1,0 +1,96 @@
+"""What a release stored opens whole with today's code."""
+
+from tests.dialects.test_responses import LIMA, answered_calls
+from tests.support.script import Says, call
+from tests.support.sdks import Chat, Responses
+from tests.support.server import EXAMPLES, App, eventually
+from tests.support.tools import BAD, CLOCK, GOOD, SLOPPY, WEATHER, tool
+
+UNITS = tool("convert", ["unit"], unit={"enum": ["celsius", "fahrenheit"]})
+EXAMPLE_NAMES = sorted(path.stem for path in EXAMPLES.glob("*.yaml"))
+
+
+def as_in(old, new):
+    """`new` without the keys that `old` lacks, since an answer may gain fields."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_in(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_in, old, new))
+    return new
+
+
+def read(server, paths):
+    answers = {path: server.http.get(f"/admin/{path}").raise_for_status().json() for path in paths}
+    for answer in answers.values():
+        answer.pop("since", None)  # moves with the clock
+        answer.pop("warnings", None)  # not stored: lint may learn more
+    return answers
+
+
+def test_tools_versions_and_apps(start_release, start, database_url):
+    old = start_release("--database", database_url)
+    team = App(old, "team")
+    team.configure(max_retries=1, language="zh", exhausted_message="抱歉")
+    App(old, "default").register(WEATHER, fields={"city": {"key_aliases": ["town"]}})
+    for retries in (0, 1):
+        team.register(UNITS, max_retries=retries)
+    team.admin("POST", "tools/convert/rollback", json={"version": 1}).raise_for_status()
+    team.register(CLOCK)
+    team.admin("DELETE", "tools/get_time").raise_for_status()
+    App(old, "gone").register(CLOCK)
+    old.http.delete("/admin/apps/gone").raise_for_status()
+    for name in EXAMPLE_NAMES:
+        # Today's examples may use options that the release does not know.
+        team.admin("PUT", f"tools/{name}", content=(EXAMPLES / f"{name}.yaml").read_bytes())
+    names = [entry["name"] for entry in team.admin("GET", "tools").json()["data"]]
+    paths = ["apps", "tools", "tools?app=team", "tools/get_time/versions?app=team", "tools/get_time/versions?app=gone"]
+    paths += [f"tools/{name}{part}?app=team" for name in names for part in ("", "/versions")]
+    stored = read(old, paths)
+    old.stop()
+
+    new = start("--database", database_url)
+    assert as_in(stored, read(new, paths)) == stored
+    assert len(stored["tools/convert/versions?app=team"]["data"]) == 3
+    restored = new.http.post("/admin/tools/get_time/rollback?app=team", json={"version": 1}).json()
+    assert (restored["version"], restored["parameters"]) == (3, CLOCK["parameters"])
+    trial = {"name": "get_weather", "arguments": {"town": "Oslo", "days": 3}}
+    assert new.http.post("/admin/check", json=trial).json()["arguments"] == {"city": "Oslo", "days": 3}
+
+
+def test_the_journal_and_what_it_suggests(start_release, start, provider, database_url):
+    old = start_release("--database", database_url, "--journal", "values")
+    provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(BAD), Says(BAD))
+    for _ in range(3):
+        Chat(old.url, stream=False).ask()
+    for _ in range(10):
+        provider.play(Says(call("convert", unit="摄氏")), Says(call("convert", unit="celsius")))
+        Chat(old.url, stream=False).ask(UNITS)
+    eventually(lambda: len(old.http.get("/admin/calls").json()["data"]) == 13)
+    paths = ["calls", "stats", "suggestions"]
+    stored = read(old, paths)
+    old.stop()
+
+    new = start("--database", database_url)
+    assert as_in(stored, read(new, paths)) == stored
+    assert "摄氏" in stored["calls"]["data"][0]["arguments"][0]["raw"]
+    (suggestion,) = stored["suggestions"]["data"]
+    assert new.http.post(f"/admin/suggestions/{suggestion['id']}/apply").is_success
+    provider.play(Says(call("convert", unit="摄氏")))
+    assert Chat(new.url, stream=False).ask(UNITS).calls == [("convert", {"unit": "celsius"})]
+    eventually(lambda: new.http.get("/admin/stats").json()["totals"]["calls"] == 14)
+
+
+def test_responses_go_on_across_the_upgrade(start_release, start, provider, database_url):
+    old = start_release("--database", database_url)
+    by_id, by_reference = Responses(old.url, stream=True), Responses(old.url, stream=False)
+    for client in (by_id, by_reference):
+        provider.play(Says(LIMA, BAD), Says(GOOD))
+        client.ask()
+    old.stop()
+
+    by_id.url = by_reference.url = start("--database", database_url).url
+    provider.play(Says("Sunny."), Says("Sunny."))
+    assert (by_id.go_on_by_id().text, answered_calls(provider)) == ("Sunny.", ["Lima", "Oslo"])
+    history = by_reference.history
+    by_reference.history = [{"type": "item_reference", "id": item["id"]} if "id" in item else item for item in history]
+    assert (by_reference.go_on().text, answered_calls(provider)) == ("Sunny.", ["Lima", "Oslo"])
