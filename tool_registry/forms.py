@@ -42,21 +42,31 @@ def read_form(source: Any, name: str | None = None) -> Tool:
     """As `read_tool`, but with the schema and the policy's fit left unchecked."""
     if not isinstance(source, dict):
         raise InvalidDocument([("", "expected a tool: an object with a name and parameters")])
-    if isinstance(source.get("function"), dict):
-        source = {key: value for key, value in source.items() if key != "function"} | source["function"]
-    fields = {key: value for key, value in source.items() if key not in _IGNORED and value is not None}
-    schemas = [fields.pop(key) for key in _SCHEMA_KEYS if key in fields]
-    if len(schemas) > 1:
-        raise InvalidDocument([("parameters", f"give only one of {', '.join(_SCHEMA_KEYS)}")])
-    if "properties" in fields:
-        raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
-    fields["parameters"] = schemas[0] if schemas else {"type": "object", "properties": {}}
+    fields = _with_parameters(_meaningful_fields(source))
     if name is not None and fields.setdefault("name", name) != name:
         raise InvalidDocument([("name", f"the document says {fields['name']!r} but the URL says {name!r}")])
     try:
         return Tool.model_validate(fields)
     except ValidationError as error:
         raise InvalidDocument.from_pydantic(error) from error
+
+
+def _meaningful_fields(source: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(source.get("function"), dict):
+        source = {key: value for key, value in source.items() if key != "function"} | source["function"]
+    return {key: value for key, value in source.items() if key not in _IGNORED and value is not None}
+
+
+def _with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
+    """Each vendor has its own name for the schema."""
+    others = dict(fields)
+    schemas = [others.pop(key) for key in _SCHEMA_KEYS if key in fields]
+    if len(schemas) > 1:
+        raise InvalidDocument([("parameters", f"give only one of {', '.join(_SCHEMA_KEYS)}")])
+    if "properties" in fields:
+        raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
+    schema = schemas[0] if schemas else {"type": "object", "properties": {}}
+    return others | {"parameters": schema}
 
 
 def read_tools(source: Any) -> list[Tool]:
@@ -84,8 +94,12 @@ def refuse_repeats(tools: list[Tool]) -> None:
 def _entries(source: Any) -> list[Any]:
     if isinstance(source, list):
         return [entry for item in source for entry in _entries(item)]
-    if not isinstance(source, dict):
-        return [source]
+    if isinstance(source, dict):
+        return _entries_of_object(source)
+    return [source]
+
+
+def _entries_of_object(source: dict[str, Any]) -> list[Any]:
     if any(key in source for key in _SCHEMA_KEYS):
         return [source]
     for key in _LIST_KEYS:
@@ -96,5 +110,8 @@ def _entries(source: Any) -> list[Any]:
 
 
 def _label(entry: Any, position: int) -> str:
-    named = entry.get("function", entry) if isinstance(entry, dict) else None
-    return str(named["name"]) if isinstance(named, dict) and "name" in named else f"tool {position}"
+    if isinstance(entry, dict):
+        named = entry.get("function", entry)
+        if isinstance(named, dict) and "name" in named:
+            return str(named["name"])
+    return f"tool {position}"

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -81,7 +82,8 @@ class Registry:
         with self._writing(app) as history:
             self._refuse_file_entry(app, tool.name)
             last = history.last(app, tool.name)
-            if (last.version if last and _exists(last) else FILE_VERSION) != based_on:
+            version = last.version if last and _exists(last) else FILE_VERSION
+            if version != based_on:
                 raise StaleVersion(f"{_describe(app, tool.name)} has changed meanwhile")
             return self._put(history, app, tool.name, tool.document(), if_match)
 
@@ -123,22 +125,20 @@ class Registry:
         self._refuse_file_entry(app, name)
         last = history.last(app, name)
         current = last if _exists(last) else None
-        # The default app exists before anything is written.
-        version = current.version if current else FILE_VERSION if (app, name) == (DEFAULT_APP, APP_SETTINGS) else None
-        if if_match is not None and (version is None or not _matches(if_match, version)):
-            now = "does not exist" if version is None else f"is at version {version}"
-            raise StaleVersion(f"If-Match does not hold: {_describe(app, name)} {now}")
-        if document is None and not current:
-            if version is None:
-                raise NotFound(f"{_describe(app, name)} does not exist")
+        version = _version_of(app, name, current)
+        if if_match is not None:
+            _require_match(if_match, version, _describe(app, name))
+        if version is None and document is None:
+            raise NotFound(f"{_describe(app, name)} does not exist")
+        if version is not None and _holds(current, document):
             return Written(version, created=False, changed=False)
-        if current and json.dumps(current.document, sort_keys=True) == json.dumps(document, sort_keys=True):
-            return Written(current.version, created=False, changed=False)
         return Written(history.append(app, name, document, last).version, created=not current, changed=True)
 
     def _in_file(self, app: str, name: str) -> bool:
         declared = self._declared.get(app)
-        return declared is not None and (declared.in_file if name == APP_SETTINGS else name in declared.tools)
+        if declared is None:
+            return False
+        return declared.in_file if name == APP_SETTINGS else name in declared.tools
 
     def _refuse_file_entry(self, app: str, name: str) -> None:
         if self._in_file(app, name):
@@ -153,28 +153,49 @@ def _exists(entry: Version | None) -> bool:
     return entry is not None and entry.document is not None
 
 
-def _matches(if_match: str, version: int) -> bool:
-    return any(tag.strip().removeprefix("W/").strip('"') in ("*", str(version)) for tag in if_match.split(","))
+def _version_of(app: str, name: str, current: Version | None) -> int | None:
+    if current:
+        return current.version
+    # The default app exists before anything is written.
+    if (app, name) == (DEFAULT_APP, APP_SETTINGS):
+        return FILE_VERSION
+    return None
+
+
+def _holds(current: Version | None, document: Any) -> bool:
+    stored = current.document if current else None
+    # As JSON, because Python takes 1 and true for equal.
+    return json.dumps(stored, sort_keys=True) == json.dumps(document, sort_keys=True)
+
+
+def _require_match(if_match: str, version: int | None, subject: str) -> None:
+    if version is None:
+        raise StaleVersion(f"If-Match does not hold: {subject} does not exist")
+    tags = {tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")}
+    if tags.isdisjoint(("*", str(version))):
+        raise StaleVersion(f"If-Match does not hold: {subject} is at version {version}")
 
 
 def _updated(apps: dict[str, App], changes: list[Version]) -> dict[str, App]:
-    apps = dict(apps)
-    tools: dict[str, dict[str, Registration]] = {}
+    by_app: defaultdict[str, list[Version]] = defaultdict(list)
     for entry in changes:
-        app = apps.setdefault(entry.app, App(entry.app))
+        by_app[entry.app].append(entry)
+    return apps | {name: _updated_app(apps.get(name, App(name)), entries) for name, entries in by_app.items()}
+
+
+def _updated_app(app: App, changes: list[Version]) -> App:
+    tools = dict(app.tools)
+    for entry in changes:
         if entry.name == APP_SETTINGS:
             version = FILE_VERSION if entry.document is None else entry.version
-            apps[entry.app] = replace(app, settings=entry.document or {}, version=version)
-            continue
-        if entry.app not in tools:
-            tools[entry.app] = dict(app.tools)
-        if entry.document is None:
-            tools[entry.app].pop(entry.name, None)
+            app = replace(app, settings=entry.document or {}, version=version)
+        elif entry.document is None:
+            tools.pop(entry.name, None)
         else:
             tool = Tool.model_validate(entry.document)
             tool.policy.warm_up()
-            tools[entry.app][entry.name] = Registration(tool, entry.version, entry.created_at)
-    return {name: replace(app, tools=tools[name]) if name in tools else app for name, app in apps.items()}
+            tools[entry.name] = Registration(tool, entry.version, entry.created_at)
+    return replace(app, tools=tools)
 
 
 def _overlaid(stored: App | None, declared: App | None) -> App:

@@ -1,6 +1,8 @@
 """Tries a call with no model."""
 
 import asyncio
+from collections.abc import Mapping
+from typing import Any
 
 from fastapi import APIRouter, Response
 from msgspec import Raw
@@ -14,6 +16,7 @@ from proxy.repair.trial import result_of, spec_for_trial, try_call
 from tool_registry.apps import DEFAULT_APP
 from tool_registry.budget import OverBudget
 from tool_registry.errors import InvalidDocument
+from tool_registry.tool import UnknownKeys
 
 router = APIRouter(tags=["check"])
 
@@ -41,23 +44,40 @@ async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> 
 
 
 def _read(admin: Admin, body: bytes, app_name: str) -> tuple[str, bytes, dict[str, ToolSpec]]:
+    fields = _fields(body)
+    name = envelope.loads(fields["name"])
+    app = admin.current_registry().app(app_name)
+    unknown_keys = admin.settings.of_app(app.settings).unknown_keys
+    given = _given_tool(bytes(fields.get("tool", b"null")), name, unknown_keys)
+    if given:
+        tools = {given.name: given}
+    else:
+        tools = {key: ToolSpec(key, tool=entry.tool, unknown_keys=unknown_keys) for key, entry in app.tools.items()}
+    return name, bytes(fields["arguments"]), tools
+
+
+def _fields(body: bytes) -> Mapping[str, Any]:
     try:
         fields = envelope.fields(body)
     except (ValueError, RecursionError):
         raise InvalidDocument([("", "expected a JSON object with name and arguments")]) from None
     problems = [(key, "unknown option") for key in fields if key not in ("name", "arguments", "tool")]
-    name = envelope.loads(fields["name"]) if "name" in fields else None
-    problems += [("name", "expected a tool's name")] * (not isinstance(name, str))
-    problems += [("arguments", "is required")] * ("arguments" not in fields)
+    if "name" not in fields or not isinstance(envelope.loads(fields["name"]), str):
+        problems.append(("name", "expected a tool's name"))
+    if "arguments" not in fields:
+        problems.append(("arguments", "is required"))
     if problems:
         raise InvalidDocument(problems)
-    app = admin.current_registry().app(app_name)
-    unknown_keys = admin.settings.of_app(app.settings).unknown_keys
+    return fields
+
+
+def _given_tool(document: bytes, name: str, unknown_keys: UnknownKeys | None) -> ToolSpec | None:
     try:
-        source = read_document(bytes(fields.get("tool", b"null")))
-        source = read_document(source.encode(errors="replace")) if isinstance(source, str) else source
-        offered = [] if source is None else [spec_for_trial(source, str(name), unknown_keys)]
+        source = read_document(document)
+        if isinstance(source, str):
+            source = read_document(source.encode(errors="replace"))
+        if source is None:
+            return None
+        return spec_for_trial(source, name, unknown_keys)
     except InvalidDocument as error:
         raise error.inside("tool") from error
-    spec = offered or [ToolSpec(key, tool=entry.tool, unknown_keys=unknown_keys) for key, entry in app.tools.items()]
-    return str(name), bytes(fields["arguments"]), {item.name: item for item in spec}

@@ -88,8 +88,13 @@ def roll_back(
 
 
 def written_tool(tool: Tool, written: Written, app: str) -> dict[str, Any]:
-    result = "created" if written.created else "updated" if written.changed else "unchanged"
-    return tool.document() | {"app": app, "version": written.version, "write": result} | _warnings(tool)
+    return tool.document() | {"app": app, "version": written.version, "write": _result(written)} | _warnings(tool)
+
+
+def _result(written: Written) -> str:
+    if written.created:
+        return "created"
+    return "updated" if written.changed else "unchanged"
 
 
 def _shown(registration: Registration, app: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -42,10 +42,16 @@ def print_table(headings: Iterable[str], rows: Iterable[Iterable[Any]], *, ruled
     """A heading that starts with `>` makes a column of figures."""
     table = Table(box=box.ROUNDED if ruled else box.SIMPLE_HEAD, show_lines=ruled, show_edge=ruled, pad_edge=ruled)
     for heading in headings:
-        table.add_column(heading.removeprefix(">"), justify="right" if heading[:1] == ">" else "left", overflow="fold")
+        justify: JustifyMethod = "right" if heading.startswith(">") else "left"
+        table.add_column(heading.removeprefix(">"), justify=justify, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(harmless("" if cell is None else cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() or ruled else _WIDTH_OF_A_PIPE).print(table)
+        table.add_row(*map(_cell, row))
+    fit_the_screen = ruled or sys.stdout.isatty()
+    Console(width=None if fit_the_screen else _WIDTH_OF_A_PIPE).print(table)
+
+
+def _cell(value: Any) -> Text:
+    return Text() if value is None else Text(harmless(value))
 
 
 def fail(*lines: str, status: int = 1) -> NoReturn:

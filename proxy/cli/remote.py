@@ -1,11 +1,15 @@
 """Talks to a running server's admin API."""
 
+import json
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from proxy.cli.output import BAD_INPUT, fail
+
+if TYPE_CHECKING:
+    import httpx
 
 DEFAULT_SERVER = "http://127.0.0.1:8787"
 
@@ -21,27 +25,35 @@ class Remote:
     app: str | None
 
     def call(self, method: str, path: str, body: Any = None, if_match: int | None = None, **query: Any) -> Any:
-        import json
-
         import httpx
 
-        headers = {"authorization": self.token and f"Bearer {self.token}", "if-match": if_match and f'"{if_match}"'}
         try:
             response = httpx.request(
                 method,
                 f"{self.server.rstrip('/').removesuffix('/v1')}/admin/{path}",
                 params={key: value for key, value in (query | {"app": self.app}).items() if value is not None},
-                headers=[(k.encode(), v.encode()) for k, v in headers.items() if isinstance(v, str) and v],
+                headers=self._headers(if_match),
                 content=None if body is None else json.dumps(body),
                 timeout=120,
             )
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = "the admin token is malformed" if isinstance(error, httpx.LocalProtocolError) else error
             fail(f"can't reach {self.server}: {cause}. Is `toolmend serve` running? --server names another one.")
+        return self._answer(response)
+
+    def _headers(self, if_match: int | None) -> dict[bytes, bytes]:
+        headers = {}
+        if self.token:
+            headers[b"authorization"] = f"Bearer {self.token}".encode()
+        if if_match:
+            headers[b"if-match"] = f'"{if_match}"'.encode()
+        return headers
+
+    def _answer(self, response: "httpx.Response") -> Any:
         try:
-            answer = response.json() if response.content else None
+            answer: Any = response.json() if response.content else None
             if response.is_success:
                 return answer
-            fail(answer["error"]["message"], status=BAD_INPUT if response.status_code == 422 else 1)  # type: ignore[index]
+            fail(answer["error"]["message"], status=BAD_INPUT if response.status_code == 422 else 1)
         except (ValueError, KeyError, TypeError):
             fail(f"{self.server} does not answer like toolmend (status {response.status_code})")

@@ -8,6 +8,7 @@ from proxy.cli.output import AsJson, print_json, print_table, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 
 _ROWS = 20
+_HEADINGS = {"valid": ">Right", "repaired": ">Repaired", "reprompted": ">Re-prompted", "lost": ">Lost"}
 
 
 def report(
@@ -26,42 +27,53 @@ def report(
     if as_json:
         print_json(stats | {"suggestions": suggestions})
         return
-    totals = stats["totals"]
-    if not totals["calls"]:
+    if not stats["totals"]["calls"]:
         remote.call("GET", "tools")  # fails if there is no such app
         say("The journal has no calls for that period. Send some through toolmend, with --journal summary or values.")
         return
+    _print_stats(stats)
+    for suggestion in suggestions:
+        _print_suggestion(suggestion)
+
+
+def _print_stats(stats: Any) -> None:
+    totals = stats["totals"]
     say(f"{totals['calls']:,} calls since {stats['since'][:16].replace('T', ' ')} UTC.")
     say(f"Re-prompts cost {totals['retry_tokens']:,} tokens and {totals['retry_seconds']:,.1f} s.")
-    shadowed = bool(totals["invalid"])
-    _outcomes("Tool", [(_tool(row), row) for row in stats["tools"][:_ROWS]], shadowed)
-    _outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS]], shadowed)
-    changed = [row for row in stats["tools"] if len(row["versions"]) > 1][:_ROWS]
-    _outcomes("Version", [(f"{_tool(t)} {_version(v)}", v) for t in changed for v in t["versions"]], shadowed)
+    headings = dict(_HEADINGS)
+    if totals["invalid"]:
+        headings["invalid"] = ">Invalid (shadow)"
+    _print_outcomes("Tool", [(_tool(row), row) for row in stats["tools"][:_ROWS]], headings)
+    _print_outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS]], headings)
+    _print_outcomes("Version", _versions_of_changed(stats["tools"]), headings)
     if stats["fields"]:
-        say()
-        ends = [end for end in _headings(shadowed) if end != "valid"]
-        rows = [
-            (
-                _tool(f),
-                f["field"] or "(whole call)",
-                f["kind"],
-                f"{f['share']:.1%}",
-                *(f[end] for end in ends),
-            )
-            for f in stats["fields"][:_ROWS]
-        ]
-        print_table(("Tool", "Field", "Fault", ">Of calls", *(_headings(shadowed)[end] for end in ends)), rows)
-    for suggestion in suggestions:
-        say(f"\n{_tool(suggestion)}: {suggestion['summary']}\n  {suggestion['evidence']['text']}")
-        if suggestion["change"]:
-            say(f"  It would have saved {suggestion['saved']} re-prompts. Its id is {suggestion['id']}.")
-        if suggestion["note"]:
-            say(f"  {suggestion['note']}")
+        _print_fields(stats["fields"][:_ROWS], headings)
 
 
-def _outcomes(heading: str, rows: list[tuple[str, Any]], shadowed: bool) -> None:
-    shares = _headings(shadowed)
+def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
+    changed = [tool for tool in tools if len(tool["versions"]) > 1][:_ROWS]
+    return [(f"{_tool(tool)} {_version(row)}", row) for tool in changed for row in tool["versions"]]
+
+
+def _print_fields(fields: list[Any], headings: dict[str, str]) -> None:
+    ends = {end: heading for end, heading in headings.items() if end != "valid"}
+    rows = [
+        (_tool(row), row["field"] or "(whole call)", row["kind"], f"{row['share']:.1%}", *(row[end] for end in ends))
+        for row in fields
+    ]
+    say()
+    print_table(("Tool", "Field", "Fault", ">Of calls", *ends.values()), rows)
+
+
+def _print_suggestion(suggestion: Any) -> None:
+    say(f"\n{_tool(suggestion)}: {suggestion['summary']}\n  {suggestion['evidence']['text']}")
+    if suggestion["change"]:
+        say(f"  It would have saved {suggestion['saved']} re-prompts. Its id is {suggestion['id']}.")
+    if suggestion["note"]:
+        say(f"  {suggestion['note']}")
+
+
+def _print_outcomes(heading: str, rows: list[tuple[str, Any]], shares: dict[str, str]) -> None:
     if rows:
         say()
         cells = [
@@ -74,11 +86,6 @@ def _outcomes(heading: str, rows: list[tuple[str, Any]], shadowed: bool) -> None
             for name, row in rows
         ]
         print_table((heading, ">Calls", *shares.values(), ">Retry tokens"), cells)
-
-
-def _headings(shadowed: bool) -> dict[str, str]:
-    headings = {"valid": ">Right", "repaired": ">Repaired", "reprompted": ">Re-prompted", "lost": ">Lost"}
-    return headings | ({"invalid": ">Invalid (shadow)"} if shadowed else {})
 
 
 def _tool(row: Any) -> str:

@@ -27,16 +27,30 @@ def serve(**flags: Any) -> None:
 
 
 def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
-    # Values stay text here, so that one model checks flags, variables and files alike.
-    kind = {"tools": list[Path] | None}.get(name, bool | None if field.annotation is bool else str | None)
-    literals = [t for t in (field.annotation, *get_args(field.annotation)) if get_origin(t) is Literal]
     option = typer.Option(
         help=field.description,
-        metavar="|".join(get_args(literals[0])) if literals else "N" if field.annotation in (int, float) else None,
+        metavar=_metavar(field),
         show_default=str(field.default) if field.default else False,
         rich_help_panel="Settings that an app can override" if name in AppSettings.model_fields else "Server",
     )
+    kind = _kind(name, field)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+
+
+def _kind(name: str, field: FieldInfo) -> Any:
+    if name == "tools":
+        return list[Path] | None
+    if field.annotation is bool:
+        return bool | None
+    # Values stay text here, so that one model checks flags, variables and files alike.
+    return str | None
+
+
+def _metavar(field: FieldInfo) -> str | None:
+    for kind in (field.annotation, *get_args(field.annotation)):
+        if get_origin(kind) is Literal:
+            return "|".join(get_args(kind))
+    return "N" if field.annotation in (int, float) else None
 
 
 _FLAGS = [_flag(name, field) for name, field in Settings.model_fields.items()]

@@ -141,6 +141,8 @@ def _moment(iso: str | None) -> str:
 
 
 def _change(before: Any, after: Any) -> str:
-    if after["deleted"] or not before or before["deleted"]:
-        return "deleted" if after["deleted"] else "created"
+    if after["deleted"]:
+        return "deleted"
+    if not before or before["deleted"]:
+        return "created"
     return ", ".join(key for key in _DOCUMENT if before.get(key) != after.get(key)) or "none"

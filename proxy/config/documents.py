@@ -81,12 +81,19 @@ def _yaml(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             documents = [document for document in reader.load_all(text) if document is not None]
     except (YAMLError, ValueError, TypeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        problem = str(getattr(error, "problem", None) or error).partition(" with value")[0].partition("\n")[0]
-        hint = "; indent with spaces, not tabs" if "\\t" in problem else ""
-        raise InvalidDocument([(where, f"not valid YAML: {problem}{hint}")]) from error
-    return documents if len(documents) > 1 else next(iter(documents), None)
+        raise _not_yaml(error) from error
+    if len(documents) > 1:
+        return documents
+    return documents[0] if documents else None
+
+
+def _not_yaml(error: Exception) -> InvalidDocument:
+    mark = getattr(error, "problem_mark", None)
+    where = f"line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+    problem = str(getattr(error, "problem", None) or error).partition(" with value")[0].partition("\n")[0]
+    if "\\t" in problem:
+        problem += "; indent with spaces, not tabs"
+    return InvalidDocument([(where, f"not valid YAML: {problem}")])
 
 
 def _plain(value: Any, path: Steps, count: list[int]) -> Any:
@@ -95,10 +102,21 @@ def _plain(value: Any, path: Steps, count: list[int]) -> Any:
     if count[0] > _MAX_NODES or len(path) > _MAX_DEPTH:
         raise InvalidDocument([(path[:3], "is too large or too deep, or an alias holds itself")])
     if isinstance(value, dict):
-        keys = [key if isinstance(key, str) else json.dumps(_plain(key, path, count)) for key in value]
-        return _unique_keys([(k, _plain(v, (*path, k), count)) for k, v in zip(keys, value.values(), strict=True)])
+        return _plain_object(value, path, count)
     if isinstance(value, list):
         return [_plain(item, (*path, index), count) for index, item in enumerate(value)]
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    raise InvalidDocument([(path, "is not a JSON value")])
+    if not _is_json_scalar(value):
+        raise InvalidDocument([(path, "is not a JSON value")])
+    return value
+
+
+def _plain_object(value: dict[Any, Any], path: Steps, count: list[int]) -> dict[str, Any]:
+    keys = [key if isinstance(key, str) else json.dumps(_plain(key, path, count)) for key in value]
+    pairs = zip(keys, value.values(), strict=True)
+    return _unique_keys([(key, _plain(item, (*path, key), count)) for key, item in pairs])
+
+
+def _is_json_scalar(value: Any) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or isinstance(value, str | int)

@@ -28,13 +28,18 @@ def load_configuration(flags: dict[str, Any]) -> Configuration:
     environment = variables()
     given = environment | flags
     path = Path(given.get("config") or "")
-    file = _mapping(read_file(path), str(path)) if given.get("config") else {}
+    file = _settings(read_file(path), str(path)) if given.get("config") else {}
     tools, apps = file.pop("tools", None), file.pop("apps", None)
     try:
         settings = Settings.model_validate(file | given)
     except ValidationError as error:
         problems = InvalidDocument.from_pydantic(error).problems
         raise InvalidDocument((_source(at, flags, environment, path), why) for at, why in problems) from error
+    return Configuration(settings, _declared(apps, tools, path, settings))
+
+
+def _declared(apps: Any, tools: Any, path: Path, settings: Settings) -> dict[str, App]:
+    """`apps` and `tools` are those sections of the config file at `path`."""
     try:
         declared = {name: _app(name, source, path.parent) for name, source in _mapping(apps, "apps").items()}
         shared = _tools(tools, path.parent)
@@ -43,7 +48,7 @@ def load_configuration(flags: dict[str, Any]) -> Configuration:
     default = declared.get(DEFAULT_APP, App(DEFAULT_APP))
     shared += [tool for _, tool in load_tools(settings.tools)] + [entry.tool for entry in default.tools.values()]
     declared[DEFAULT_APP] = App(DEFAULT_APP, default.settings, tools=_registered(shared), in_file=default.in_file)
-    return Configuration(settings, declared)
+    return declared
 
 
 def _source(place: str, flags: dict[str, Any], environment: dict[str, Any], config: Path) -> str:
@@ -54,13 +59,18 @@ def _source(place: str, flags: dict[str, Any], environment: dict[str, Any], conf
 
 
 def _mapping(source: Any, place: str) -> dict[str, Any]:
-    if source is not None and not isinstance(source, dict):
+    if source is None:
+        return {}
+    if not isinstance(source, dict):
         raise InvalidDocument([(place, "expected a mapping of names to values")])
-    if place == "apps":
-        return source or {}
+    return source
+
+
+def _settings(source: Any, place: str) -> dict[str, Any]:
+    written = _mapping(source, place)
     # People copy settings from `--help`, hyphens and all.
-    respelt = {key.replace("-", "_"): value for key, value in (source or {}).items()}
-    if len(respelt) < len(source or {}):
+    respelt = {key.replace("-", "_"): value for key, value in written.items()}
+    if len(respelt) < len(written):
         raise InvalidDocument([(place, "a setting appears twice, with hyphens and with underscores")])
     return respelt
 
@@ -68,7 +78,7 @@ def _mapping(source: Any, place: str) -> dict[str, Any]:
 def _app(name: str, source: Any, folder: Path) -> App:
     try:
         check_app_name(name)
-        own = _mapping(source, "")
+        own = _settings(source, "")
         tools = _registered(_tools(own.pop("tools", None), folder))
         return App(name, read_app_settings(own), tools=tools, in_file=True)
     except InvalidDocument as error:
@@ -77,10 +87,16 @@ def _app(name: str, source: Any, folder: Path) -> App:
 
 def _tools(source: Any, folder: Path) -> list[Tool]:
     """Each entry is a tool, or the path of a file or folder, relative to the config file."""
+    if source is None:
+        return []
+    entries = source if isinstance(source, list) else [source]
     tools: list[Tool] = []
-    for position, entry in enumerate(source if isinstance(source, list) else [] if source is None else [source]):
+    for position, entry in enumerate(entries):
         try:
-            tools += [tool for _, tool in load_tools([folder / entry])] if isinstance(entry, str) else read_tools(entry)
+            if isinstance(entry, str):
+                tools += [tool for _, tool in load_tools([folder / entry])]
+            else:
+                tools += read_tools(entry)
         except InvalidDocument as error:
             raise error.inside(f"tools.{position}") from error
     return tools

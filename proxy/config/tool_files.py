@@ -24,16 +24,27 @@ def load_tools(sources: Iterable[Path], *, models: bool = False) -> list[tuple[s
     for source in sources:
         for path in _files(source) if source.is_dir() else [source]:
             try:
-                named = _MODEL.fullmatch(str(path)) if models and not path.exists() else None
-                found += [(str(path), tool) for tool in ([_from_model(*named.groups())] if named else _from_file(path))]
+                found += [(str(path), tool) for tool in _from_source(path, models=models)]
             except InvalidDocument as error:
                 problems += error.problems
     if problems:
         raise InvalidDocument(problems)
+    return _without_repeats(found)
+
+
+def _from_source(path: Path, *, models: bool) -> list[Tool]:
+    named = _MODEL.fullmatch(str(path))
+    if models and named and not path.exists():
+        return [_from_model(*named.groups())]
+    return _from_file(path)
+
+
+def _without_repeats(found: list[tuple[str, Tool]]) -> list[tuple[str, Tool]]:
     first: dict[str, tuple[str, Tool]] = {}
-    for source_name, tool in found:
-        if (known := first.setdefault(tool.name, (source_name, tool)))[1] != tool:
-            raise InvalidDocument([(tool.name, f"is defined twice, differently: in {known[0]} and {source_name}")])
+    for source, tool in found:
+        first_source, first_tool = first.setdefault(tool.name, (source, tool))
+        if first_tool != tool:
+            raise InvalidDocument([(tool.name, f"is defined twice, differently: in {first_source} and {source}")])
     return list(first.values())
 
 

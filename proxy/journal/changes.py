@@ -13,17 +13,19 @@ Json = dict[str, Any]
 
 
 def field_of(mistake: Mistake, correction: str) -> str:
-    return f"{mistake.field}.{correction}".removeprefix(".") if mistake.kind == "key-alias" else mistake.field
+    if mistake.kind == "key-alias":
+        return f"{mistake.field}.{correction}".removeprefix(".")
+    return mistake.field
 
 
 def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
     """The part of the document to merge in."""
     field = field_of(mistake, correction)
     steps = tuple(field.split("."))
-    # Declared with no constraint: the request's schema goes on deciding what the field takes.
-    change: Json = (
-        {} if places_at(SchemaPosition.root(Schema(tool.parameters)), steps) else {"parameters": _declaring(steps)}
-    )
+    change: Json = {}
+    if not places_at(SchemaPosition.root(Schema(tool.parameters)), steps):
+        # Declared with no constraint: the request's schema goes on deciding what the field takes.
+        change["parameters"] = _declaring(steps)
     if mistake.kind == "value-alias":
         option: Json = {"value_aliases": {mistake.wrote: json.loads(correction)}}
     elif mistake.kind == "key-alias":
@@ -45,4 +47,6 @@ def merged(document: Any, change: Any) -> Any:
 def _declaring(steps: tuple[str, ...]) -> Json:
     if not steps:
         return {}
-    return {"items": _declaring(steps[1:])} if steps[0] == "*" else {"properties": {steps[0]: _declaring(steps[1:])}}
+    if steps[0] == "*":
+        return {"items": _declaring(steps[1:])}
+    return {"properties": {steps[0]: _declaring(steps[1:])}}

@@ -1,6 +1,7 @@
 """What the model changed between a rejected call and the retry that was accepted."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
 from proxy.journal.rejections import RejectedCall
@@ -24,34 +25,78 @@ class Mistake(NamedTuple):
         return self._replace(wrote=fold(self.wrote))
 
 
-def mistakes_in(call: RejectedCall) -> Iterator[tuple[Mistake, str | None]]:
-    """Each mistake with its correction as JSON (or a field's name, or TODAY): "" for none, None if no retry says."""
+class NoCorrection(Enum):
+    UNKNOWN = auto()
+    """No retry says what was meant."""
+    DROPPED = auto()
+    """The retry put nothing in the mistake's place."""
+
+
+Correction = str | NoCorrection
+"""A value as JSON, a field's name, or TODAY."""
+Found = Iterator[tuple[Mistake, Correction]]
+
+
+def mistakes_in(call: RejectedCall) -> Found:
     before, after = _read(call.raw), _read(call.final)
-    for fault in call.faults if isinstance(before, dict) else ():
+    if not isinstance(before, dict):
+        return
+    for fault in call.faults:
         path: Path = tuple(fault["path"])
         if not path:
             continue
-        sent, fixed = _at(before, path), _at(after, path)
-        correction = None if after is None else "" if fixed is UNDEFINED else dump(fixed)
-        # Only a choice among fixed values keeps its meaning: "tomorrow" must never become an alias.
-        if fault["kind"] == "enum" or (fault["kind"] == "type" and isinstance(fixed, bool)):
-            if (isinstance(sent, str) and sent.strip()) or type(sent) is int:
-                yield Mistake("value-alias", dotted(path), str(sent)), correction
-        elif fault["kind"] in ("extra", "missing"):
-            renames = list(_renames(_at(before, path[:-1]), _at(after, path[:-1])))
-            for key, field in renames:
-                if path[-1] == key or (fault["kind"] == "missing" and (path[-1] == field or not field)):
-                    yield Mistake("key-alias", dotted(path[:-1]), key), field
-            if fault["kind"] == "missing" and all(field != path[-1] for _, field in renames):
-                yield Mistake("default", dotted(path)), TODAY if fixed == call.day else correction
+        if fault["kind"] == "extra":
+            yield from _extra_key(path, before, after)
+        elif fault["kind"] == "missing":
+            yield from _missing_field(path, before, after, call.day)
+        else:
+            yield from _wrong_value(path, before, after, fault["kind"])
 
 
-def _renames(before: Any, after: Any) -> Iterator[tuple[str, str]]:
-    """Each key that the retry gave up, with the one new key that has its value, or else ""."""
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in before.keys() - after.keys():
-            heirs = [name for name in after.keys() - before.keys() if identity(after[name]) == identity(before[key])]
-            yield key, heirs[0] if len(heirs) == 1 else ""
+def _wrong_value(path: Path, before: Any, after: Any, kind: str) -> Found:
+    sent = _at(before, path)
+    # Only a choice among fixed values keeps its meaning: "tomorrow" must never become an alias.
+    is_a_choice = kind == "enum" or (kind == "type" and isinstance(_at(after, path), bool))
+    can_be_an_alias = type(sent) is int or (isinstance(sent, str) and sent.strip())
+    if is_a_choice and can_be_an_alias:
+        yield Mistake("value-alias", dotted(path), str(sent)), _correction(after, path)
+
+
+def _extra_key(path: Path, before: Any, after: Any) -> Found:
+    holder, key = path[:-1], str(path[-1])
+    renames = _renames(_at(before, holder), _at(after, holder))
+    if key in renames:
+        yield Mistake("key-alias", dotted(holder), key), renames[key]
+
+
+def _missing_field(path: Path, before: Any, after: Any, day: str) -> Found:
+    holder, field = path[:-1], path[-1]
+    renames = _renames(_at(before, holder), _at(after, holder))
+    for key, heir in renames.items():
+        if key == field or heir in (field, NoCorrection.DROPPED):
+            yield Mistake("key-alias", dotted(holder), key), heir
+    if field not in renames.values():
+        is_today = _at(after, path) == day
+        yield Mistake("default", dotted(path)), TODAY if is_today else _correction(after, path)
+
+
+def _correction(after: Any, path: Path) -> Correction:
+    if after is None:
+        return NoCorrection.UNKNOWN
+    value = _at(after, path)
+    return NoCorrection.DROPPED if value is UNDEFINED else dump(value)
+
+
+def _renames(before: Any, after: Any) -> dict[str, Correction]:
+    """Each key that the retry gave up, with the one new key that has its value."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return {}
+    renames: dict[str, Correction] = {}
+    for key in before.keys() - after.keys():
+        heirs = [name for name in after.keys() - before.keys() if identity(after[name]) == identity(before[key])]
+        # A field whose name is empty can't be named in a policy.
+        renames[key] = heirs[0] if len(heirs) == 1 and heirs[0] else NoCorrection.DROPPED
+    return renames
 
 
 def _read(text: str | None) -> Any:
@@ -63,8 +108,13 @@ def _read(text: str | None) -> Any:
 
 def _at(value: Any, path: Path) -> Any:
     for step in path:
-        present = step in value if isinstance(value, dict) else isinstance(value, list) and step in range(len(value))
-        if not present:
+        if not _has(value, step):
             return UNDEFINED
         value = value[step]
     return value
+
+
+def _has(value: Any, step: str | int) -> bool:
+    if isinstance(value, list):
+        return step in range(len(value))
+    return isinstance(value, dict) and step in value

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from proxy.journal.calls import iso
 from proxy.journal.stats import Window
@@ -29,26 +29,36 @@ class RejectedCall:
 
 def rejected_calls(connection: Connection, window: Window, limit: int) -> list[RejectedCall]:
     """The newest ones, mostly those that a retry put right. None without `--journal values`."""
-    query = select(calls).where(calls.c.schema_digest.is_not(None), *window.filters(calls)).order_by(calls.c.id.desc())
-    rows = []
-    for outcome in REJECTED:
-        newest = query.where(calls.c.outcome == outcome).limit(limit if outcome == "reprompted" else limit // 8)
-        rows += [row for row in connection.execute(newest) if row.at >= window.first_hour * 3600]
+    rows = _newest_rows(connection, window, limit)
     digests = offered_schemas.c.digest.in_({row.schema_digest for row in rows})
     schemas = {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
     found = []
     for row in rows:
         tries = json.loads(row.arguments)
-        if row.schema_digest in schemas and not any(attempt["shortened"] for attempt in tries):
-            call = RejectedCall(
-                request_id=row.request_id,
-                day=iso(row.at)[:10],
-                retries=row.attempts - 1,
-                raw=tries[0]["raw"],
-                untyped=frozenset(tries[0]["untyped"]),
-                faults=tries[0]["faults"],
-                final=tries[-1]["final"] if row.outcome == "reprompted" else None,
-                schema=schemas[row.schema_digest],
-            )
-            found.append(call)
+        is_whole = not any(attempt["shortened"] for attempt in tries)
+        if is_whole and row.schema_digest in schemas:
+            found.append(_call(row, tries, schemas[row.schema_digest]))
     return found
+
+
+def _newest_rows(connection: Connection, window: Window, limit: int) -> list[Row[Any]]:
+    query = select(calls).where(calls.c.schema_digest.is_not(None), *window.filters(calls)).order_by(calls.c.id.desc())
+    rows = []
+    for outcome in REJECTED:
+        share = limit if outcome == "reprompted" else limit // 8
+        newest = query.where(calls.c.outcome == outcome).limit(share)
+        rows += [row for row in connection.execute(newest) if row.at >= window.first_hour * 3600]
+    return rows
+
+
+def _call(row: Row[Any], tries: list[Any], schema: bytes) -> RejectedCall:
+    return RejectedCall(
+        request_id=row.request_id,
+        day=iso(row.at)[:10],
+        retries=row.attempts - 1,
+        raw=tries[0]["raw"],
+        untyped=frozenset(tries[0]["untyped"]),
+        faults=tries[0]["faults"],
+        final=tries[-1]["final"] if row.outcome == "reprompted" else None,
+        schema=schema,
+    )

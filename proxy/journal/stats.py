@@ -44,12 +44,8 @@ def stats(database: Database, window: Window) -> Json:
         hours = sums(connection, call_counts, window, ("hour",), OUTCOMES)
         rows = sums(connection, call_counts, window, ("app", "tool", "tool_version", "model"), _AMOUNTS)
         faults = sums(connection, fault_counts, window, ("app", "tool", "field", "kind"), _FAULT_ENDS)
-    versions = _grouped(rows, lambda row: (row.app, row.tool, row.tool_version))
-    by_tool = _grouped(rows, lambda row: (row.app, row.tool))
-    tools = {key: {"app": key[0], "tool": key[1], **summary, "versions": []} for key, summary in by_tool.items()}
-    for (app, tool, version), summary in sorted(versions.items()):
-        tools[app, tool]["versions"].append({"version": version or None, **summary})
-    fields = [_field(row, by_tool.get((row.app, row.tool), {}).get("calls", 0)) for row in faults]
+    tools = _tools(rows)
+    fields = [_field(row, tools.get((row.app, row.tool), {}).get("calls", 0)) for row in faults]
     models = [{"model": model, **summary} for model, summary in _grouped(rows, lambda row: row.model).items()]
     return {
         "since": iso(window.first_hour * 3600),
@@ -62,6 +58,15 @@ def stats(database: Database, window: Window) -> Json:
         "models": sorted(models, key=lambda model: -model["calls"]),
         "fields": sorted(fields, key=lambda field: (-_rejected(field), -field["calls"]))[:_MAX_FIELDS],
     }
+
+
+def _tools(rows: Sequence[Row[Any]]) -> dict[tuple[str, str], Json]:
+    by_tool = _grouped(rows, lambda row: (row.app, row.tool))
+    by_version = _grouped(rows, lambda row: (row.app, row.tool, row.tool_version))
+    tools = {key: {"app": key[0], "tool": key[1], **summary, "versions": []} for key, summary in by_tool.items()}
+    for (app, tool, version), summary in sorted(by_version.items()):
+        tools[app, tool]["versions"].append({"version": version or None, **summary})
+    return tools
 
 
 def sums(

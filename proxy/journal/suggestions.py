@@ -3,16 +3,16 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Row
+from sqlalchemy import Connection, Row
 
 from proxy.config.settings import Settings
 from proxy.journal.changes import change_for, field_of, merged
-from proxy.journal.corrections import TODAY, Mistake, mistakes_in
+from proxy.journal.corrections import TODAY, Correction, Mistake, NoCorrection, mistakes_in
 from proxy.journal.rejections import REJECTED, RejectedCall, rejected_calls
 from proxy.journal.stats import OUTCOMES, Window, sums
 from proxy.repair.check import check
@@ -26,10 +26,12 @@ from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
 from tool_registry.tool import Tool, UnknownKeys
+from tool_registry.values import Path
 
 ENOUGH = 10
 _OFTEN = 0.05
 _MAX_TOOLS = 20
+_REJECTED_FAULTS = ("reprompted", "lost", "invalid")
 _CALLS_IN_ALL, _CALLS_PER_TOOL = 2000, 1000
 _NEEDS_VALUES = "Run with --journal values to see what retries correct, and to get a change that can be applied."
 
@@ -48,8 +50,22 @@ class Suggestion:
 @dataclass
 class _Evidence:
     spellings: Counter[str] = field(default_factory=Counter)
-    corrections: Counter[str] = field(default_factory=Counter)
+    corrections: Counter[Correction] = field(default_factory=Counter)
     calls: list[RejectedCall] = field(default_factory=list)
+
+    def add(self, call: RejectedCall, mistake: Mistake, correction: Correction) -> None:
+        self.spellings[mistake.wrote] += 1
+        if not self.calls or self.calls[-1] is not call:
+            self.calls.append(call)
+        if correction is not NoCorrection.UNKNOWN:
+            self.corrections[correction] += 1
+
+    def agreed_correction(self) -> str | None:
+        """The correction that enough retries made, if none did otherwise."""
+        if len(self.corrections) != 1 or self.corrections.total() < ENOUGH:
+            return None
+        (correction,) = self.corrections
+        return correction if isinstance(correction, str) else None
 
 
 @dataclass(frozen=True)
@@ -67,59 +83,72 @@ class _Subject:
 
     @property
     def tool(self) -> Tool:
-        registration = self.app.tools.get(self.name)
-        return (
-            registration.tool if registration else Tool.model_construct(name=self.name, parameters={"type": "object"})
-        )
+        if self.name in self.app.tools:
+            return self.app.tools[self.name].tool
+        return Tool.model_construct(name=self.name, parameters={"type": "object"})
+
+    def counted_in(self, row: Row[Any]) -> bool:
+        """Whether a row of sums is about this tool at its present version."""
+        return (row.app, row.tool, row.tool_version) == (self.app.name, self.name, self.version)
 
 
 def suggestions(database: Database, registry: Registry, settings: Settings, window: Window) -> list[Suggestion]:
     with database.read() as connection:
         counts = sums(connection, call_counts, window, ("app", "tool", "tool_version"), OUTCOMES)
         keys = ("app", "tool", "tool_version", "field", "kind")
-        faults = sums(connection, fault_counts, window, keys, ("reprompted", "lost", "invalid"))
-        worst: Counter[tuple[str, str]] = Counter()
-        for row in counts:
-            if row.app in registry.apps:
-                worst[row.app, row.tool] += int(sum(getattr(row, outcome) for outcome in REJECTED))
-        chosen = [key for key, rejected in worst.most_common(_MAX_TOOLS) if rejected >= ENOUGH]
-        subjects = []
-        for app, name in ((registry.apps[app], name) for app, name in chosen):
-            limit = min(_CALLS_IN_ALL // len(chosen), _CALLS_PER_TOOL)
-            rejected = rejected_calls(connection, replace(window, app=app.name, tool=name), limit)
-            subjects.append(_Subject(app, name, settings.of_app(app.settings).unknown_keys, rejected))
-    totals = {_version_of(row): int(sum(getattr(row, outcome) for outcome in OUTCOMES)) for row in counts}
+        faults = sums(connection, fault_counts, window, keys, _REJECTED_FAULTS)
+        worst = _most_rejected(counts, registry)
+        subjects = _subjects(connection, worst, settings, window)
     found: list[Suggestion] = []
     for subject in subjects:
         changes = list(_changes(subject))
         covered = {name for change in changes for name in change.covers}
-        current = (subject.app.name, subject.name, subject.version)
+        total = sum(_added(row, OUTCOMES) for row in filter(subject.counted_in, counts))
         found += changes
-        for row in (row for row in faults if _version_of(row) == current and row.field and row.field not in covered):
-            rejections, total = int(row.reprompted + row.lost + row.invalid), totals.get(current, 0)
-            if rejections >= max(ENOUGH, _OFTEN * total):
-                found.append(_advice(subject, row.field, row.kind, rejections, max(total, rejections)))
-    return sorted(found, key=lambda s: (-(s.shown["saved"] or 0), -s.shown["evidence"]["calls"]))
+        found += _advice_on(subject, faults, total, covered)
+    return sorted(found, key=_worth, reverse=True)
 
 
-def _version_of(row: Row[Any]) -> tuple[str, str, int]:
-    return row.app, row.tool, row.tool_version
+def _worth(suggestion: Suggestion) -> tuple[int, int]:
+    return suggestion.shown["saved"] or 0, suggestion.shown["evidence"]["calls"]
+
+
+def _added(row: Row[Any], columns: Sequence[str]) -> int:
+    return int(sum(getattr(row, column) for column in columns))
+
+
+def _most_rejected(counts: Sequence[Row[Any]], registry: Registry) -> list[tuple[App, str]]:
+    apps = registry.apps
+    rejections: Counter[tuple[str, str]] = Counter()
+    for row in counts:
+        if row.app in apps:
+            rejections[row.app, row.tool] += _added(row, REJECTED)
+    return [(apps[app], tool) for (app, tool), count in rejections.most_common(_MAX_TOOLS) if count >= ENOUGH]
+
+
+def _subjects(
+    connection: Connection, tools: list[tuple[App, str]], settings: Settings, window: Window
+) -> list[_Subject]:
+    subjects = []
+    for app, name in tools:
+        limit = min(_CALLS_IN_ALL // len(tools), _CALLS_PER_TOOL)
+        rejected = rejected_calls(connection, replace(window, app=app.name, tool=name), limit)
+        subjects.append(_Subject(app, name, settings.of_app(app.settings).unknown_keys, rejected))
+    return subjects
 
 
 def _changes(subject: _Subject) -> Iterator[Suggestion]:
     gathered: defaultdict[Mistake, _Evidence] = defaultdict(_Evidence)
     for call in subject.rejected:
         for mistake, correction in dict.fromkeys(mistakes_in(call)):
-            evidence = gathered[mistake.folded]
-            evidence.spellings[mistake.wrote] += 1
-            evidence.calls += [] if evidence.calls and evidence.calls[-1] is call else [call]
-            if correction is not None:
-                evidence.corrections[correction] += 1
+            gathered[mistake.folded].add(call, mistake, correction)
     for folded, evidence in gathered.items():
-        if len(evidence.corrections) == 1 and evidence.corrections.total() >= ENOUGH and "" not in evidence.corrections:
-            mistake = folded._replace(wrote=evidence.spellings.most_common(1)[0][0])
-            if suggestion := _change(subject, mistake, next(iter(evidence.corrections)), evidence):
-                yield suggestion
+        agreed = evidence.agreed_correction()
+        if agreed is None:
+            continue
+        mistake = folded._replace(wrote=evidence.spellings.most_common(1)[0][0])
+        if suggestion := _change(subject, mistake, agreed, evidence):
+            yield suggestion
 
 
 def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evidence) -> Suggestion | None:
@@ -161,27 +190,45 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
     return Suggestion(shown, changed, covers=(name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")))
 
 
-def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int) -> Suggestion:
-    schema = subject.rejected[0].schema if subject.rejected else b"null"
+def _advice_on(subject: _Subject, faults: Sequence[Row[Any]], total: int, covered: set[str]) -> Iterator[Suggestion]:
+    """For each field that is often wrong, unless a change already covers it."""
+    for row in filter(subject.counted_in, faults):
+        rejections = _added(row, _REJECTED_FAULTS)
+        is_often = rejections >= max(ENOUGH, _OFTEN * total)
+        if is_often and row.field and row.field not in covered:
+            yield _advice(subject, row.field, row.kind, rejections, max(total, rejections))
+
+
+def _remedy(subject: _Subject, name: str, kind: str) -> str:
     steps = tuple(0 if step == "*" else step for step in name.split("."))
-    try:
-        with Budget(0.05):
-            expected = expected_at(compiled(ToolSpec(subject.name, schema, subject.tool)).root, steps)
-    except (OverBudget, RecursionError):
-        expected = ""
-    takes = f"what it takes ({expected})" if expected else "what it takes"
     if kind == "missing" and not subject.tool.policy.holds_critical(steps):
-        advice = f"If one value is usually right for {name}, make it the default. If not, describe it as required."
-    elif kind == "extra":
-        advice = (
+        return f"If one value is usually right for {name}, make it the default. If not, describe it as required."
+    if kind == "extra":
+        return (
             f"Models send {name}, which is not declared. Declare it, or name the right field in the tool's description."
         )
-    else:
-        advice = f"In the description of {name} that your app sends, say {takes}, with an example."
+    expected = _expected(subject, steps)
+    takes = f"what it takes ({expected})" if expected else "what it takes"
+    return f"In the description of {name} that your app sends, say {takes}, with an example."
+
+
+def _expected(subject: _Subject, steps: Path) -> str | None:
+    schema = subject.rejected[0].schema if subject.rejected else b"null"
+    try:
+        with Budget(0.05):
+            return expected_at(compiled(ToolSpec(subject.name, schema, subject.tool)).root, steps)
+    except (OverBudget, RecursionError):
+        return None
+
+
+def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int) -> Suggestion:
+    advice = _remedy(subject, name, kind)
     what = {"missing": "missing", "extra": "sent, undeclared,"}.get(kind, f"wrong ({kind})")
     evidence = {"text": f"{name} is {what} in {rejections / total:.0%} of {total} calls.", "calls": rejections}
     shown = _shown(subject, f"{kind}-advice", name, advice, None) | {"evidence": evidence, "saved": None}
-    return Suggestion(shown | ({} if subject.rejected else {"needs_values": True, "note": _NEEDS_VALUES}))
+    if not subject.rejected:
+        shown |= {"needs_values": True, "note": _NEEDS_VALUES}
+    return Suggestion(shown)
 
 
 def _shown(subject: _Subject, kind: str, name: str, summary: str, change: Json | None) -> Json:

@@ -57,7 +57,7 @@ class Worker:
         self._journal = JournalWriter(self._database, self._metrics.journal_dropped.inc)
         labels = Labels()
         self._listeners = CallMetrics(self._metrics, labels), CallLog(), JournalRecorder(self._journal, labels, clock)
-        self._notes = ContinuationStore(self._database)
+        self._continuations = ContinuationStore(self._database)
         self._executor = CheckExecutor()
         self._api = FastAPI(title="toolmend", version=version("toolmend"), lifespan=self._lifespan, redoc_url=None)
         self._api.get("/healthz", tags=["probes"], summary="Whether the process is alive")(self._health)
@@ -74,7 +74,9 @@ class Worker:
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores = Upstream(), Chores()
-        services = Services(upstream, self._executor, self._notes, StrictTools(), self._metrics, self._listeners)
+        services = Services(
+            upstream, self._executor, self._continuations, StrictTools(), self._metrics, self._listeners
+        )
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()
@@ -92,7 +94,7 @@ class Worker:
         await chores.stop()
         with suppress(DatabaseUnavailable):
             await asyncio.to_thread(self._journal.flush)
-        await self._notes.save_waiting()
+        await self._continuations.save_waiting()
         await upstream.close()
         self._database.close()
 
@@ -103,10 +105,10 @@ class Worker:
             self._metrics.database_up.set(0)
             raise
         self._metrics.database_up.set(0 if self._database.refuses_writes else 1)
-        await self._notes.save_waiting()
+        await self._continuations.save_waiting()
 
     async def _prune(self, chores: Chores) -> None:
-        await asyncio.to_thread(self._notes.prune)
+        await asyncio.to_thread(self._continuations.prune)
         while not chores.stopping and await asyncio.to_thread(self._journal.prune, self._settings.journal_days):
             await asyncio.sleep(0.1)
 

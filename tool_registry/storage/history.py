@@ -37,7 +37,9 @@ class History:
     def newest(self, *, after_revision: int = 0, app: str | None = None) -> list[Version]:
         """The last version of each entry that changed after the revision."""
         changed = select(entries.c.app, entries.c.name, func.max(entries.c.version).label("version"))
-        changed = changed.where(entries.c.revision > after_revision, *([entries.c.app == app] if app else []))
+        changed = changed.where(entries.c.revision > after_revision)
+        if app:
+            changed = changed.where(entries.c.app == app)
         last = changed.group_by(entries.c.app, entries.c.name).subquery()
         same = and_(*(entries.c[column] == last.c[column] for column in ("app", "name", "version")))
         return [_entry(row) for row in self._connection.execute(select(entries).join(last, same))]
