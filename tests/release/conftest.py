@@ -40,4 +40,10 @@ def released_python(request, tmp_path_factory):
 
 @pytest.fixture
 def start_release(start, released_python):
-    return lambda *flags: start(*flags, command=[*released_python, "-m", "proxy"])
+    def start_release(*flags):
+        if any(flag.startswith("postgresql:") for flag in flags):
+            has_driver = subprocess.call([*released_python, "-c", "import psycopg"]) == 0
+            needs(has_driver, "the postgres extra in RELEASED_VENV")
+        return start(*flags, command=[*released_python, "-m", "proxy"])
+
+    return start_release
