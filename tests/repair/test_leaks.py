@@ -133,6 +133,7 @@ def test_markup_stands_by_its_place_and_not_by_the_words_around_it(frame, standi
         (f"The page says {HERMES} but that is not from you.", DOUBTFUL, 1),
         (f"It says:\n> {INVOKE}", DOUBTFUL, 1),
         (f"好的。{HERMES}", SET_APART, 1),
+        pytest.param(INVOKE * 300, ALONE, 257, id="more calls than a reply may have"),
         (f"One:\n{HERMES}\nAnd two:\n{INVOKE}", SET_APART, 2),
         (f"Not {HERMES} but:\n{INVOKE}", DOUBTFUL, 2),
         (f"{HERMES}\n```\n{HERMES}\n```", SET_APART, 1),

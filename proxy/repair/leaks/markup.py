@@ -82,9 +82,9 @@ def read_run(text: str, at: int, names: Names) -> tuple[list[Found], int]:
             continue
         closer = _CLOSER.match(text, at)
         if closer is None:
-            break
+            return calls, end
         end = closer.end()
-    return calls, end
+    return calls, len(text)  # The reply will be refused for its number of calls, so the rest need not be read.
 
 
 def after_closers(text: str, at: int) -> int:
