@@ -21,10 +21,7 @@ def settle_keys(
     if not strangers or not (branch.fields or branch.lists_its_keys):
         return value, False
     keys = _UndeclaredKeys(value, strangers, branch, contract, path)
-    for key in strangers:
-        finding = keys.settle(key)
-        if finding:
-            findings.append(finding)
+    findings += filter(None, map(keys.settle, strangers))
     settled = {keys.renamed.get(key, key): item for key, item in value.items() if key not in keys.dropped}
     return settled, len(keys.renamed) + len(keys.dropped) < len(strangers)
 

@@ -6,7 +6,7 @@ from proxy.repair.contract import Contract
 from proxy.repair.findings import STRICT_NULL, Repair
 from proxy.repair.rules import DECLINE
 from tool_registry.schema.positions import Branch
-from tool_registry.values import UNDEFINED, Path, exact, identity
+from tool_registry.values import UNDEFINED, Path, exact, has_type, identity
 
 
 def omission(key: str, item: Any, branch: Branch, contract: Contract, path: Path) -> Repair | None:
@@ -23,12 +23,17 @@ def omission(key: str, item: Any, branch: Branch, contract: Contract, path: Path
     return None
 
 
-def is_invalid_default(key: str, item: Any, branch: Branch, contract: Contract, path: Path) -> bool:
-    """Whether an optional field holds its own default, which its schema refuses. Absent, it has that very value."""
+def is_placeholder(key: str, item: Any, branch: Branch, contract: Contract, path: Path) -> bool:
+    """Whether an optional field holds its own default, which is of a type that the field does not take."""
     defaults = {identity(exact(default)) for _, default in branch.defaults[key]}
-    if defaults != {identity(item)} or branch.child(key).accepts(item):
+    if defaults != {identity(item)} or any(_may_be_a_value(item, field) for field in branch.child(key).branches(item)):
         return False
     return _may_be_left_out(key, branch, contract, path) and not _is_computed(contract, path)
+
+
+def _may_be_a_value(item: Any, field: Branch) -> bool:
+    """A value out of range, a choice among options or an item of a list is the model's to correct or withdraw."""
+    return has_type(item, field.types) or "array" in field.types or field.options is not None
 
 
 def default_for(key: str, branch: Branch, contract: Contract, path: Path) -> Any:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from proxy.repair.contract import Contract
 from proxy.repair.excerpts import shown
-from proxy.repair.findings import Fault, Findings, Repair, faults_in, repairs_in
+from proxy.repair.findings import Fault, Findings, Repair, faults_in
 from proxy.repair.keys import settle_keys
-from proxy.repair.omissions import default_for, is_invalid_default, omission
+from proxy.repair.omissions import default_for, is_placeholder, omission
 from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES, value_alias
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
@@ -154,16 +154,15 @@ class Walk:
         if repair:
             findings.append(repair)
             return _LEFT_OUT
-        if key in branch.defaults and is_invalid_default(key, item, branch, self._contract, path):
-            return self._invalid_default(item, branch.child(key), path, findings)
+        if key in branch.defaults and is_placeholder(key, item, branch, self._contract, path):
+            return self._placeholder(item, branch.child(key), path, findings)
         return self.value(item, branch.child(key), path, findings)
 
-    def _invalid_default(self, item: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
-        """A default of "5" for an integer is 5, but one of "all" for a list is not ["all"]."""
+    def _placeholder(self, item: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
+        """A default of "any" for an integer is left out, but one of "5" is 5."""
         trial: Findings = []
         repaired = self.value(item, position, path, trial)
-        is_wrapped = any(repair.name == ITEM_TO_LIST.name for repair in repairs_in(trial))
-        if is_wrapped or faults_in(trial) or not position.accepts(repaired):
+        if faults_in(trial) or not position.accepts(repaired):
             findings.append(Repair("default-omitted", "type", path))
             return _LEFT_OUT
         findings += trial

@@ -199,7 +199,7 @@ def test_a_key_of_a_typed_map_stays_as_it_is():
 
 @pytest.mark.parametrize(
     ("field", "default"),
-    [(WHOLE, "any"), (TEXTS, "all"), ({"enum": ["a"]}, ""), (WHOLE | {"minimum": 1}, 0), (WHOLE, 0.1)],
+    [(WHOLE, "any"), ({"type": "boolean"}, "either"), ({"anyOf": [NUMBER, {"type": "null"}]}, ""), (WHOLE, 0.1)],
 )
 def test_an_optional_field_that_holds_its_own_invalid_default_is_left_out(field, default):
     verdict = verdict_on({"v": default}, holding(field | {"default": default}, required=False))
@@ -210,6 +210,8 @@ def test_no_other_invalid_value_is_left_out():
     year = WHOLE | {"default": "any"}
     optional = holding(year, required=False)
     assert verdict_on({"v": "all"}, optional).faults
+    assert verdict_on({"v": 5}, holding(WHOLE | {"maximum": 3, "default": 5}, required=False)).faults
+    assert verdict_on({"v": "any"}, holding({"enum": ["a"], "default": "any"}, required=False)).faults
     assert verdict_on({"v": "any"}, holding(year)).faults
     assert under_policy({"v": "any"}, optional, critical=True).faults
     assert under_policy({"v": "any"}, optional, default_expr="2020").faults
