@@ -1,4 +1,3 @@
-# Debian, not Alpine: the CEL library has no musl wheels.
 FROM python:3.13-slim AS build
 WORKDIR /src
 COPY . .

@@ -3,6 +3,8 @@
 import time
 from contextvars import ContextVar, Token
 
+_TICKS_PER_LOOK = 32
+
 
 class OverBudget(Exception):
     """The check needs more time than it was given."""
@@ -30,30 +32,37 @@ class Budget:
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
 
+    def tick(self) -> None:
+        self._ticks += 1
+        if self._ticks % _TICKS_PER_LOOK == 0:
+            self.seconds_left()
+
+    def seconds_left(self) -> float:
+        now = time.thread_time()
+        if self._deadline is None:
+            self._deadline = now + self._seconds
+        if now >= self._deadline:
+            raise OverBudget
+        return self._deadline - now
+
 
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def tick() -> None:
     if budget := _current.get():
-        budget._ticks += 1
-        if not budget._ticks % 32:
-            seconds_left()
+        budget.tick()
 
 
 def seconds_left() -> float | None:
     budget = _current.get()
     if budget is None:
         return None
-    now = time.thread_time()
-    budget._deadline = budget._deadline or now + budget._seconds
-    left = budget._deadline - now
-    if left <= 0:
-        raise OverBudget
-    return left
+    return budget.seconds_left()
 
 
 def require_isolation() -> None:
     """Call before work that may be long and cannot be interrupted."""
-    if (budget := _current.get()) and not budget.isolated:
+    budget = _current.get()
+    if budget and not budget.isolated:
         raise OverBudget

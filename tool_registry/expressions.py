@@ -1,42 +1,23 @@
-"""The CEL expressions of a policy: rules and computed defaults.
+"""The CEL expressions of a policy: rules and computed defaults."""
 
-JSON has one kind of number and CEL has two, which it won't mix. So an expression is tried with whole numbers as ints,
-and with every number as a double.
-"""
-
-import re
+import math
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from tool_registry.budget import require_isolation
-from tool_registry.values import UNDEFINED, exact
+from tool_registry.budget import tick
+from tool_registry.cel.errors import EvaluationFailed, NullUsed
+from tool_registry.cel.functions import FUNCTIONS, INTEGERS, Type
+from tool_registry.cel.tree import ZONE, ArgumentList, ArgumentObject, Call, Lookup, Loop, Term, Variable
+from tool_registry.values import UNDEFINED, Number
 
 MAX_LENGTH = 2000
-_MAX_SHARED_STEPS = 10_000
 _EXACT_DIGITS = 15
 
-_STRING = r"""[rb]?(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
-_LOOP = re.compile(r"\.\s*(all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)\s*,")
-_STEPS = r"""((?:\.\w+\b(?!\s*\()|\[["'][^"']*["']\])+)"""
-_INTEGER = re.compile(rf"{_STRING}|(?<=[\w\])])\[\d+\]|(?<![\w.])(\d+)(?![\w.])")
-# The engine's `size` counts bytes, and its `timestamp` takes neither a date nor a time with no offset.
-_REPLACED = re.compile(rf"{_STRING}|\b(size|timestamp)(?=\s*\()")
-_VARIABLES = frozenset(("args", "today", "int", "uint", "double", "string", "bool", "bytes", "list", "map"))
-_FUNCTIONS = {
-    *("size", "contains", "startsWith", "endsWith", "matches", "int", "uint", "double", "string", "bytes", "type"),
-    *("dyn", "timestamp", "duration", "getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek"),
-    *("getDayOfYear", "getHours", "getMinutes", "getSeconds", "getMilliseconds"),
-}
-
-
-class FieldAbsent(Exception):
-    """The expression reads a field that the call does not have."""
-
-
-class EvaluationFailed(Exception):
-    pass
+_VARIABLES = ("args", "today")
+_TYPE_NAMES = {kind.value: kind for kind in Type}
+_ARITHMETIC = ("+", "-", "unary -", "*", "/")
 
 
 class Expression:
@@ -46,114 +27,85 @@ class Expression:
         if len(source) > MAX_LENGTH:
             raise ValueError(f"an expression has at most {MAX_LENGTH} characters")
         self.source = source
-        program = _compile(source)
-        self._loops = [variable for _, variable in _LOOP.findall(source)]
-        names = (set(program.variables()) - _VARIABLES - set(self._loops)) | (set(program.functions()) - _FUNCTIONS)
-        if unknown := sorted(name for name in names if name[0].isalpha()):
-            raise ValueError(f"unknown name {unknown[0]!r}; an expression has args, today and CEL's own functions")
-        operators = re.sub(_STRING, "", source)
-        self._computes = any(sign in operators for sign in "+-*/")
-        # With ints, 5 / 2 would be 2.
-        self._as_doubles = (True, False) if "/" in operators else (False, True)
+        self._root = _parsed(source)
+        self._terms = list(self._root.walk())
+        self._items = {term.item for term in self._terms if isinstance(term, Loop)}
+        self.variables = {term.name for term in self._terms if isinstance(term, Variable)} - self._items
+        functions = {term.name for term in self._terms if isinstance(term, Call)}
+        unknown = (self.variables - {*_VARIABLES, *_TYPE_NAMES, ZONE}) | (functions - FUNCTIONS.keys())
+        if unknown:
+            raise ValueError(f"unknown name {min(unknown)!r}; an expression has args, today and CEL's own functions")
+        self._computes = not functions.isdisjoint(_ARITHMETIC)
+
+    def __reduce__(self) -> "tuple[type[Expression], tuple[str]]":
+        return Expression, (self.source,)
 
     @property
     def fields(self) -> list[tuple[str, ...]]:
-        """The paths under `args` that the source spells out."""
-        return _read_from("args", self.source)
+        """The paths under `args` that the source spells out, each to its end."""
+        return self._paths_from("args")
 
     @property
     def item_fields(self) -> list[str]:
         """The fields that loops read from their items."""
-        return [steps[0] for variable in self._loops for steps in _read_from(variable, self.source)]
+        return [steps[0] for item in self._items for steps in self._paths_from(item)]
 
     def evaluate(self, arguments: dict[str, Any], zone: tzinfo) -> Any:
-        # The engine holds the interpreter lock and has no step limit.
-        if self._loops and (_size(arguments) + self.source.count(",")) ** (len(self._loops) + 1) > _MAX_SHARED_STEPS:
-            require_isolation()
+        """A JSON value. Raises FieldAbsent, EvaluationFailed or OverBudget."""
+        scope = {**_TYPE_NAMES, ZONE: zone, "today": datetime.now(zone).date().isoformat()}
         try:
-            value = self._try_both(self.source, arguments, zone)
-        except FieldAbsent:
-            # One item that lacks a field must not excuse the others.
-            if (guarded := _LOOP.sub(self._guard, self.source)) == self.source:
-                raise
-            value = self._try_both(guarded, _without_nulls(arguments), zone)
-        return exact(_denoised(value) if self._computes else value)
+            value = self._root.value(scope | {"args": _as_argument(arguments, keep_nulls=True)})
+        except NullUsed:
+            # A null can be tested for. Where it is used as a value, it counts as absent.
+            value = self._root.value(scope | {"args": _as_argument(arguments, keep_nulls=False)})
+        if self._computes:
+            value = _denoised(value)
+        return _as_json(value)
 
-    def _try_both(self, source: str, arguments: Any, zone: tzinfo) -> Any:
-        first, second = self._as_doubles
-        try:
-            return _run(source, arguments, zone, first)
-        except EvaluationFailed:
-            # CEL won't compare with null either, so a null now counts as absent.
-            return _run(source, _without_nulls(arguments), zone, second)
-
-    def _guard(self, loop: re.Match[str]) -> str:
-        paths = _read_from(loop[2], self.source) if loop[1] == "all" else []
-        names = (".".join(steps[:depth]) for steps in paths for depth in range(1, len(steps) + 1))
-        return loop[0] + "".join(f" !has({loop[2]}.{name}) ||" for name in names if re.fullmatch(r"[\w.]+", name, re.A))
-
-
-def _steps(chain: str) -> tuple[str, ...]:
-    return tuple(a or b for a, b in re.findall(r"""\.(\w+)|\[["']([^"']*)""", chain))
-
-
-def _read_from(variable: str, source: str) -> list[tuple[str, ...]]:
-    return [_steps(chain) for chain in re.findall(rf"(?<![\w.]){variable}{_STEPS}|{_STRING}", source) if chain]
-
-
-def _run(source: str, arguments: Any, zone: tzinfo, doubles: bool) -> Any:
-    import cel
-
-    def timestamp(value: Any) -> datetime:
-        moment = value if isinstance(value, datetime) else datetime.fromisoformat(value.upper())
-        return moment if moment.tzinfo else moment.replace(tzinfo=zone)
-
-    variables = {"args": _plain(arguments, doubles), "today": datetime.now(zone).date().isoformat()}
-    functions = {"own_size": lambda value: float(len(value)) if doubles else len(value), "own_timestamp": timestamp}
-    try:
-        return _prepared(source, doubles).execute(cel.Context(variables, functions))
-    except (KeyError, IndexError) as error:
-        raise FieldAbsent from error
-    except (TypeError, ValueError, RuntimeError, ArithmeticError) as error:
-        raise EvaluationFailed(str(error).partition(". ")[0]) from error
+    def _paths_from(self, variable: str) -> list[tuple[str, ...]]:
+        lookups = [term for term in self._terms if isinstance(term, Lookup) and term.variable == variable]
+        paths = {lookup: steps for lookup in lookups if (steps := lookup.steps())}
+        continued = {lookup.holder for lookup in paths}
+        return [steps for lookup, steps in paths.items() if lookup not in continued]
 
 
 @lru_cache(maxsize=4096)
-def _prepared(source: str, doubles: bool) -> Any:
-    source = _REPLACED.sub(lambda found: f"own_{found[1]}" if found[1] else found[0], source)
-    if doubles:
-        source = _INTEGER.sub(lambda found: f"{found[1]}.0" if found[1] else found[0], source)
-    return _compile(source)
+def _parsed(source: str) -> Term:
+    from tool_registry.cel.syntax import parse  # only policies with expressions should pay for the parser
+
+    return parse(source)
 
 
-@lru_cache(maxsize=4096)
-def _compile(source: str) -> Any:
-    import cel  # takes 0.4 s, which only policies with expressions should pay
-
-    try:
-        return cel.compile(source)
-    except ValueError as error:
-        where = re.search(r"<input>:\d+:(\d+)", str(error))
-        raise ValueError("does not compile" + (f": syntax error at column {where[1]}" if where else "")) from error
-
-
-def _plain(value: Any, doubles: bool) -> Any:
-    """The value as the engine takes it."""
+def _as_argument(value: Any, *, keep_nulls: bool) -> Any:
+    tick()
     if isinstance(value, dict):
-        return {_plain(key, doubles): _plain(item, doubles) for key, item in value.items()}
+        kept = (key for key, item in value.items() if keep_nulls or item is not None)
+        return ArgumentObject({key: _as_argument(value[key], keep_nulls=keep_nulls) for key in kept})
     if isinstance(value, list):
-        return [_plain(item, doubles) for item in value]
+        return ArgumentList(_as_argument(item, keep_nulls=keep_nulls) for item in value)
+    return _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
     if isinstance(value, str):
-        return value.encode(errors="replace").decode()
+        return value.encode(errors="replace").decode()  # the pattern engine takes no lone surrogate
     if isinstance(value, Decimal) or type(value) is int:
-        return int(value) if not doubles and value == int(value) and abs(int(value)) < 2**63 else float(value)
+        is_integer = INTEGERS.start <= value < INTEGERS.stop and value == int(value)
+        return int(value) if is_integer else float(Decimal(value))
     return None if value is UNDEFINED else value
 
 
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+def _as_json(value: Any) -> Any:
+    tick()
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and math.isfinite(value):
+        return Number(repr(value))
+    if isinstance(value, str | int | None):
+        return value
+    raise EvaluationFailed("the result is not a JSON value")
 
 
 def _denoised(value: Any) -> Any:
@@ -162,9 +114,3 @@ def _denoised(value: Any) -> Any:
         return value
     value = float(f"{value:.{_EXACT_DIGITS}g}")
     return int(value) if value.is_integer() else value
-
-
-def _size(value: Any) -> int:
-    if isinstance(value, dict | list):
-        return 1 + sum(map(_size, value.values() if isinstance(value, dict) else value))
-    return 1

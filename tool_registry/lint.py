@@ -8,7 +8,7 @@ from tool_registry.schema.document import Schema
 from tool_registry.schema.keywords import Validator
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
-from tool_registry.tool import Tool
+from tool_registry.tool import Policy, Tool
 from tool_registry.values import Path, pointer
 
 _ABBREVIATIONS = frozenset(
@@ -48,8 +48,17 @@ class _Field:
     description: str
 
     @property
-    def name(self) -> str:
-        return str(self.path[-1]) if self.path and self.path[-1] != "*" else ""
+    def is_item(self) -> bool:
+        return self.path[-1:] == ("*",)
+
+    @property
+    def is_abbreviated(self) -> bool:
+        return bool(self.path) and not self.is_item and _is_abbreviated(str(self.path[-1]))
+
+    @property
+    def words(self) -> list[str]:
+        """The words of its name. The tool itself, and a list's item, have none."""
+        return _words(str(self.path[-1])) if self.path else []
 
     @property
     def types(self) -> set[str]:
@@ -96,12 +105,12 @@ def _declares_required(branch: Branch) -> bool:
 
 
 def _holds_number(field: _Field) -> bool:
-    words = _words(field.name)
+    words = field.words
     return bool(words and words[-1] in _NUMERIC_WORDS) or bool(re.match(r"(the )?number of", field.description, re.I))
 
 
 def _holds_date(field: _Field) -> bool:
-    words = _words(field.name)
+    words = field.words
     named = bool(words) and (words[-1] in _DATE_WORDS or words[0] == "date" or (len(words) > 1 and words[-1] == "at"))
     return named or bool(re.search(r"yyyy-mm|iso[ -]?8601", field.description, re.I))
 
@@ -111,52 +120,52 @@ def _opens_third_level(field: _Field) -> bool:
 
 
 _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
-    ("abbreviated-name", lambda f: _is_abbreviated(f.name), "Spell the name out: models guess at short forms."),
+    ("abbreviated-name", lambda f: f.is_abbreviated, "Spell the name out: models guess at short forms."),
     (
         "missing-description",
-        lambda f: (f.name or not f.path) and not f.description,
+        lambda f: not f.is_item and not f.description,
         "Add a description: it is all that the model knows.",
     ),
     ("thin-description", lambda f: _is_thin(f.description), "Say what it means, in which unit, and when to use it."),
     (
         "no-required",
-        lambda f: any(s.fields and not s.stated("required") for s in f.of_type("object")),
+        lambda f: any(b.fields and not b.stated("required") for b in f.of_type("object")),
         "List the fields that a call needs under `required`; write `required: []` if there are none.",
     ),
     (
         "open-object",
-        lambda f: any(s.fields and not _is_closed(s) and not _is_map(s) for s in f.of_type("object")),
+        lambda f: any(b.fields and not _is_closed(b) and not _is_map(b) for b in f.of_type("object")),
         "Set `additionalProperties: false`, or invented keys pass as valid.",
     ),
     (
         "no-properties",
-        lambda f: any(not s.fields and not _is_closed(s) and not _is_map(s) for s in f.of_type("object")),
+        lambda f: any(not b.fields and not _is_closed(b) and not _is_map(b) for b in f.of_type("object")),
         "Declare the `properties`, or close the object if it has none.",
     ),
     (
         "list-without-items",
-        lambda f: any(not s.stated("items") and not s.positions for s in f.of_type("array")),
+        lambda f: any(not b.stated("items") and not b.positions for b in f.of_type("array")),
         "Say under `items` what the list holds.",
     ),
     (
         "list-without-max-items",
-        lambda f: any(not s.stated("maxItems") for s in f.of_type("array")),
+        lambda f: any(not b.stated("maxItems") for b in f.of_type("array")),
         "Set `maxItems`, so that a runaway list is refused.",
     ),
     (
         "enum-on-list",
-        lambda f: any(s.stated("type") == [["array"]] and s.stated("enum") and not s.types for s in f.branches),
-        "Move `enum` under `items`: as written, no list can satisfy it.",
+        lambda f: any(b.stated("type") == [["array"]] and b.stated("enum") and not b.types for b in f.branches),
+        "Move `enum` under `items`: to other validators, no list satisfies it.",
     ),
     (
         "required-undeclared",
-        lambda f: any(s.stated("properties") and not _declares_required(s) for s in f.of_type("object")),
+        lambda f: any(b.stated("properties") and not _declares_required(b) for b in f.of_type("object")),
         "`required` names a field that `properties` lacks. Is one of them misspelt?",
     ),
     (
         "misspelt-keyword",
         lambda f: any(
-            _KEYWORDS.get(fold(key), key) != key for s in f.branches for node in s.nodes for key in node.body
+            _KEYWORDS.get(fold(key), key) != key for b in f.branches for node in b.nodes for key in node.body
         ),
         "A keyword has the wrong case or separators, as in `min_length` for `minLength`, and so has no effect.",
     ),
@@ -178,35 +187,52 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 
 def lint(tool: Tool) -> list[LintFinding]:
     """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
-    findings = [
-        LintFinding(name, pointer(field.path) or "/", advice)
-        for field in _fields(SchemaPosition.root(Schema(tool.parameters)), tool.description)
-        for name, applies, advice in _CHECKS
-        if applies(field)
-    ]
+    return list(dict.fromkeys([*_name_findings(tool), *_schema_findings(tool), *_policy_findings(tool.policy)]))
+
+
+def _name_findings(tool: Tool) -> Iterator[LintFinding]:
     if _is_abbreviated(tool.name):
-        findings.insert(
-            0, LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms.")
-        )
-    for name, field in tool.policy.fields.items():
+        yield LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms.")
+
+
+def _schema_findings(tool: Tool) -> Iterator[LintFinding]:
+    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
+    for field in _fields(root, tool.description):
+        for name, applies, advice in _CHECKS:
+            if applies(field):
+                yield LintFinding(name, pointer(field.path) or "/", advice)
+
+
+def _policy_findings(policy: Policy) -> Iterator[LintFinding]:
+    for name, field in policy.fields.items():
         path = tuple(name.split("."))
-        if tool.policy.is_critical(path) and (field.key_aliases or field.value_aliases or field.default_expr):
+        if policy.is_critical(path) and (field.key_aliases or field.value_aliases or field.default_expr):
             advice = "Aliases and defaults never apply to a critical field; such calls are re-prompted."
-            findings.append(LintFinding("policy-on-critical", pointer(path), advice))
-    return list(dict.fromkeys(findings))
+            yield LintFinding("policy-on-critical", pointer(path), advice)
 
 
 def _fields(root: SchemaPosition, description: str) -> Iterator[_Field]:
     waiting: list[tuple[Path, SchemaPosition]] = [((), root)]
-    seen: set[int] = set()
+    seen: set[SchemaPosition] = set()
     while waiting and len(seen) < _MAX_FIELDS:
-        path, place = waiting.pop(0)
-        branches = place.branches()
-        stated = [text for branch in branches for text in branch.stated("description") if isinstance(text, str)]
-        yield _Field(path, branches, (next(iter(stated), "") if path else description).strip())
+        path, position = waiting.pop(0)
+        branches = position.branches()
+        text = _description(branches) if path else description
+        yield _Field(path, branches, text.strip())
         for branch in branches:
-            inner = [(name, branch.child(name)) for fields in branch.stated("properties") for name in fields]
-            inner += [("*", branch.item(0))] if branch.describes_list else []
+            inner = _children(branch)
             # A definition that several fields share, or that holds itself, is reported once.
-            waiting += [((*path, step), child) for step, child in inner if id(child) not in seen]
-            seen.update(id(child) for _, child in inner if child.nodes)
+            waiting += [((*path, step), child) for step, child in inner if child not in seen]
+            seen.update(child for _, child in inner if child.nodes)
+
+
+def _description(branches: list[Branch]) -> str:
+    stated = (text for branch in branches for text in branch.stated("description") if isinstance(text, str))
+    return next(stated, "")
+
+
+def _children(branch: Branch) -> list[tuple[str, SchemaPosition]]:
+    children = [(name, branch.child(name)) for fields in branch.stated("properties") for name in fields]
+    if branch.describes_list:
+        children.append(("*", branch.item(0)))
+    return children

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+from jsonschema import ValidationError
+
 from tool_registry.budget import Budget, OverBudget
-from tool_registry.expressions import EvaluationFailed, Expression, FieldAbsent
+from tool_registry.cel.errors import EvaluationFailed, FailedOnThisData, FieldAbsent
+from tool_registry.expressions import Expression
 from tool_registry.schema.document import Schema
-from tool_registry.schema.positions import Node, SchemaPosition
+from tool_registry.schema.positions import Branch, Node, SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.tool import FieldPolicy, Policy, Rule, Tool
-from tool_registry.values import Number, Path, dump, exact
+from tool_registry.values import UNDEFINED, Path, dump, exact
 
 Problems = Iterator[tuple[Path, str]]
 
@@ -19,19 +22,42 @@ _SECONDS = 2.0
 def problems_of(tool: Tool) -> list[tuple[Path, str]]:
     try:
         with Budget(_SECONDS, isolated=True):
-            schema = Schema(tool.parameters)
-            if schema.problems:
-                return [(("parameters", *path), reason) for path, reason in schema.problems]
-            return [*_schema_problems(schema), *_policy_problems(tool.policy, SchemaPosition.root(schema))]
+            problems = _problems(tool, Schema(tool.parameters))
+            # A policy may have been written for the schema as it stands, slips and all.
+            if problems and not _problems(tool, Schema(tool.parameters, literal=True)):
+                return []
+            return problems
     except (OverBudget, RecursionError):
         return [(("parameters",), "the schema is too costly to check")]
 
 
-def places_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:
-    places = [root]
+def positions_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:
+    positions = [root]
     for step in steps:
-        places = list(dict.fromkeys(inner for place in places for inner in place.below(step)))
-    return places
+        positions = list(dict.fromkeys(inner for position in positions for inner in position.below(step)))
+    return positions
+
+
+def _problems(tool: Tool, schema: Schema) -> list[tuple[Path, str]]:
+    if schema.problems:
+        return [(("parameters", *path), reason) for path, reason in schema.problems]
+    return [*_schema_problems(schema), *_policy_problems(tool.policy, SchemaPosition.root(schema))]
+
+
+def _may_take(node: Node, value: Any) -> bool:
+    return all(map(_depends_on_dialect, node.schema.errors(value, node.body)))
+
+
+def _depends_on_dialect(error: ValidationError) -> bool:
+    """Its author may have tried a pattern in Python, where `\\w` takes any letter. A call with the value is refused."""
+    if str(error.validator) == "pattern":
+        text = str(error.instance)
+        return not (text.isascii() and text.isprintable())
+    return any(map(_depends_on_dialect, error.context or ()))
+
+
+def _fits(value: Any, positions: list[SchemaPosition]) -> bool:
+    return any(all(_may_take(node, exact(value)) for node in position.nodes) for position in positions)
 
 
 def _schema_problems(schema: Schema) -> Problems:
@@ -39,7 +65,7 @@ def _schema_problems(schema: Schema) -> Problems:
         yield ("parameters", "type"), "a tool's arguments must be an object"
     for path, body in schema.bodies():
         # Pydantic writes `default: null` for fields of any type. It is never filled in where it doesn't fit.
-        if body.get("default") is not None and not Node(schema, body).accepts(body["default"]):
+        if body.get("default") is not None and not _may_take(Node(schema, body), body["default"]):
             yield ("parameters", *path, "default"), f"{dump(body['default'])[:80]} breaks the field's own schema"
 
 
@@ -54,76 +80,94 @@ def _policy_problems(policy: Policy, root: SchemaPosition) -> Problems:
 
 def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
     steps = tuple(name.split("."))
-    places = places_at(root, steps)
-    if not places:
+    positions = positions_at(root, steps)
+    if not positions:
         yield (), "the schema has no such field"
         return
-
-    def fits(value: Any) -> bool:
-        return any(place.accepts(exact(value)) for place in places)
-
     for option in ("key_aliases", "default_expr"):
         if steps[-1] == "*" and getattr(field, option):
             yield (option,), "applies to a named field, not to the items of a list"
     yield from _key_alias_problems(steps, field, policy, root)
-    options = [option for place in places for branch in place.branches() for option in branch.options or ()]
+    yield from _value_alias_problems(field, positions)
+    try:
+        _check_default(field, positions, policy, root)
+    except ValueError as error:
+        yield ("default_expr",), str(error)
+
+
+def _value_alias_problems(field: FieldPolicy, positions: list[SchemaPosition]) -> Problems:
+    options = [option for branch in _branches(positions) for option in branch.options or ()]
     for alias, target in field.value_aliases.items():
-        if not fits(target):
+        if not _fits(target, positions):
             yield ("value_aliases", alias), f"{dump(target)[:80]} breaks the field's schema"
         elif alias in options and alias != target:
             yield ("value_aliases", alias), "is itself an allowed value"
         elif isinstance(target, str) and field.value_aliases.get(target, target) != target:
             yield ("value_aliases", alias), f"{target!r} is an alias too"
-    try:
-        if expression := field.default_expression:
-            value = _try_out(expression, policy, root)
-            if not isinstance(value, str | int | Number | list | dict) or not fits(value):
-                yield ("default_expr",), f"gives {str(value)[:80]!r}, which breaks the field's schema"
-    except FieldAbsent:
-        pass
-    except ValueError as error:
-        yield ("default_expr",), str(error)
+
+
+def _check_default(field: FieldPolicy, positions: list[SchemaPosition], policy: Policy, root: SchemaPosition) -> None:
+    if field.default_expression is None:
+        return
+    value = _try_out(field.default_expression, policy, root)
+    if value is not UNDEFINED and (value is None or not _fits(value, positions)):
+        raise ValueError(f"gives {str(value)[:80]!r}, which breaks the field's schema")
 
 
 def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
-    siblings = {name for place in places_at(root, steps[:-1]) for branch in place.branches() for name in branch.fields}
+    siblings = {name for branch in _branches(positions_at(root, steps[:-1])) for name in branch.fields}
     for alias in field.key_aliases:
         for sibling in sorted(siblings - {steps[-1]}):
             other = policy.field((*steps[:-1], sibling))
-            if fold(alias) in map(fold, (sibling, *(other.key_aliases if other else ()))):
+            names = [sibling, *other.key_aliases] if other else [sibling]
+            if fold(alias) in map(fold, names):
                 yield ("key_aliases",), f"{alias!r} already means the field {sibling!r}"
 
 
 def _rule_problems(rule: Rule, policy: Policy, root: SchemaPosition) -> Problems:
-    if rule.field is not None and not places_at(root, tuple(rule.field.split("."))):
+    if rule.field is not None and not positions_at(root, tuple(rule.field.split("."))):
         yield ("field",), "the schema has no such field"
     try:
-        if not isinstance(_try_out(rule.expression, policy, root), bool):
-            yield ("check",), "must give true or false"
-    except FieldAbsent:
-        pass
+        value = _try_out(rule.expression, policy, root)
     except ValueError as error:
         yield ("check",), str(error)
+        return
+    if value is not UNDEFINED and not isinstance(value, bool):
+        yield ("check",), "must give true or false"
 
 
 def _try_out(expression: Expression, policy: Policy, root: SchemaPosition) -> Any:
-    """The expression's value for a call with no arguments. Raises FieldAbsent if that says nothing."""
+    """The expression's value for a call with no arguments, or UNDEFINED if such a call says nothing."""
+    # A misspelt field would make the expression be skipped on every call.
     for steps in expression.fields:
-        for depth in range(len(steps)):
-            parents = places_at(root, steps[:depth])
-            closed = all(s.lists_its_keys for place in parents for s in place.branches() if "object" in s.types)
-            if parents and (closed or not depth) and not places_at(root, steps[: depth + 1]):
-                # A misspelt field would make the expression be skipped on every call.
-                raise ValueError(f"reads args.{'.'.join(steps)}, which the schema lacks")
-    schema = root.nodes[0].schema
-    items = [s for steps in expression.fields for p in places_at(root, (*steps, "*")) for s in p.branches()]
-    if items and all(branch.lists_its_keys for branch in items):
-        for name in set(expression.item_fields) - schema.field_names:
-            raise ValueError(f"reads the field {name!r} of an item, which the schema lacks")
+        if _is_undeclared(steps, root):
+            raise ValueError(f"reads args.{'.'.join(steps)}, which the schema lacks")
+    for name in _undeclared_item_fields(expression, root):
+        raise ValueError(f"reads the field {name!r} of an item, which the schema lacks")
     try:
         with Budget(_SECONDS):
             return expression.evaluate({}, policy.zone)
-    except OverBudget:
-        raise FieldAbsent from None
+    except (FieldAbsent, FailedOnThisData, OverBudget):
+        return UNDEFINED
     except EvaluationFailed as error:
         raise ValueError(f"cannot be evaluated: {error}") from error
+
+
+def _is_undeclared(steps: tuple[str, ...], root: SchemaPosition) -> bool:
+    for depth in range(len(steps)):
+        parents = positions_at(root, steps[:depth])
+        are_listed = all(branch.lists_its_keys for branch in _branches(parents) if "object" in branch.types)
+        if parents and (are_listed or depth == 0) and not positions_at(root, steps[: depth + 1]):
+            return True
+    return False
+
+
+def _undeclared_item_fields(expression: Expression, root: SchemaPosition) -> list[str]:
+    items = [branch for steps in expression.fields for branch in _branches(positions_at(root, (*steps, "*")))]
+    if not items or not all(branch.lists_its_keys for branch in items):
+        return []
+    return sorted(set(expression.item_fields) - root.nodes[0].schema.field_names)
+
+
+def _branches(positions: list[SchemaPosition]) -> list[Branch]:
+    return [branch for position in positions for branch in position.branches()]

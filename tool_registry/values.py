@@ -49,7 +49,9 @@ _TYPE_NAMES: dict[type, str] = {
 
 def type_of(value: Any) -> str:
     """The narrowest JSON Schema type of a value. As the standard has it, `1.0` is an integer."""
-    return _TYPE_NAMES.get(type(value)) or ("integer" if value == int(value) else "number")
+    if name := _TYPE_NAMES.get(type(value)):
+        return name
+    return "integer" if value == int(value) else "number"
 
 
 def has_type(value: Any, types: Any) -> bool:
@@ -65,6 +67,10 @@ def dump(value: Any) -> str:
         return "{" + ", ".join([f"{dump(key)}: {dump(item)}" for key, item in value.items()]) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(dump, value)) + "]"
+    return _dump_scalar(value)
+
+
+def _dump_scalar(value: Any) -> str:
     if isinstance(value, Number):
         return value.text
     if type(value) is int:

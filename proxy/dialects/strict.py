@@ -5,9 +5,9 @@ from typing import Any
 
 from proxy.dialects.envelope import Json
 from tool_registry.budget import tick
+from tool_registry.schema.bodies import SCHEMA_MAPS
 from tool_registry.schema.document import Schema
 from tool_registry.schema.positions import SchemaPosition
-from tool_registry.schema.sloppy import SCHEMA_MAPS
 
 _STRUCTURE = frozenset(("type", "properties", "required", "additionalProperties", "items", "anyOf", "$ref", "$defs"))
 _NOTES = frozenset(("description", "title", "enum", "const", "definitions"))

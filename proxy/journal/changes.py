@@ -6,7 +6,7 @@ from typing import Any
 from proxy.journal.corrections import TODAY, Mistake
 from tool_registry.schema.document import Schema
 from tool_registry.schema.positions import SchemaPosition
-from tool_registry.soundness import places_at
+from tool_registry.soundness import positions_at
 from tool_registry.tool import Tool
 
 Json = dict[str, Any]
@@ -23,7 +23,7 @@ def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
     field = field_of(mistake, correction)
     steps = tuple(field.split("."))
     change: Json = {}
-    if not places_at(SchemaPosition.root(Schema(tool.parameters)), steps):
+    if not positions_at(SchemaPosition.root(Schema(tool.parameters)), steps):
         # Declared with no constraint: the request's schema goes on deciding what the field takes.
         change["parameters"] = _declaring(steps)
     if mistake.kind == "value-alias":

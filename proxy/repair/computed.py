@@ -1,74 +1,105 @@
 """Applies a policy's expressions to a call: computed defaults, then rules."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from proxy.repair.contract import Contract
-from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import Fault, Repair
-from tool_registry.expressions import EvaluationFailed, FieldAbsent
+from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
 from tool_registry.schema.positions import Branch, SchemaPosition
-from tool_registry.values import Number, Path
+from tool_registry.tool import Rule
+from tool_registry.values import Path
+
+
+class _Object(NamedTuple):
+    """An object in the call, with the branches of the schema that it may be."""
+
+    fields: dict[str, Any]
+    branches: list[Branch]
+    path: Path
 
 
 def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Iterator[Repair]:
     """Changes `arguments` in place. One default may read another, in any order."""
-    policy = contract.policy
-    waiting = {name: field.default_expression for name, field in policy.fields.items() if field.default_expr}
+    waiting = [name for name, field in contract.policy.fields.items() if field.default_expr]
     while waiting:
-        before = len(waiting)
-        for name, expression in list(waiting.items()):
-            *steps, key = name.split(".")
-            gaps = [gap for gap in _objects(arguments, contract.root, steps, ()) if key not in gap[0]]
+        postponed = []
+        for name in waiting:
             try:
-                value = expression.evaluate(arguments, policy.zone) if gaps and expression else None
+                yield from _fill(name, arguments, contract)
             except (FieldAbsent, EvaluationFailed):
-                continue
-            del waiting[name]
-            for parent, branches, path in gaps:
-                if _may_fill(parent, key, value, branches) and not policy.holds_critical((*path, key)):
-                    parent[key] = value
-                    yield Repair("default-expr", "missing", (*path, key))
-        if len(waiting) == before:
+                postponed.append(name)
+        if postponed == waiting:
             return
+        waiting = postponed
 
 
 def broken_rules(arguments: dict[str, Any], contract: Contract, *, otherwise_valid: bool) -> Iterator[Fault]:
     for rule in contract.policy.rules:
         message = rule.message or rule.check
         try:
-            holds = rule.expression.evaluate(arguments, contract.policy.zone) is True
+            if rule.expression.evaluate(arguments, contract.policy.zone) is not True:
+                yield _fault(rule, message)
         except FieldAbsent:
-            holds = True
+            continue
         except EvaluationFailed as error:
             # With a wrong type elsewhere that fault says it all. Without one, an unproven rule must not pass.
-            holds, message = not otherwise_valid, f"{message} (could not be evaluated: {excerpt(str(error), 120)})"
-        if not holds:
-            yield Fault("rule", "rule", tuple(rule.field.split(".")) if rule.field else (), message)
+            if otherwise_valid:
+                yield _fault(rule, f"{message} (could not be evaluated: {error})")
 
 
-def _may_fill(parent: dict[str, Any], key: str, value: Any, branches: list[Branch]) -> bool:
-    if not (isinstance(value, str | int | list | dict) or (isinstance(value, Number) and value.is_finite())):
+def _fault(rule: Rule, message: str) -> Fault:
+    path = tuple(rule.field.split(".")) if rule.field else ()
+    return Fault("rule", "rule", path, message)
+
+
+def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[Repair]:
+    policy = contract.policy
+    expression = policy.fields[name].default_expression
+    *steps, key = name.split(".")
+    lacking = [parent for parent in _objects(arguments, contract.root, steps, ()) if key not in parent.fields]
+    if expression is None or not lacking:
+        return
+    value = expression.evaluate(arguments, policy.zone)
+    for parent in lacking:
+        path = (*parent.path, key)
+        if _may_fill(parent, key, value) and not policy.holds_critical(path):
+            parent.fields[key] = value
+            yield Repair("default-expr", "missing", path)
+
+
+def _may_fill(parent: _Object, key: str, value: Any) -> bool:
+    if value is None:
         return False
-    return any(
-        key in branch.fields
-        and branch.child(key).accepts(value)
-        and (key not in branch.required or all(map(branch.declares, parent)))
-        for branch in branches
-    )
+    for branch in parent.branches:
+        # Beside an undeclared key, the value may be there under the wrong name.
+        may_be_misnamed = key in branch.required and not all(map(branch.declares, parent.fields))
+        if key in branch.fields and branch.child(key).accepts(value) and not may_be_misnamed:
+            return True
+    return False
 
 
-def _objects(
-    value: Any, place: SchemaPosition, steps: list[str], path: Path
-) -> Iterator[tuple[Any, list[Branch], Path]]:
-    branches = [branch for branch in place.branches(value) if branch.suits(value)]
-    if len(branches) > 1:
-        branches = [branch for branch in branches if branch.accepts(value)]
-    if not steps:
-        if isinstance(value, dict):
-            yield value, branches, path
-    elif branches and steps[0] == "*" and isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _objects(item, branches[0].item(index), steps[1:], (*path, index))
-    elif branches and isinstance(value, dict) and steps[0] in value:
-        yield from _objects(value[steps[0]], branches[0].child(steps[0]), steps[1:], (*path, steps[0]))
+def _objects(value: Any, position: SchemaPosition, steps: list[str], path: Path) -> Iterator[_Object]:
+    branches = _branches_of(value, position)
+    if not branches:
+        return
+    if steps:
+        for key, inner in _children(value, steps[0], branches[0]):
+            yield from _objects(value[key], inner, steps[1:], (*path, key))
+    elif isinstance(value, dict):
+        yield _Object(value, branches, path)
+
+
+def _branches_of(value: Any, position: SchemaPosition) -> list[Branch]:
+    suited = [branch for branch in position.branches(value) if branch.suits(value)]
+    if len(suited) == 1:
+        return suited
+    return [branch for branch in suited if branch.accepts(value)]
+
+
+def _children(value: Any, step: str, branch: Branch) -> list[tuple[str | int, SchemaPosition]]:
+    if step == "*" and isinstance(value, list):
+        return [(index, branch.item(index)) for index in range(len(value))]
+    if isinstance(value, dict) and step in value:
+        return [(step, branch.child(step))]
+    return []

@@ -49,3 +49,7 @@ def test_finding(name, path, parameters):
 
 def test_a_careful_tool_has_none():
     assert findings(closed(city=text(description="A city, such as 'Oslo' or 'Lima'."), day=text(format="date"))) == []
+
+
+def test_an_enum_on_a_list_is_pointed_at_although_calls_get_past_it():
+    assert ("enum-on-list", "/stops") in findings(closed(stops={"type": "array", "enum": ["Oslo"], **SAID}))

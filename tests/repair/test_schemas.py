@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from tests.support.checking import holding, verdict_on
+from tool_registry.forms import read_tool
 
 
 @pytest.mark.parametrize(
@@ -85,3 +86,135 @@ def test_a_field_that_cannot_be_read_leaves_its_neighbours_in_force():
 def test_an_undeclared_key_is_counted_by_name_only_if_it_is_not_data(more, key, field):
     (fault,) = verdict_on({"v": 1, key: 1}, holding({}, additionalProperties=False, **more)).faults
     assert fault.field == field
+
+
+VAGUE = {"type": "date"}
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+
+
+def passes(value, schema):
+    """Whether the call goes out as it came."""
+    verdict = verdict_on(value, schema)
+    return not verdict.faults and not verdict.repairs
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad"),
+    [
+        ({"oneOf": [VAGUE, {"type": "integer"}, {"minimum": 5}]}, [1, "a"], [7]),
+        ({"oneOf": [{"$ref": "#/nowhere"}, "nonsense", {"type": "integer"}]}, [1, "a"], []),
+        ({"not": {"properties": {"a": VAGUE}}, "required": ["a"]}, [{"a": 1}], [{}]),
+        ({"not": {"const": 1}, "properties": {"a": VAGUE}}, [2], [1]),
+        ({"if": {**VAGUE, "minimum": 0}, "then": {"const": 1}, "else": {"enum": [2, -2]}}, [1, 2, -2], [3, -1]),
+        ({"contains": VAGUE, "maxContains": 1, "maxItems": 2}, [[1, 2]], [[], [1, 2, 3]]),
+        ({"$ref": "#/nowhere", "unevaluatedProperties": False}, [{"a": 1}], []),
+        ({"properties": {"a": VAGUE}, "unevaluatedProperties": False}, [{"a": 1}], [{"b": 1}]),
+        ({"properties": ["a"], "required": ["a"], "additionalProperties": False}, [{"a": 1}], [{}]),
+        ({"patternProperties": {"(": {}, "^n": {"const": 1}}, "additionalProperties": False}, [{"a": 2}], [{"n": 2}]),
+        ({"prefixItems": 3, "items": {"const": 1}}, [[2, 1]], []),
+        ({"allOf": [3, {"minimum": 1}]}, [1], [0]),
+        ({"allOf": [{"$ref": "#/properties/v"}], "minimum": 1}, [1], [0]),
+    ],
+    ids=str,
+)
+def test_only_the_unreadable_branch_goes_unchecked(field, good, bad):
+    schema = holding(field)
+    assert {verdict_on({"v": value}, schema).outcome for value in good} == {"unchecked"}
+    assert {verdict_on(call, schema).outcome for call in [{}, *({"v": value} for value in bad)]} == {"invalid"}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [
+        (r"^\d{4}$", "1234", "１２３４"),
+        (r"^[\w-.]+$", "a-b.c", "é"),
+        (r"^\D[\W][^\d]$", "１é２", "1é２"),
+        (r"\bcat\b", "écaté", "cats"),
+        (r"^\s[\S]$", "\ufeff\x85", "\x85a"),
+        (r"^a.b$", "a😀b", "a\rb"),
+        (r"(?s)^a.b$", "a\nb", "ab"),
+        (r"^[\uD83D\uDE00-\uD83D\uDE4F]$", "😀", "a"),
+        (r"^[\uD800-\uDBFF][\uDC00-\uDFFF]$", "😀", "ab"),
+        (r"^\u{1F600}\cJ$", "😀\n", "😀"),
+        (r"^x{s}$", "x{s}", "x"),
+        (r"^(?<q>')?a\k<q>$", "a", "'a"),
+        (r"^(?:[]|[^])$", "\n", ""),
+    ],
+    ids=ascii,
+)
+def test_a_pattern_is_ecma_262(pattern, good, bad):
+    outcomes = [verdict_on({"v": value}, holding({"pattern": pattern})).outcome for value in (good, bad)]
+    assert outcomes == ["valid", "invalid"]
+
+
+@pytest.mark.parametrize(
+    ("first", "pointer"),
+    [
+        ({"nullable": True, "anyOf": [{"type": "string"}, {"type": "integer"}]}, "anyOf/1"),
+        ({"nullable": True, "oneOf": [{"properties": {"a/b": {"type": "integer"}}}]}, "oneOf/0/properties/a~1b"),
+        ({"items": [{"type": "integer"}]}, "items/0"),
+        ({"items": [], "additionalItems": {"type": "integer"}}, "additionalItems"),
+    ],
+    ids=str,
+)
+def test_a_reference_points_into_the_schema_as_it_was_written(first, pointer):
+    schema = {"properties": {"first": first, "v": {"$ref": f"#/properties/first/{pointer}"}}}
+    assert [verdict_on({"v": value}, schema).outcome for value in (1, "1", "a")] == ["valid", "repaired", "invalid"]
+
+
+def test_a_recursive_reference_leads_to_the_outermost_anchor():
+    tree = {"properties": {"n": {"type": "integer"}, "child": {"$recursiveRef": "#"}}, "$recursiveAnchor": True}
+    assert verdict_on({"child": {"n": "1"}}, tree).arguments == '{"child": {"n": 1}}'
+    counted = {"$recursiveAnchor": True, "$ref": "tree", "required": ["n"], "$defs": {"tree": {"$id": "tree", **tree}}}
+    assert [passes({"n": 1, "child": child}, counted) for child in ({"n": 2}, {})] == [True, False]
+
+
+@pytest.mark.parametrize(("draft", "outcome"), [({"$schema": DRAFT_7}, "valid"), ({}, "invalid")])
+def test_the_siblings_of_a_reference_bind_only_after_draft_7(draft, outcome):
+    schema = holding({"$ref": "#/definitions/n", "maximum": 1}, definitions={"n": {"type": "integer"}}, **draft)
+    assert verdict_on({"v": 2}, schema).outcome == outcome
+    assert verdict_on({"v": "a"}, schema).outcome == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad"),
+    [
+        ({"type": "array", "items": {"type": "string"}, "enum": ["a", "b"]}, [[], ["b", "a"]], [["c"]]),
+        ({"type": ["array", "string"], "enum": ["a"]}, ["a", ["a"]], ["c", ["c"]]),
+        ({"type": "array", "enum": [["a"]]}, [["a"]], [[]]),
+        ({"type": "string", "enum": []}, ["a"], [{}]),
+        ({"type": "string", "enum": [], "nullable": True}, ["a", None], [{}]),
+        ({"enum": []}, [], ["a"]),
+        ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, [1, 1.5], ["a"]),
+        ({"oneOf": [{"type": "integer"}, {"minimum": 2}]}, [1, 2.5], [3]),
+        (
+            {"properties": {"a": {}}, "required": ["a", "b"], "additionalProperties": False},
+            [{"a": 1}, {"a": 1, "b": 2}],
+            [{"b": 2}, {"a": 1, "c": 3}],
+        ),
+        (
+            {"format": "uri"},
+            ["file:///home/My Files/a b.txt", "https://example.com/a b", "/My Files/a.txt", r"C:\My Files\a.txt"],
+            ["see https://example.com", "https://example.com or so", "note: call me", "example.com/a", "/a\n"],
+        ),
+    ],
+    ids=str,
+)
+def test_a_slip_in_a_schema_blocks_no_good_call(field, good, bad):
+    assert [value for value in [*good, *bad] if passes({"v": value}, holding(field))] == good
+
+
+@pytest.mark.parametrize(
+    ("parameters", "fields"),
+    [
+        (holding({"type": "string", "pattern": r"^\w+$", "default": "北京"}), {"v": {"value_aliases": {"a": "上海"}}}),
+        (holding({"type": "array", "enum": ["a"], "default": ["a"]}), {}),
+        (holding({"$recursiveRef": "#", "default": {}}), {}),
+        (
+            holding({"$ref": "#/$defs/any", "properties": {"a": {}}}, **{"$defs": {"any": {}}, "$schema": DRAFT_7}),
+            {"v.a": {"critical": True}},
+        ),
+    ],
+)
+def test_a_tool_loads_under_either_reading_of_its_schema(parameters, fields):
+    assert read_tool({"name": "f", "parameters": parameters, "policy": {"fields": fields}}).parameters == parameters

@@ -1,6 +1,5 @@
 """One tool's schema, tidied, with its references resolved, ready to validate."""
 
-import graphlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,32 +7,30 @@ from typing import Any
 from jsonschema import ValidationError
 from jsonschema_specifications import REGISTRY as METASCHEMAS  # type: ignore[import-untyped]
 from referencing import Registry
-from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from tool_registry.budget import require_isolation, tick
+from tool_registry.schema import drafts, references, slips
+from tool_registry.schema.bodies import UNREADABLE, Body, Subschema, Subschemas, subschemas
+from tool_registry.schema.containment import contain
 from tool_registry.schema.keywords import Validator
-from tool_registry.schema.sloppy import Body, subschemas, tidy
+from tool_registry.schema.sloppy import tidy
 from tool_registry.values import Path, exact
-
-_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas")
-# Under these, leaving out an unreadable part can refuse a good call.
-_NOT_MONOTONE = frozenset(("oneOf", "not", "if", "unevaluatedProperties", "unevaluatedItems", "maxContains"))
 
 
 class Schema:
     """`problems` lists what could not be read. The rest is still enforced where that can't refuse a good call.
 
-    `opened` lets undeclared keys into closed objects.
+    `opened` lets undeclared keys into closed objects. `literal` forgives no slip, and reads references as
+    2020-12 does whatever the draft.
     """
 
-    def __init__(self, source: Any, *, opened: bool = False) -> None:
+    def __init__(self, source: Any, *, opened: bool = False, literal: bool = False) -> None:
         self.problems: list[tuple[Path, str]] = []
         self.field_names: set[str] = set()
+        self.known = Subschemas()
         self._opened = opened
-        self._bodies: dict[int, tuple[Path, Body]] = {}
-        self._resolvers: dict[int, Any] = {}
-        self._targets: dict[int, Any] = {}
+        self._literal = literal
         self._keywords: set[str] = set()
         self.root: Any = True
         try:
@@ -49,14 +46,17 @@ class Schema:
             require_isolation()
         if body is self.root:
             return self._validator.iter_errors(value)  # type: ignore[no-any-return]
-        return self._validator.descend(value, body, resolver=self._resolvers.get(id(body)))  # type: ignore[no-any-return]
+        subschema = self.known.of(body)
+        resolver = subschema.resolver if subschema else None
+        return self._validator.descend(value, body, resolver=resolver)  # type: ignore[no-any-return]
 
     def target(self, body: Body) -> Any:
         """What the `$ref` of `body` points to."""
-        return self._targets.get(id(body), True)
+        subschema = self.known.of(body)
+        return subschema.target if subschema else True
 
     def bodies(self) -> list[tuple[Path, Body]]:
-        return list(self._bodies.values())
+        return [(subschema.path, subschema.body) for subschema in self.known]
 
     @property
     def _matches_without_limit(self) -> bool:
@@ -64,82 +64,108 @@ class Schema:
         return "unevaluatedProperties" in self._keywords and "patternProperties" in self._keywords
 
     def _read(self, source: Any) -> Any:
-        root = True if source is None or source == [] else exact(source)
-        if not isinstance(root, dict | bool):
+        if source is None or source == []:
+            return True
+        if isinstance(source, bool):
+            return source
+        if not isinstance(source, dict):
             self.problems.append(((), "expected a schema object"))
             return True
-        self._tidy(root, ())
+        root = exact(source)
+        drafts.name_recursive_root(root)
+        self._tidy(root, (), is_old_draft=False)
         try:
-            self._link(root, METASCHEMAS.resolver_with_root(DRAFT202012.create_resource(root)))
-            self._refuse_loops()
-            if self._matches_without_limit:
-                for _, body in self.bodies():
-                    for pattern in body.get("patternProperties", ()):
-                        re.compile(pattern)
-        except (ValueError, re.error) as error:
+            self._link(root)
+        except ValueError as error:  # an `$id` that is no address
             self.problems.append(((), str(error)))
             return True
-        lost_patterns = any(path[-1] == "patternProperties" for path, _ in self.problems)
-        return True if self.problems and (lost_patterns or self._keywords & _NOT_MONOTONE) else root
+        self._cut_loops()
+        if self._matches_without_limit:
+            self._drop_unevaluated_beside_foreign_patterns()
+        if "oneOf" in self._keywords and not self._literal:
+            for subschema in self.known:
+                slips.allow_whole_numbers(subschema, self.known)
+        contain(self.known)
+        return root
 
-    def _tidy(self, body: Any, path: Path) -> None:
-        if not isinstance(body, dict) or id(body) in self._bodies:
+    def _tidy(self, body: Any, path: Path, *, is_old_draft: bool) -> None:
+        if not isinstance(body, dict) or self.known.of(body):
             return
         tick()
-        self._bodies[id(body)] = path, body
-        self.problems += [((*path, keyword), reason) for keyword, reason in tidy(body)]
+        subschema = Subschema(path, body, dict(body), drafts.is_old(body, is_old_draft))
+        self.known.add(subschema)
+        if subschema.is_old_draft and not self._literal:
+            drafts.drop_siblings_of_reference(body)
+        for unreadable in tidy(body):
+            self.problems.append(((*path, unreadable.keyword), unreadable.reason))
+            if unreadable.is_lost:
+                subschema.lost.add(unreadable.keyword)
+        subschema.lost.update(body.keys() & {UNREADABLE})
+        subschema.is_loosened = not self._literal and slips.forgive(subschema)
         if self._opened:
             _open(body)
         self._keywords.update(body)
         self.field_names.update(body.get("properties", ()), body.get("required", ()))
         for steps, child in subschemas(body):
-            self._tidy(child, (*path, *steps))
+            self._tidy(child, (*path, *steps), is_old_draft=subschema.is_old_draft)
 
-    def _link(self, root: Any, resolver: Any) -> None:
-        waiting = [(root, resolver)]
+    def _link(self, root: Body) -> None:
+        waiting = [(root, METASCHEMAS.resolver_with_root(DRAFT202012.create_resource(root)))]
         while waiting:
             body, resolver = waiting.pop()
-            if id(body) not in self._bodies or id(body) in self._resolvers:
+            subschema = self.known.of(body)
+            if subschema is None or subschema.resolver is not None:
                 continue
             tick()
-            self._resolvers[id(body)] = resolver
+            subschema.resolver = resolver
+            if not self._literal:
+                references.upgrade_recursive_reference(body, resolver, root)
             for keyword in ("$ref", "$dynamicRef"):
-                if keyword in body and (found := self._resolve(body, keyword, resolver)):
+                if keyword in body and (found := self._follow(subschema, keyword)):
                     waiting.append((found.contents, found.resolver))
             for _, child in subschemas(body):
                 waiting.append((child, resolver.in_subresource(DRAFT202012.create_resource(child))))
 
-    def _resolve(self, body: Body, keyword: str, resolver: Any) -> Any:
-        reference = body[keyword]
-        # Tidying moves a list of `items` to `prefixItems`.
-        for spelling in (reference, re.sub(r"/items/(\d+)", r"/prefixItems/\1", reference)):
-            try:
-                found = resolver.lookup(spelling)
-            except (Unresolvable, ValueError, TypeError, AttributeError):
-                continue
-            if isinstance(found.contents, dict | bool):
-                body[keyword] = spelling
-                if spelling.startswith("#") or id(found.contents) in self._bodies:
-                    self._tidy(found.contents, tuple(spelling.split("/")[1:]))
-                    # Where a `$dynamicRef` leads depends on the route taken, so it guides no repair.
-                    if keyword == "$ref":
-                        self._targets[id(body)] = found.contents
-                return found
-        self.problems.append(((*self._bodies[id(body)][0], keyword), f"{reference[:80]!r} is not in this schema"))
-        del body[keyword]
-        return None
+    def _follow(self, subschema: Subschema, keyword: str) -> Any:
+        reference = subschema.body[keyword]
+        subschema.body[keyword], found = references.resolve(reference, subschema.resolver, self.known)
+        if found is None:
+            self._lose(subschema, keyword, f"{reference[:80]!r} is not in this schema")
+            return None
+        is_ours = reference.startswith("#") or self.known.of(found.contents)
+        if is_ours:
+            self._tidy(found.contents, tuple(reference.split("/")[1:]), is_old_draft=subschema.is_old_draft)
+        # Where a `$dynamicRef` leads depends on the route taken, so it guides no repair.
+        if is_ours and keyword == "$ref":
+            subschema.target = found.contents
+        return found
 
-    def _refuse_loops(self) -> None:
-        if not self._targets:
+    def _cut_loops(self) -> None:
+        if all(subschema.target is True for subschema in self.known):
             return
-        steps = {
-            key: [id(self.target(body)), *(id(child) for path, child in subschemas(body) if path[0] in _SAME_VALUE)]
-            for key, (_, body) in self._bodies.items()
-        }
-        try:
-            graphlib.TopologicalSorter(steps).prepare()
-        except graphlib.CycleError:
-            raise ValueError("a $ref leads back to itself") from None
+        while loop := references.in_a_loop(self.known):
+            for subschema in loop:
+                subschema.target = True
+                self._lose(subschema, "$ref", "a $ref leads back to itself")
+
+    def _drop_unevaluated_beside_foreign_patterns(self) -> None:
+        for subschema in self.known:
+            for pattern in list(subschema.body.get("patternProperties", ())):
+                try:
+                    re.compile(pattern)
+                except re.error as error:
+                    self._lose_everywhere("unevaluatedProperties", f"can't be checked beside a pattern: {error}")
+                    return
+
+    def _lose_everywhere(self, keyword: str, reason: str) -> None:
+        for subschema in self.known:
+            if keyword in subschema.body:
+                self._lose(subschema, keyword, reason)
+
+    def _lose(self, subschema: Subschema, keyword: str, reason: str) -> None:
+        self.problems.append(((*subschema.path, keyword), reason))
+        subschema.lost.add(keyword)
+        del subschema.body[keyword]
 
 
 def _open(body: Body) -> None:

@@ -1,4 +1,4 @@
-"""jsonschema's validator, with the keywords replaced that are inexact, unbounded or vague about the place."""
+"""jsonschema's validator, with the keywords replaced that are inexact, unbounded or vague about the path."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -7,9 +7,9 @@ from typing import Any
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from tool_registry.budget import require_isolation, tick
+from tool_registry.schema.bodies import OVERLAPPING, Body
 from tool_registry.schema.formats import FORMATS
 from tool_registry.schema.patterns import matches
-from tool_registry.schema.sloppy import Body
 from tool_registry.values import has_type, identity
 
 Errors = Iterator[ValidationError]
@@ -45,7 +45,9 @@ def _type(validator: Any, types: list[str], value: Any, body: Body) -> Errors:
 
 
 def _enum(validator: Any, options: list[Any], value: Any, body: Body) -> Errors:
-    if not (value in options if isinstance(value, str) else identity(value) in map(identity, options)):
+    # A string is its own identity.
+    allowed = options if isinstance(value, str) else map(identity, options)
+    if identity(value) not in allowed:
         yield ValidationError("")
 
 
@@ -113,6 +115,20 @@ def _additional_properties(validator: Any, field: Any, value: Any, body: Body) -
                 yield from _descend(validator, item, field, key)
 
 
+def _one_of(validator: Any, branches: list[Any], value: Any, body: Body) -> Errors:
+    failures: list[ValidationError] = []
+    matched = set()
+    for index, branch in enumerate(branches):
+        errors = list(validator.descend(value, branch, schema_path=index))
+        failures += errors
+        if not errors:
+            matched.add(index)
+    if not matched:
+        yield ValidationError("", context=failures)
+    elif len(matched.difference(body.get(OVERLAPPING, ()))) > 1:
+        yield ValidationError("")
+
+
 def _ticking(keyword: Callable[..., Any]) -> Callable[..., Any]:
     def run(*arguments: Any) -> Any:
         tick()
@@ -142,6 +158,7 @@ Validator: Any = validators.extend(  # type: ignore[no-untyped-call]
         "type": _ticking(_type),
         "enum": _ticking(_enum),
         "const": _ticking(_const),
+        "oneOf": _ticking(_one_of),
         "format": _format,
         "pattern": _pattern,
         "multipleOf": _multiple_of,

@@ -1,7 +1,8 @@
-"""A schema's regular expressions, matched under a time limit."""
+"""A schema's regular expressions: read as ECMA-262, matched under a time limit."""
 
 import sys
 import threading
+from typing import NamedTuple
 
 import regex
 from cachetools import LRUCache, cached
@@ -13,24 +14,59 @@ MAX_LENGTH = 10_000
 MAX_UNROLLED = 50_000
 _CACHED_BYTES = 8 * 2**20
 
-_TOKEN = regex.compile(r"\\u\{\w+\}|\\[pP]\{[^}]*\}|\\.|\[\^\]|\[(?:\\.|[^\]\\])*+\]|\{(\d+)(?:,\d*)?\}|.", regex.S)
-# Spellings that mean something else in JavaScript, whose dialect JSON Schema uses.
-_TRANSLATIONS = {"$": r"\Z", "[^]": r"[\s\S]"}
-_CODE_POINT = regex.compile(r"(?<!\\)\\u\{([0-9a-fA-F]{1,6})\}")
+_ESCAPE = r"\\[upPN]\{[^}]*\}|\\c[A-Za-z]|\\k<\w+>|\\[1-9][0-9]*|\\."
+_TOKEN = regex.compile(rf"{_ESCAPE}|\[(?:\[:\w+:\]|\\.|[^\]\\])*+\]|\{{([0-9]+)(?:,[0-9]*)?\}}|.", regex.S)
+_IN_CLASS = regex.compile(rf"(-?)\\([dwsDWS])(-?)|{_ESCAPE}", regex.S)
+_INLINE_FLAGS = regex.compile(r"\(\?([a-zA-Z]+)[:)]")
+
+_SETS = {
+    "d": "0-9",
+    "D": r"\x00-/:-\U0010ffff",
+    "w": "0-9A-Z_a-z",
+    "W": r"\x00-/:-@\[-\^`{-\U0010ffff",
+    "s": r"\t-\r\x20\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff",
+    "S": r"\x00-\x08\x0e-\x1f!-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e\u2060-\u2fff"
+    r"\u3001-\ufefe\uff00-\U0010ffff",
+}
+# What the engine would read otherwise. Its own additions, such as `(?i)` and `\A`, keep their meaning.
+_TRANSLATIONS = {
+    **{f"\\{letter}": f"[{members}]" for letter, members in _SETS.items()},
+    r"\b": r"(?a:\b)",
+    r"\B": r"(?a:\B)",
+    ".": r"[^\n\r\u2028\u2029]",
+    "$": r"\Z",
+    "[^]": r"[\s\S]",
+    "[]": "(?!)",
+    "{": r"\{",
+}
+_REDEFINED_BY_FLAG = {"m": "$", "s": "."}
+
+_ESCAPED_PAIR = regex.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_ESCAPED_SURROGATE = regex.compile(r"\\u[dD][89a-fA-F]")
+_ASTRAL = regex.compile("[\U00010000-\U0010ffff]")
 
 
-@cached(LRUCache(_CACHED_BYTES, getsizeof=sys.getsizeof), key=str, lock=threading.Lock())
-def compile_pattern(source: str) -> regex.Pattern[str]:
+class Compiled(NamedTuple):
+    engine: regex.Pattern[str]
+    reads_halves: bool
+    """The pattern names the halves of surrogate pairs, so it was written for UTF-16 units."""
+
+
+@cached(LRUCache(_CACHED_BYTES, getsizeof=lambda each: sys.getsizeof(each.engine)), key=str, lock=threading.Lock())
+def compile_pattern(source: str) -> Compiled:
     """Raises ValueError for a pattern that is malformed or too large."""
     if len(source) > MAX_LENGTH:
         raise ValueError("the pattern is too long")
-    tokens = list(_TOKEN.finditer(source))
+    joined = _ESCAPED_PAIR.sub(_joined_pair, source)
+    reads_halves = _ESCAPED_SURROGATE.search(joined) is not None
+    tokens = list(_TOKEN.finditer(_in_halves(source) if reads_halves else joined))
     if _unrolled_size(tokens) > MAX_UNROLLED:
         raise ValueError("the pattern repeats too much")
-    translations = {} if "(?m" in source else _TRANSLATIONS
-    text = "".join(translations.get(token[0], token[0]) for token in tokens)
+    flags = "".join(_INLINE_FLAGS.findall(source))
+    kept = [sign for flag, sign in _REDEFINED_BY_FLAG.items() if flag in flags]
+    text = "".join(token[0] if token[0] in kept else _translated(token[0]) for token in tokens)
     try:
-        return regex.compile(_CODE_POINT.sub(lambda found: f"\\U{found[1]:0>8}", text), cache_pattern=False)
+        return Compiled(regex.compile(text, cache_pattern=False), reads_halves)
     except (regex.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression: {error}") from error
     finally:
@@ -39,10 +75,55 @@ def compile_pattern(source: str) -> regex.Pattern[str]:
 
 
 def matches(source: str, text: str) -> bool:
+    pattern = compile_pattern(source)
+    if pattern.reads_halves:
+        text = _in_halves(text)
     try:
-        return compile_pattern(source).search(text, timeout=seconds_left()) is not None
+        return pattern.engine.search(text, timeout=seconds_left()) is not None
     except TimeoutError as error:
         raise OverBudget from error
+
+
+def _translated(token: str) -> str:
+    if token in _TRANSLATIONS:
+        return _TRANSLATIONS[token]
+    if token.startswith("["):
+        return _IN_CLASS.sub(_class_member, token)
+    # A reference to a group that took no part matches the empty string.
+    if reference := regex.fullmatch(r"\\(?|([1-9])|k<(\w+)>)", token):
+        return f"(?({reference[1]})\\g<{reference[1]}>)"
+    return _character(token)
+
+
+def _class_member(member: regex.Match[str]) -> str:
+    before, letter, after = member.groups()
+    if letter is None:
+        return _character(member[0])
+    # Beside a set, as in `[\w-.]`, a hyphen is no range.
+    return regex.escape(before) + _SETS[letter] + regex.escape(after)
+
+
+def _character(token: str) -> str:
+    if code_point := regex.fullmatch(r"\\u\{([0-9a-fA-F]{1,6})\}", token):
+        return f"\\U{code_point[1]:0>8}"
+    if control := regex.fullmatch(r"\\c([A-Za-z])", token):
+        return f"\\x{ord(control[1]) % 32:02x}"
+    return token
+
+
+def _joined_pair(pair: regex.Match[str]) -> str:
+    if pair[1] is None:
+        return pair[0]
+    return bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be")
+
+
+def _in_halves(text: str) -> str:
+    return _ASTRAL.sub(_halves, text)
+
+
+def _halves(character: regex.Match[str]) -> str:
+    high, low = divmod(ord(character[0]) - 0x10000, 0x400)
+    return chr(0xD800 + high) + chr(0xDC00 + low)
 
 
 def _unrolled_size(tokens: list[regex.Match[str]]) -> int:
@@ -53,6 +134,7 @@ def _unrolled_size(tokens: list[regex.Match[str]]) -> int:
         elif token[1]:
             groups[-1] += last * min(int(token[1][:9]), MAX_UNROLLED)
         else:
-            last = groups.pop() if token[0] == ")" and len(groups) > 1 else 1
+            closes_group = token[0] == ")" and len(groups) > 1
+            last = groups.pop() if closes_group else 1
             groups[-1] += last
     return sum(groups)

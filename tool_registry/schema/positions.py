@@ -1,6 +1,6 @@
 """What schemas ask of one position in a value, seen through `$ref`, `allOf`, unions and conditions.
 
-A `SchemaPosition` is a position. Its `Branch`s are the ways to satisfy it: one for each choice of union branches.
+The branches of a position are the ways to satisfy it: one for each choice of union branches.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,13 +9,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from tool_registry.budget import tick
+from tool_registry.schema.bodies import Body, Subschema
 from tool_registry.schema.document import Schema
 from tool_registry.schema.patterns import matches
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED, has_type, identity, type_of
 
 MAX_BRANCHES = 1024
-_MAX_KNOWN_PLACES = 4096
+_MAX_KNOWN_POSITIONS = 4096
 _ALL_TYPES = frozenset(("string", "integer", "number", "boolean", "array", "object", "null"))
 
 
@@ -29,9 +30,27 @@ class Node(NamedTuple):
     def at(self, body: Any) -> "Node":
         return Node(self.schema, body)
 
+    def with_default(self) -> "Node | None":
+        """This node, or the one that it only wraps or refers to, if it declares a default."""
+        body = self.body
+        while isinstance(body, dict):
+            if "default" in body:
+                return self.at(body)
+            wrapped = body.get("allOf", ())
+            body = wrapped[0] if len(wrapped) == 1 else self.schema.target(body)
+        return None
+
+    @property
+    def is_unsatisfiable(self) -> bool:
+        # zod writes `{"not": {}}` for undefined.
+        return self.body is False or (isinstance(self.body, dict) and self.body.get("not") in ({}, True))
+
+
+_KnownPositions = dict[tuple[Subschema | None, ...], "SchemaPosition"]
+
 
 class SchemaPosition:
-    def __init__(self, nodes: Iterable[Node], known: "dict[tuple[int, ...], SchemaPosition] | None" = None) -> None:
+    def __init__(self, nodes: Iterable[Node], known: _KnownPositions | None = None) -> None:
         self.nodes = tuple(nodes)
         self._known = {} if known is None else known
         self._branches: list[Branch] | None = None
@@ -49,23 +68,26 @@ class SchemaPosition:
         if self._branches is not None:
             return self._branches
         choices = list(islice(self._expand((), self.nodes, value), MAX_BRANCHES + 1))
-        # Too many branches to weigh: a branch that says nothing leads to no repair.
-        branches = [Branch(nodes, self) for nodes in (choices if len(choices) <= MAX_BRANCHES else [()])]
+        if len(choices) > MAX_BRANCHES:
+            # Too many to weigh: a branch that says nothing leads to no repair.
+            choices = [()]
+        branches = [Branch(nodes, self) for nodes in choices]
         if not self._depends_on_value:
             self._branches = branches
         return branches
 
     def below(self, step: str) -> "list[SchemaPosition]":
-        """The places that a declared key, or `*` for an item, can lead to."""
+        """The positions that a declared key, or `*` for an item, can lead to."""
         if step == "*":
             return [branch.item(len(branch.positions)) for branch in self.branches() if branch.describes_list]
         return [branch.child(step) for branch in self.branches() if step in branch.fields]
 
     def inner(self, nodes: list[Node]) -> "SchemaPosition":
+        nodes = [node for node in nodes if node.body is not True]
         # Sharing keeps a recursive schema from unfolding without end.
-        key = tuple(id(node.body) for node in nodes)
+        key = tuple(node.schema.known.of(node.body) for node in nodes)
         if key not in self._known:
-            if len(self._known) >= _MAX_KNOWN_PLACES:
+            if len(self._known) >= _MAX_KNOWN_POSITIONS:
                 return SchemaPosition(nodes)
             self._known[key] = SchemaPosition(nodes, self._known)
         return self._known[key]
@@ -83,8 +105,7 @@ class SchemaPosition:
             tick()
             node, todo = todo[0], todo[1:]
             body = node.body
-            # zod writes `{"not": {}}` for undefined, which no value satisfies.
-            if body is False or (isinstance(body, dict) and body.get("not") in ({}, True)):
+            if node.is_unsatisfiable:
                 return
             if isinstance(body, list):
                 for branch in body:
@@ -103,18 +124,24 @@ class SchemaPosition:
         yield from (body[keyword] for keyword in ("anyOf", "oneOf") if keyword in body)
         if "if" in body:
             self._depends_on_value = True
-            sides = [body.get("then", True), body.get("else", True)]
-            yield sides if value is UNDEFINED else sides[not node.at(body["if"]).accepts(value)]
+            yield _side_taken(node, value)
         for key, dependent in body.get("dependentSchemas", {}).items():
             self._depends_on_value = True
             if value is UNDEFINED or (isinstance(value, dict) and key in value):
                 yield dependent
 
 
+def _side_taken(node: Node, value: Any) -> Any:
+    then, otherwise = node.body.get("then", True), node.body.get("else", True)
+    if value is UNDEFINED:
+        return [then, otherwise]
+    return then if node.at(node.body["if"]).accepts(value) else otherwise
+
+
 class Branch:
-    def __init__(self, nodes: tuple[Node, ...], place: SchemaPosition) -> None:
+    def __init__(self, nodes: tuple[Node, ...], position: SchemaPosition) -> None:
         self.nodes = nodes
-        self._place = place
+        self._position = position
         self._children: dict[str | int, SchemaPosition] = {}
 
     def stated(self, keyword: str) -> list[Any]:
@@ -132,7 +159,9 @@ class Branch:
         types = _ALL_TYPES
         for stated in self.stated("type"):
             types &= {*stated, "integer"} if "number" in stated else set(stated)
-        return types if self.options is None else types & {type_of(option) for option in self.options.values()}
+        if self.options is None:
+            return types
+        return types & {type_of(option) for option in self.options.values()}
 
     @cached_property
     def options(self) -> dict[Any, Any] | None:
@@ -176,21 +205,16 @@ class Branch:
         sides = [
             node.at(node.body[side]) for node in self.nodes for side in ("if", "then", "else") if side in node.body
         ]
-        return {name for side in sides for branch in self._place.inner([side]).branches() for name in branch.fields}
+        return {name for side in sides for branch in self._position.inner([side]).branches() for name in branch.fields}
 
     def child(self, key: str) -> SchemaPosition:
         if key in self._children:
             return self._children[key]
-        nodes = []
-        for node in self.nodes:
-            found = [body for pattern, body in node.body.get("patternProperties", {}).items() if matches(pattern, key)]
-            if key in node.body.get("properties", ()):
-                found.append(node.body["properties"][key])
-            nodes += [node.at(body) for body in found or [node.body.get("additionalProperties", True)]]
-        place = self._place.inner([node for node in nodes if node.body is not True])
+        nodes = [node.at(body) for node in self.nodes for body in _schemas_of_key(node.body, key)]
+        position = self._position.inner(nodes)
         if key in self.fields:
-            self._children[key] = place
-        return place
+            self._children[key] = position
+        return position
 
     @cached_property
     def defaults(self) -> dict[str, list[tuple[Schema, Any]]]:
@@ -198,11 +222,8 @@ class Branch:
         found: dict[str, list[tuple[Schema, Any]]] = {}
         for name in self.fields:
             for node in self.child(name).nodes:
-                while isinstance(node.body, dict) and "default" not in node.body:
-                    wrapped = node.body.get("allOf", ())
-                    node = node.at(wrapped[0] if len(wrapped) == 1 else node.schema.target(node.body))
-                if isinstance(node.body, dict):
-                    found.setdefault(name, []).append((node.schema, node.body["default"]))
+                if declaring := node.with_default():
+                    found.setdefault(name, []).append((declaring.schema, declaring.body["default"]))
         return found
 
     @property
@@ -216,12 +237,23 @@ class Branch:
     def item(self, index: int) -> SchemaPosition:
         index = min(index, len(self.positions))
         if index not in self._children:
-            nodes = []
-            for node in self.nodes:
-                positions = node.body.get("prefixItems", ())
-                nodes.append(node.at(positions[index] if index < len(positions) else node.body.get("items", True)))
-            self._children[index] = self._place.inner([node for node in nodes if node.body is not True])
+            nodes = [node.at(_schema_of_item(node.body, index)) for node in self.nodes]
+            self._children[index] = self._position.inner(nodes)
         return self._children[index]
+
+
+def _schemas_of_key(body: Body, key: str) -> list[Any]:
+    found = [field for pattern, field in body.get("patternProperties", {}).items() if matches(pattern, key)]
+    if key in body.get("properties", ()):
+        found.append(body["properties"][key])
+    return found or [body.get("additionalProperties", True)]
+
+
+def _schema_of_item(body: Body, index: int) -> Any:
+    leading = body.get("prefixItems", ())
+    if index < len(leading):
+        return leading[index]
+    return body.get("items", True)
 
 
 def _by_fold(names: Iterable[str]) -> dict[str, list[str]]:

@@ -1,14 +1,14 @@
-"""Rewrites one schema object, as people and older drafts write it, into JSON Schema 2020-12."""
+"""Rewrites one schema object, as people write it, into JSON Schema 2020-12."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
+from tool_registry.schema.bodies import ONE_SCHEMA, OVERLAPPING, REFERENCES, SCHEMA_LISTS, SCHEMA_MAPS, UNREADABLE, Body
+from tool_registry.schema.drafts import upgrade
 from tool_registry.schema.patterns import compile_pattern
-from tool_registry.values import Number, Path, dump, has_type
-
-Body = dict[str, Any]
+from tool_registry.values import Number, dump, has_type
 
 _TYPE_SPELLINGS = {
     "string": "str text char",
@@ -22,42 +22,27 @@ _TYPE_SPELLINGS = {
 _TYPES = {spelling: name for name, others in _TYPE_SPELLINGS.items() for spelling in (name, *others.split())}
 _ANY_TYPE = ("any", "", "type_unspecified")
 
-ONE_SCHEMA = (
-    *("items", "contains", "additionalProperties", "propertyNames", "unevaluatedItems", "unevaluatedProperties"),
-    *("not", "if", "then", "else", "contentSchema"),
-)
-SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = tuple(end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains"))
 
 
-def subschemas(body: Body) -> Iterator[tuple[Path, Any]]:
-    for keyword, value in body.items():
-        if keyword in ONE_SCHEMA:
-            yield (keyword,), value
-        elif keyword in SCHEMA_LISTS:
-            yield from (((keyword, index), item) for index, item in enumerate(value))
-        elif keyword in SCHEMA_MAPS:
-            yield from (((keyword, name), item) for name, item in value.items())
+class Unreadable(NamedTuple):
+    keyword: str
+    reason: str
+    is_lost: bool = True
+    """False if the keyword stays whole, with a stand-in for one of its schemas."""
 
 
-def tidy(body: Body) -> list[tuple[str, str]]:
-    """Change `body` in place. Returns the keywords that had no reading and were removed, each with the reason."""
+def tidy(body: Body) -> list[Unreadable]:
+    """Change `body` in place. What has no reading is taken out, and returned."""
     # A `$schema` would make jsonschema switch to its stock validator, which has no time limit.
     body.pop("$schema", None)
+    body.pop(OVERLAPPING, None)
     for keyword in [keyword for keyword, value in body.items() if value is None and keyword in _READERS]:
         del body[keyword]
-    _upgrade(body)
-    unreadable = _tidy_properties(body)
-    for keyword in [keyword for keyword in body if keyword in _READERS]:
-        try:
-            body[keyword] = _READERS[keyword](body[keyword])
-        except ValueError as error:
-            unreadable.append((keyword, str(error)))
-            body[keyword] = None
-        if body[keyword] is None:
-            del body[keyword]
+    upgrade(body)
+    _lift_required(body)
+    unreadable = [*_replace_unreadable_members(body), *_drop_unreadable_patterns(body), *_read_keywords(body)]
     _collect_required(body)
     _fit_enum_to_type(body)
     if body.pop("nullable", None) is True:
@@ -65,54 +50,70 @@ def tidy(body: Body) -> list[tuple[str, str]]:
     return unreadable
 
 
-def _upgrade(body: Body) -> None:
-    if isinstance(body.get("items"), list):
-        positions = body.pop("items")
-        body["prefixItems"] = positions
-        if "additionalItems" in body:
-            body["items"] = body.pop("additionalItems")
-    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if isinstance(body.get(exclusive), bool) and body.pop(exclusive) and bound in body:
-            body[exclusive] = body.pop(bound)
-    if isinstance(body.get("dependencies"), dict):
-        for name, needs in body.pop("dependencies").items():
-            target = body.setdefault("dependentRequired" if isinstance(needs, list) else "dependentSchemas", {})
-            if isinstance(target, dict):
-                target[name] = needs
-    if isinstance(body.get("$id"), str) and body["$id"].startswith("#"):
-        anchor = body.pop("$id")[1:]
-        if anchor and "/" not in anchor:
-            body["$anchor"] = anchor
-
-
-def _tidy_properties(body: Body) -> list[tuple[str, str]]:
-    """A field that can't be read takes any value, and leaves its neighbours in force."""
-    fields, unreadable = body.get("properties"), []
-    for name, field in list(fields.items()) if isinstance(fields, dict) else ():
-        if name == "required" and type(field) is list:
-            # The list has slipped one level down.
-            body.setdefault("required", body["properties"].pop(name))
-            continue
+def _read_keywords(body: Body) -> Iterator[Unreadable]:
+    for keyword in [keyword for keyword in body if keyword in _READERS]:
         try:
-            _schema(field)
-        except ValueError:
-            body["properties"][name] = True
-            unreadable.append(("properties", f"expected a schema for {name[:64]!r}"))
-    return unreadable
+            body[keyword] = _READERS[keyword](body[keyword])
+        except ValueError as error:
+            yield Unreadable(keyword, str(error))
+            body[keyword] = None
+        if body[keyword] is None:
+            del body[keyword]
+
+
+def _lift_required(body: Body) -> None:
+    """The list has slipped one level down."""
+    fields = body.get("properties")
+    if isinstance(fields, dict) and isinstance(fields.get("required"), list):
+        body.setdefault("required", fields.pop("required"))
+
+
+def _replace_unreadable_members(body: Body) -> Iterator[Unreadable]:
+    """A field or a branch that can't be read takes any value, and leaves its neighbours in force."""
+    for keyword, members in body.items():
+        for key in _member_keys(keyword, members):
+            try:
+                _schema(members[key])
+            except ValueError:
+                members[key] = {UNREADABLE: True}
+                yield Unreadable(keyword, f"expected a schema for {str(key)[:64]!r}", is_lost=False)
+
+
+def _member_keys(keyword: str, members: Any) -> Iterable[Any]:
+    if keyword in SCHEMA_MAPS and isinstance(members, dict):
+        return list(members)
+    if keyword in SCHEMA_LISTS and isinstance(members, list):
+        return range(len(members))
+    return ()
+
+
+def _drop_unreadable_patterns(body: Body) -> Iterator[Unreadable]:
+    for pattern in _member_keys("patternProperties", body.get("patternProperties")):
+        try:
+            _pattern(pattern)
+        except ValueError as error:
+            del body["patternProperties"][pattern]
+            yield Unreadable("patternProperties", str(error))
 
 
 def _fit_enum_to_type(body: Body) -> None:
     types, options = body.get("type"), body.get("enum")
     if not types or not options:
         return
-    # Gemini writes the options of any type as strings, and YAML makes numbers of options that lack quotes.
-    if not any(has_type(option, types) for option in options if option is not None):
-        respelt = [_respelt(option) for option in options]
-        if all(option is None or has_type(option, types) for option in respelt):
-            body["enum"] = options = respelt
+    body["enum"] = _in_types(options, types)
     # This is how OpenAI's strict mode spells an optional enum.
     if "null" in types and None not in options:
-        body["enum"] = [*options, None]
+        body["enum"] = [*body["enum"], None]
+
+
+def _in_types(options: list[Any], types: list[str]) -> list[Any]:
+    """Gemini writes the options of any type as strings, and YAML makes numbers of options that lack quotes."""
+    if any(has_type(option, types) for option in options if option is not None):
+        return options
+    respelt = [_respelt(option) for option in options]
+    if all(option is None or has_type(option, types) for option in respelt):
+        return respelt
+    return options
 
 
 def _respelt(option: Any) -> Any:
@@ -130,25 +131,37 @@ def _collect_required(body: Body) -> None:
 
 
 def _allow_null(body: Body) -> None:
-    refusing = {key: body.pop(key) for key in ("$ref", "allOf", "anyOf", "oneOf", "const", "not") if key in body}
+    refusing = {key: body.pop(key) for key in (*REFERENCES, "allOf", "anyOf", "oneOf", "const", "not") if key in body}
     if refusing:
         body["anyOf"] = [refusing, {"type": "null"}]
     if "type" in body:
         body["type"] = list(dict.fromkeys([*body["type"], "null"]))
-    if "enum" in body and None not in body["enum"]:
+    if body.get("enum") and None not in body["enum"]:
         body["enum"] = [*body["enum"], None]
 
 
 def _types(value: Any) -> list[str] | None:
-    words = value if isinstance(value, list) else re.split(r"\||,| or ", value) if isinstance(value, str) else [value]
-    names = [str(word).strip().lower() for word in words]
+    names = [_type_name(word) for word in _type_words(value)]
     if not names or any(name in _ANY_TYPE for name in names):
         return None
-    # `list[str]` and `Dict[str, int]` at least say which container is meant.
-    names = [name.partition("[")[0] if name.startswith(("list[", "dict[")) else name for name in names]
-    if unknown := [name for name in names if name not in _TYPES]:
-        raise ValueError(f"unknown type {unknown[0][:40]!r}")
+    for name in names:
+        if name not in _TYPES:
+            raise ValueError(f"unknown type {name[:40]!r}")
     return list(dict.fromkeys(_TYPES[name] for name in names))
+
+
+def _type_words(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        return re.split(r"\||,| or ", value)
+    return value if isinstance(value, list) else [value]
+
+
+def _type_name(word: Any) -> str:
+    name = str(word).strip().lower()
+    # `list[str]` at least says which container is meant.
+    if name.startswith(("list[", "dict[")):
+        return name.partition("[")[0]
+    return name
 
 
 def _schema(value: Any) -> Any:
@@ -199,7 +212,9 @@ def _positive(value: Any) -> int | Decimal:
 def _pattern(value: Any) -> str:
     source: str = _expect(str, "a string")(value)
     if literal := re.fullmatch(r"/(\^.*\$)/(i?)[gu]*", source):
-        source = ("(?i)" if literal[2] else "") + literal[1]
+        source, ignores_case = literal.groups()
+        if ignores_case:
+            source = f"(?i){source}"
     compile_pattern(source)
     return source
 

@@ -1,0 +1,28 @@
+"""Why an expression has no value. No message holds a value, as it might be an argument's."""
+
+
+class FieldAbsent(Exception):
+    """The expression reads an argument that the call does not have."""
+
+    def __init__(self, variable: str | None = None) -> None:
+        super().__init__()
+        self.variable = variable
+        """Where the path to the field starts: `args`, or a loop's variable."""
+
+
+class EvaluationFailed(Exception):
+    pass
+
+
+class FailedOnThisData(EvaluationFailed):
+    """A failure that says nothing against the expression itself, such as a key that a table lacks."""
+
+
+class NullUsed(FailedOnThisData):
+    """A null stands where a value is needed."""
+
+
+def wrong_operands(message: str, *operands: object) -> EvaluationFailed:
+    if any(operand is None for operand in operands):
+        return NullUsed(message)
+    return EvaluationFailed(message)
