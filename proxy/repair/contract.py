@@ -61,7 +61,7 @@ class Contract:
         return all(is_plainly_right(arguments, node.body) for node in self.root.nodes)
 
     def field_of(self, path: Path) -> str:
-        return ".".join(str(step) if step in self._field_names else "*" for step in path)
+        return ".".join([str(step) if step in self._field_names else "*" for step in path])
 
 
 def _uses(schema: Schema | None, keyword: str) -> bool:

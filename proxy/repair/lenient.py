@@ -117,16 +117,15 @@ class Reader:
 
     def peek(self) -> str:
         """The next character that counts."""
-        character = self.text[self.at : self.at + 1]
-        if character and character not in " \t\r\n/#":
-            return character
-        while True:
-            self.skip_space()
-            if self.at == len(self.text):
-                raise Cut(self.at)
-            if self.text[self.at] not in "/#":
-                return self.text[self.at]
-            self._skip_comment()
+        while self.at < len(self.text):
+            character = self.text[self.at]
+            if character not in " \t\r\n/#":
+                return character
+            if character in "/#":
+                self._skip_comment()
+            else:
+                self.skip_space()
+        raise Cut(self.at)
 
     def take(self, token: str) -> bool:
         self.peek()
@@ -207,10 +206,12 @@ class Reader:
         self._enclosure = outer
 
     def _ends_after_entry(self, closer: str) -> bool:
-        if self.take(closer):
-            return True
-        if not self.take(","):
+        following = self.peek()
+        if following not in (",", closer):
             self.fail()
+        self.at += 1
+        if following == closer:
+            return True
         if not self._closes_without_comment(closer):
             return False
         self.repairs["trailing-comma"] = None
@@ -219,10 +220,11 @@ class Reader:
     def _closes_without_comment(self, closer: str) -> bool:
         """Where an entry could begin, a comment with none after it stands for entries: `{"a": 1, /* … */}`."""
         start = self.at
-        if not self.take(closer):
+        if self.peek() != closer:
             return False
-        if self.text[start : self.at - 1].strip():
+        if self.text[start : self.at].strip():
             raise Unreadable("comment", start)
+        self.at += 1
         return True
 
     def _object(self, depth: int) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def _is_described(value: Any, body: dict[str, Any]) -> bool:
 
 def _properties(value: Any, fields: dict[str, Any]) -> bool:
     tick()
-    return isinstance(value, dict) and all(is_plainly_right(item, fields.get(key)) for key, item in value.items())
+    return isinstance(value, dict) and all(map(is_plainly_right, value.values(), map(fields.get, value)))
 
 
 def _items(value: Any, body: Any) -> bool:

@@ -44,6 +44,8 @@ _BOOLEANS = {"true": True, "false": False}
 class RepairRule(NamedTuple):
     name: str
     kind: Kind
+    gives: tuple[str, ...]
+    """The types that its result may have. It is not tried on a branch that takes none of them."""
     fix: Callable[[Any, Branch], Any]
 
 
@@ -100,7 +102,7 @@ def stringified(opener: str) -> Callable[[Any, Branch], Any]:
 
 
 def item_to_list(value: Any, branch: Branch) -> Any:
-    if "array" in branch.types and _is_one_item(value, branch.item(0).branches(value)):
+    if _is_one_item(value, branch.item(0).branches(value)):
         return [value]
     return DECLINE
 
@@ -146,13 +148,13 @@ def _is_respelling(text: str, alias: str, aliases: dict[str, Any]) -> bool:
     return fold(alias) == fold(text) and not case_matters(text, alias, aliases)
 
 
-ITEM_TO_LIST = RepairRule("item-to-list", "type", item_to_list)
+ITEM_TO_LIST = RepairRule("item-to-list", "type", ("array",), item_to_list)
 RULES = (
-    RepairRule("quoted-number", "type", quoted_number),
-    RepairRule("quoted-boolean", "type", quoted_boolean),
-    RepairRule("number-to-string", "type", number_to_string),
-    RepairRule("stringified-array", "type", stringified("[")),
-    RepairRule("stringified-object", "type", stringified("{")),
-    RepairRule("enum-case", "enum", enum_case),
+    RepairRule("quoted-number", "type", ("integer", "number"), quoted_number),
+    RepairRule("quoted-boolean", "type", ("boolean",), quoted_boolean),
+    RepairRule("number-to-string", "type", ("string",), number_to_string),
+    RepairRule("stringified-array", "type", ("array",), stringified("[")),
+    RepairRule("stringified-object", "type", ("object",), stringified("{")),
+    RepairRule("enum-case", "enum", ("string",), enum_case),
     ITEM_TO_LIST,
 )

@@ -22,10 +22,12 @@ _CODE = re.compile(r"(?:%|\\|(?<!\S)-(?=[A-Za-z]{1,3}\b))[A-Za-z]{1,3}")
 
 def case_matters(sent: str, declared: str, others: Iterable[str] = ()) -> bool:
     """Whether two spellings that fold alike may mean different things. `others` are the options of the field."""
-    if _CODE.findall(sent) != _CODE.findall(declared):
+    if _CODE.search(sent) and _CODE.findall(sent) != _CODE.findall(declared):
         return True
-    respelt = set(_LETTERS.findall(sent)).difference(_LETTERS.findall(declared))
-    doubtful = [word for word in respelt if word.lower() in _TWO_READINGS]
+    symbols = [word for word in _LETTERS.findall(sent) if word.lower() in _TWO_READINGS]
+    if not symbols:
+        return False
+    doubtful = set(symbols).difference(_LETTERS.findall(declared))
     if not doubtful:
         return False
     # `gb` is a country among countries, and `pm` a time of day.

@@ -24,19 +24,25 @@ def typed(arguments: dict[str, Any], keys: frozenset[str], root: SchemaPosition)
 
 def _readings(text: str, branches: list[Branch]) -> list[Any]:
     """The text itself, the JSON value that it spells, or both."""
-    try:
-        value = read_json(text)[0]
-    except Unreadable:
-        return [text]
-    if isinstance(value, str) or value is UNDEFINED:
-        return [text]
-    if may_be_thousands(text) and not any("number" in branch.types for branch in branches):
+    value = _spelt_by(text, branches)
+    if value is UNDEFINED:
         return [text]
     suited = [reading for reading in (text, value) if any(branch.suits(reading) for branch in branches)]
     if suited:
         return suited
     # A null that the field forbids may still mean that it is left out.
     return [None] if value is None else [text]
+
+
+def _spelt_by(text: str, branches: list[Branch]) -> Any:
+    """The JSON value, other than a string, that the text surely spells, or UNDEFINED."""
+    if may_be_thousands(text) and not any("number" in branch.types for branch in branches):
+        return UNDEFINED
+    try:
+        value = read_json(text)[0]
+    except Unreadable:
+        return UNDEFINED
+    return UNDEFINED if isinstance(value, str) else value
 
 
 def _branches_of(key: str, root: SchemaPosition) -> list[Branch]:

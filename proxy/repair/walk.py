@@ -75,6 +75,8 @@ class Walk:
     def _conversions(self, value: Any, branch: Branch, branches: list[Branch], path: Path) -> Iterator[Reading]:
         """What each rule makes of the value, to suit `branch`."""
         for rule in RULES:
+            if branch.types.isdisjoint(rule.gives):
+                continue
             candidate = rule.fix(value, branch)
             if candidate is DECLINE or not branch.suits(candidate):
                 continue
