@@ -52,6 +52,7 @@ class Stricter:
         if schema.problems or not isinstance(root, dict) or root.get("type") != ["object"] or "anyOf" in root:
             return None
         bodies = [body for _, body in schema.bodies()]
+        position = SchemaPosition.root(schema)
         try:
             if sum(len(body.get("properties", ())) for body in bodies) > _MAX_PROPERTIES:
                 raise _NoStrictForm
@@ -59,13 +60,15 @@ class Stricter:
                 raise _NoStrictForm
             if not self._form.recursion and _is_recursive(schema, root, frozenset()):
                 raise _NoStrictForm
-            strict = self._body(root, SchemaPosition.root(schema), 0)
+            strict = self._body(root, position, 0)
             self._used["tools"] += 1
             if any(count > getattr(self._form, f"max_{name}") for name, count in self._used.items()):
                 raise _NoStrictForm
         except _NoStrictForm:
             self._used = before
             return None
+        finally:
+            position.release()
         return strict
 
     def _body(self, body: Any, root: SchemaPosition, depth: int) -> Json:

@@ -12,7 +12,7 @@ from proxy.repair.wording import sentence
 from tool_registry.budget import Budget, OverBudget
 
 _CONVERSION_SECONDS = 0.25
-_CACHED_BYTES = 16 * 2**20
+_CACHED_BYTES = 8 * 2**20
 
 _Converted = tuple[Raw | None, frozenset[tuple[str, str]]]
 
