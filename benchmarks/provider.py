@@ -8,7 +8,7 @@ from functools import cache
 from starlette.types import Receive, Scope, Send
 
 from benchmarks.asgi import read_body
-from benchmarks.traffic import SLOW_PAUSE, Json, reply_of
+from benchmarks.traffic import PAUSES, Json, reply_of
 
 _SCRIPT = re.compile(rb"script:(\w+):(\d+)")
 _STREAMED = re.compile(rb'"stream": ?true')
@@ -29,8 +29,8 @@ async def app(scope: Scope, receive: Receive, send: Send) -> None:
     await send({"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]})
     for event in _events(script, size):
         await send({"type": "http.response.body", "body": event, "more_body": True})
-        if script == "slow":
-            await asyncio.sleep(SLOW_PAUSE)
+        if script in PAUSES:
+            await asyncio.sleep(PAUSES[script])
     await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})
 
 

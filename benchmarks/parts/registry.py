@@ -8,7 +8,7 @@ from argparse import Namespace
 import httpx
 
 from benchmarks import servers
-from benchmarks.parts.overhead import alternate
+from benchmarks.parts.overhead import LOADS, alternate
 from benchmarks.report import milliseconds, table
 from benchmarks.servers import Server
 from benchmarks.traffic import Ask, tool
@@ -22,7 +22,7 @@ def run(provider: Server, options: Namespace) -> None:
         with servers.toolmend(provider) as small, servers.toolmend(provider) as large:
             for proxy, size in zip((small, large), _SIZES, strict=True):
                 http.put(f"{proxy.url}/admin/tools", json=list(map(tool, range(size)))).raise_for_status()
-            results = alternate([small, large], Ask(), 64, 6400, options.rounds)
+            results = alternate([small, large], LOADS["valid"], options.rounds)
         rows = [[f"{size:,}", milliseconds(result.cpu)] for size, result in zip(_SIZES, results, strict=True)]
         table("Registered tools", ["Tools", "CPU per request, ms"], rows)
 
