@@ -13,6 +13,6 @@ async def relay(response: Response, client: Client, error_event: Callable[[Any],
     if not is_open_event_stream(response.headers):
         error_event = None
     await client.start(response.status, for_client(response.headers), error_event)
-    async for chunk in response.chunks():
+    while chunk := await response.read():
         await client.write(chunk)
     await client.write(b"", last=True)

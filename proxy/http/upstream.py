@@ -1,50 +1,68 @@
-"""The one way to the provider. Network errors become toolmend's own here."""
+"""The one way to the provider. Network errors become toolmend's own here.
+
+httpx reads addresses and loads certificates. Requests go through aiohttp's pool, and aren't first built as httpx's:
+to convert each request, response and chunk costs more than to check a call.
+"""
 
 import asyncio
 import urllib.request
 from collections.abc import AsyncIterator
 from functools import lru_cache
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
+from yarl import URL
 
 from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.http.headers import Headers
+
+Content = bytes | AsyncIterator[bytes]
 
 _CONNECT_SECONDS = 10
 # Below the 5 s after which uvicorn and Node close an idle connection, so that a stale one is rarely picked.
 _IDLE_SECONDS = 4
 _FITS_SOCKET_BUFFER = 64 * 1024
-_FAILURES = (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+_CHUNK_BYTES = 16 * 1024
+_ONLY_IF_THE_CLIENT_SENT_THEM = ("User-Agent", "Accept", "Accept-Encoding", "Content-Type")
+_FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
-_url = lru_cache(maxsize=256)(httpx.URL)
+
+class _Target(NamedTuple):
+    url: URL
+    host: str
+    proxy: URL | None
+    timeouts: aiohttp.ClientTimeout
 
 
 class Response:
-    def __init__(self, response: httpx.Response, timeout: float) -> None:
-        self.status = response.status_code
-        self.headers: Headers = [(name.lower(), value) for name, value in response.headers.raw]
-        self._stream: Any = response.stream
-        self._url = response.request.url
-        self._timeout = timeout
+    def __init__(self, response: aiohttp.ClientResponse, target: _Target) -> None:
+        self.status = response.status
+        self.headers: Headers = [(name.lower(), value) for name, value in response.raw_headers]
+        self._response = response
+        self._content = response.content
+        self._target = target
 
-    async def chunks(self) -> AsyncIterator[bytes]:
+    async def read(self) -> bytes:
+        """The next chunk of the body, as upstream encoded it. Empty at its end."""
         try:
-            async for chunk in self._stream:
-                yield chunk
+            chunk = await self._content.read(_CHUNK_BYTES)
         except _FAILURES as error:
-            raise _translated(error, self._url, self._timeout, answered=True) from error
+            raise _translated(error, self._target, answered=True) from error
+        if len(chunk) == _CHUNK_BYTES:
+            # More is waiting, so the next read would not give other requests their turn.
+            await asyncio.sleep(0)
+        return chunk
 
-    async def close(self) -> None:
-        await self._stream.aclose()
+    def close(self) -> None:
+        """Returns the connection to the pool, or cuts it if the body has not all arrived."""
+        self._response.release()
 
-    async def __aenter__(self) -> Self:
+    def __enter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Upstream:
@@ -52,64 +70,95 @@ class Upstream:
         # No limit on connections, or streams would queue. No cookies, or one caller would get another's.
         connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=httpx.create_ssl_context())
         self._session = aiohttp.ClientSession(
-            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), max_field_size=2**16, read_bufsize=2**16
+            connector=connector,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=_ONLY_IF_THE_CLIENT_SENT_THEM,
+            auto_decompress=False,
+            max_field_size=2**16,
+            read_bufsize=2**16,
         )
         # Otherwise aiohttp sends a GET or DELETE again when the connection drops.
         self._session._retry_connection = False
-        self._transport = lru_cache(maxsize=256)(self._new_transport)
 
-    async def send(
-        self, method: str, url: str, headers: Headers, content: bytes | AsyncIterator[bytes], timeout: float
-    ) -> Response:
-        try:
-            target = _url(url)
-        except httpx.InvalidURL as error:
-            raise ProxyError(400, "invalid_path", "client: the path or query makes no valid URL") from error
-        limits = {"connect": min(timeout, _CONNECT_SECONDS), "read": timeout}
-        if isinstance(content, bytes):
-            # Given a stream, httpx leaves Host and Content-Length to aiohttp, which works them out anyway.
-            stream = httpx.ByteStream(content)
-            request = httpx.Request(method, target, headers=headers, stream=stream, extensions={"timeout": limits})
-            request.read()
-        else:
-            request = httpx.Request(method, target, headers=headers, content=content, extensions={"timeout": limits})
-        sending = self._transport(target.scheme, target.netloc).handle_async_request(request)
+    async def send(self, method: str, url: str, headers: Headers, content: Content, timeout: float) -> Response:
+        target = _target(url, timeout)
+        sending = self._session.request(
+            method,
+            target.url,
+            headers=[(name.decode(), _as_text(value)) for name, value in headers],
+            data=content or None,
+            allow_redirects=False,
+            proxy=target.proxy,
+            timeout=target.timeouts,
+        )
         try:
             # The read timeout starts only once the body is out, and a stalled upstream may never take it.
             if isinstance(content, bytes) and len(content) > _FITS_SOCKET_BUFFER:
                 async with asyncio.timeout(timeout):
-                    return Response(await sending, timeout)
-            return Response(await sending, timeout)
+                    return Response(await sending, target)
+            return Response(await sending, target)
         except _FAILURES as error:
-            raise _translated(error, target, timeout, answered=False) from error
+            raise _translated(error, target, answered=False) from error
 
     async def close(self) -> None:
         await self._session.close()
 
-    def _new_transport(self, scheme: str, netloc: bytes) -> AiohttpTransport:
-        proxies = {} if urllib.request.proxy_bypass(netloc.decode()) else urllib.request.getproxies()
-        address = proxies.get(scheme) or proxies.get("all")
-        proxy = httpx.Proxy(address if "://" in address else f"http://{address}") if address else None
-        # The session's connector verifies certificates. This only spares loading them a second time.
-        return AiohttpTransport(client=self._session, proxy=proxy, verify=False)
+
+@lru_cache(maxsize=256)
+def _target(url: str, timeout: float) -> _Target:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise ProxyError(400, "invalid_path", "client: the path or query makes no valid URL") from error
+    host = address.netloc.decode()
+    # `connect` covers looking the host up, connecting and the handshake.
+    timeouts = aiohttp.ClientTimeout(connect=min(timeout, _CONNECT_SECONDS), sock_read=timeout)
+    return _Target(URL(str(address), encoded=True), host, _proxy_to(address.scheme, host), timeouts)
 
 
-def _translated(error: Exception, url: httpx.URL, timeout: float, *, answered: bool) -> ProxyError:
+@lru_cache(maxsize=256)
+def _proxy_to(scheme: str, host: str) -> URL | None:
+    """aiohttp's own `trust_env` would take two threads for each request, and send what it finds in `.netrc`."""
+    if urllib.request.proxy_bypass(host):
+        return None
+    proxies = urllib.request.getproxies()
+    address = proxies.get(scheme) or proxies.get("all")
+    if not address:
+        return None
+    return URL(address if "://" in address else f"http://{address}")
+
+
+def _as_text(value: bytes) -> str:
+    """aiohttp takes headers as text, and writes them as UTF-8."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return value.decode("latin-1")
+
+
+def _translated(error: Exception, target: _Target, *, answered: bool) -> ProxyError:
     """Names the host alone: a library's own message may quote the query, and a key with it."""
-    host, cause = url.netloc.decode(), error.__cause__ or error
-    if isinstance(cause, aiohttp.ConnectionTimeoutError):
-        return ProxyError(502, "upstream_unreachable", f"upstream: {host} can't be reached: connecting timed out")
-    if isinstance(error, httpx.TimeoutException | TimeoutError):
-        return ProxyError(504, "upstream_timeout", f"upstream: {host} was silent for {timeout:g} s")
-    if isinstance(cause, aiohttp.ClientConnectorError):
-        failure = (
-            cause.certificate_error if isinstance(cause, aiohttp.ClientConnectorCertificateError) else cause.os_error
-        )
-        reason = getattr(failure, "strerror", None) or type(failure).__name__
-        return ProxyError(502, "upstream_unreachable", f"upstream: {host} can't be reached: {reason}")
-    if isinstance(error, httpx.ProxyError):
-        return ProxyError(502, "upstream_unreachable", f"upstream: the outgoing proxy gave no way to {host}")
-    if isinstance(error, aiohttp.ClientResponseError):
-        return bad_upstream_reply(f"{host} answered with something that is not HTTP")
+    host, seconds = target.host, target.timeouts.sock_read
+    match error:
+        case aiohttp.ConnectionTimeoutError():
+            return _unreachable(f"{host} can't be reached: connecting timed out")
+        case TimeoutError():
+            return ProxyError(504, "upstream_timeout", f"upstream: {host} was silent for {seconds:g} s")
+        case aiohttp.ClientConnectorCertificateError():
+            return _unreachable(f"{host} can't be reached: {_reason(error.certificate_error)}")
+        case aiohttp.ClientConnectorError():
+            return _unreachable(f"{host} can't be reached: {_reason(error.os_error)}")
+        case aiohttp.ClientHttpProxyError():
+            return _unreachable(f"the outgoing proxy gave no way to {host}")
+        case aiohttp.ClientResponseError():
+            return bad_upstream_reply(f"{host} answered with something that is not HTTP")
     moment = "in the middle of its reply" if answered else "before it answered"
     return ProxyError(502, "upstream_disconnected", f"upstream: {host} closed the connection {moment}")
+
+
+def _unreachable(why: str) -> ProxyError:
+    return ProxyError(502, "upstream_unreachable", f"upstream: {why}")
+
+
+def _reason(failure: Exception) -> str:
+    return getattr(failure, "strerror", None) or type(failure).__name__

@@ -1,7 +1,6 @@
 """Runs a session's commands: the only place where a checked request waits for anything."""
 
 import asyncio
-from collections.abc import AsyncIterator
 
 from proxy.dialects.base import Request
 from proxy.errors import ProxyError
@@ -31,8 +30,6 @@ KEEP_ALIVE_SECONDS = 4.0
 
 
 class Driver:
-    _chunks: AsyncIterator[bytes]
-
     def __init__(self, exchange: Exchange, session: Session) -> None:
         self._exchange = exchange
         self._client = exchange.client
@@ -55,7 +52,7 @@ class Driver:
         finally:
             self._stop_keeping_alive()
             self._exchange.services.tell(session.close())
-            await self._hang_up()
+            self._hang_up()
 
     async def _perform(self, command: Command) -> Event | None:
         match command:
@@ -74,21 +71,20 @@ class Driver:
         return None
 
     async def _ask(self, request: Request) -> Event:
-        await self._hang_up()
+        self._hang_up()
         try:
             self._response = await self._exchange.send(request)
         except ProxyError as error:
             return UpstreamLost(error)
-        self._chunks = self._response.chunks()
         return Head(self._response.status, self._response.headers)
 
     async def _read(self) -> Event:
+        assert self._response, "a session reads only after a Head"
         try:
-            return Data(await anext(self._chunks))
-        except StopAsyncIteration:
-            return End()
+            chunk = await self._response.read()
         except ProxyError as error:
             return UpstreamLost(error)
+        return Data(chunk) if chunk else End()
 
     async def _check(self, check: Check) -> Event:
         try:
@@ -96,9 +92,9 @@ class Driver:
         except OverBudget:
             return TooCostly()
 
-    async def _hang_up(self) -> None:
+    def _hang_up(self) -> None:
         if self._response:
-            await self._response.close()
+            self._response.close()
             self._response = None
 
     async def _advance_aside(self, event: Event | None) -> Command:

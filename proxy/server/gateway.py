@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
 from functools import lru_cache
 
 from starlette.types import Receive, Scope, Send
@@ -18,6 +17,7 @@ from proxy.http.client import Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
+from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
 from proxy.server.driver import Driver
@@ -119,13 +119,13 @@ class Gateway:
             await Driver(exchange, Session(context, origin, self._services.strict_tools)).run()
             return
         began = time.perf_counter()
-        async with await exchange.send(request, readable=False) as response:
+        with await exchange.send(request, readable=False) as response:
             await relay(response, exchange.client, request.new_stream(None).error)
         self._services.metrics.upstream_took(app.name, request.api, time.perf_counter() - began)
 
-    async def _forward(self, exchange: Exchange, method: str, content: bytes | AsyncIterator[bytes]) -> None:
+    async def _forward(self, exchange: Exchange, method: str, content: Content) -> None:
         headers, timeout = exchange.headers(readable=False), exchange.settings.upstream_timeout
-        async with await self._services.upstream.send(method, exchange.url, headers, content, timeout) as response:
+        with await self._services.upstream.send(method, exchange.url, headers, content, timeout) as response:
             await relay(response, exchange.client)
 
     async def _fail(self, error: Exception, client: Client, visit: Visit) -> None:

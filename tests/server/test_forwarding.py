@@ -161,8 +161,9 @@ def test_no_spelling_of_a_path_escapes_the_check(server, provider, path):
 
 def test_an_outgoing_proxy_is_honoured(start, provider):
     async def as_proxy(request):
-        return web.json_response({"asked": request.headers["host"]})
+        return web.json_response({"asked": request.headers["host"], "as": request.headers["proxy-authorization"]})
 
     provider.play(as_proxy)
-    own = start(upstream="http://127.0.0.1:9/v1", HTTP_PROXY=provider.url.removesuffix("/v1"))
-    assert own.http.get("/v1/models").json() == {"asked": "127.0.0.1:9"}
+    address = provider.url.removesuffix("/v1").replace("//", "//ann:p%40ss@")
+    own = start(upstream="http://127.0.0.1:9/v1", HTTP_PROXY=address)
+    assert own.http.get("/v1/models").json() == {"asked": "127.0.0.1:9", "as": "Basic YW5uOnBAc3M="}
