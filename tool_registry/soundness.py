@@ -9,6 +9,7 @@ from tool_registry.budget import Budget, OverBudget
 from tool_registry.cel.errors import EvaluationFailed, FailedOnThisData, FieldAbsent
 from tool_registry.expressions import Expression
 from tool_registry.schema.document import Schema
+from tool_registry.schema.patterns import may_differ_in_python
 from tool_registry.schema.positions import Branch, Node, SchemaPosition
 from tool_registry.spelling import fold
 from tool_registry.tool import FieldPolicy, Policy, Rule, Tool
@@ -51,8 +52,7 @@ def _may_take(node: Node, value: Any) -> bool:
 def _depends_on_dialect(error: ValidationError) -> bool:
     """Its author may have tried a pattern in Python, where `\\w` takes any letter. A call with the value is refused."""
     if str(error.validator) == "pattern":
-        text = str(error.instance)
-        return not (text.isascii() and text.isprintable())
+        return may_differ_in_python(str(error.validator_value), str(error.instance))
     return any(map(_depends_on_dialect, error.context or ()))
 
 

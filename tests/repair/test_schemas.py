@@ -209,6 +209,7 @@ def test_a_slip_in_a_schema_blocks_no_good_call(field, good, bad):
     [
         (holding({"type": "string", "pattern": r"^\w+$", "default": "北京"}), {"v": {"value_aliases": {"a": "上海"}}}),
         (holding({"type": "array", "enum": ["a"], "default": ["a"]}), {}),
+        (holding({"pattern": "a{s}", "default": "a"}), {}),
         (holding({"$recursiveRef": "#", "default": {}}), {}),
         (
             holding({"$ref": "#/$defs/any", "properties": {"a": {}}}, **{"$defs": {"any": {}}, "$schema": DRAFT_7}),
@@ -218,3 +219,9 @@ def test_a_slip_in_a_schema_blocks_no_good_call(field, good, bad):
 )
 def test_a_tool_loads_under_either_reading_of_its_schema(parameters, fields):
     assert read_tool({"name": "f", "parameters": parameters, "policy": {"fields": fields}}).parameters == parameters
+
+
+def test_the_patterns_that_evaluate_keys_are_ecma_262_too():
+    keys = {"patternProperties": {r"^\d$": {}, r"^\p{Lu}$": {}}}
+    schema = holding({"allOf": [{"$ref": "#/$defs/keys"}], "unevaluatedProperties": False}, **{"$defs": {"keys": keys}})
+    assert [verdict_on({"v": {key: 1}}, schema).outcome for key in "1É１"] == ["valid", "valid", "invalid"]

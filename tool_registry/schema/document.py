@@ -1,6 +1,5 @@
 """One tool's schema, tidied, with its references resolved, ready to validate."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,7 @@ from jsonschema_specifications import REGISTRY as METASCHEMAS  # type: ignore[im
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
 
-from tool_registry.budget import require_isolation, tick
+from tool_registry.budget import tick
 from tool_registry.schema import drafts, references, slips
 from tool_registry.schema.bodies import UNREADABLE, Body, Subschema, Subschemas, subschemas
 from tool_registry.schema.containment import contain
@@ -31,7 +30,6 @@ class Schema:
         self.known = Subschemas()
         self._opened = opened
         self._literal = literal
-        self._keywords: set[str] = set()
         self.root: Any = True
         try:
             self.root = self._read(source)
@@ -42,8 +40,6 @@ class Schema:
 
     def errors(self, value: Any, body: Any) -> Iterator[ValidationError]:
         """Validate against `body`, which is the root or any schema inside it."""
-        if self._matches_without_limit:
-            require_isolation()
         if body is self.root:
             return self._validator.iter_errors(value)  # type: ignore[no-any-return]
         subschema = self.known.of(body)
@@ -57,11 +53,6 @@ class Schema:
 
     def bodies(self) -> list[tuple[Path, Body]]:
         return [(subschema.path, subschema.body) for subschema in self.known]
-
-    @property
-    def _matches_without_limit(self) -> bool:
-        # For this pair jsonschema matches keys by itself, with `re`.
-        return "unevaluatedProperties" in self._keywords and "patternProperties" in self._keywords
 
     def _read(self, source: Any) -> Any:
         if source is None or source == []:
@@ -80,9 +71,7 @@ class Schema:
             self.problems.append(((), str(error)))
             return True
         self._cut_loops()
-        if self._matches_without_limit:
-            self._drop_unevaluated_beside_foreign_patterns()
-        if "oneOf" in self._keywords and not self._literal:
+        if not self._literal:
             for subschema in self.known:
                 slips.allow_whole_numbers(subschema, self.known)
         contain(self.known)
@@ -104,7 +93,6 @@ class Schema:
         subschema.is_loosened = not self._literal and slips.forgive(subschema)
         if self._opened:
             _open(body)
-        self._keywords.update(body)
         self.field_names.update(body.get("properties", ()), body.get("required", ()))
         for steps, child in subschemas(body):
             self._tidy(child, (*path, *steps), is_old_draft=subschema.is_old_draft)
@@ -147,20 +135,6 @@ class Schema:
             for subschema in loop:
                 subschema.target = True
                 self._lose(subschema, "$ref", "a $ref leads back to itself")
-
-    def _drop_unevaluated_beside_foreign_patterns(self) -> None:
-        for subschema in self.known:
-            for pattern in list(subschema.body.get("patternProperties", ())):
-                try:
-                    re.compile(pattern)
-                except re.error as error:
-                    self._lose_everywhere("unevaluatedProperties", f"can't be checked beside a pattern: {error}")
-                    return
-
-    def _lose_everywhere(self, keyword: str, reason: str) -> None:
-        for subschema in self.known:
-            if keyword in subschema.body:
-                self._lose(subschema, keyword, reason)
 
     def _lose(self, subschema: Subschema, keyword: str, reason: str) -> None:
         self.problems.append(((*subschema.path, keyword), reason))

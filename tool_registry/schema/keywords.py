@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 
 from tool_registry.budget import require_isolation, tick
 from tool_registry.schema.bodies import OVERLAPPING, Body
+from tool_registry.schema.evaluated import accepts, declares, unevaluated_keys
 from tool_registry.schema.formats import FORMATS
 from tool_registry.schema.patterns import matches
 from tool_registry.values import has_type, identity
@@ -109,10 +110,19 @@ def _pattern_properties(validator: Any, fields: Body, value: Any, body: Body) ->
 
 def _additional_properties(validator: Any, field: Any, value: Any, body: Body) -> Errors:
     if isinstance(value, dict):
-        declared, patterns = body.get("properties", ()), body.get("patternProperties", ())
         for key, item in value.items():
-            if key not in declared and not any(matches(pattern, key) for pattern in patterns):
+            if not declares(body, key):
                 yield from _descend(validator, item, field, key)
+
+
+def _unevaluated_properties(validator: Any, field: Any, value: Any, body: Body) -> Errors:
+    if not isinstance(value, dict):
+        return
+    for key in unevaluated_keys(validator, value, body):
+        tick()
+        if not accepts(validator, value[key], field):
+            yield ValidationError("")
+            return
 
 
 def _one_of(validator: Any, branches: list[Any], value: Any, body: Body) -> Errors:
@@ -140,7 +150,7 @@ def _ticking(keyword: Callable[..., Any]) -> Callable[..., Any]:
 def _isolated_when_large(keyword: Callable[..., Any]) -> Callable[..., Any]:
     def run(validator: Any, wanted: Any, value: Any, body: Body) -> Any:
         # jsonschema's own bookkeeping of what was evaluated is quadratic.
-        if isinstance(value, dict | list) and len(value) > 500:
+        if isinstance(value, list) and len(value) > 500:
             require_isolation()
         return keyword(validator, wanted, value, body)
 
@@ -151,10 +161,8 @@ Validator: Any = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator,
     {
         **{name: _ticking(keyword) for name, keyword in Draft202012Validator.VALIDATORS.items()},
-        **{
-            name: _isolated_when_large(Draft202012Validator.VALIDATORS[name])
-            for name in ("unevaluatedProperties", "unevaluatedItems")
-        },
+        "unevaluatedItems": _isolated_when_large(Draft202012Validator.VALIDATORS["unevaluatedItems"]),
+        "unevaluatedProperties": _ticking(_unevaluated_properties),
         "type": _ticking(_type),
         "enum": _ticking(_enum),
         "const": _ticking(_const),

@@ -84,6 +84,13 @@ def matches(source: str, text: str) -> bool:
         raise OverBudget from error
 
 
+def may_differ_in_python(source: str, text: str) -> bool:
+    """Whether a match may depend on the dialect in which the pattern is read."""
+    return not (text.isascii() and text.isprintable()) or any(
+        token[0] in ("{", "[]") for token in _TOKEN.finditer(source)
+    )
+
+
 def _translated(token: str) -> str:
     if token in _TRANSLATIONS:
         return _TRANSLATIONS[token]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tool_registry.schema.bodies import OVERLAPPING, REFERENCES, SAME_VALUE, Body, Subschema, Subschemas
-from tool_registry.schema.patterns import matches
+from tool_registry.schema.evaluated import declares
 
 
 def forgive(subschema: Subschema) -> bool:
@@ -55,12 +55,10 @@ def _admit_required_names(subschema: Subschema) -> bool:
     body = subschema.body
     if not _is_closed(body) or subschema.lost & {"properties", "patternProperties"}:
         return False
-    fields, patterns = body.get("properties", {}), body.get("patternProperties", ())
-    undeclared = [name for name in body.get("required", ()) if name not in fields]
-    forbidden = dict.fromkeys((name for name in undeclared if not any(matches(each, name) for each in patterns)), True)
+    forbidden = {name: True for name in body.get("required", ()) if not declares(body, name)}
     if not forbidden:
         return False
-    body["properties"] = fields | forbidden
+    body["properties"] = body.get("properties", {}) | forbidden
     body["required"] = [name for name in body["required"] if name not in forbidden]
     return True
 
