@@ -1,29 +1,29 @@
 """What every dialect provides. The loop uses nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from msgspec import Raw
 
-from proxy.dialects import envelope
+from proxy.dialects import envelope, strict
 from proxy.dialects.call_errors import call_error_in
-from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.envelope import Json, text_at
 from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, UpstreamCallError
-from proxy.dialects.offers import OfferedTools
+from proxy.dialects.offers import OfferedTool, OfferedTools
 from proxy.dialects.sse import Event
+from proxy.dialects.text_gate import NewScanner as NewScanner
+from proxy.dialects.text_gate import TextGate
+from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
 from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY
 from proxy.repair.history import History
-from proxy.repair.leaks.scanner import Scanner
 
 MAX_REPLY_BYTES = 64 * 2**20
 
-NewScanner = Callable[[], Scanner] | None
 Continuations = dict[str, Any]
 
-_OPEN = ("", "auto", "any", "required", "none")
 _FIELDS_READ = envelope.only(
     *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
@@ -42,11 +42,10 @@ class StreamFailed(Exception):
 class Stream(ABC):
     """Reads one attempt's events. The first attempt's stream also writes what the client gets."""
 
-    def __init__(self, new_scanner: NewScanner) -> None:
+    def __init__(self) -> None:
         self.holding = False
         self.call_error: UpstreamCallError | None = None
         """Once set, the attempt is over and the rest of it need not be read."""
-        self._new_scanner = new_scanner
         self._kept_bytes = 0
 
     @abstractmethod
@@ -84,9 +83,18 @@ class Stream(ABC):
         if self._kept_bytes > MAX_REPLY_BYTES:
             raise bad_upstream_reply(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MiB")
 
-    def _mind_limits(self, *, call_size: int = 0, calls: int = 0) -> None:
-        if call_size > MAX_ARGUMENT_BYTES or calls > MAX_CALLS:
-            self.call_error = UpstreamCallError(fault=TOO_MANY if calls > MAX_CALLS else TOO_LARGE)
+    def _mind_call_size(self, characters: int) -> None:
+        """Stops a call that runs away. A character is at least a byte, and the check counts the bytes exactly."""
+        if characters > MAX_ARGUMENT_BYTES:
+            self.call_error = UpstreamCallError(fault=TOO_LARGE)
+
+    def _mind_held_text(self, gate: TextGate) -> None:
+        if gate.holds_oversized_call:
+            self.call_error = UpstreamCallError(fault=TOO_LARGE)
+
+    def _mind_call_count(self, calls: int) -> None:
+        if calls > MAX_CALLS:
+            self.call_error = UpstreamCallError(fault=TOO_MANY)
 
 
 class Request(ABC):
@@ -94,6 +102,8 @@ class Request(ABC):
 
     api: ClassVar[str]
     path_suffix: ClassVar[str]
+    _strict_form: ClassVar[strict.StrictForm] = strict.OPENAI
+    _schema_key: ClassVar[str] = "parameters"
 
     def __init__(self, body: bytes) -> None:
         """Raises ValueError unless the body is a JSON object."""
@@ -105,7 +115,9 @@ class Request(ABC):
 
     @property
     def body(self) -> bytes:
-        return envelope.dumps(envelope.fields(self.original) | self._changes) if self._changes else self.original
+        if not self._changes:
+            return self.original
+        return envelope.dumps(envelope.fields(self.original) | self._changes)
 
     def get(self, key: str) -> Any:
         return envelope.loads(self.fields[key]) if key in self.fields else None
@@ -149,19 +161,26 @@ class Request(ABC):
     @abstractmethod
     def _read_offers(self) -> OfferedTools | None: ...
 
+    @cached_property
+    def _choice(self) -> ToolChoice:
+        return self._read_choice()
+
+    def _read_choice(self) -> ToolChoice:
+        return read_tool_choice(self.get("tool_choice"))
+
     @property
-    @abstractmethod
     def tool_choice(self) -> str:
-        """`none`, `auto` or `forced`."""
+        """`none`, `auto` or `forced`. A choice that names a tool of the provider's own forces no call for the app."""
+        return self._choice.mode
 
     @property
     def chosen_tools(self) -> list[str]:
-        """The tools to which `tool_choice` limits the model. Empty if it names none."""
-        choice = self.get("tool_choice") or self.get("function_call")
-        choice = object_at(choice, "allowed_tools") or choice
-        entries = objects(choice.get("tools") or [choice]) if isinstance(choice, dict) else []
-        named = (object_at(entry, text_at(entry, "type")) or entry for entry in entries)
-        return [name for entry in named if (name := text_at(entry, "name") or text_at(entry, "type")) not in _OPEN]
+        """The names to which `tool_choice` limits the model, for telling it so. Empty if it names none."""
+        return [tool.name for tool in self._choice.chosen]
+
+    def permits(self, tool: OfferedTool) -> bool:
+        """Whether `tool_choice` lets the model call that tool."""
+        return self._choice.permits(tool, self.offers or OfferedTools([]))
 
     @property
     def allows_parallel_calls(self) -> bool:
@@ -181,8 +200,24 @@ class Request(ABC):
     @abstractmethod
     def with_rules(self, rules: str) -> Self: ...
 
+    def with_strict_tools(self) -> Self:
+        tools = self.get("tools")
+        stricter = strict.Stricter(self._strict_form)
+        converted = set()
+        for namespace, function in self._functions_in(tools):
+            if function.get("strict") is not None:
+                continue
+            if schema := stricter.convert(function.get(self._schema_key)):
+                function.update({self._schema_key: schema, "strict": True})
+                converted.add((namespace, text_at(function, "name")))
+        if not converted:
+            return self
+        # Only where every field has to be required does null stand for one that is left out.
+        return self.with_converted(tools, frozenset(converted if self._strict_form.all_required else ()))
+
     @abstractmethod
-    def with_strict_tools(self) -> Self: ...
+    def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:
+        """Each definition that may hold a schema, with its namespace."""
 
     @abstractmethod
     def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
@@ -217,5 +252,5 @@ class Request(ABC):
         return {}
 
     def spent_notes(self, notes: Continuations) -> list[str]:
-        """Which of the notes must not be used again once the provider has accepted this request."""
+        """Which of the continuations must not be used again once the provider has accepted this request."""
         return []

@@ -57,8 +57,11 @@ def dumps(value: Any) -> bytes:
 
 def appended(array: Raw, more: list[Any]) -> Raw:
     """The array with more items, and its own bytes as they were."""
+    if not more:
+        return array
     start = bytes(array).rstrip()[:-1].rstrip()
-    return Raw(start + (b"" if start.endswith(b"[") else b",") + dumps(more)[1:]) if more else array
+    separator = b"" if start.endswith(b"[") else b","
+    return Raw(start + separator + dumps(more)[1:])
 
 
 def objects(value: Any) -> list[Json]:
@@ -77,7 +80,15 @@ def text_at(value: Json, key: str) -> str:
 
 def arguments_text(value: Any) -> str:
     """Arguments as a string, from servers that send an object or null."""
-    return value if isinstance(value, str) else "" if value is None else dump(value)
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    try:
+        # The same text as `dump` writes, in C. Encoding it finds any lone surrogate.
+        return json.dumps(value, ensure_ascii=False).encode().decode()
+    except (TypeError, UnicodeEncodeError):
+        return dump(value)
 
 
 def _loads_slowly(data: bytes | Raw) -> Any:

@@ -3,12 +3,13 @@
 import secrets
 import string
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from proxy.dialects.envelope import Json
 from proxy.repair.findings import Call, Fault
 
-Finish = Literal["stop", "calls", "limit", "filtered"]
+Finish = Literal["stop", "calls", "limit", "filtered", "failed"]
 
 _BYTE_TO_CHARACTER = ((string.ascii_letters + string.digits) * 5)[:256].encode()
 
@@ -25,6 +26,12 @@ class Turn:
     may_leak: bool = True
     """False if a stream has already let all of the text go."""
     wire: Any = None
+    reason: str | None = None
+    """Upstream's own word for the finish."""
+    finish_was_stated: bool = True
+    """False if upstream gave no reason at all, so that the reply may have been broken off."""
+    ran_hosted_tool: bool = False
+    """The provider ran a tool itself, which meets a forced `tool_choice` with no call for the app."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +73,17 @@ class FinalChoice:
     @property
     def sequel(self) -> str:
         """The addition, set off from the text before it."""
-        return f"\n\n{self.addition.lstrip()}" if self.addition and self.text.strip() else self.addition
+        if self.addition and self.text.strip():
+            return f"\n\n{self.addition.lstrip()}"
+        return self.addition
 
 
-@dataclass(slots=True)
+class Source(NamedTuple):
+    reply: Reply
+    turn: Turn
+
+
+@dataclass
 class Delivery:
     """`report` is the `toolmend` field, and is None if toolmend did not step in."""
 
@@ -77,8 +91,31 @@ class Delivery:
     endings: list[FinalChoice]
     usage: Json | None
     report: Json | None
-    layout: Any = None
-    """For the dialect to keep its own arrangement of the endings."""
+
+    @property
+    def report_field(self) -> Json:
+        return {"toolmend": self.report} if self.report else {}
+
+    @property
+    def first_wire(self) -> Json | None:
+        """The earliest of upstream's replies that was more than an error."""
+        return next((reply.wire for reply in self.attempts if reply.wire), None)
+
+    @cached_property
+    def nonce(self) -> str:
+        """What the ids that are made up for this delivery have in common."""
+        return new_id(22)
+
+    def broken_off_by(self, position: int) -> Source | None:
+        """If that choice ends as failed or filtered, the attempt whose own reason it must go out with."""
+        finish = self.endings[position].finish
+        if finish not in ("failed", "filtered"):
+            return None
+        first = Source(self.attempts[0], self.attempts[0].turns[position])
+        retries = [Source(reply, reply.turns[0]) for reply in reversed(self.attempts[1:])]
+        # With several choices, a retry may have been another's.
+        sources = [first, *retries] if len(self.endings) > 1 else [*retries, first]
+        return next((source for source in sources if source.turn.finish == finish and source.turn.reason), None)
 
 
 @dataclass(frozen=True, slots=True)

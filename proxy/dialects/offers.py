@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from cachetools import LRUCache
 from msgspec import Raw
@@ -31,6 +32,14 @@ class OfferedTools:
         self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
         self.names = Names(self.by_name)
         self.open_ended = open_ended
+
+    def extended(self, more: Iterable[OfferedTool]) -> "OfferedTools":
+        return OfferedTools([*self.by_name.values(), *more], open_ended=self.open_ended)
+
+    @cached_property
+    def opened(self) -> "OfferedTools":
+        """The same tools, with room for others."""
+        return OfferedTools(self.by_name.values(), open_ended=True)
 
 
 def function_offer(definition: dict[str, Raw], schema_key: str, namespace: str = "") -> OfferedTool:

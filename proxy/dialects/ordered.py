@@ -1,98 +1,50 @@
-"""What Responses and Messages share: a reply is a sequence of parts, and their order must hold.
+"""A stream of parts whose order must hold: once a part has to wait, those after it wait too."""
 
-So once a part has to wait, those after it wait too.
-"""
-
-import io
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from proxy.dialects.base import NewScanner, Stream
 from proxy.dialects.envelope import Json
-from proxy.dialects.neutral import Delivery, FinalChoice
-from proxy.repair.findings import Call
+from proxy.dialects.neutral import Reply
+from proxy.dialects.parts import Part, Placed
+from proxy.dialects.text_gate import TextGate, read_span
 
+# Roughly what a part or a waiting event takes in memory beside its own bytes.
+OVERHEAD_BYTES = 512
 
-@dataclass(eq=False, slots=True)
-class Part:
-    """One item or block. `written` is its text or its arguments, as far as they have come."""
-
-    kind: Literal["text", "call", "reasoning", "other"]
-    wire: Json
-    call: Call | None = None
-    written: io.StringIO = field(default_factory=lambda: io.StringIO(newline=""))
-    offset: int = 0
-    """Where its text starts in the turn's text."""
-    index: int | None = None
-    """Its position for the client, once it has been opened there."""
-    closed: bool = False
-    closed_for_client: bool = False
-
-    @property
-    def text(self) -> str:
-        return self.written.getvalue() if self.kind == "text" else ""
-
-
-@dataclass(frozen=True, slots=True)
-class Placed:
-    """A part of what the client gets. `part` is the first attempt's part that stood here, if any."""
-
-    part: Part | None
-    text: str | None = None
-    call: Call | None = None
-
-
-def place(parts: list[Part], ending: FinalChoice, *, signed_reasoning: bool = False) -> list[Placed]:
-    """The first attempt's parts as the ending leaves them, then what is new."""
-    successors = {id(item.replaces): item.call for item in ending.calls if item.replaces}
-    placed: list[Placed] = []
-    changed, offset = False, 0
-    for part in parts:
-        if part.call:
-            call = successors.pop(id(part.call), None)
-            changed |= call is None or (call.id, call.name, call.arguments) != (
-                part.call.id,
-                part.call.name,
-                part.call.arguments,
-            )
-            placed += [Placed(part, call=call)] if call else []
-        elif part.kind == "text":
-            text = ending.text[offset : offset + len(part.text)]
-            offset += len(part.text)
-            changed |= text != part.text
-            if text == part.text or text.strip() or part.index is not None:
-                placed.append(Placed(part, text=None if text == part.text else text))
-        # A signature covers all that came before it, so it is void after a change.
-        elif not (part.kind == "reasoning" and signed_reasoning and changed and part.index is None):
-            placed.append(Placed(part))
-    if ending.addition:
-        placed.append(Placed(None, text=ending.sequel))
-    return placed + [
-        Placed(None, call=item.call) for item in ending.calls if not item.replaces or id(item.replaces) in successors
-    ]
+Role = Literal["opens", "text", "closes", "whole", "other"]
 
 
 @dataclass(slots=True)
 class Waiting:
-    """An event on its way to the client. A text delta has the `span` of its part's text that it carries."""
+    """An event on its way to the client, or, as `whole`, a part that came with no events of its own.
+
+    A text delta carries its part's text from `start` to `end`. Any other event may repeat the text up to `end`.
+    `raw` is None once the event's own bytes won't do.
+    """
 
     part: Part | None
     event: Json
     raw: bytes | None = None
-    role: Literal["opens", "text", "closes", "other"] = "other"
-    span: tuple[int, int] = (0, 0)
+    role: Role = "other"
+    start: int = 0
+    end: int = 0
+
+    def is_continued_by(self, other: "Waiting") -> bool:
+        if self.role != "text" or other.role != "text":
+            return False
+        return self.part is other.part and self.event.get("content_index") == other.event.get("content_index")
 
 
 class OrderedStream(Stream):
     def __init__(self, new_scanner: NewScanner) -> None:
-        super().__init__(new_scanner)
+        super().__init__()
         self.parts: list[Part] = []
-        self._scanner = new_scanner() if new_scanner else None
+        self._gate = TextGate(new_scanner)
         self._queue: deque[Waiting] = deque()
-        self._text_length = 0
         self._calls = 0
         self._next_index = 0
 
@@ -101,126 +53,165 @@ class OrderedStream(Stream):
         """The event, renumbered. `text` replaces a delta's text, or the whole text in any other event."""
 
     @abstractmethod
-    def _whole_part(self, placed: Placed) -> bytes:
+    def _whole_part(self, placed: Placed, index: int) -> bytes:
         """All the events of a part of which the client has seen none."""
 
     @abstractmethod
-    def _closing(self, placed: Placed) -> bytes:
+    def _closing(self, placed: Placed, index: int) -> bytes:
         """The events that close a part that upstream left open."""
 
+    # Reading
+
     def _add(self, part: Part) -> Part:
-        part.offset = self._text_length
+        part.offset = self._gate.length
         self.parts.append(part)
         if part.kind == "call":
             self._calls += 1
-            self._mind_limits(calls=self._calls)
-            self._scanner = None  # beside a native call, text is text
+            self._mind_call_count(self._calls)
+            self._gate.open()
         return part
 
-    def _write(self, part: Part, piece: str) -> tuple[int, int]:
+    def _write_arguments(self, part: Part, piece: str) -> None:
+        self._keep(part.written.write(piece))
+        if not part.opaque:
+            self._mind_call_size(part.written.tell())
+
+    def _write_text(self, part: Part, piece: str) -> None:
+        part.offset = self._gate.length - part.written.tell()
+        self._keep(part.written.write(piece))
+        self._gate.feed(piece)
+        self._mind_held_text(self._gate)
+
+    def _with_stream_state(self, reply: Reply) -> Reply:
+        reply.call_error = self.call_error or reply.call_error
+        reply.turns[0].may_leak = self._gate.holds_text
+        return reply
+
+    # Sending, while upstream still writes
+
+    def _send_text(self, part: Part, event: Json, raw: bytes | None, piece: str) -> bytes:
         start = part.written.tell()
-        end = start + part.written.write(piece)
-        self._keep(len(piece))
-        if part.kind == "call":
-            self._mind_limits(call_size=end)
-        elif part.kind == "text":
-            part.offset = self._text_length - start
-            self._text_length += len(piece)
-            if self._scanner:
-                self._scanner.feed(piece)
-                self._mind_limits(call_size=self._scanner.held * self._scanner.in_call)
-        return start, end
+        waiting = Waiting(part, event, raw, "text", start, start + len(piece))
+        nothing_waits = not self._queue and part.index is not None
+        if nothing_waits and self._gate.pass_plain(piece):
+            part.offset = self._gate.length - waiting.end
+            self._keep(part.written.write(piece))
+            return self._relay(waiting, None)
+        self._write_text(part, piece)
+        return self._send(waiting)
+
+    def _send_about(self, part: Part | None, event: Json, raw: bytes | None, role: Role) -> bytes:
+        """Sends an event that may repeat all of its part's text so far."""
+        return self._send(Waiting(part, event, raw, role, end=part.written.tell() if part else 0))
 
     def _send(self, waiting: Waiting) -> bytes:
-        last = self._queue[-1] if self._queue else None
-        if last and last.role == waiting.role == "text" and last.part is waiting.part and _same_place(last, waiting):
-            last.span, last.raw = (last.span[0], waiting.span[1]), None
-        else:
-            self._keep(512 + len(waiting.raw or b"") if last else 0)
-            self._queue.append(waiting)
+        self._enqueue(waiting)
         out = b"".join(self._release())
         self.holding = bool(self._queue)
         return out
 
+    def _enqueue(self, waiting: Waiting) -> None:
+        if not self._queue:
+            self._queue.append(waiting)
+            return
+        last = self._queue[-1]
+        if last.is_continued_by(waiting):
+            last.end = waiting.end
+            last.raw = None
+        else:
+            self._keep(OVERHEAD_BYTES + len(waiting.raw or b""))
+            self._queue.append(waiting)
+
     def _release(self) -> Iterator[bytes]:
-        free = self._scanner.released if self._scanner else self._text_length
         while self._queue:
             waiting = self._queue[0]
-            part = waiting.part
-            if part and part.kind == "call":
+            if self._must_wait(waiting):
+                yield self._release_start_of(waiting)
                 return
+            self._queue.popleft()
             text = None
-            if part and part.kind == "text":
-                available, length = free - part.offset, part.written.tell()
-                start, end = waiting.span
-                if waiting.role == "text" and available < end:
-                    if available > start:
-                        waiting.span, waiting.raw = (available, end), None
-                        yield self._relay(waiting, _slice(part, start, available))
-                    return
-                # A part that turns out to be nothing but markup is never opened: providers refuse empty text.
-                if part.index is None and self._scanner and available <= 0 and (length or not part.closed):
-                    return
-                if waiting.role != "text" and waiting.span[1] > available:
-                    return
-                text = _slice(part, start, end) if waiting.role == "text" and waiting.raw is None else None
-            yield self._numbered(self._queue.popleft(), text)
+            if waiting.part and waiting.role == "text" and waiting.raw is None:
+                text = read_span(waiting.part.written, waiting.start, waiting.end)
+            yield self._numbered(waiting, text)
+
+    def _must_wait(self, waiting: Waiting) -> bool:
+        part = waiting.part
+        if part is None or part.kind in ("reasoning", "other"):
+            return False
+        if part.kind == "call" or waiting.end > self._released_of(part):
+            return True
+        # A part that turns out to be nothing but markup is never opened: providers refuse empty text.
+        return not part.is_open_for_client and self._may_be_all_markup(part)
+
+    def _may_be_all_markup(self, part: Part) -> bool:
+        ended_empty = part.closed and not part.written.tell()
+        return not (self._gate.is_open or ended_empty or self._released_of(part) > 0)
+
+    def _released_of(self, part: Part) -> int:
+        """How much of the part's text may go. Negative while text before it is held."""
+        return self._gate.released - part.offset
+
+    def _release_start_of(self, waiting: Waiting) -> bytes:
+        if waiting.part is None or waiting.role != "text":
+            return b""
+        start, released = waiting.start, self._released_of(waiting.part)
+        if released <= start:
+            return b""
+        waiting.start = released
+        waiting.raw = None
+        return self._relay(waiting, read_span(waiting.part.written, start, released))
 
     def _numbered(self, waiting: Waiting, text: str | None) -> bytes:
-        if part := waiting.part:
-            if part.index is None:
-                part.index = self._take_index()
-            part.closed_for_client |= waiting.role == "closes"
+        part = waiting.part
+        if part and waiting.role == "whole":
+            return self._open_whole(Placed(part))
+        if part and not part.is_open_for_client:
+            part.index = self._take_index()
+        if part and waiting.role == "closes":
+            part.closed_for_client = True
         return self._relay(waiting, text)
 
     def _take_index(self) -> int:
         self._next_index += 1
         return self._next_index - 1
 
-    def _drain(self, placed: list[Placed]) -> Iterator[bytes]:
-        """Everything that waited, as it is placed, and then the new parts."""
-        by_part = {item.part: item for item in placed if item.part}
-        for waiting in self._queue:
-            item = by_part.get(waiting.part) if waiting.part else Placed(None)
-            if item is None:
-                continue
-            if item.part and (item.call or not waiting.event):
-                if item.part.index is None:
-                    yield self._whole_part(item)
-            elif item.part and waiting.role == "text":
-                whole = item.part.text if item.text is None else item.text
-                if text := whole[waiting.span[0] : waiting.span[1]]:
-                    yield self._numbered(waiting, text)
-            else:
-                yield self._numbered(waiting, item.text)
-        self._queue.clear()
-        for item in placed:
-            if item.part is None or item.part.index is None:
-                yield self._whole_part(item)
-            elif not item.part.closed_for_client:
-                yield self._closing(item)
-
-    def _open_whole(self, placed: Placed) -> int:
+    def _open_whole(self, placed: Placed) -> bytes:
         index = self._take_index()
         if placed.part:
-            placed.part.index, placed.part.closed_for_client = index, True
-        return index
+            placed.part.index = index
+            placed.part.closed_for_client = True
+        return self._whole_part(placed, index)
 
-    @property
-    def _holds_text(self) -> bool:
-        return bool(self._scanner and self._scanner.held)
+    # Sending, once the ending is known
 
+    def _drain(self, placed: list[Placed]) -> bytes:
+        """Everything that waited, as it is placed, and then the new parts."""
+        by_part = {item.part: item for item in placed if item.part}
+        out = []
+        for waiting in self._queue:
+            if waiting.part is None:
+                out.append(self._relay(waiting, None))
+            elif waiting.part in by_part:
+                out.append(self._as_placed(waiting, waiting.part, by_part[waiting.part]))
+        self._queue.clear()
+        out.extend(map(self._remainder_of, placed))
+        return b"".join(out)
 
-def first_parts(delivery: Delivery) -> list[Part]:
-    return delivery.attempts[0].turns[0].wire or []
+    def _as_placed(self, waiting: Waiting, part: Part, placed: Placed) -> bytes:
+        if placed.call or waiting.role == "whole":
+            return b"" if part.is_open_for_client else self._open_whole(placed)
+        if waiting.role != "text":
+            return self._numbered(waiting, placed.text)
+        if placed.text is None:
+            piece = read_span(part.written, waiting.start, waiting.end)
+        else:
+            piece = placed.text[waiting.start : waiting.end]
+        return self._numbered(waiting, piece) if piece else b""
 
-
-def _same_place(first: Waiting, second: Waiting) -> bool:
-    return first.event.get("content_index") == second.event.get("content_index")
-
-
-def _slice(part: Part, start: int, end: int) -> str:
-    part.written.seek(start)
-    text = part.written.read(end - start)
-    part.written.seek(0, io.SEEK_END)
-    return text
+    def _remainder_of(self, placed: Placed) -> bytes:
+        part = placed.part
+        if part is None or part.index is None:
+            return self._open_whole(placed)
+        if part.closed_for_client:
+            return b""
+        return self._closing(placed, part.index)

@@ -16,7 +16,9 @@ class Event(NamedTuple):
 
 
 def frame(data: bytes, name: str = "") -> bytes:
-    return b"event: %b\ndata: %b\n\n" % (name.encode(errors="replace"), data) if name else b"data: %b\n\n" % data
+    if name:
+        return b"event: %b\ndata: %b\n\n" % (name.encode(errors="replace"), data)
+    return b"data: %b\n\n" % data
 
 
 class Splitter:
@@ -27,21 +29,24 @@ class Splitter:
     def feed(self, chunk: bytes) -> list[Event]:
         if self._after_cr or b"\r" in chunk:
             chunk = self._unify_line_ends(chunk)
-        if not self._buffer and chunk.endswith(b"\n\n"):
-            if chunk.startswith(b"data: ") and chunk.find(b"\n") == len(chunk) - 2:
-                return [Event("", chunk[6:-2], chunk)]
-            whole = chunk
-        else:
-            searched = max(len(self._buffer) - 1, 0)
-            self._buffer += chunk
-            end = self._buffer.rfind(b"\n\n", searched)
-            if end < 0:
-                if len(self._buffer) > MAX_EVENT_BYTES:
-                    raise bad_upstream_reply(f"an event is larger than {MAX_EVENT_BYTES >> 20} MiB")
-                return []
-            whole = bytes(self._buffer[: end + 2])
-            del self._buffer[: end + 2]
-        return [_event(block) for block in whole.split(b"\n\n") if block.strip(b"\n")]
+        if self._buffer or not chunk.endswith(b"\n\n"):
+            return _events(self._take_whole_events(chunk))
+        # Most chunks are one event of one line.
+        if chunk.startswith(b"data: ") and chunk.find(b"\n") == len(chunk) - 2:
+            return [Event("", chunk[6:-2], chunk)]
+        return _events(chunk)
+
+    def _take_whole_events(self, chunk: bytes) -> bytes:
+        searched = max(len(self._buffer) - 1, 0)
+        self._buffer += chunk
+        end = self._buffer.rfind(b"\n\n", searched)
+        if end < 0:
+            if len(self._buffer) > MAX_EVENT_BYTES:
+                raise bad_upstream_reply(f"an event is larger than {MAX_EVENT_BYTES >> 20} MiB")
+            return b""
+        whole = bytes(self._buffer[: end + 2])
+        del self._buffer[: end + 2]
+        return whole
 
     def end(self) -> list[Event]:
         """Some servers leave out the last blank line."""
@@ -53,6 +58,10 @@ class Splitter:
         rest = chunk[1:] if self._after_cr and chunk.startswith(b"\n") else chunk
         self._after_cr = chunk.endswith(b"\r")
         return rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _events(whole: bytes) -> list[Event]:
+    return [_event(block) for block in whole.split(b"\n\n") if block.strip(b"\n")]
 
 
 def _event(block: bytes) -> Event:

@@ -33,7 +33,9 @@ def as_one_request(usages: list[Json]) -> Json:
 
 
 def _count(usage: Json | None, keys: tuple[str, ...]) -> int:
-    return sum(count for key in keys if type(count := usage.get(key)) is int and 0 < count < 2**40) if usage else 0
+    if not usage:
+        return 0
+    return sum(count for count in map(usage.get, keys) if type(count) is int and 0 < count < 2**40)
 
 
 def _add(first: Any, second: Any) -> Any:

@@ -41,6 +41,9 @@ class Names:
         spelled = self._without_tokens(name)
         if len(spelled) > MAX_NAME_LENGTH:
             return None, []
+        # OpenAI gives a deferred or added tool its own name for a namespace.
+        if namespace and namespace == name and not self._by_fold.get(fold_tool_name(qualified(namespace, name))):
+            return self.resolve(name)
         repairs = []
         if spelled != name:
             repairs.append(Repair("name-control-token", "name"))

@@ -145,3 +145,40 @@ def test_only_a_tool_that_has_run_rules_out_a_reprompt(app, provider, item, requ
     output = app.post("responses", json={"input": "Hi", "tools": [Responses.offer(WEATHER)]}).json()["output"]
     assert len(provider.requests) == requests
     assert [entry["type"] for entry in output] == [item["type"], "function_call" if requests == 2 else "message"]
+
+
+def test_a_background_stream_is_checked_and_its_retry_is_not_left_running(app, provider):
+    provider.play(Says(BAD), Says(GOOD), Says("Sunny."))
+    client = Responses(app.url, stream=True)
+    assert client.ask(background=True).calls == [OSLO]
+    assert [request.json["background"] for request in provider.requests] == [True, False]
+    assert (client.go_on_by_id().text, answered_calls(provider)) == ("Sunny.", ["Oslo"])
+
+
+@pytest.mark.parametrize("script", [[GOOD], [SLOPPY], [BAD, GOOD]], ids=["valid", "repaired", "reprompted"])
+def test_a_call_whose_namespace_is_its_own_name_is_checked_and_keeps_it(client, provider, script):
+    provider.play(*(Says(Call(sent.name, sent.arguments, extra={"namespace": sent.name})) for sent in script))
+    assert client.ask().calls == [OSLO]
+    assert (client.history[-1]["namespace"], len(provider.requests)) == ("get_weather", len(script))
+
+
+def test_a_tool_that_an_earlier_turn_added_is_not_unknown(client, provider):
+    client.history.append({"type": "additional_tools", "tools": [{"type": "function", "name": "added"}]})
+    provider.play(Says("Hello."), Says("Yes?"), Says(call("added", a=1)))
+    client.ask()
+    client.go_on_by_id()
+    assert client.go_on_by_id().calls == [("added", {"a": 1})]
+
+
+def test_a_tool_that_no_turn_added_is_still_unknown(client, provider):
+    provider.play(Says(BAD), Says(GOOD), Says("Yes?"), Says(call("invented", a=1)), Says(GOOD))
+    client.ask()
+    client.go_on_by_id()
+    assert client.go_on_by_id().calls == [OSLO]
+
+
+@pytest.mark.parametrize("state", [{"previous_response_id": "resp_unseen"}, {"conversation": "conv_1"}])
+def test_a_stored_history_that_was_not_seen_may_hold_any_tool(client, provider, state):
+    provider.dialects["responses"].histories["resp_unseen"] = []
+    provider.play(Says(call("added", a=1), SLOPPY))
+    assert client.ask(**state).calls == [("added", {"a": 1}), OSLO]

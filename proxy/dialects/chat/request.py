@@ -1,16 +1,19 @@
 """A Chat Completions request, its re-prompt, and its whole reply."""
 
-from typing import Self
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
 
 from msgspec import Raw
 
-from proxy.dialects import envelope, strict
+from proxy.dialects import envelope
 from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.chat import history, wire
 from proxy.dialects.chat.stream import ChatStream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, FinalChoice, Reply, ToolResult, Turn
+from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn
 from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
+from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
 from proxy.repair.history import History
 
 # Providers that return these refuse a history without them.
@@ -31,25 +34,38 @@ def _offers(tools: Raw) -> OfferedTools:
     return OfferedTools(offers, open_ended=open_ended)
 
 
+def _past_call(answer: ToolResult) -> Json:
+    entry = wire.write_call(answer.call)
+    entry.pop("index", None)
+    return entry
+
+
+def _without_calls(message: Json) -> Json:
+    message = dict(message)
+    if message.get("tool_calls"):
+        del message["tool_calls"]
+    if not wire.is_blank_function(message.get("function_call")):
+        del message["function_call"]
+    return message
+
+
 class ChatRequest(Request):
     api = "chat"
     path_suffix = "/chat/completions"
 
-    @property
+    @cached_property
     def _legacy(self) -> bool:
         return "functions" in self.fields and not self.get("tools")
 
     def _read_offers(self) -> OfferedTools | None:
         tools = self.fields.get("functions" if self._legacy else "tools")
-        offers = _offers(tools) if tools else None
-        return offers if offers and offers.by_name else None
+        if not tools:
+            return None
+        offers = _offers(tools)
+        return offers if offers.by_name else None
 
-    @property
-    def tool_choice(self) -> str:
-        choice = self.get("function_call" if self._legacy else "tool_choice")
-        if isinstance(choice, dict):
-            choice = object_at(choice, "allowed_tools").get("mode", "required")
-        return "none" if choice == "none" else "forced" if choice in ("required", "any") else "auto"
+    def _read_choice(self) -> ToolChoice:
+        return read_tool_choice(self.get("function_call" if self._legacy else "tool_choice"))
 
     @property
     def allows_parallel_calls(self) -> bool:
@@ -71,36 +87,42 @@ class ChatRequest(Request):
         if not isinstance(first, dict) or first.get("role") not in ("system", "developer"):
             return self.replacing(messages=[{"role": "system", "content": rules}, *messages])
         content = first.get("content")
-        content = (
-            [*content, {"type": "text", "text": rules}] if isinstance(content, list) else f"{content or ''}\n\n{rules}"
-        )
+        if isinstance(content, list):
+            content = [*content, {"type": "text", "text": rules}]
+        else:
+            content = f"{content or ''}\n\n{rules}"
         return self.replacing(messages=[first | {"content": content}, *messages[1:]])
 
-    def with_strict_tools(self) -> Self:
-        tools, stricter, converted = self.get("tools"), strict.Stricter(strict.OPENAI), set()
-        for function in (object_at(tool, "function") for tool in objects(tools)):
-            if function.get("strict") is None and (schema := stricter.convert(function.get("parameters"))):
-                function |= {"parameters": schema, "strict": True}
-                converted.add(("", text_at(function, "name")))
-        return self.with_converted(tools, frozenset(converted)) if converted else self
+    def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:
+        for tool in objects(tools):
+            yield "", object_at(tool, "function")
 
     def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
-        said = turn.wire.message if turn.wire else {}
-        message: Json = {"role": "assistant", "content": text or None, **{k: said[k] for k in _ECHOED if k in said}}
-        calls = [{k: v for k, v in wire.write_call(answer.call).items() if k != "index"} for answer in answers]
-        if not answers:
-            results = [{"role": "user", "content": note}]
-        elif self._legacy:
-            message["function_call"] = calls[0]["function"]
-            results = [
-                {"role": "function", "name": answers[0].call.name, "content": "\n".join(a.result for a in answers)}
-            ]
-        else:
-            message["tool_calls"] = calls
-            results = [{"role": "tool", "tool_call_id": answer.call.id, "content": answer.result} for answer in answers]
-        messages = envelope.appended(self.fields.get("messages") or Raw(b"[]"), [message, *results])
+        said = turn.wire or {}
+        message: Json = {"role": "assistant", "content": text or None}
+        message |= {key: said[key] for key in _ECHOED if key in said}
+        message |= self._call_fields([_past_call(answer) for answer in answers])
+        results = self._results(answers) if answers else [{"role": "user", "content": note}]
+        retry = self.replacing(
+            messages=envelope.appended(self.fields.get("messages") or Raw(b"[]"), [message, *results])
+        )
+        if self.get("n") in (None, 1):
+            return retry
         # The history now belongs to one choice.
-        return self.replacing(messages=messages, **({} if self.get("n") in (None, 1) else {"n": 1}))
+        return retry.replacing(n=1)
+
+    def _call_fields(self, calls: list[Json]) -> Json:
+        if not calls:
+            return {}
+        if self._legacy:
+            return {"function_call": calls[0]["function"]}
+        return {"tool_calls": calls}
+
+    def _results(self, answers: list[ToolResult]) -> list[Json]:
+        if self._legacy:
+            content = "\n".join(answer.result for answer in answers)
+            return [{"role": "function", "name": answers[0].call.name, "content": content}]
+        return [{"role": "tool", "tool_call_id": answer.call.id, "content": answer.result} for answer in answers]
 
     def read_whole(self, body: bytes) -> Reply | None:
         completion = envelope.loads(body)
@@ -113,31 +135,27 @@ class ChatRequest(Request):
     def write_whole(self, delivery: Delivery) -> bytes | None:
         first = delivery.attempts[0]
         originals = objects(first.wire["choices"]) if first.wire else [{"index": 0, "message": {"role": "assistant"}}]
-        choices = [self._choice(*parts) for parts in zip(originals, first.turns, delivery.endings, strict=True)]
+        choices = [self._write_choice(original, delivery, position) for position, original in enumerate(originals)]
         if delivery.report is None:
             return None if choices == originals else envelope.dumps(first.wire | {"choices": choices})
-        sent = next((reply.wire for reply in delivery.attempts if reply.wire), None)
-        shell = sent or wire.new_head("chat.completion", self.model)
+        shell = delivery.first_wire or wire.new_head("chat.completion", self.model)
         usage = {"usage": delivery.usage} if delivery.usage else {}
-        return envelope.dumps(shell | {"choices": choices, **usage, "toolmend": delivery.report})
+        return envelope.dumps(shell | {"choices": choices} | usage | delivery.report_field)
 
-    def _choice(self, original: Json, first: Turn, ending: FinalChoice) -> Json:
-        message, text = dict(object_at(original, "message")), ending.text + ending.sequel
-        if not first.calls and not ending.calls and text == first.text:
+    def _write_choice(self, original: Json, delivery: Delivery, position: int) -> Json:
+        first, ending = delivery.attempts[0].turns[position], delivery.endings[position]
+        text = ending.text + ending.sequel
+        has_calls = bool(first.calls or ending.calls)
+        if not has_calls and text == first.text and ending.finish == first.finish:
             return original
-        choice = original | {
-            "message": message,
-            "finish_reason": wire.finish_reason(ending, first, legacy=self._legacy),
-        }
-        if text != first.text or ("content" not in message and not first.wire):
+        message = _without_calls(object_at(original, "message"))
+        reason = wire.finish_reason(delivery, position, legacy=self._legacy)
+        choice = original | {"message": message, "finish_reason": reason}
+        if text != first.text or first.wire is None:
             message["content"] = text or None
             if choice.get("logprobs"):
                 choice["logprobs"] = None
-        for key in ("tool_calls", "function_call"):
-            if message.get(key):
-                del message[key]
-        if calls := wire.write_calls(ending, first):
-            message |= {"function_call": calls[0]["function"]} if self._legacy else {"tool_calls": calls}
+        message |= self._call_fields(wire.write_calls(ending, first))
         return choice
 
     def new_stream(self, new_scanner: NewScanner) -> Stream:

@@ -1,211 +1,253 @@
 """A Chat Completions stream: text goes on as it comes, and calls, finish and usage wait for the end."""
 
-import io
 from typing import Any
 
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner, Stream
 from proxy.dialects.call_errors import error_object
 from proxy.dialects.chat import wire
-from proxy.dialects.chat.fragments import Fragments
+from proxy.dialects.chat.choice import StreamedChoice
+from proxy.dialects.chat.fragments import read_fragment
 from proxy.dialects.chat.text_chunks import mere_text
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, FinalChoice, Reply, Turn, UpstreamCallError
+from proxy.dialects.neutral import Delivery, Reply, Turn, UpstreamCallError
 from proxy.errors import bad_upstream_reply
-from proxy.repair.leaks.scanner import Scanner
 
 _MAX_CHOICES = 256
 _HEAD = ("id", "object", "created", "model", "system_fingerprint", "service_tier")
 
 
-class _Choice:
-    def __init__(self, scanner: Scanner | None) -> None:
-        self.fragments = Fragments()
-        self.scanner = scanner
-        self.sent = 0
-        self.role_sent = False
-        self.closing_fields: Json = {}
-
-    def release(self, piece: str) -> str:
-        """Takes the next piece of text, and returns the text that may go now."""
-        text = self.fragments.text
-        start, end = text.tell(), text.tell() + text.write(piece)
-        if self.scanner and piece:
-            self.scanner.feed(piece)
-        free = self.scanner.released if self.scanner else end
-        if self.sent != start or free != end:
-            text.seek(self.sent)
-            piece = text.read(free - self.sent)
-            text.seek(0, io.SEEK_END)
-        self.sent = free
-        return piece
-
-
 class ChatStream(Stream):
     def __init__(self, new_scanner: NewScanner, model: str, *, legacy: bool) -> None:
-        super().__init__(new_scanner)
+        super().__init__()
+        self._new_scanner = new_scanner
         self._model = model
         self._legacy = legacy
-        self._choices: dict[int, _Choice] = {}
+        self._choices: dict[int, StreamedChoice] = {}
         self._head: Json = {}
         self._closing_fields: Json = {}
         self._usage: Json | None = None
         self._usage_chunk: Json | None = None
         self._done = False
         self._last_was_empty = False
-        self._in_text = False
+        self._in_text: StreamedChoice | None = None
+        """The first choice, while its events are likely to be text and nothing else."""
+
+    # Reading
 
     def feed(self, event: sse.Event) -> bytes:
-        if not event.data:
+        data = event.data
+        if not data:
             return event.raw
-        if event.data.startswith(b"[DONE]"):
+        state = self._in_text
+        if state and not event.name:
+            text = mere_text(data, self._head.get("id"))
+            if text and state.gate.pass_plain(text):
+                self._keep(len(text))
+                state.sent += state.text.write(text)
+                self._last_was_empty = False
+                return event.raw
+        self._in_text = None
+        if data.startswith(b"[DONE]"):
             self._done = True
             return b""
-        if self._in_text and not event.name and self._pass_text(mere_text(event.data, self._head.get("id"))):
-            return event.raw
-        self._in_text = False
-        chunk = self._decode(event.data)
-        if event.name == "error" or not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error":
+        return self._read_chunk(self._decode(data), event)
+
+    def _read_chunk(self, chunk: Any, event: sse.Event) -> bytes:
+        if event.name == "error" or _is_error(chunk):
             return self._failed(chunk)
-        if "x_groq" in chunk:
-            if (groq := object_at(chunk, "x_groq")).get("error"):
-                return self._failed(groq)
-            self._usage = object_at(groq, "usage") or self._usage
-        changed = False
-        if usage := chunk.get("usage"):
-            self._usage, self._usage_chunk, changed = usage if isinstance(usage, dict) else None, chunk, True
-            del chunk["usage"]
+        if object_at(chunk, "x_groq").get("error"):
+            return self._failed(chunk["x_groq"])
+        took_usage = self._take_usage(chunk)
         choices = objects(chunk.get("choices"))
         if not choices:
-            return b"" if changed else event.raw
-        # Azure's filter results come in chunks with an empty object and no id.
-        if chunk.get("object") == "" and not any(choice.get("delta") for choice in choices):
+            return b"" if took_usage else event.raw
+        if _is_filter_result(chunk, choices):
             return event.raw
+        changed_id = self._keep_one_id(chunk)
+        return self._read_choices(chunk, choices, None if took_usage or changed_id else event.raw)
+
+    def _take_usage(self, chunk: Json) -> bool:
+        """Returns whether that has changed the chunk."""
+        if "x_groq" in chunk:
+            self._usage = object_at(chunk["x_groq"], "usage") or self._usage
+        if not chunk.get("usage"):
+            return False
+        self._usage = object_at(chunk, "usage") or None
+        self._usage_chunk = chunk
+        del chunk["usage"]
+        return True
+
+    def _keep_one_id(self, chunk: Json) -> bool:
+        """Returns whether that has changed the chunk."""
         if not self._head:
             self._head = {key: chunk[key] for key in _HEAD if key in chunk}
-        elif chunk.get("id") != self._head.get("id"):
-            chunk["id"], changed = self._head.get("id"), True
+        if chunk.get("id") == self._head.get("id"):
+            return False
+        chunk["id"] = self._head.get("id")
+        return True
+
+    def _read_choices(self, chunk: Json, choices: list[Json], raw: bytes | None) -> bytes:
+        """`raw` is the chunk's bytes, if they will still do."""
         going = []
         for choice in choices:
             edited = self._read_choice(choice, chunk)
-            changed |= edited
+            if edited:
+                raw = None
             if not edited or choice["delta"] or choice.get("logprobs"):
                 going.append(choice)
-        if not changed:
-            self._in_text = 0 in self._choices and object_at(choices[0], "delta").get("content") is not None
-            return event.raw
-        return sse.frame(envelope.dumps(chunk | {"choices": going})) if going else b""
-
-    def _pass_text(self, text: str) -> bool:
-        state = self._choices[0]
-        if not text or (state.scanner and not state.scanner.pass_plain(text)):
-            return False
-        self._keep(len(text))
-        state.sent += state.fragments.text.write(text)
-        self._last_was_empty = False
-        return True
+        if raw is None:
+            return _frame(chunk | {"choices": going}) if going else b""
+        if object_at(choices[0], "delta").get("content") is not None:
+            self._in_text = self._choices.get(0)
+        return raw
 
     def _read_choice(self, choice: Json, chunk: Json) -> bool:
         """Leaves in `choice` what may go now. Returns whether that is a change."""
         state = self._choice(choice.get("index"))
         delta = object_at(choice, "delta")
-        going = {}
-        for key, value in delta.items():
-            if key == "content" and isinstance(value, str):
-                self._keep(len(value))
-                if (text := state.release(value)) or not value:
-                    going[key] = text
-                if state.scanner and state.scanner.held:
-                    self.holding = True
-                    self._mind_limits(call_size=state.scanner.held * state.scanner.in_call)
-            elif key in ("tool_calls", "function_call") and value:
-                self._read_calls(state, objects(value) if key == "tool_calls" else [{"index": 0, "function": value}])
-            elif key != "role" or not state.role_sent:
-                going[key] = value
-                if value is not None and key != "role":
-                    self._keep(len(value if isinstance(value, str) else str(value)))
-                    state.fragments.add_other(key, value)
-        if state.scanner and state.fragments.calls:
-            state.scanner = None  # beside a native call, text is text
-            if held := state.release(""):
-                going["content"] = text_at(going, "content") + held
-        if not state.role_sent:
-            going["role"], state.role_sent = going.get("role") or "assistant", True
+        going = self._read_delta(state, delta)
         self._last_was_empty = not any(value for key, value in delta.items() if key != "role")
         reason = choice.get("finish_reason")
         if not reason and going == delta:
             return False
         if reason:
-            # Some servers put a finish reason on every chunk. A cut must not be forgotten.
-            if state.fragments.finish_reason != "length":
-                state.fragments.finish_reason = str(reason)
-            self._closing_fields = {k: v for k, v in chunk.items() if k != "choices"}
-            state.closing_fields = {k: v for k, v in choice.items() if k not in ("delta", "logprobs")}
+            state.end(str(reason), choice)
+            self._closing_fields = {key: value for key, value in chunk.items() if key != "choices"}
             choice["finish_reason"] = None
-        choice["delta"] = going if any(going.values()) or "reasoning_content" in going else {}
+        choice["delta"] = going if _says_something(going) else {}
         return True
 
-    def _read_calls(self, state: _Choice, fragments: list[Json]) -> None:
-        self.holding = True
-        for fragment in fragments:
-            size = state.fragments.add_call(fragment)
-            self._keep(
-                len(str(fragment)) if len(fragment) > 2 else len(text_at(object_at(fragment, "function"), "arguments"))
-            )
-            self._mind_limits(call_size=size, calls=len(state.fragments.calls))
+    def _read_delta(self, state: StreamedChoice, delta: Json) -> Json:
+        """Returns what may go now."""
+        going = dict(delta)
+        for key, value in delta.items():
+            if key == "content" and isinstance(value, str):
+                self._read_text(state, value, going)
+            elif entries := _call_entries(key, value):
+                self._read_calls(state, entries)
+                del going[key]
+            elif key != "role" and value is not None:
+                self._keep(len(str(value)))
+                state.reasoning.add(key, value)
+        # A call may have opened the gate.
+        if held := state.take_released():
+            going["content"] = text_at(going, "content") + held
+        _name_role_once(state, going)
+        return going
 
-    def _choice(self, index: Any) -> _Choice:
-        index = index if type(index) is int else 0
+    def _read_text(self, state: StreamedChoice, piece: str, going: Json) -> None:
+        self._keep(len(piece))
+        going["content"] = state.add_text(piece)
+        if piece and not going["content"]:
+            del going["content"]
+        if state.gate.holds_text:
+            self.holding = True
+            self._mind_held_text(state.gate)
+
+    def _read_calls(self, state: StreamedChoice, entries: Any) -> None:
+        self.holding = True
+        for fragment in map(read_fragment, objects(entries)):
+            self._keep(fragment.size)
+            call = state.fragments.add(fragment)
+            if call.is_function:
+                self._mind_call_size(call.arguments.tell())
+            self._mind_call_count(len(state.fragments.calls))
+            if not call.is_blank:
+                state.gate.open()
+
+    def _choice(self, index: Any) -> StreamedChoice:
+        if type(index) is not int:
+            index = 0
         if index not in self._choices:
             if len(self._choices) >= _MAX_CHOICES:
                 raise bad_upstream_reply(f"the reply has more than {_MAX_CHOICES} choices")
-            self._choices[index] = _Choice(self._new_scanner() if self._new_scanner else None)
+            self._choices[index] = StreamedChoice(self._new_scanner)
         return self._choices[index]
 
+    @property
+    def _indexes(self) -> list[int]:
+        return sorted(self._choices) or [0]
+
     def reply(self) -> Reply:
-        states = [state for _, state in sorted(self._choices.items())] or [self._choice(0)]
-        turns = [wire.read_turn(state.fragments.message(), state.fragments.finish_reason) for state in states]
-        for turn, state in zip(turns, states, strict=True):
-            turn.may_leak = bool(state.scanner and state.scanner.held)
+        turns = [self._choice(index).turn() for index in self._indexes]
         call_error = self.call_error or wire.call_error_of(turns)
-        if not (call_error or self._done or all(state.fragments.finish_reason for state in states)):
-            # This is all that is left of Ollama's "error parsing tool call" in a stream.
-            if not self._last_was_empty or len(turns) > 1 or turns[0].calls:
-                raise bad_upstream_reply("the stream ended before the reply did")
-            call_error = UpstreamCallError(presumed=True)
+        ended = self._done or all(state.finish_reason for state in self._choices.values())
+        if not call_error and not ended:
+            call_error = self._lost_call_error(turns)
         return Reply(turns, self._usage, call_error, self._head or None)
 
+    def _lost_call_error(self, turns: list[Turn]) -> UpstreamCallError:
+        # An empty delta and then nothing is all that is left of Ollama's "error parsing tool call" in a stream.
+        if self._last_was_empty and len(turns) == 1 and not turns[0].calls:
+            return UpstreamCallError(presumed=True)
+        raise bad_upstream_reply("the stream ended before the reply did")
+
+    # Writing
+
     def keep_alive(self) -> bytes:
-        return self._chunk(min(self._choices, default=0), {})
+        return self._chunk(self._indexes[0], {})
 
     def finish(self, delivery: Delivery) -> bytes:
-        indexes = sorted(self._choices) or [0]
-        ends = zip(indexes, delivery.attempts[0].turns, delivery.endings, strict=True)
-        out = [self._end_choice(index, first, ending, delivery.report) for index, first, ending in ends]
+        out = [self._end_choice(index, delivery, position) for position, index in enumerate(self._indexes)]
+        # Groq's own usage has gone out in its place.
         if delivery.usage and (self._usage_chunk is not None or not self._usage):
-            chunk = {**(self._usage_chunk or {}), **self._head, "choices": [], "usage": delivery.usage}
-            out.append(sse.frame(envelope.dumps(chunk)))
+            out.append(_frame({**(self._usage_chunk or {}), **self._head, "choices": [], "usage": delivery.usage}))
         return b"".join(out) + sse.frame(b"[DONE]")
 
-    def _end_choice(self, index: int, first: Turn, ending: FinalChoice, report: Json | None) -> bytes:
+    def _end_choice(self, index: int, delivery: Delivery, position: int) -> bytes:
         state = self._choice(index)
+        ending = delivery.endings[position]
         deltas: list[Json] = [{"content": text} for text in (ending.text[state.sent :], ending.sequel) if text]
-        calls = wire.write_calls(ending, first)
+        deltas += self._call_deltas(wire.write_calls(ending, delivery.attempts[0].turns[position]))
+        out = b"".join(self._chunk(index, delta) for delta in deltas)
+        closing = state.closing_fields | {"finish_reason": wire.finish_reason(delivery, position, legacy=self._legacy)}
+        return out + self._chunk(index, {}, closing, self._closing_fields | delivery.report_field)
+
+    def _call_deltas(self, calls: list[Json]) -> list[Json]:
         if self._legacy:
-            deltas += [{"function_call": call["function"]} for call in calls[:1]]
-        else:
-            deltas += [{"tool_calls": [call | {"index": position}]} for position, call in enumerate(calls)]
-        closing = state.closing_fields | {"finish_reason": wire.finish_reason(ending, first, legacy=self._legacy)}
-        outer = self._closing_fields | ({"toolmend": report} if report else {})
-        return b"".join(self._chunk(index, delta) for delta in deltas) + self._chunk(index, {}, closing, outer)
+            return [{"function_call": call["function"]} for call in calls[:1]]
+        return [{"tool_calls": [call | {"index": position}]} for position, call in enumerate(calls)]
 
     def _chunk(self, index: int, delta: Json, closing: Json | None = None, outer: Json | None = None) -> bytes:
         self._head = self._head or wire.new_head("chat.completion.chunk", self._model)
-        state = self._choice(index)
-        if not state.role_sent:
-            delta, state.role_sent = {"role": "assistant", **delta}, True
+        _name_role_once(self._choice(index), delta)
         choice = {"finish_reason": None, **(closing or {}), "index": index, "delta": delta}
-        return sse.frame(envelope.dumps({**self._head, **(outer or {}), "choices": [choice]}))
+        return _frame({**self._head, **(outer or {}), "choices": [choice]})
 
     def error(self, body: Any) -> bytes:
-        return sse.frame(envelope.dumps({"error": error_object(body) or {"message": "upstream: the stream failed"}}))
+        return _frame({"error": error_object(body) or {"message": "upstream: the stream failed"}})
+
+
+def _frame(chunk: Json) -> bytes:
+    return sse.frame(envelope.dumps(chunk))
+
+
+def _is_error(chunk: Any) -> bool:
+    return not isinstance(chunk, dict) or bool(chunk.get("error")) or chunk.get("object") == "error"
+
+
+def _is_filter_result(chunk: Json, choices: list[Json]) -> bool:
+    """Azure's come in chunks with an empty object and no id."""
+    return chunk.get("object") == "" and not any(choice.get("delta") for choice in choices)
+
+
+def _call_entries(key: str, value: Any) -> Any:
+    if key == "tool_calls":
+        return value
+    if key == "function_call" and not wire.is_blank_function(value):
+        return [{"index": 0, "function": value}]
+    return None
+
+
+def _says_something(delta: Json) -> bool:
+    # Providers that send even an empty `reasoning_content` want it back.
+    return any(delta.values()) or "reasoning_content" in delta
+
+
+def _name_role_once(state: StreamedChoice, delta: Json) -> None:
+    if state.role_sent:
+        delta.pop("role", None)
+    else:
+        delta["role"] = delta.get("role") or "assistant"
+        state.role_sent = True

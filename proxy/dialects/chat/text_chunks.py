@@ -31,10 +31,10 @@ class _Chunk(msgspec.Struct, gc=False):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
-def mere_text(data: bytes, reply_id: object) -> str:
-    """The text that the event adds to the first choice of that reply, or "" if it says anything more."""
+def mere_text(data: bytes, reply_id: object) -> str | None:
+    """The text that the event adds to the first choice of that reply, or None if it says anything more."""
     try:
         chunk = _decode(data)
     except (ValueError, RecursionError):
-        return ""
-    return chunk.choices[0].delta.content if chunk.id == reply_id else ""
+        return None
+    return chunk.choices[0].delta.content if chunk.id == reply_id else None

@@ -1,48 +1,74 @@
 """Choices and calls, to and from their wire form. Whole and streamed replies share this."""
 
 import time
-from dataclasses import dataclass
 from typing import Any
 
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
-from proxy.dialects.neutral import FinalChoice, Finish, Turn, UpstreamCallError, new_id
+from proxy.dialects.finishes import finish_for, stated
+from proxy.dialects.neutral import Delivery, FinalChoice, Turn, UpstreamCallError, new_id
 from proxy.repair.findings import Call
 
-_FINISHES: dict[str, Finish] = {"length": "limit", "model_length": "limit", "content_filter": "filtered"}
-
-
-@dataclass(slots=True)
-class Choice:
-    message: Json
-    finish_reason: str
+_FINISH_REASONS = {"stop": "stop", "limit": "length", "filtered": "content_filter", "failed": "error"}
 
 
 def read_turn(message: Json, finish_reason: str) -> Turn:
-    entries = objects(message.get("tool_calls"))
-    if not entries and (function := object_at(message, "function_call")):
-        entries = [{"function": function}]
-    calls: list[Call] = []
-    ids: set[str] = set()
-    for entry in entries:
-        calls.append(call := _read_call(entry))
-        if not call.id or call.id in ids:
-            call.id = new_id()
-        ids.add(call.id)
-    turn = Turn(text_of(message.get("content")), calls, _FINISHES.get(finish_reason, "calls" if calls else "stop"))
+    text = text_of(message.get("content"))
+    calls = _read_calls(_call_entries(message, text))
+    reason = stated(finish_reason)
+    # A malformed call is the model's fault, not a failure of the server.
+    finish = finish_for(None if _is_malformed_call(reason) else reason, has_calls=bool(calls))
+    turn = Turn(text, calls, finish, wire=message, reason=reason, finish_was_stated=reason is not None)
     # Groq's compound models report here the tools that they ran themselves.
-    turn.repeatable = not message.get("executed_tools")
+    turn.ran_hosted_tool = bool(message.get("executed_tools"))
+    turn.repeatable = not turn.ran_hosted_tool
     turn.may_leak = isinstance(message.get("content"), str)
-    turn.wire = Choice(message, finish_reason)
     return turn
 
 
 def text_of(content: Any) -> str:
-    return content if isinstance(content, str) else "".join(text_at(part, "text") for part in objects(content))
+    if isinstance(content, str):
+        return content
+    return "".join(text_at(part, "text") for part in objects(content))
 
 
 def call_error_of(turns: list[Turn]) -> UpstreamCallError | None:
-    malformed = any("MALFORMED_FUNCTION_CALL" in turn.wire.finish_reason for turn in turns[:1])
-    return UpstreamCallError() if malformed else None
+    return UpstreamCallError() if _is_malformed_call(turns[0].reason) else None
+
+
+def _is_malformed_call(reason: str | None) -> bool:
+    return reason is not None and "MALFORMED_FUNCTION_CALL" in reason
+
+
+def is_blank_function(function: Any) -> bool:
+    """Snowflake puts a function with no name and no arguments beside every text. That is no call."""
+    return not isinstance(function, dict) or not (function.get("name") or function.get("arguments"))
+
+
+def _is_blank(entry: Json) -> bool:
+    is_function = (entry.get("type") or "function") == "function"
+    return is_function and is_blank_function(entry.get("function"))
+
+
+def _call_entries(message: Json, text: str) -> list[Json]:
+    listed = objects(message.get("tool_calls"))
+    if entries := [entry for entry in listed if not _is_blank(entry)]:
+        return entries
+    if not is_blank_function(message.get("function_call")):
+        return [{"function": message["function_call"]}]
+    if text.strip():
+        return []
+    # An id with nothing beside it is what is left of a call that the server lost.
+    return [entry for entry in listed if entry.get("id")]
+
+
+def _read_calls(entries: list[Json]) -> list[Call]:
+    calls = list(map(_read_call, entries))
+    ids: set[str] = set()
+    for call in calls:
+        if not call.id or call.id in ids:
+            call.id = new_id()
+        ids.add(call.id)
+    return calls
 
 
 def _read_call(entry: Json) -> Call:
@@ -69,12 +95,15 @@ def write_calls(ending: FinalChoice, first: Turn) -> list[Json]:
     return entries
 
 
-def finish_reason(ending: FinalChoice, first: Turn, *, legacy: bool) -> str:
+def finish_reason(delivery: Delivery, position: int, *, legacy: bool) -> str | None:
+    ending, first = delivery.endings[position], delivery.attempts[0].turns[position]
     if ending.finish == "calls":
         return "function_call" if legacy else "tool_calls"
-    if ending.finish == first.finish and first.wire and first.wire.finish_reason and not ending.addition:
-        return str(first.wire.finish_reason)
-    return {"limit": "length", "filtered": "content_filter"}.get(ending.finish, "stop")
+    if source := delivery.broken_off_by(position):
+        return source.turn.reason
+    if ending.finish == first.finish and first.reason and not ending.addition:
+        return first.reason
+    return _FINISH_REASONS[ending.finish]
 
 
 def new_head(kind: str, model: str) -> Json:

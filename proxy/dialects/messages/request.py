@@ -1,6 +1,8 @@
 """A Messages request, its re-prompt, and its whole reply."""
 
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
 
 from msgspec import Raw
 
@@ -9,9 +11,10 @@ from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.messages import history, wire
 from proxy.dialects.messages.stream import MessagesStream
-from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, Reply, ToolResult, Turn
+from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn
 from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
-from proxy.dialects.ordered import first_parts, place
+from proxy.dialects.parts import Part, first_parts, place, place_in_history
+from proxy.dialects.tool_choice import ToolChoice
 from proxy.errors import ProxyError
 from proxy.repair.history import History
 
@@ -22,31 +25,51 @@ _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_
 def _offers(tools: Raw) -> OfferedTools:
     offers, open_ended = [], False
     for tool in definitions(tools):
-        offers.append(
-            function_offer(tool, "input_schema") if "input_schema" in tool else OfferedTool(name_in(tool), None)
-        )
+        if "input_schema" in tool:
+            offers.append(function_offer(tool, "input_schema"))
+        else:
+            offers.append(OfferedTool(name_in(tool), None))
         open_ended |= "tool_search" in name_in(tool, "type")
     return OfferedTools([offer for offer in offers if offer.name], open_ended=open_ended)
+
+
+def _added_tools(messages: Any) -> OfferedTools:
+    blocks = [block for message in objects(messages) for block in objects(message.get("content"))]
+    added = [object_at(block, "tool") for block in blocks if block.get("type") == "tool_addition"]
+    return _offers(Raw(envelope.dumps([tool["definition"] for tool in added if "definition" in tool])))
+
+
+def _read_part(block: Any, raw: Raw) -> Part:
+    part = wire.new_part(block if isinstance(block, dict) else {})
+    if part.kind == "text":
+        part.written.write(text_at(block, "text"))
+    elif part.kind == "call" and block.get("input") not in (None, {}):
+        # An input is read from its own bytes, for its numbers' spelling and its repeated keys.
+        part.written.write(bytes(envelope.fields(raw)["input"]).decode())
+    return part
 
 
 class MessagesRequest(Request):
     api = "messages"
     path_suffix = "/messages"
+    _strict_form = strict.ANTHROPIC
+    _schema_key = "input_schema"
 
     def _read_offers(self) -> OfferedTools | None:
         offers = _offers(self.fields["tools"]) if "tools" in self.fields else OfferedTools([])
         if b'"tool_addition"' in bytes(self.fields.get("messages", b"")):
-            blocks = [block for message in objects(self.get("messages")) for block in objects(message.get("content"))]
-            added = [object_at(block, "tool") for block in blocks if block.get("type") == "tool_addition"]
-            defined = _offers(Raw(envelope.dumps([tool["definition"] for tool in added if "definition" in tool])))
-            offers = OfferedTools([*offers.by_name.values(), *defined.by_name.values()], open_ended=offers.open_ended)
+            offers = offers.extended(_added_tools(self.get("messages")).by_name.values())
         return offers if offers.by_name else None
 
-    @property
-    def tool_choice(self) -> str:
-        choice = self.get("tool_choice")
-        kind = choice.get("type") if isinstance(choice, dict) else None
-        return "none" if kind == "none" else "forced" if kind in ("any", "tool") else "auto"
+    def _read_choice(self) -> ToolChoice:
+        choice = super()._read_choice()
+        if choice.mode != "forced" or not choice.chosen or not self.offers:
+            return choice
+        # A tool with no schema is the provider's own. It may run there, and leave no call for the app.
+        tool = self.offers.by_name.get(("", choice.chosen[0].name))
+        if tool and tool.schema is None:
+            return replace(choice, mode="auto")
+        return choice
 
     @property
     def allows_parallel_calls(self) -> bool:
@@ -73,18 +96,12 @@ class MessagesRequest(Request):
             return self.replacing(system=[*system, {"type": "text", "text": rules}])
         return self.replacing(system=f"{system}\n\n{rules}" if system else rules)
 
-    def with_strict_tools(self) -> Self:
-        tools, stricter, converted = self.get("tools"), strict.Stricter(strict.ANTHROPIC), False
+    def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:
         for tool in objects(tools):
-            if tool.get("strict") is None and (schema := stricter.convert(tool.get("input_schema"))):
-                tool |= {"input_schema": schema, "strict": True}
-                converted = True
-        return self.replacing(tools=tools) if converted else self
+            yield "", tool
 
     def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
-        calls = [Delivered(answer.call, answer.original) for answer in answers]
-        ending = FinalChoice(text, calls, "calls", addition="" if turn.text.strip() else text)
-        blocks = [wire.write_block(item) for item in place(turn.wire or [], ending, signed_reasoning=True)]
+        blocks = list(map(wire.write_block, place_in_history(turn, text, answers, signed_reasoning=True)))
         blocks = [block for block in blocks if block.get("type") != "text" or block["text"].strip()]
         results = [
             {"type": "tool_result", "tool_use_id": answer.call.id, "content": answer.result, "is_error": True}
@@ -97,27 +114,20 @@ class MessagesRequest(Request):
         message = envelope.loads(body)
         if not isinstance(message, dict) or not isinstance(message.get("content"), list):
             return None
-        parts = []
-        # An input is read from its own bytes, for its numbers' spelling and its repeated keys.
-        for block, raw in zip(message["content"], envelope.items(envelope.fields(body)["content"]), strict=True):
-            parts.append(part := wire.new_part(block if isinstance(block, dict) else {}))
-            if part.kind == "text":
-                part.written.write(text_at(block, "text"))
-            elif part.kind == "call" and block.get("input") is not None:
-                part.written.write(bytes(envelope.fields(raw)["input"]).decode())
-        return wire.read_reply(message, parts)
+        raw_blocks = envelope.items(envelope.fields(body)["content"])
+        return wire.read_reply(message, list(map(_read_part, message["content"], raw_blocks)))
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
-        first, ending = delivery.attempts[0], delivery.endings[0]
-        stop = wire.stop_fields(ending, first)
-        if delivery.report is None and stop.get("stop_reason") in (None, first.wire.get("stop_reason")):
+        stop = wire.stop_fields(delivery)
+        keeps_its_reason = stop.get("stop_reason") in (None, delivery.attempts[0].turns[0].reason)
+        if delivery.report is None and keeps_its_reason:
             return None
-        shell = next((reply.wire for reply in delivery.attempts if reply.wire), None) or wire.made_up_message(
-            self.model
-        )
-        content = [wire.write_block(item) for item in place(first_parts(delivery), ending, signed_reasoning=True)]
-        extras = {"usage": delivery.usage, "toolmend": delivery.report}
-        return envelope.dumps(shell | {"content": content, **stop, **{k: v for k, v in extras.items() if v}})
+        shell = delivery.first_wire or wire.made_up_message(self.model)
+        placed = place(first_parts(delivery), delivery.endings[0], signed_reasoning=True)
+        message = shell | {"content": list(map(wire.write_block, placed))} | stop
+        if delivery.usage:
+            message["usage"] = delivery.usage
+        return envelope.dumps(message | delivery.report_field)
 
     def new_stream(self, new_scanner: NewScanner) -> Stream:
         return MessagesStream(new_scanner, self.model)

@@ -6,40 +6,58 @@ from msgspec import Raw
 
 from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, arguments_text, object_at, text_at
-from proxy.dialects.neutral import FinalChoice, Finish, Reply, Turn, UpstreamCallError, new_id
-from proxy.dialects.ordered import Part, Placed
+from proxy.dialects.finishes import finish_for, stated
+from proxy.dialects.neutral import Delivery, Reply, Turn, UpstreamCallError, new_id
+from proxy.dialects.parts import Part, PartKind, Placed
 from proxy.repair.findings import Call
 
-_FINISHES: dict[str, Finish] = {"max_tokens": "limit", "model_context_window_exceeded": "limit", "refusal": "filtered"}
-_STOP_REASONS = {"calls": "tool_use", "limit": "max_tokens", "filtered": "refusal", "stop": "end_turn"}
+_KINDS: dict[str, PartKind] = {
+    "tool_use": "call",
+    "text": "text",
+    "thinking": "reasoning",
+    "redacted_thinking": "reasoning",
+}
+_STOP_REASONS = {
+    "calls": "tool_use",
+    "limit": "max_tokens",
+    "filtered": "refusal",
+    "stop": "end_turn",
+    "failed": "error",
+}
+# The provider's word for a bad call, which is no failure of its own.
+_DISOWNED = "schema_enforcement_failed"
 
 
 def new_part(block: Json) -> Part:
-    kind = block.get("type")
-    if kind == "tool_use":
-        return Part("call", block)
-    return Part(
-        "text" if kind == "text" else "reasoning" if kind in ("thinking", "redacted_thinking") else "other", block
-    )
+    return Part(_KINDS.get(text_at(block, "type"), "other"), block, opaque=bool(block.get("toolset_name")))
 
 
 def read_reply(message: Json, parts: list[Part]) -> Reply:
-    calls = []
-    for part in parts:
-        if part.kind == "call":
-            block = part.wire
-            # In a stream, a call with no arguments has no deltas.
-            arguments = part.written.getvalue() or arguments_text(block.get("input")) or "{}"
-            part.call = Call(text_at(block, "name"), arguments, text_at(block, "id") or new_id(), wire=block)
-            part.call.opaque = bool(block.get("toolset_name"))
-            calls.append(part.call)
-    reason = text_at(message, "stop_reason")
-    turn = Turn(
-        "".join(part.text for part in parts), calls, _FINISHES.get(reason, "calls" if calls else "stop"), wire=parts
-    )
-    turn.repeatable = reason != "pause_turn" and not any(_ran_on_the_server(part.wire) for part in parts)
-    call_error = UpstreamCallError() if calls and reason == "schema_enforcement_failed" else None
-    return Reply([turn], object_at(message, "usage") or None, call_error, message)
+    reason = stated(text_at(message, "stop_reason"))
+    call_parts = [part for part in parts if part.kind == "call"]
+    finish = finish_for(None if reason == _DISOWNED else reason, has_calls=bool(call_parts))
+    may_be_broken_off = reason is None or finish in ("filtered", "failed")
+    calls = [_read_call(part, may_be_broken_off) for part in call_parts]
+    text = "".join(part.text for part in parts)
+    turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
+    turn.ran_hosted_tool = reason == "pause_turn" or any(_ran_on_the_server(part.wire) for part in parts)
+    turn.repeatable = not turn.ran_hosted_tool
+    reply = Reply([turn], object_at(message, "usage") or None, wire=message)
+    if calls and reason == _DISOWNED:
+        reply.call_error = UpstreamCallError()
+    return reply
+
+
+def _read_call(part: Part, may_be_broken_off: bool) -> Call:
+    block = part.wire
+    # A call starts out with `{}` for its input, and keeps that if the model writes none.
+    arguments = part.written.getvalue() or arguments_text(block.get("input")) or "{}"
+    wrote_nothing = part.written.getvalue() in ("", '""') and not block.get("input")
+    if may_be_broken_off and wrote_nothing:
+        arguments = ""
+    call_id = text_at(block, "id") or new_id()
+    part.call = Call(text_at(block, "name"), arguments, call_id, opaque=part.opaque, wire=block)
+    return part.call
 
 
 def _ran_on_the_server(block: Json) -> bool:
@@ -48,12 +66,13 @@ def _ran_on_the_server(block: Json) -> bool:
 
 
 def write_block(placed: Placed) -> Json:
-    if call := placed.call:
-        return call_block(call) | {"input": _input(call.arguments)}
-    block = placed.part.wire if placed.part else {"type": "text"}
-    if placed.text is None and not (placed.part and placed.part.kind == "text"):
-        return block
-    return block | {"text": placed.part.text if placed.text is None and placed.part else placed.text}
+    if placed.call:
+        return call_block(placed.call) | {"input": _input(placed.call.arguments)}
+    if placed.part is None:
+        return {"type": "text", "text": placed.text}
+    if placed.part.kind != "text":
+        return placed.part.wire
+    return placed.part.wire | {"text": placed.part.text if placed.text is None else placed.text}
 
 
 def call_block(call: Call) -> Json:
@@ -61,6 +80,8 @@ def call_block(call: Call) -> Json:
 
 
 def _input(arguments: str) -> Raw | Json:
+    if not arguments:
+        return {}
     raw = arguments.encode(errors="backslashreplace")
     try:
         envelope.fields(raw)
@@ -71,10 +92,14 @@ def _input(arguments: str) -> Raw | Json:
     return Raw(raw)
 
 
-def stop_fields(ending: FinalChoice, first: Reply) -> Json:
-    reason = text_at(first.wire or {}, "stop_reason")
-    as_sent = ending.finish == first.turns[0].finish and ending.finish != "calls" and not ending.addition
-    if reason and (as_sent or reason == "pause_turn"):
+def stop_fields(delivery: Delivery) -> Json:
+    """Empty if the first attempt's own will do."""
+    ending, first = delivery.endings[0], delivery.attempts[0].turns[0]
+    if source := delivery.broken_off_by(0):
+        message = source.reply.wire
+        return {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details") if key in message}
+    as_sent = ending.finish == first.finish and ending.finish != "calls" and not ending.addition
+    if first.reason and (as_sent or first.reason == "pause_turn"):
         return {}
     return {"stop_reason": _STOP_REASONS[ending.finish], "stop_sequence": None}
 

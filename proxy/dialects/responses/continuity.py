@@ -1,14 +1,16 @@
 """Keeps a client's next request valid when the provider stored something other than what the client saw.
 
-A note says which stored response to continue, which items must come first, and which call ids have changed.
+A continuation says which stored `response` to continue, which `items` must come first, and which `call_ids` have
+changed. It is stored under those three keys.
 """
 
 from typing import Any
 
 from proxy.dialects.base import Continuations
 from proxy.dialects.envelope import Json, objects, text_at
-from proxy.dialects.neutral import Delivery, new_id
-from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, lay_out
+from proxy.dialects.neutral import Delivery, Reply, new_id
+from proxy.dialects.responses.layout import Layout
+from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID
 from proxy.repair.findings import Call
 
 _NOT_RUN = "This call was not run."
@@ -24,66 +26,105 @@ def output_item(call: Call, result: str) -> Json:
     return {"type": f"{kind}_output", "call_id": call.id, "output": result} | own_fields.get(kind, {})
 
 
-def note_on(delivery: Delivery) -> Json | None:
+def continuation_of(delivery: Delivery, layout: Layout) -> Json | None:
     """None if the provider's record already matches."""
-    stored = next((reply for reply in reversed(delivery.attempts) if reply.wire and not reply.call_error), None)
+    stored = _last_stored(delivery)
     if stored is None:
         return None
-    open_calls = [part.call for part in stored.turns[0].wire if part.call]
-    answered_before = stored is not delivery.attempts[0]
-    items, call_ids = [], {}
-    for placed, item in lay_out(delivery):
-        if placed.call is None:
-            items += [_without_id(item)] if placed.part is None and not answered_before else []
-            continue
-        seen = text_at(item, "call_id")
-        # Not by id: some servers number their calls, and start again with each attempt.
-        if twin := next((call for call in open_calls if call.wire is placed.call.wire), None):
-            open_calls.remove(twin)
-            call_ids[seen] = twin.id
+    difference = _Difference(stored, is_retry=stored is not delivery.attempts[0])
+    for placed, item in layout.items():
+        if placed.call:
+            difference.add_call(placed.call, item)
+        elif placed.part is None:
+            difference.add_message(item)
+    return difference.continuation()
+
+
+def _last_stored(delivery: Delivery) -> Reply | None:
+    return next((reply for reply in reversed(delivery.attempts) if reply.wire and not reply.call_error), None)
+
+
+class _Difference:
+    """Between the response that the provider stored last and the output that the client saw."""
+
+    def __init__(self, stored: Reply, *, is_retry: bool) -> None:
+        self._stored = stored
+        self._is_retry = is_retry
+        self._unseen_calls: list[Call] = [part.call for part in stored.turns[0].wire if part.call]
+        self._unstored_items: list[Json] = []
+        self._call_ids: dict[str, str] = {}
+
+    def add_message(self, item: Json) -> None:
+        # After a retry, the provider has the model's own last words.
+        if not self._is_retry:
+            self._unstored_items.append(_without_id(item))
+
+    def add_call(self, call: Call, item: Json) -> None:
+        seen_id = text_at(item, "call_id")
+        if twin := self._stored_twin(call):
+            self._unseen_calls.remove(twin)
+            stored_id = twin.id
         else:
             # An accepted call already has a result, "not run yet", so it is made again under a new id.
-            call_ids[seen] = new_id() if answered_before else seen
-            items.append(_without_id(item) | {"call_id": call_ids[seen]})
-    answerable = [call for call in open_calls if call.wire["type"] in ANSWERABLE]
-    items = [output_item(call, _NOT_RUN) for call in answerable] + items
-    call_ids = {seen: actual for seen, actual in call_ids.items() if seen != actual}
-    if not (items or call_ids or answered_before):
-        return None
-    return {"response": stored.wire.get("id"), "items": items, "call_ids": call_ids}
+            stored_id = new_id() if self._is_retry else seen_id
+            self._unstored_items.append(_without_id(item) | {"call_id": stored_id})
+        if stored_id != seen_id:
+            self._call_ids[seen_id] = stored_id
+
+    def _stored_twin(self, call: Call) -> Call | None:
+        # Not by id: some servers number their calls, and start again with each attempt.
+        return next((stored for stored in self._unseen_calls if stored.wire is call.wire), None)
+
+    def continuation(self) -> Json | None:
+        results = [output_item(call, _NOT_RUN) for call in self._unseen_calls if call.wire["type"] in ANSWERABLE]
+        items = results + self._unstored_items
+        if not (items or self._call_ids or self._is_retry):
+            return None
+        return {"response": self._stored.wire.get("id"), "items": items, "call_ids": self._call_ids}
 
 
-def own_items(delivery: Delivery) -> Continuations:
+def own_items(layout: Layout) -> Continuations:
     """The items that exist only here, for clients that send back references in place of items."""
-    return {item["id"]: _without_id(item) for _, item in lay_out(delivery) if OWN_ID in text_at(item, "id")}
+    return {item["id"]: _without_id(item) for item in layout.values() if _is_own(item)}
 
 
 def referenced_ids(items: Any) -> list[str]:
     references = (item for item in objects(items) if item.get("type", "item_reference") == "item_reference")
-    return [text_at(item, "id") for item in references if OWN_ID in text_at(item, "id")]
+    return [item["id"] for item in references if _is_own(item)]
 
 
-def without_own_ids(items: list[Any], notes: Continuations) -> list[Any]:
+def without_own_ids(items: list[Any], continuations: Continuations) -> list[Any]:
     cleaned: list[Any] = []
     for item in items:
-        if isinstance(item, dict) and OWN_ID in text_at(item, "id"):
-            # The item that had followed that reasoning is gone, and a provider refuses reasoning without it.
-            while cleaned and isinstance(cleaned[-1], dict) and text_at(cleaned[-1], "id").startswith("rs_"):
-                cleaned.pop()
-            item = notes.get(item["id"]) or _without_id(item)
-        cleaned.append(item)
+        if not _is_own(item):
+            cleaned.append(item)
+            continue
+        # The item that had followed that reasoning is gone, and a provider refuses reasoning without it.
+        while cleaned and _field_of(cleaned[-1], "id").startswith("rs_"):
+            cleaned.pop()
+        cleaned.append(continuations.get(item["id"]) or _without_id(item))
     return cleaned
 
 
-def continued(items: list[Any], note: Json) -> list[Any]:
-    renamed = [
-        item | {"call_id": note["call_ids"][item["call_id"]]}
-        if isinstance(item, dict) and text_at(item, "call_id") in note["call_ids"]
-        else item
-        for item in items
-    ]
-    resent = {item.get("call_id") for item in objects(renamed) if text_at(item, "type").endswith("_call")}
-    return [item for item in note["items"] if item.get("call_id", "") not in resent] + renamed
+def continued(items: list[Any], continuation: Json) -> list[Any]:
+    renamed = [_with_stored_id(item, continuation["call_ids"]) for item in items]
+    resent = {_field_of(item, "call_id") for item in renamed if _field_of(item, "type").endswith("_call")}
+    return [item for item in continuation["items"] if item.get("call_id") not in resent] + renamed
+
+
+def _with_stored_id(item: Any, call_ids: dict[str, str]) -> Any:
+    seen_id = _field_of(item, "call_id")
+    if seen_id and seen_id in call_ids:
+        return item | {"call_id": call_ids[seen_id]}
+    return item
+
+
+def _is_own(item: Any) -> bool:
+    return OWN_ID in _field_of(item, "id")
+
+
+def _field_of(item: Any, key: str) -> str:
+    return text_at(item, key) if isinstance(item, dict) else ""
 
 
 def _without_id(item: Json) -> Json:

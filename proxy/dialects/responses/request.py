@@ -1,47 +1,22 @@
 """A Responses request, its re-prompt, and its whole reply."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
 
 from msgspec import Raw
 
-from proxy.dialects import envelope, strict
+from proxy.dialects import envelope
 from proxy.dialects.base import Continuations, NewScanner, Request, Stream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, Reply, ToolResult, Turn
-from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
-from proxy.dialects.ordered import place
+from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, new_id
+from proxy.dialects.offers import OfferedTools
+from proxy.dialects.parts import Part, place_in_history
 from proxy.dialects.responses import continuity, history, wire
+from proxy.dialects.responses import tools as offered
+from proxy.dialects.responses.layout import final_response, lay_out
 from proxy.dialects.responses.stream import ResponsesStream
 from proxy.repair.history import History
-
-_LOADS_TOOLS = (b'"additional_tools"', b'"tool_search_output"', b'"configuration_update"')
-
-
-def _read_tools(tools: Raw, namespace: str = "") -> Iterator[OfferedTool]:
-    for tool in definitions(tools):
-        kind = name_in(tool, "type")
-        if kind == "function":
-            yield function_offer(tool, "parameters", namespace)
-        elif kind == "namespace" and "tools" in tool and not namespace:
-            yield from _read_tools(tool["tools"], name_in(tool))
-        elif kind == "custom":
-            yield OfferedTool(name_in(tool), None, namespace)
-
-
-@remembered
-def _offers(tools: Raw) -> OfferedTools:
-    searches = any(name_in(tool, "type") == "tool_search" for tool in definitions(tools))
-    return OfferedTools(_read_tools(tools), open_ended=searches)
-
-
-def _tools_loaded_by(item: Json) -> list[Any]:
-    if item.get("type") in ("additional_tools", "tool_search_output"):
-        return objects(item.get("tools"))
-    update = object_at(item, "tools") if item.get("type") == "configuration_update" else {}
-    return [
-        entry["definition"] for entry in objects(update.get("add") or update.get("replace")) if "definition" in entry
-    ]
 
 
 def _as_items(given: Any) -> list[Any]:
@@ -50,32 +25,49 @@ def _as_items(given: Any) -> list[Any]:
     return [{"role": "user", "content": given}] if given else []
 
 
+def _whole_part(item: Json) -> Part:
+    part = wire.new_part(item)
+    part.closed = True
+    if part.kind == "text":
+        part.written.write(wire.text_of(item))
+    return part
+
+
+def _without_stored_reasoning(items: list[Json]) -> list[Json]:
+    """With `store: false` the provider can't look reasoning up, and refuses the ids that were paired with it."""
+    if all(item.get("encrypted_content") for item in items if item.get("type") == "reasoning"):
+        return items
+    others = [item for item in items if item.get("type") != "reasoning"]
+    return [{key: value for key, value in item.items() if key != "id"} for item in others]
+
+
 class ResponsesRequest(Request):
     api = "responses"
     path_suffix = "/responses"
 
     def _read_offers(self) -> OfferedTools | None:
-        if self.get("background"):
+        if self.get("background") and not self.get("stream"):
             return None  # its result is fetched later, by GET
-        offers = _offers(self.fields["tools"]) if "tools" in self.fields else OfferedTools([])
-        given = bytes(self.fields.get("input", b""))
-        loaded = []
-        if any(marker in given for marker in _LOADS_TOOLS):
-            loaded = [tool for item in objects(self.get("input")) for tool in _tools_loaded_by(item)]
+        offers = offered.listed_in(self.fields.get("tools") or Raw(b"[]"))
+        if self._added_tools:
+            offers = offers.extended(offered.listed_in(Raw(envelope.dumps(self._added_tools))).by_name.values())
         # A stored prompt brings tools of its own.
-        if loaded or self.get("prompt"):
-            more = _offers(Raw(envelope.dumps(loaded))).by_name.values()
-            offers = OfferedTools(
-                [*offers.by_name.values(), *more], open_ended=offers.open_ended or bool(self.get("prompt"))
-            )
+        if self.get("prompt") or (offers.by_name and self._may_inherit_tools):
+            offers = offers.opened
         return offers if offers.by_name or offers.open_ended else None
 
+    @cached_property
+    def _added_tools(self) -> list[Any]:
+        if offered.may_add_tools(bytes(self.fields.get("input", b""))):
+            return offered.added_by(self.get("input"))
+        return []
+
     @property
-    def tool_choice(self) -> str:
-        choice = self.get("tool_choice")
-        if isinstance(choice, dict):
-            choice = choice.get("mode", "required")
-        return "none" if choice == "none" else "forced" if choice == "required" else "auto"
+    def _may_inherit_tools(self) -> bool:
+        """Whether a turn that the provider has stored may have added tools."""
+        if self._conversation:
+            return True  # items can be put into it by other routes
+        return bool(self._previous) and not offered.has_no_added_tools(self._previous)
 
     def read_history(self) -> History:
         items = _as_items(self._get_if_readable("input"))
@@ -86,13 +78,13 @@ class ResponsesRequest(Request):
     def wants_json(self) -> bool:
         return object_at(self.get("text"), "format").get("type") in ("json_object", "json_schema")
 
-    @property
+    @cached_property
     def _conversation(self) -> str:
         conversation = self.get("conversation")
         name = text_at(conversation, "id") if isinstance(conversation, dict) else conversation
         return name if isinstance(name, str) else ""
 
-    @property
+    @cached_property
     def _previous(self) -> str:
         previous = self.get("previous_response_id")
         return previous if isinstance(previous, str) else ""
@@ -105,26 +97,29 @@ class ResponsesRequest(Request):
         instructions = self.get("instructions")
         return self.replacing(instructions=f"{instructions}\n\n{rules}" if instructions else rules)
 
-    def with_strict_tools(self) -> Self:
-        tools, stricter, converted = self.get("tools"), strict.Stricter(strict.OPENAI), set()
+    def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:
         for entry in objects(tools):
-            namespace = text_at(entry, "name") if entry.get("type") == "namespace" else ""
-            for tool in objects(entry.get("tools")) if namespace else [entry]:
-                if tool.get("strict") is None and (schema := stricter.convert(tool.get("parameters"))):
-                    tool |= {"parameters": schema, "strict": True}
-                    converted.add((namespace, text_at(tool, "name")))
-        return self.with_converted(tools, frozenset(converted)) if converted else self
+            if entry.get("type") == "namespace":
+                for tool in objects(entry.get("tools")):
+                    yield text_at(entry, "name"), tool
+            else:
+                yield "", entry
 
     def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
-        calls = [Delivered(answer.call, answer.original) for answer in answers]
-        ending = FinalChoice(text, calls, "calls", addition="" if turn.text.strip() else text)
-        said = [wire.write_item(item) for item in place(turn.wire or [], ending)]
-        reasoning = [item for item in said if item.get("type") == "reasoning"]
-        if self.get("store") is False and not all(item.get("encrypted_content") for item in reasoning):
-            # The provider can't look that reasoning up, and refuses the ids that were paired with it.
-            said = [{k: v for k, v in item.items() if k != "id"} for item in said if item not in reasoning]
+        placed = place_in_history(turn, text, answers, signed_reasoning=False)
+        said = [wire.write_item(item, new_id()) for item in placed]
+        if self.get("store") is False:
+            said = _without_stored_reasoning(said)
         results = [continuity.output_item(answer.call, answer.result) for answer in answers]
-        more = continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note}])
+        retry = self._with_items(
+            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note}])
+        )
+        # The client never learns a retry's id, so it could not cancel one that ran on in the background.
+        if self.get("background"):
+            return retry.replacing(background=False)
+        return retry
+
+    def _with_items(self, more: list[Any]) -> Self:
         given = self.fields.get("input")
         if given and bytes(given).startswith(b"["):
             return self.replacing(input=envelope.appended(given, more))
@@ -134,24 +129,23 @@ class ResponsesRequest(Request):
         response = envelope.loads(body)
         if not isinstance(response, dict) or not isinstance(response.get("output"), list):
             return None
-        parts = [wire.new_part(item) for item in objects(response["output"])]
-        for part in parts:
-            part.written.write(wire.text_of(part.wire) if part.kind == "text" else "")
-            part.closed = True
+        parts = list(map(_whole_part, objects(response["output"])))
         reply = wire.read_reply(response, parts, in_conversation=bool(self._conversation))
-        return (
-            None if response.get("status") == "failed" and not reply.call_error and not reply.turns[0].calls else reply
-        )
+        if reply.call_error or reply.turns[0].calls:
+            return reply
+        is_no_answer = response.get("status") in ("failed", "queued")
+        return None if is_no_answer else reply
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
         if delivery.report is None:
             return None
-        return envelope.dumps(wire.final_response(self._shell(delivery), delivery))
+        return envelope.dumps(final_response(self._shell(delivery), delivery, lay_out(delivery)))
 
     def _shell(self, delivery: Delivery) -> Json:
         first = delivery.attempts[0]
+        # Kept, because a continuation goes by the id that the client saw.
         if not first.wire:
-            first.wire = next((r.wire for r in delivery.attempts if r.wire), None) or wire.made_up_response(self.model)
+            first.wire = delivery.first_wire or wire.made_up_response(self.model)
         return dict(first.wire)
 
     def new_stream(self, new_scanner: NewScanner) -> Stream:
@@ -166,22 +160,30 @@ class ResponsesRequest(Request):
         return wire.OWN_ID.encode() in bytes(self.fields.get("input", b""))
 
     def resumed(self, notes: Continuations) -> Self:
-        note = notes.get(self._previous) or notes.get(self._conversation)
-        if not note and not self._has_own_ids:
+        continuation = notes.get(self._previous) or notes.get(self._conversation)
+        if not continuation and not self._has_own_ids:
             return self
-        items = continuity.without_own_ids(self._input, notes)
-        if not note:
-            return self if items == self._input else self.replacing(input=items)
-        previous = {"previous_response_id": note["response"]} if self._previous else {}
-        return self.replacing(input=continuity.continued(items, note), **previous)
+        given = self._input
+        items = continuity.without_own_ids(given, notes)
+        if not continuation:
+            return self if items == given else self.replacing(input=items)
+        resumed = self.replacing(input=continuity.continued(items, continuation))
+        if self._previous:
+            return resumed.replacing(previous_response_id=continuation["response"])
+        return resumed
 
     def notes_on(self, delivery: Delivery) -> Continuations:
-        if delivery.report is None or (self.get("store") is False and not self._conversation):
+        if self.get("store") is False and not self._conversation:
             return {}
-        notes = continuity.own_items(delivery)
-        if note := continuity.note_on(delivery):
-            notes[self._conversation or text_at(self._shell(delivery), "id")] = note
-        return notes
+        lists_all_tools = self.offers is not None and not self.offers.open_ended and not self._added_tools
+        offered.remember_responses(delivery.attempts, may_have_added_tools=not lists_all_tools)
+        if delivery.report is None:
+            return {}
+        layout = lay_out(delivery)
+        continuations = continuity.own_items(layout)
+        if continuation := continuity.continuation_of(delivery, layout):
+            continuations[self._conversation or text_at(self._shell(delivery), "id")] = continuation
+        return continuations
 
     def spent_notes(self, notes: Continuations) -> list[str]:
         return [self._conversation] if self._conversation in notes else []

@@ -4,8 +4,9 @@ import time
 
 from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, Finish, Reply, Turn, new_id
-from proxy.dialects.ordered import Part, Placed, first_parts, place
+from proxy.dialects.finishes import finish_for, known_finish, stated
+from proxy.dialects.neutral import Finish, Reply, Turn, new_id
+from proxy.dialects.parts import Part, PartKind, Placed
 from proxy.repair.findings import Call
 
 # Item ids that toolmend makes up carry this, so that they can be taken out when a client sends them back.
@@ -13,14 +14,19 @@ OWN_ID = "_toolmend"
 
 ANSWERABLE = ("function_call", "custom_tool_call", "apply_patch_call", "local_shell_call", "shell_call")
 _RUN_BY_THE_CLIENT = (*ANSWERABLE, "computer_call", "mcp_approval_request")
-_REASONS: dict[str, Finish] = {"max_output_tokens": "limit", "content_filter": "filtered"}
+UNFINISHED = ("queued", "in_progress")
+_KINDS: dict[str, PartKind] = {"message": "text", "reasoning": "reasoning"}
 
 
 def new_part(item: Json) -> Part:
-    kind = item.get("type")
+    return Part(kind_of(item), item, opaque=item.get("type") != "function_call")
+
+
+def kind_of(item: Json) -> PartKind:
+    kind = text_at(item, "type")
     if kind in _RUN_BY_THE_CLIENT and not _runs_in_a_container(item):
-        return Part("call", item)
-    return Part("text" if kind == "message" else "reasoning" if kind == "reasoning" else "other", item)
+        return "call"
+    return _KINDS.get(kind, "other")
 
 
 def _runs_in_a_container(item: Json) -> bool:
@@ -36,21 +42,36 @@ def _is_text(content: Json) -> bool:
 
 
 def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> Reply:
-    calls = []
-    for part in parts:
-        if part.kind == "call":
-            item = part.wire
-            arguments = arguments_text(item.get("arguments")) or part.written.getvalue()
-            call_id, opaque = text_at(item, "call_id") or new_id(), item["type"] != "function_call"
-            part.call = Call(text_at(item, "name"), arguments, call_id, text_at(item, "namespace"), opaque, wire=item)
-            calls.append(part.call)
-    finish: Finish = "calls" if calls else "stop"
-    if response.get("status") == "incomplete":
-        finish = _REASONS.get(text_at(object_at(response, "incomplete_details"), "reason"), "limit")
-    turn = Turn("".join(part.text for part in parts), calls, finish, wire=parts)
-    turn.repeatable = not in_conversation and not any(_cannot_be_repeated(part.wire) for part in parts)
+    calls = [_read_call(part) for part in parts if part.kind == "call"]
     call_error = call_error_in(response) if response.get("error") else None
+    status = text_at(response, "status")
+    reason = None if status in UNFINISHED else stated(status)
+    # A bad call is the model's fault, not a failure of the server.
+    finish = _finish(response, None if call_error else reason, has_calls=bool(calls))
+    text = "".join(part.text for part in parts)
+    turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
+    turn.ran_hosted_tool = any(_cannot_be_repeated(part.wire) for part in parts)
+    turn.repeatable = not in_conversation and not turn.ran_hosted_tool
     return Reply([turn], object_at(response, "usage") or None, call_error, response)
+
+
+def _read_call(part: Part) -> Call:
+    item = part.wire
+    arguments = arguments_text(item.get("arguments")) or part.written.getvalue()
+    call_id = text_at(item, "call_id") or new_id()
+    opaque = item["type"] != "function_call"
+    part.call = Call(text_at(item, "name"), arguments, call_id, text_at(item, "namespace"), opaque, wire=item)
+    return part.call
+
+
+def _finish(response: Json, status: str | None, *, has_calls: bool) -> Finish:
+    if status != "incomplete":
+        return finish_for(status, has_calls=has_calls)
+    # Whatever else the reason, the reply was cut short.
+    finish = known_finish(text_at(object_at(response, "incomplete_details"), "reason"))
+    if finish is None or finish == "stop":
+        return "limit"
+    return finish
 
 
 def _cannot_be_repeated(item: Json) -> bool:
@@ -60,85 +81,58 @@ def _cannot_be_repeated(item: Json) -> bool:
     return called_by_code or has_run or _runs_in_a_container(item)
 
 
-def lay_out(delivery: Delivery) -> list[tuple[Placed, Json]]:
-    """The client's output. Worked out once, because it makes up ids."""
-    if delivery.layout is None:
-        parts = first_parts(delivery)
-        paired = any(part.kind == "reasoning" for reply in delivery.attempts for part in reply.turns[0].wire or ())
-        placed = place(parts, delivery.endings[0])
-        delivery.layout = [(item, write_item(item) | (_paired_ids(item) if paired else {})) for item in placed]
-    return list(delivery.layout)
+def write_item(placed: Placed, unique: str) -> Json:
+    """`unique` goes into the id of an item that has none from upstream."""
+    if placed.call:
+        return _call_item(placed.call, unique)
+    if placed.part:
+        return write_part(placed.part, placed.text)
+    return {"type": "message", "id": own_id("msg", unique), "role": "assistant"} | _completed_with(placed.text)
 
 
-def _paired_ids(placed: Placed) -> Json:
-    """A provider takes a reasoning item back only with the items that followed it, and the reverse.
-
-    The client has the first attempt's reasoning, so a retry's call takes the ids of the call that it replaces.
-    """
-    call, original = placed.call, placed.part.call if placed.part else None
-    if not call or not call.wire or (original and call.wire is original.wire):
-        return {}
-    if original and original.wire["type"] == call.wire["type"]:
-        return {"id": original.wire.get("id"), "call_id": original.id}
-    return {"id": _own_id(text_at(call.wire, "id").partition("_")[0][:4])}
-
-
-def write_item(placed: Placed) -> Json:
-    if call := placed.call:
-        return call_item(call)
-    if placed.part is None:
-        content: list[Json] = [{"type": "output_text", "text": placed.text, "annotations": []}]
-        return {"type": "message", "id": _own_id("msg"), "role": "assistant", "status": "completed", "content": content}
-    part = placed.part
+def write_part(part: Part, text: str | None) -> Json:
+    """`text` is None if the part keeps its own."""
     if part.kind == "text" and not part.closed:
-        text = part.text if placed.text is None else placed.text
-        return part.wire | {
-            "status": "completed",
-            "content": [{"type": "output_text", "text": text, "annotations": []}],
-        }
-    return part.wire if placed.text is None else with_text(part.wire, placed.text)
+        return part.wire | _completed_with(part.text if text is None else text)
+    if text is None:
+        return part.wire
+    return _with_text(part.wire, text)
 
 
-def call_item(call: Call) -> Json:
+def _completed_with(text: str | None) -> Json:
+    return {"status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}]}
+
+
+def _call_item(call: Call, unique: str) -> Json:
     if call.opaque:
         return dict(call.wire)
-    item = call.wire or {"type": "function_call", "id": _own_id("fc"), "status": "completed"}
+    item: Json = call.wire or {"type": "function_call", "id": own_id("fc", unique), "status": "completed"}
     item = item | {"call_id": call.id, "name": call.name, "arguments": call.arguments}
-    item |= {"status": "completed"} if item.get("status") == "in_progress" else {}
-    return item | ({"namespace": call.namespace} if call.namespace else {})
+    if item.get("status") == "in_progress":
+        item["status"] = "completed"
+    # A tool outside any namespace keeps the one that it was sent with: OpenAI wants that back.
+    if call.namespace:
+        item["namespace"] = call.namespace
+    return item
 
 
-def with_text(message: Json, text: str) -> Json:
-    contents = []
-    for content in objects(message.get("content")):
-        if _is_text(content):
-            length = len(text_at(content, "text"))
-            content, text = (
-                content | {"text": text[:length]} | ({"logprobs": []} if content.get("logprobs") else {}),
-                text[length:],
-            )
-        contents.append(content)
+def _with_text(message: Json, text: str) -> Json:
+    """Each content takes as much of the text as it had, as the deltas of a stream do."""
+    contents = [dict(content) for content in objects(message.get("content"))]
+    start = 0
+    for content in filter(_is_text, contents):
+        end = start + len(text_at(content, "text"))
+        content["text"] = text[start:end]
+        if content.get("logprobs"):
+            content["logprobs"] = []
+        start = end
     return message | {"content": contents}
 
 
-def final_response(shell: Json, delivery: Delivery) -> Json:
-    first, ending = delivery.attempts[0], delivery.endings[0]
-    response = shell | {"output": [item for _, item in lay_out(delivery)]}
-    if delivery.report is None:
-        return response
-    reasons = {finish: reason for reason, finish in _REASONS.items()}
-    if ending.finish not in reasons:
-        response |= {"status": "completed", "incomplete_details": None}
-    elif ending.finish != first.turns[0].finish:
-        response |= {"status": "incomplete", "incomplete_details": {"reason": reasons[ending.finish]}}
-    response.pop("output_text", None)
-    return response | {"error": None, "usage": delivery.usage, "toolmend": delivery.report}
-
-
 def made_up_response(model: str) -> Json:
-    head = {"id": f"resp{OWN_ID}{new_id(24)}", "object": "response", "created_at": int(time.time()), "model": model}
+    head = {"id": own_id("resp", new_id(24)), "object": "response", "created_at": int(time.time()), "model": model}
     return head | {"status": "in_progress", "output": []}
 
 
-def _own_id(prefix: str) -> str:
-    return f"{prefix or 'fc'}{OWN_ID}{new_id(24)}"
+def own_id(prefix: str, unique: str) -> str:
+    return f"{prefix}{OWN_ID}{unique}"

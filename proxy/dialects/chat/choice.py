@@ -1,0 +1,50 @@
+"""One choice of a Chat Completions stream: what the model has said, and how much of it the client has."""
+
+from proxy.dialects.chat import wire
+from proxy.dialects.chat.fragments import Fragments
+from proxy.dialects.chat.reasoning import Reasoning
+from proxy.dialects.envelope import Json
+from proxy.dialects.finishes import known_finish
+from proxy.dialects.neutral import Turn
+from proxy.dialects.text_gate import NewScanner, TextGate, new_buffer, read_span
+
+
+class StreamedChoice:
+    def __init__(self, new_scanner: NewScanner) -> None:
+        self.gate = TextGate(new_scanner)
+        self.text = new_buffer()
+        self.fragments = Fragments()
+        self.reasoning = Reasoning()
+        self.finish_reason: str | None = None
+        self.closing_fields: Json = {}
+        self.sent = 0
+        """How many characters of the text the client has."""
+        self.role_sent = False
+
+    def add_text(self, piece: str) -> str:
+        """Returns the text that may go now."""
+        if self.sent == self.gate.length and self.gate.pass_plain(piece):
+            self.sent += self.text.write(piece)
+            return piece
+        self.text.write(piece)
+        self.gate.feed(piece)
+        return self.take_released()
+
+    def take_released(self) -> str:
+        start, self.sent = self.sent, self.gate.released
+        if start == self.sent:
+            return ""
+        return read_span(self.text, start, self.sent)
+
+    def end(self, reason: str, choice: Json) -> None:
+        # Some servers put a finish reason on every chunk. A cut or a failure must not be forgotten.
+        if known_finish(self.finish_reason) in (None, "stop"):
+            self.finish_reason = reason
+        self.closing_fields = {key: value for key, value in choice.items() if key not in ("delta", "logprobs")}
+
+    def turn(self) -> Turn:
+        calls = [call.entry() for call in self.fragments.calls]
+        message = {"role": "assistant", "content": self.text.getvalue(), **self.reasoning.fields(), "tool_calls": calls}
+        turn = wire.read_turn(message, self.finish_reason or "")
+        turn.may_leak = self.gate.holds_text
+        return turn

@@ -1,0 +1,59 @@
+"""The response that the client gets: its items, their ids, and how it ends."""
+
+from proxy.dialects.envelope import Json, text_at
+from proxy.dialects.neutral import Delivery
+from proxy.dialects.parts import Placed, first_parts, place
+from proxy.dialects.responses import wire
+
+Layout = dict[Placed, Json]
+
+_INCOMPLETE_REASONS = {"limit": "max_output_tokens", "filtered": "content_filter"}
+
+
+def lay_out(delivery: Delivery) -> Layout:
+    """The client's output, in order. The same each time, down to the ids that it makes up."""
+    has_reasoning = any(part.kind == "reasoning" for reply in delivery.attempts for part in reply.turns[0].wire or ())
+    layout = {}
+    for position, placed in enumerate(place(first_parts(delivery), delivery.endings[0])):
+        unique = f"{delivery.nonce}{position}"
+        layout[placed] = wire.write_item(placed, unique)
+        if has_reasoning:
+            layout[placed] = layout[placed] | _paired_ids(placed, unique)
+    return layout
+
+
+def _paired_ids(placed: Placed, unique: str) -> Json:
+    """A provider takes a reasoning item back only with the items that followed it, and the reverse.
+
+    The client has the first attempt's reasoning, so a retry's call takes the ids of the call that it replaces.
+    """
+    call = placed.call
+    if not call or not call.wire:
+        return {}
+    original = placed.part.call if placed.part else None
+    if original and call.wire is original.wire:
+        return {}
+    if original and original.wire["type"] == call.wire["type"]:
+        return {"id": original.wire.get("id"), "call_id": original.id}
+    prefix = text_at(call.wire, "id").partition("_")[0][:4]
+    return {"id": wire.own_id(prefix or "fc", unique)}
+
+
+def final_response(shell: Json, delivery: Delivery, layout: Layout) -> Json:
+    response = shell | {"output": list(layout.values())}
+    if delivery.report is None:
+        return response
+    response.pop("output_text", None)
+    return response | {"error": None} | _status_fields(delivery) | {"usage": delivery.usage} | delivery.report_field
+
+
+def _status_fields(delivery: Delivery) -> Json:
+    finish = delivery.endings[0].finish
+    if source := delivery.broken_off_by(0):
+        response = source.reply.wire
+        return {key: response.get(key) for key in ("status", "incomplete_details", "error")}
+    if finish in ("stop", "calls"):
+        return {"status": "completed", "incomplete_details": None}
+    if finish == delivery.attempts[0].turns[0].finish:
+        return {}
+    return {"status": "incomplete", "incomplete_details": {"reason": _INCOMPLETE_REASONS.get(finish, "error")}}

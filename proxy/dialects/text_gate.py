@@ -1,0 +1,65 @@
+"""Says how much of a streamed turn's text may go to the client. What might be a call waits."""
+
+import io
+from collections.abc import Callable
+
+from proxy.repair.findings import MAX_ARGUMENT_BYTES
+from proxy.repair.leaks.scanner import Scanner
+
+NewScanner = Callable[[], Scanner] | None
+
+# The limit is on a call's arguments, and a call that is written as text has its markup around them.
+_MAX_HELD_CALL = MAX_ARGUMENT_BYTES + 64 * 1024
+
+
+class TextGate:
+    """Counts in characters, from the start of the turn's text."""
+
+    def __init__(self, new_scanner: NewScanner) -> None:
+        self.length = 0
+        self._scanner = new_scanner() if new_scanner else None
+
+    @property
+    def released(self) -> int:
+        return self._scanner.released if self._scanner else self.length
+
+    @property
+    def is_open(self) -> bool:
+        """Whether all text goes straight through from now on."""
+        return self._scanner is None
+
+    @property
+    def holds_text(self) -> bool:
+        return self._scanner is not None and self._scanner.held > 0
+
+    @property
+    def holds_oversized_call(self) -> bool:
+        return self._scanner is not None and self._scanner.in_call and self._scanner.held > _MAX_HELD_CALL
+
+    def pass_plain(self, piece: str) -> bool:
+        """Takes the piece only if it can be released at a glance."""
+        if self._scanner and not self._scanner.pass_plain(piece):
+            return False
+        self.length += len(piece)
+        return True
+
+    def feed(self, piece: str) -> None:
+        self.length += len(piece)
+        if self._scanner and piece:
+            self._scanner.feed(piece)
+
+    def open(self) -> None:
+        """Releases what is held, and all that follows. Beside a native call, text is text."""
+        self._scanner = None
+
+
+def new_buffer() -> io.StringIO:
+    return io.StringIO(newline="")
+
+
+def read_span(buffer: io.StringIO, start: int, end: int) -> str:
+    """Part of a buffer that is still being written."""
+    buffer.seek(start)
+    text = buffer.read(end - start)
+    buffer.seek(0, io.SEEK_END)
+    return text
