@@ -75,7 +75,7 @@ def place_in_history(turn: Turn, text: str, answers: list[ToolResult], *, signed
 
 def _place_parts(parts: list[Part], ending: FinalChoice, signed_reasoning: bool) -> list[Placed]:
     successors = {item.replaces: item.call for item in ending.calls}
-    texts = _share_out(ending.text, [part for part in parts if part.kind == "text"])
+    texts = _share_out(ending.text, parts)
     placed = []
     signatures_are_void = False
     for part in parts:
@@ -115,7 +115,7 @@ def _share_out(text: str, parts: list[Part]) -> dict[Part, str]:
     """Each part's share of a text from which markup may have been cut. Parts before and after the cuts keep theirs."""
     shares = {}
     start, end = 0, len(text)
-    changed = list(parts)
+    changed = [part for part in parts if part.kind == "text"]
     while changed and text.startswith(changed[0].text, start):
         part = changed.pop(0)
         shares[part] = part.text

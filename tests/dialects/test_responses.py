@@ -177,8 +177,8 @@ def test_a_tool_that_no_turn_added_is_still_unknown(client, provider):
     assert client.go_on_by_id().calls == [OSLO]
 
 
-@pytest.mark.parametrize("state", [{"previous_response_id": "resp_unseen"}, {"conversation": "conv_1"}])
-def test_a_stored_history_that_was_not_seen_may_hold_any_tool(client, provider, state):
-    provider.dialects["responses"].histories["resp_unseen"] = []
+@pytest.mark.parametrize("field", ["previous_response_id", "conversation"])
+def test_a_stored_history_that_was_not_seen_may_hold_any_tool(app, client, provider, field):
+    provider.dialects["responses"].histories[app.name] = []
     provider.play(Says(call("added", a=1), SLOPPY))
-    assert client.ask(**state).calls == [("added", {"a": 1}), OSLO]
+    assert client.ask(**{field: app.name}).calls == [("added", {"a": 1}), OSLO]

@@ -23,11 +23,13 @@ class StreamedChoice:
 
     def add_text(self, piece: str) -> str:
         """Returns the text that may go now."""
-        if self.sent == self.gate.length and self.gate.pass_plain(piece):
-            self.sent += self.text.write(piece)
-            return piece
+        start = self.gate.length
         self.text.write(piece)
         self.gate.feed(piece)
+        # A buffer that has been read from takes four bytes a character, so it is read only if text has waited.
+        if self.sent == start and self.gate.released == self.gate.length:
+            self.sent = self.gate.length
+            return piece
         return self.take_released()
 
     def take_released(self) -> str:

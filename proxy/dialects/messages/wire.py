@@ -33,7 +33,14 @@ def new_part(block: Json) -> Part:
 
 
 def read_reply(message: Json, parts: list[Part]) -> Reply:
-    reason = stated(text_at(message, "stop_reason"))
+    turn = _read_turn(parts, stated(text_at(message, "stop_reason")))
+    reply = Reply([turn], object_at(message, "usage") or None, wire=message)
+    if turn.calls and turn.reason == _DISOWNED:
+        reply.call_error = UpstreamCallError()
+    return reply
+
+
+def _read_turn(parts: list[Part], reason: str | None) -> Turn:
     call_parts = [part for part in parts if part.kind == "call"]
     finish = finish_for(None if reason == _DISOWNED else reason, has_calls=bool(call_parts))
     may_be_broken_off = reason is None or finish in ("filtered", "failed")
@@ -42,10 +49,7 @@ def read_reply(message: Json, parts: list[Part]) -> Reply:
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
     turn.ran_hosted_tool = reason == "pause_turn" or any(_ran_on_the_server(part.wire) for part in parts)
     turn.repeatable = not turn.ran_hosted_tool
-    reply = Reply([turn], object_at(message, "usage") or None, wire=message)
-    if calls and reason == _DISOWNED:
-        reply.call_error = UpstreamCallError()
-    return reply
+    return turn
 
 
 def _read_call(part: Part, may_be_broken_off: bool) -> Call:
