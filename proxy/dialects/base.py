@@ -241,16 +241,16 @@ class Request(ABC):
 
     # Where the provider stores replies, what it stored may differ from what the client saw. Continuations bridge that.
 
-    def note_keys(self) -> list[str]:
+    def continuation_keys(self) -> list[str]:
         return []
 
-    def resumed(self, notes: Continuations) -> Self:
+    def resumed(self, continuations: Continuations) -> Self:
         return self
 
-    def notes_on(self, delivery: Delivery) -> Continuations:
+    def continuations_of(self, delivery: Delivery) -> Continuations:
         """What to remember for later requests."""
         return {}
 
-    def spent_notes(self, notes: Continuations) -> list[str]:
+    def spent_continuations(self, continuations: Continuations) -> list[str]:
         """Which of the continuations must not be used again once the provider has accepted this request."""
         return []

@@ -91,7 +91,7 @@ class Gateway:
         request = await _read_request(exchange, dialect)
         if request is None:
             await self._forward(exchange, "POST", exchange.body)
-        elif keys := request.note_keys():
+        elif keys := request.continuation_keys():
             await self._continue(exchange, request, keys)
         else:
             await self._ask(exchange, request.resumed({}))
@@ -101,7 +101,7 @@ class Gateway:
         store, app = self._services.continuations, exchange.app.name
         continuations = await store.load(app, keys)
         request = request.resumed(continuations)
-        spent = request.spent_notes(continuations)
+        spent = request.spent_continuations(continuations)
         if spent:
             await store.forget(app, spent)
         try:

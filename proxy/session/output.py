@@ -64,7 +64,7 @@ class HeldOutput:
         self._is_ending = True
         data = self._stream.finish(delivery) if self._stream else request.write_whole(delivery)
         # The next request may reach another replica the moment that the client has this reply.
-        if continuations := request.notes_on(delivery):
+        if continuations := request.continuations_of(delivery):
             yield Remember(continuations)
         if self._stream:
             yield from self._begin(self._stream)

@@ -151,7 +151,7 @@ class ResponsesRequest(Request):
     def new_stream(self, new_scanner: NewScanner) -> Stream:
         return ResponsesStream(new_scanner, self.model, in_conversation=bool(self._conversation))
 
-    def note_keys(self) -> list[str]:
+    def continuation_keys(self) -> list[str]:
         references = continuity.referenced_ids(self.get("input")) if self._has_own_ids else []
         return [key for key in (self._previous, self._conversation, *references) if key]
 
@@ -159,12 +159,12 @@ class ResponsesRequest(Request):
     def _has_own_ids(self) -> bool:
         return wire.OWN_ID.encode() in bytes(self.fields.get("input", b""))
 
-    def resumed(self, notes: Continuations) -> Self:
-        continuation = notes.get(self._previous) or notes.get(self._conversation)
+    def resumed(self, continuations: Continuations) -> Self:
+        continuation = continuations.get(self._previous) or continuations.get(self._conversation)
         if not continuation and not self._has_own_ids:
             return self
         given = self._input
-        items = continuity.without_own_ids(given, notes)
+        items = continuity.without_own_ids(given, continuations)
         if not continuation:
             return self if items == given else self.replacing(input=items)
         resumed = self.replacing(input=continuity.continued(items, continuation))
@@ -172,7 +172,7 @@ class ResponsesRequest(Request):
             return resumed.replacing(previous_response_id=continuation["response"])
         return resumed
 
-    def notes_on(self, delivery: Delivery) -> Continuations:
+    def continuations_of(self, delivery: Delivery) -> Continuations:
         if self.get("store") is False and not self._conversation:
             return {}
         lists_all_tools = self.offers is not None and not self.offers.open_ended and not self._added_tools
@@ -185,5 +185,5 @@ class ResponsesRequest(Request):
             continuations[self._conversation or text_at(self._shell(delivery), "id")] = continuation
         return continuations
 
-    def spent_notes(self, notes: Continuations) -> list[str]:
-        return [self._conversation] if self._conversation in notes else []
+    def spent_continuations(self, continuations: Continuations) -> list[str]:
+        return [self._conversation] if self._conversation in continuations else []
