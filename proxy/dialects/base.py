@@ -171,6 +171,8 @@ class Request(ABC):
     @property
     def tool_choice(self) -> str:
         """`none`, `auto` or `forced`. A choice that names a tool of the provider's own forces no call for the app."""
+        if "tool_choice" not in self.fields and "function_call" not in self.fields:
+            return "auto"
         return self._choice.mode
 
     @property

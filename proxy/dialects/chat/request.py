@@ -1,7 +1,6 @@
 """A Chat Completions request, its re-prompt, and its whole reply."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 from msgspec import Raw
@@ -49,11 +48,22 @@ def _without_calls(message: Json) -> Json:
     return message
 
 
+def _is_as_sent(reply: Reply, delivery: Delivery) -> bool:
+    """Tells the commonest reply at a glance: one choice, whose calls were right and are labelled as the API says."""
+    if len(reply.turns) > 1:
+        return False
+    turn, ending = reply.turns[0], delivery.endings[0]
+    if turn.reason != "tool_calls" or ending.finish != "calls" or ending.text + ending.sequel != turn.text:
+        return False
+    message: Json = turn.wire
+    return [wire.write_call(item.call) for item in ending.calls] == message.get("tool_calls")
+
+
 class ChatRequest(Request):
     api = "chat"
     path_suffix = "/chat/completions"
 
-    @cached_property
+    @property
     def _legacy(self) -> bool:
         return "functions" in self.fields and not self.get("tools")
 
@@ -134,6 +144,8 @@ class ChatRequest(Request):
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
         first = delivery.attempts[0]
+        if delivery.report is None and not self._legacy and _is_as_sent(first, delivery):
+            return None
         originals = objects(first.wire["choices"]) if first.wire else [{"index": 0, "message": {"role": "assistant"}}]
         choices = [self._write_choice(original, delivery, position) for position, original in enumerate(originals)]
         if delivery.report is None:

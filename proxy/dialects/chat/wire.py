@@ -45,8 +45,7 @@ def is_blank_function(function: Any) -> bool:
 
 
 def _is_blank(entry: Json) -> bool:
-    is_function = (entry.get("type") or "function") == "function"
-    return is_function and is_blank_function(entry.get("function"))
+    return is_blank_function(entry.get("function")) and entry.get("type") in ("function", "", None)
 
 
 def _call_entries(message: Json, text: str) -> list[Json]:

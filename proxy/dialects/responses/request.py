@@ -78,13 +78,15 @@ class ResponsesRequest(Request):
     def wants_json(self) -> bool:
         return object_at(self.get("text"), "format").get("type") in ("json_object", "json_schema")
 
-    @cached_property
+    @property
     def _conversation(self) -> str:
+        if "conversation" not in self.fields:
+            return ""
         conversation = self.get("conversation")
         name = text_at(conversation, "id") if isinstance(conversation, dict) else conversation
         return name if isinstance(name, str) else ""
 
-    @cached_property
+    @property
     def _previous(self) -> str:
         previous = self.get("previous_response_id")
         return previous if isinstance(previous, str) else ""

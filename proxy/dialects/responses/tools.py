@@ -1,9 +1,9 @@
 """The tools of a Responses request: those that it lists, and those that its history has added."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any
 
-from cachetools import FIFOCache
 from msgspec import Raw
 
 from proxy.dialects.envelope import Json, object_at, objects, text_at
@@ -15,7 +15,8 @@ _ADDING_MARKS = tuple(f'"{kind}"'.encode() for kind in _ADDING_ITEMS)
 
 # A provider does not say which tools a stored history has added. So all that can be known is that a response
 # which passed through here has none. To forget one costs only the re-prompt for an unknown tool.
-_without_added_tools: FIFOCache[int, None] = FIFOCache(20_000)
+_without_added_tools: OrderedDict[int, None] = OrderedDict()
+_MAX_REMEMBERED = 20_000
 
 
 @remembered
@@ -67,3 +68,5 @@ def remember_responses(replies: list[Reply], *, may_have_added_tools: bool) -> N
             _without_added_tools.pop(key, None)
         else:
             _without_added_tools[key] = None
+        if len(_without_added_tools) > _MAX_REMEMBERED:
+            _without_added_tools.popitem(last=False)
