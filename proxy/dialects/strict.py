@@ -51,15 +51,12 @@ class Stricter:
         if not self._may_convert(schema):
             return None
         before = dict(self._used)
-        position = SchemaPosition.root(schema)
         try:
-            strict = self._body(schema.root, position, 0)
+            strict = self._body(schema.root, SchemaPosition.root(schema), 0)
             self._count_tool()
         except _NoStrictForm:
             self._used = before
             return None
-        finally:
-            position.release()
         return strict
 
     def _may_convert(self, schema: Schema) -> bool:

@@ -38,12 +38,15 @@ class Names:
         """The tool, if exactly one fits, and the repairs that it took. Similar is not the same."""
         if (namespace, name) in self._tools:
             return (namespace, name), []
-        spelled = self._without_tokens(name)
-        if len(spelled) > MAX_NAME_LENGTH:
-            return None, []
         # OpenAI gives a deferred or added tool its own name for a namespace.
         if namespace and namespace == name and not self._by_fold.get(fold_tool_name(qualified(namespace, name))):
             return self.resolve(name)
+        return self._respelt(name, namespace)
+
+    def _respelt(self, name: str, namespace: str) -> tuple[tuple[str, str] | None, list[Repair]]:
+        spelled = self._without_tokens(name)
+        if len(spelled) > MAX_NAME_LENGTH:
+            return None, []
         repairs = []
         if spelled != name:
             repairs.append(Repair("name-control-token", "name"))
