@@ -60,4 +60,6 @@ def _call(row: Row[Any]) -> dict[str, Any]:
         "faults": json.loads(row.faults),
         "repairs": json.loads(row.repairs),
         "arguments": row.arguments and json.loads(row.arguments),
+        "changed": [],
+        **json.loads(row.details or "{}"),
     }

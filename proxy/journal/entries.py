@@ -39,3 +39,5 @@ class JournalEntry:
     counted_as: tuple[str, str]
     arguments: str | None = None
     schema: bytes | None = None
+    details: str | None = None
+    """A JSON object."""

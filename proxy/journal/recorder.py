@@ -24,6 +24,8 @@ class JournalRecorder(Listener):
         if event.origin.journal == "off":
             return
         entry, first = self._entry(event), event.tries[0]
+        if event.changed:
+            entry.details = json.dumps({"changed": list(map(printable, event.changed))})
         if event.origin.journal == "values":
             entry.arguments = json.dumps(list(map(_with_values, event.tries)))
             # With its schema, a rejected call can be checked again under another policy.

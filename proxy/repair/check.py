@@ -52,7 +52,9 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
     if not findings and not untyped:
         return Verdict(arguments, unreadable=contract.unreadable)
     verdict = _verdict(arguments, findings, contract)
-    if not verdict.faults:
+    if verdict.faults:
+        verdict.mended = dump(value)
+    else:
         verdict.arguments = dump(value)
     return verdict
 

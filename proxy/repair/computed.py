@@ -35,22 +35,22 @@ def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Ite
 
 
 def broken_rules(arguments: dict[str, Any], contract: Contract, *, otherwise_valid: bool) -> Iterator[Fault]:
-    for rule in contract.policy.rules:
+    for position, rule in enumerate(contract.policy.rules):
         message = rule.message or rule.check
         try:
             if rule.expression.evaluate(arguments, contract.policy.zone) is not True:
-                yield _fault(rule, message)
+                yield _fault(rule, position, message)
         except FieldAbsent:
             continue
         except EvaluationFailed as error:
             # With a wrong type elsewhere that fault says it all. Without one, an unproven rule must not pass.
             if otherwise_valid:
-                yield _fault(rule, f"{message} (could not be evaluated: {error})")
+                yield _fault(rule, position, f"{message} (could not be evaluated: {error})")
 
 
-def _fault(rule: Rule, message: str) -> Fault:
+def _fault(rule: Rule, position: int, message: str) -> Fault:
     path = tuple(rule.field.split(".")) if rule.field else ()
-    return Fault("rule", "rule", path, message)
+    return Fault("rule", "rule", path, message, rule=position)
 
 
 def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[Repair]:

@@ -45,7 +45,8 @@ class Contract:
         self.policy = spec.policy
         self.unknown_keys = self.policy.unknown_keys or spec.unknown_keys
         opened = self.unknown_keys == "keep"
-        offered = Schema(json.loads(spec.schema, parse_float=Number), opened=opened)
+        # An app that validates with this schema refuses every such list, so it takes a registration to let one in.
+        offered = Schema(json.loads(spec.schema, parse_float=Number), opened=opened, list_enums=spec.tool is not None)
         self.registered = Schema(spec.tool.parameters, opened=opened) if spec.tool else None
         schemas = [offered, self.registered] if self.registered else [offered]
         self.root = SchemaPosition.root(*schemas)

@@ -7,12 +7,16 @@ from proxy.repair.findings import Fault
 from proxy.repair.wording import Language, sentence
 from tool_registry.values import pointer
 
+_QUESTIONS = ("changed", "left-out", "added")
 _MAX_LINES = 30
 _MAX_CHARACTERS = 6000
 
 
 def describe(fault: Fault, language: Language = "en") -> str:
-    text = sentence(fault.code, language, excerpt(fault.detail, 2000) or "-" * (fault.code == "extra"))
+    detail = excerpt(fault.detail, 2000)
+    if fault.code == "extra" and not detail:
+        detail = "-"
+    text = sentence(fault.code, language, detail)
     return text if fault.sent is None else text + sentence("sent", language, fault.sent)
 
 
@@ -29,11 +33,28 @@ class Feedback:
         return sentence(code, self.language, detail)
 
     def rejection(self, faults: list[Fault]) -> str:
+        """A change that the model may stand by is a question, and not a fault to fix."""
+        questions = [fault for fault in faults if fault.code in _QUESTIONS]
+        wrong = [fault for fault in faults if fault.code not in _QUESTIONS]
+        parts = []
+        if wrong:
+            parts.append(self._frame(wrong).replace("{errors}", self._list(wrong)))
+        if questions:
+            parts.append(self.say("changes-template").replace("{errors}", self._list(questions)))
+        return "\n".join(parts)
+
+    def _frame(self, faults: list[Fault]) -> str:
+        if self.template:
+            return self.template
+        concerns_arguments = any(fault.kind != "choice" for fault in faults)
+        return self.say("template" if concerns_arguments else "choice-template")
+
+    def _list(self, faults: list[Fault]) -> str:
         lines: list[str] = []
         for fault in faults[:_MAX_LINES]:
             if sum(map(len, lines)) < _MAX_CHARACTERS:
-                lines.append(f"- {path_of(fault)}: " if fault.path else "- ")
-                lines[-1] += describe(fault, self.language)
+                place = f"{path_of(fault)}: " if fault.path else ""
+                lines.append(f"- {place}{describe(fault, self.language)}")
         if len(faults) > len(lines):
             lines.append("- " + self.say("more", str(len(faults) - len(lines))))
-        return (self.template or self.say("template")).replace("{errors}", "\n".join(lines))
+        return "\n".join(lines)

@@ -6,7 +6,20 @@ from typing import Any, Literal, NamedTuple, Self
 from tool_registry.values import Path
 
 Kind = Literal[
-    "syntax", "type", "enum", "name", "structure", "missing", "extra", "range", "format", "rule", "truncated", "leaked"
+    "syntax",
+    "type",
+    "enum",
+    "name",
+    "structure",
+    "missing",
+    "extra",
+    "range",
+    "format",
+    "rule",
+    "truncated",
+    "leaked",
+    "changed",
+    "choice",
 ]
 Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid"]
 
@@ -25,7 +38,7 @@ class Repair(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """`code` picks the wording, and `detail` fills it in from the schema. Only `path` and `sent` hold values."""
+    """`code` picks the wording, and `detail` fills it in. `path`, `detail` and `sent` may hold the model's values."""
 
     kind: Kind
     code: str
@@ -33,6 +46,8 @@ class Fault(NamedTuple):
     detail: str = ""
     sent: str | None = None
     field: str = ""
+    rule: int | None = None
+    """The position of the broken rule in its policy."""
 
 
 Findings = list[Repair | Fault]
@@ -81,6 +96,8 @@ class Verdict:
     """Why some or all of the schema was not applied."""
     checked: bool = True
     """False if no schema was applied, because there is none that is ours to apply."""
+    mended: str | None = None
+    """Where faults remain in arguments that could be read: those arguments, with their sure repairs."""
 
     @classmethod
     def unchecked(cls, arguments: str) -> Self:

@@ -11,6 +11,22 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "If you lack a value, ask the user; don't invent it.",
         "此调用无效，未被执行：\n{errors}\n不要改变用户的意图，只修正参数。如果缺少某个值，请询问用户，不要编造。",
     ),
+    "changes-template": (
+        "This call was not run. It changes what was not wrong in your earlier call:\n{errors}\n"
+        "If you mean that, send this call again exactly as it is. If not, send it with the earlier values. "
+        "If you mean both calls, send both together.",
+        "此调用未被执行。它改动了你之前的调用中没有错误的部分：\n{errors}\n"
+        "如果你确实要这样改，请原样再发送一次；否则请使用之前的值。如果两个调用都需要，请一起发送。",
+    ),
+    "choice-template": (
+        "Nothing was run:\n{errors}\nDo not change the user's intent.",
+        "没有执行任何调用：\n{errors}\n不要改变用户的意图。",
+    ),
+    "unconfirmed-question": (
+        "Your reply has a tool call written in its text. Nothing was run. "
+        "If you meant this call, send it alone, with no other text. If not, say so.",
+        "你的回复正文中写有一个工具调用，它未被执行。如果你确实要发起此调用，请单独发送它，不要附带其他文字；如果不是，请说明。",
+    ),
     "accepted": (
         "This call is valid. It has not run yet, and need not be sent again.",
         "此调用有效，尚未执行，无需再次发送。",
@@ -64,6 +80,19 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "could be text or a JSON value; send the call with JSON arguments",
         "既可能是文本也可能是 JSON 值；请用 JSON 参数发送调用",
     ),
+    "changed": ("was {detail}", "之前为 {detail}"),
+    "left-out": ("was {detail}, and is now left out", "之前为 {detail}，现在被省略"),
+    "added": ("was not there", "之前没有此字段"),
+    "must-stay": ("had no fault, and must stay {detail}", "之前没有错误，必须保持为 {detail}"),
+    "must-stay-out": ("was not in your earlier call, and must not be added", "之前的调用中没有此字段，不能添加"),
+    "not-chosen": ("this request allows only these tools: {detail}", "此请求只允许这些工具：{detail}"),
+    "no-calls": ("this request allows no tool call; answer in words", "此请求不允许调用工具；请用文字回答"),
+    "no-call": ("this request needs a tool call, and the reply has none", "此请求需要调用工具，但回复中没有调用"),
+    "one-call": (
+        "this request allows one call at a time; send only the one that should run first",
+        "此请求每次只允许一个调用；请只发送应最先执行的那个",
+    ),
+    "unconfirmed": ("the call was written in the text, beside other words", "调用写在正文中，且伴有其他文字"),
     "undefined": ("undefined is not a JSON value", "undefined 不是 JSON 值"),
     "syntax": (
         "not valid JSON at character {detail}; write literal values, not expressions",

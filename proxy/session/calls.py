@@ -1,12 +1,16 @@
 """A call with its verdict, a turn of such calls, and one call's history over the attempts."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from proxy.dialects.neutral import Turn
 from proxy.dialects.offers import OfferedTool
 from proxy.repair.contract import ToolSpec
+from proxy.repair.differences import Change
 from proxy.repair.findings import Call, Fault, Outcome, Verdict
 from tool_registry.tool import Mode, Policy
+from tool_registry.values import Path, identity
 
 _NO_POLICY = Policy()
 
@@ -40,6 +44,17 @@ class CheckedCall:
         """Whether this is no call, but marks a reply that was wrong as a whole and may have held any calls."""
         return self.call.fault is not None and not self.call.leaked
 
+    @property
+    def is_ruled_out(self) -> bool:
+        """Whether `tool_choice` forbids it, so that no arguments could put it right."""
+        return any(fault.code in ("not-chosen", "no-calls") for fault in self.verdict.faults)
+
+    def has_tool_of(self, other: "CheckedCall") -> bool:
+        return self.tool == other.tool and self.name == other.name
+
+    def with_fault(self, fault: Fault) -> "CheckedCall":
+        return self.with_faults([*self.verdict.faults, fault])
+
     def with_faults(self, faults: list[Fault]) -> "CheckedCall":
         return replace(self, verdict=replace(self.verdict, faults=faults))
 
@@ -47,7 +62,7 @@ class CheckedCall:
         is_repaired = self.mode == "enforce" and self.verdict.repairs and not self.verdict.faults
         if not is_repaired:
             return self.call
-        namespace = self.tool.namespace if self.tool else self.call.namespace
+        namespace = self.tool.namespace if self.tool and self.tool.namespace else self.call.namespace
         return replace(self.call, name=self.name, namespace=namespace, arguments=self.verdict.arguments)
 
 
@@ -60,27 +75,71 @@ class CheckedTurn:
     calls: list[CheckedCall]
     hit_limit: bool = False
     observed: tuple[CheckedCall, ...] = ()
+    is_doubted: bool = False
+    """Its calls are markup beside prose, which the model may only have quoted."""
+
+
+class Changed(NamedTuple):
+    """A field that had no fault, and that the model changed and stood by. `field` is the path with no values in it."""
+
+    path: Path
+    field: str
 
 
 @dataclass(eq=False, slots=True)
 class CallHistory:
     """One call that the model wants to make, and each of its tries at it."""
 
-    tries: list[CheckedCall] = field(default_factory=list)
-    from_first_turn: bool = False
+    tries: list[CheckedCall]
+    turns: set[int]
+    """The replies that it came in, counted from 0."""
+    baseline: CheckedCall = field(init=False)
+    """The try whose faultless fields must stay."""
+    told: set[tuple[Path, Hashable]] = field(default_factory=set)
+    """The changes to those fields that the model has been asked about."""
+    changed: list[Changed] = field(default_factory=list)
     attempts: int = 1
     outcome: Outcome | None = None
+
+    def __post_init__(self) -> None:
+        self.baseline = self.tries[0]
 
     @property
     def last(self) -> CheckedCall:
         return self.tries[-1]
 
     @property
-    def tool(self) -> OfferedTool | None:
-        """The tool that a correction must call. None if any may do."""
-        first = self.tries[0]
-        return None if first.stands_for_reply else first.tool
+    def from_first_turn(self) -> bool:
+        return 0 in self.turns
+
+    @property
+    def was_held(self) -> bool:
+        """Whether it was accepted in an earlier reply than the last that it came in."""
+        if len(self.turns) > len(self.tries):
+            return True
+        return any(item.passes for item in self.tries[:-1])
+
+    @property
+    def takes_any_tool(self) -> bool:
+        baseline = self.baseline
+        return not baseline.passes and (baseline.tool is None or baseline.stands_for_reply or baseline.is_ruled_out)
 
     @property
     def outcome_if_delivered(self) -> Outcome:
-        return self.last.verdict.outcome if self.attempts == 1 else "reprompted"
+        return self.last.verdict.outcome if self.attempts == 1 and len(self.tries) == 1 else "reprompted"
+
+    def was_told(self, change: Change) -> bool:
+        return (change.path, identity(change.now)) in self.told
+
+    def question(self, item: CheckedCall, changes: list[Change]) -> None:
+        self.tries.append(item)
+        self.told = {(change.path, identity(change.now)) for change in changes}
+
+    def accept(self, item: CheckedCall, changed: list[Changed]) -> None:
+        """Takes the try as the model's word, though it may still have faults of its own."""
+        self.tries.append(item)
+        self.changed += changed
+        was_read = item.verdict.mended is not None or not any(f.kind != "choice" for f in item.verdict.faults)
+        if was_read or self.baseline.stands_for_reply:
+            self.baseline = item
+            self.told = set()

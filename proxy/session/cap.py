@@ -5,6 +5,7 @@ from proxy.errors import ProxyError
 from proxy.repair.excerpts import excerpt
 from proxy.repair.feedback import describe, path_of
 from proxy.repair.findings import Call
+from proxy.session.calls import CallHistory, CheckedCall
 from proxy.session.choice import ChoiceState, calls_of
 from proxy.session.commands import Steps
 from proxy.session.verdicts import check_calls
@@ -18,11 +19,13 @@ _MAX_LISTED_FAULTS = 50
 def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
     """Raises ProxyError where the app gets an error."""
     context, text = choice.context, choice.first.text
+    if choice.first.is_doubted:
+        return choice.first_reply_as_text()
     ending = _wanted_ending(choice)
     if stopped := _stopped_by_upstream(choice, ending):
         return stopped
-    if ending == "passthrough" and all(history.last.call.name for history in choice.rejected):
-        return FinalChoice(text, calls_of(choice.histories), "calls")
+    if ending == "passthrough" and (going := _to_pass_through(choice)):
+        return FinalChoice(text, calls_of(going), "calls")
     if ending == "auto" and (fallback := (yield from _fallback_call(choice))):
         return FinalChoice(text, [Delivered(fallback)], "calls")
     if ending == "error" or (ending == "auto" and context.forces_a_call):
@@ -39,11 +42,30 @@ def _wanted_ending(choice: ChoiceState) -> OnExhausted:
 
 
 def _stopped_by_upstream(choice: ChoiceState, ending: OnExhausted) -> FinalChoice | None:
-    if choice.latest.turn.finish == "filtered":
-        return FinalChoice(choice.first.text, [], "filtered")
+    finish = choice.latest.turn.finish
+    if finish in ("filtered", "failed"):
+        return FinalChoice(choice.first.text, [], finish)
     if choice.latest.hit_limit and (choice.was_cut_twice or ending != "error"):
         return FinalChoice(choice.first.text, [], "limit")
     return None
+
+
+def _to_pass_through(choice: ChoiceState) -> list[CallHistory]:
+    """Empty if a call among them is one that the app could not tell to be wrong."""
+    latest = len(choice.turns) - 1
+    going = [history for history in choice.histories if history.from_first_turn or latest in history.turns]
+    if len(going) > 1 and not choice.context.request.allows_parallel_calls:
+        return []
+    return going if all(history.last.passes or _is_plainly_bad(history.last) for history in going) else []
+
+
+def _is_plainly_bad(item: CheckedCall) -> bool:
+    faults = item.verdict.faults
+    if not item.call.name or item.is_ruled_out:
+        return False
+    if any(fault.code in ("unconfirmed", "must-stay", "must-stay-out") for fault in faults):
+        return False
+    return any(fault.kind != "changed" for fault in faults)
 
 
 def _fallback_call(choice: ChoiceState) -> Steps[Call | None]:

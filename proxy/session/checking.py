@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from proxy.dialects.neutral import Reply, Turn, UpstreamCallError, new_id
 from proxy.dialects.usage import output_tokens
 from proxy.repair.excerpts import excerpt
-from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_MANY, Call
-from proxy.repair.leaks.recovery import Leak
+from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_MANY, Call, Fault, Verdict
+from proxy.repair.leaks.recovery import Leak, Standing
+from proxy.session.call_limit import within_call_limit
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext
 from proxy.session.leaked import find_leak
 from proxy.session.verdicts import check_calls
+
+UNCONFIRMED = Fault("leaked", "unconfirmed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,15 +32,23 @@ class ReplyChecker:
     def _check_turn(self, turn: Turn) -> Steps[CheckedTurn]:
         leak = yield from self._leak_in(turn)
         checked = yield from self._check_calls(leak.calls if leak else turn.calls)
-        hit_limit = bool(checked) and not checked[-1].call.opaque and self._is_at_limit(turn)
-        if hit_limit:
+        if not checked:
+            return CheckedTurn(turn, turn.text, self._missing_call(turn))
+        hit_limit = not checked[-1].call.opaque and self._is_at_limit(turn)
+        if hit_limit or _may_be_cut_at_once(checked[-1], turn):
             checked[-1] = _as_cut_off(checked[-1])
+        checked = within_call_limit(checked, self.context.request)
         if leak is None:
             return CheckedTurn(turn, turn.text, checked, hit_limit)
-        if all(item.mode == "enforce" for item in checked):
-            return CheckedTurn(turn, leak.text, checked, hit_limit)
-        observed = tuple(replace(item, mode="shadow") for item in checked if item.mode != "off")
-        return CheckedTurn(turn, turn.text, [], observed=observed)
+        return _turn_with_leak(turn, leak, checked, hit_limit)
+
+    def _missing_call(self, turn: Turn) -> list[CheckedCall]:
+        """A stand-in for the call that a first reply owes under a forced choice."""
+        owes_a_call = self.context.forces_a_call and self.context.settings.mode == "enforce"
+        if self.is_retry or not owes_a_call or turn.finish != "stop" or turn.ran_hosted_tool or not turn.repeatable:
+            return []
+        fault = Fault("choice", "no-call")
+        return [CheckedCall(Call("", "", new_id(), fault=fault), Verdict("", faults=[fault]), "enforce")]
 
     def _leak_in(self, turn: Turn) -> Steps[Leak | None]:
         if turn.calls or not turn.may_leak:
@@ -52,7 +63,7 @@ class ReplyChecker:
             calls = [_stand_in(calls, error)]
         checked = yield from check_calls(calls, self.context, is_retry=self.is_retry)
         if error and all(item.passes for item in checked):
-            return [item.with_faults([*item.verdict.faults, error.fault]) for item in checked]
+            return [item.with_fault(error.fault) for item in checked]
         return checked
 
     def _with_refused_calls(self, calls: list[Call]) -> Steps[tuple[list[Call], UpstreamCallError | None]]:
@@ -62,7 +73,9 @@ class ReplyChecker:
             return calls, error
         bare = self.context.settings.recover_calls == "all"
         leak = yield from find_leak(error.generation, self.context, bare=bare)
-        return (leak.calls, None) if leak else ([], error)
+        if leak and leak.standing is Standing.ALONE:
+            return leak.calls, None
+        return [], error
 
     def _is_at_limit(self, turn: Turn) -> bool:
         if turn.finish == "limit":
@@ -70,6 +83,24 @@ class ReplyChecker:
         # Some servers close the JSON that the limit cut, and report an ordinary finish.
         limit = self.context.request.token_limit
         return limit is not None and output_tokens(self.reply.usage) >= limit * len(self.reply.turns)
+
+
+def _turn_with_leak(turn: Turn, leak: Leak, checked: list[CheckedCall], hit_limit: bool) -> CheckedTurn:
+    is_doubted = leak.standing is not Standing.ALONE
+    if is_doubted:
+        checked = [item.with_fault(UNCONFIRMED) for item in checked]
+    if all(item.mode == "enforce" for item in checked):
+        return CheckedTurn(turn, leak.text, checked, hit_limit, is_doubted=is_doubted)
+    observed = tuple(replace(item, mode="shadow") for item in checked if item.mode != "off")
+    return CheckedTurn(turn, turn.text, [], observed=observed)
+
+
+def _may_be_cut_at_once(item: CheckedCall, turn: Turn) -> bool:
+    """No arguments at all mean `{}` only in a reply that came to a proper end."""
+    ended_properly = turn.finish in ("stop", "calls") and turn.finish_was_stated
+    if ended_properly or item.call.opaque or item.stands_for_reply:
+        return False
+    return item.call.arguments.strip() in ("", "null")
 
 
 def _stand_in(calls: list[Call], error: UpstreamCallError) -> Call:
@@ -81,4 +112,4 @@ def _stand_in(calls: list[Call], error: UpstreamCallError) -> Call:
 def _as_cut_off(item: CheckedCall) -> CheckedCall:
     if any(fault.code == CUT_OFF.code for fault in item.verdict.faults):
         return item
-    return item.with_faults([CUT_OFF])
+    return replace(item, verdict=replace(item.verdict, faults=[CUT_OFF], mended=None))

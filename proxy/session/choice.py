@@ -6,9 +6,13 @@ from proxy.dialects.base import Request
 from proxy.dialects.neutral import Delivered, FinalChoice, new_id
 from proxy.repair.findings import Fault, Outcome
 from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
+from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
-from proxy.session.pairing import Ambiguous, pair, without_repeats
+from proxy.session.corrections import add_try
+from proxy.session.pairing import Pair, pair_calls
 from proxy.session.reprompt import reprompt
+from proxy.session.verdicts import size_of
+from tool_registry.budget import OverBudget
 
 
 class ChoiceState:
@@ -17,13 +21,13 @@ class ChoiceState:
     def __init__(self, context: RequestContext, first: CheckedTurn) -> None:
         self.context = context
         self.turns = [first]
-        self.histories = [CallHistory([item], from_first_turn=True) for item in first.calls]
+        self.histories = [CallHistory([item], {0}) for item in first.calls]
         self.final: FinalChoice | None = None
         self.retries = 0
         self._request = context.request
         self._remarks: dict[CheckedCall, str] = {}
         if not self.rejected:
-            self._deliver()
+            self._deliver(self.histories)
 
     @property
     def first(self) -> CheckedTurn:
@@ -64,13 +68,18 @@ class ChoiceState:
             history.attempts = self.retries + 1
         return self._request
 
-    def take(self, retry: CheckedTurn) -> None:
+    def take(self, retry: CheckedTurn) -> Steps[None]:
         self.turns.append(retry)
         self._remarks = {}
         if retry.calls:
-            self._take_calls(retry)
+            yield from self._take_calls(retry)
+        elif self.first.is_doubted:
+            self.end(self.first_reply_as_text(), "withdrawn")
         elif retry.text.strip() and not self.context.forces_a_call:
             self.end(FinalChoice(self.first.text, [], retry.turn.finish, addition=retry.text), "withdrawn")
+
+    def first_reply_as_text(self) -> FinalChoice:
+        return FinalChoice(self.first.turn.text, [], self.first.turn.finish)
 
     def end(self, final: FinalChoice, outcome: Outcome) -> None:
         """Ends without the calls going out as they should."""
@@ -80,31 +89,67 @@ class ChoiceState:
             went_out = history.last.passes and history.tries[0].call in replaced
             history.outcome = history.outcome_if_delivered if went_out else outcome
 
-    def _take_calls(self, retry: CheckedTurn) -> None:
-        accepted = [history.last for history in self.histories if history.last.passes]
-        fresh = without_repeats(retry.calls, accepted)
-        try:
-            pairs = pair(fresh, accepted, self.rejected)
-        except Ambiguous:
-            self._remarks = dict.fromkeys(fresh, "ambiguous")
+    def _take_calls(self, retry: CheckedTurn) -> Steps[None]:
+        pairs = yield from self._pair(retry.calls)
+        if self.first.is_doubted and not _stands_by_its_calls(pairs):
+            self.end(self.first_reply_as_text(), "withdrawn")
             return
-        self._remarks = {item: "accepted" for item in retry.calls if item not in pairs}
-        for item, history in pairs.items():
-            if history is None:
-                history = CallHistory(attempts=self.retries + 1)
-                self.histories.append(history)
-            history.tries.append(item)
-        if pairs and all(item.passes for item in pairs) and not retry.hit_limit:
-            self._deliver()
+        if pairs is None:
+            self._remarks = dict.fromkeys(retry.calls, "ambiguous")
+            return
+        named = []
+        for item, pair in zip(retry.calls, pairs, strict=True):
+            named.append((yield from self._add(item, pair)))
+        # A call is answered as it now stands, unless it only repeats one that was accepted.
+        judged = [h.last if h.last.call is item.call else item for item, h in zip(retry.calls, named, strict=True)]
+        self.turns[-1] = replace(retry, calls=judged)
+        if going := self._ready_to_go(named):
+            self._deliver(going)
 
-    def _deliver(self) -> None:
+    def _pair(self, calls: list[CheckedCall]) -> Steps[list[Pair] | None]:
+        tries = [*calls, *(item for history in self.histories for item in history.tries)]
+        try:
+            return (yield from within_budget(size_of(tries), pair_calls, calls, self.histories))
+        except OverBudget:
+            return None
+
+    def _add(self, item: CheckedCall, pair: Pair) -> Steps[CallHistory]:
+        turn = len(self.turns) - 1
+        if pair.history is None:
+            self.histories.append(CallHistory([item], {turn}, attempts=self.retries + 1))
+            return self.histories[-1]
+        history = self.histories[pair.history]
+        history.turns.add(turn)
+        if not (pair.is_repeat and history.last.passes):
+            yield from add_try(history, item, pair)
+        return history
+
+    def _ready_to_go(self, named: list[CallHistory]) -> list[CallHistory]:
+        """The latest word wins: the retry's calls, and those held calls whose partners have all been corrected."""
+        if self.latest.hit_limit or not all(history.last.passes for history in named):
+            return []
+        rejected = self.rejected
+        for history in named:
+            partners = [other for other in rejected if other.turns & history.turns]
+            # To send a held call again does not correct the call that it waits for.
+            if history.was_held and not all(other.last.is_ruled_out for other in partners):
+                return []
+        blocked = {turn for history in rejected for turn in history.turns}
+        return [h for h in self.histories if h in named or (h.last.passes and not h.turns & blocked)]
+
+    def _deliver(self, going: list[CallHistory]) -> None:
         for history in self.histories:
-            history.outcome = history.outcome_if_delivered if history.last.passes else "withdrawn"
-        calls = calls_of([history for history in self.histories if history.last.passes])
+            history.outcome = history.outcome_if_delivered if history in going else "withdrawn"
         finish = self.latest.turn.finish
-        if calls and finish == "stop":
+        if going and finish == "stop":
             finish = "calls"
-        self.final = FinalChoice(self.first.text, calls, finish)
+        self.final = FinalChoice(self.first.text, calls_of(going), finish)
+
+
+def _stands_by_its_calls(pairs: list[Pair] | None) -> bool:
+    if pairs is None:
+        return False
+    return all(pair.history is not None and not pair.difference.changed for pair in pairs)
 
 
 def calls_of(histories: list[CallHistory]) -> list[Delivered]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import NewScanner, Request
 from proxy.dialects.offers import OfferedTool, OfferedTools
 from proxy.repair.contract import ToolSpec
 from proxy.repair.feedback import Feedback
+from proxy.repair.history import History
 from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import qualified
 from tool_registry.apps import Registration
@@ -56,6 +58,10 @@ class RequestContext:
     @property
     def feedback(self) -> Feedback:
         return Feedback(self.settings.language, self.settings.feedback_template)
+
+    @cached_property
+    def history(self) -> History:
+        return self.request.read_history()
 
     def registration_of(self, tool: OfferedTool) -> Registration | None:
         return self.registered.get(qualified(tool.namespace, tool.name)) or self.registered.get(tool.name)

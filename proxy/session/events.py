@@ -60,6 +60,8 @@ class CallEnded:
     outcome: Outcome
     attempts: int
     cost: Cost
+    changed: tuple[str, ...] = ()
+    """The fields that had no fault, and that the model changed and stood by."""
 
     @cached_property
     def findings(self) -> list[Finding]:

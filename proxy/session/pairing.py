@@ -1,81 +1,175 @@
-"""Says which call of a retry corrects which rejected call."""
+"""Says which earlier call each call of a retry is another try at. It reads values, so it runs under a budget."""
 
-from collections import Counter
-from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-from proxy.dialects.offers import OfferedTool
-from proxy.repair.lenient import Unreadable, read_json
+from proxy.repair.check import check
+from proxy.repair.differences import Change, Difference, difference, with_kept_fields
+from proxy.repair.statements import Statement, statement_of
 from proxy.session.calls import CallHistory, CheckedCall
-from tool_registry.values import identity
+from tool_registry.budget import tick
+from tool_registry.spelling import fold_tool_name
+from tool_registry.values import UNDEFINED, dump
 
-_MAX_COMPARED = 64 * 1024
-
-Pairs = dict[CheckedCall, CallHistory | None]
-"""The calls that count, each with the history that it continues, or None if it is new."""
-
-
-class Ambiguous(Exception):
-    """The retry has more calls than places for them."""
+_OPAQUE_INPUTS = ("custom", "input", "operation", "action")
 
 
-def without_repeats(calls: list[CheckedCall], accepted: list[CheckedCall]) -> list[CheckedCall]:
-    known = {_content(item, text) for item in accepted for text in (item.call.arguments, item.verdict.arguments)}
-    return [item for item in calls if _content(item, item.verdict.arguments) not in known]
+@dataclass(frozen=True)
+class Pair:
+    """`history` is a position among the histories, or None for a call that is new."""
+
+    history: int | None
+    difference: Difference
+    is_repeat: bool = False
+    """The call only says again what an accepted one said."""
+    merged: str | None = None
+    """The arguments with the faultless fields that the call left out."""
+    knows_all_fields: bool = True
 
 
-def pair(calls: list[CheckedCall], accepted: list[CheckedCall], rejected: list[CallHistory]) -> Pairs:
-    free = list(rejected)
-    pairs: Pairs = {}
-    for item in calls:
-        history = _take(free, item.tool) if item.tool else None
-        if history and _rewords(item, history.last, accepted):
-            raise Ambiguous
-        if history:
-            pairs[item] = history
-    taken = {(item.tool, item.name) for item in accepted}
-    served = Counter(item.tool for item in pairs)
-    others = [item for item in calls if item not in pairs]
-    # A place for any tool goes first to a tool that has no accepted call.
-    for item in sorted(others, key=lambda item: (item.tool, item.name) in taken):
-        history = _take(free, None)
-        if history is None and free and not item.tool and not item.passes:
-            history = free.pop(0)  # Still wrong, so it stays the same failed call.
-        if history or (item.tool, item.name) not in taken:
-            pairs[item] = history
-            served[item.tool] += 1
-        elif served[item.tool]:
-            raise Ambiguous
-    return pairs
+class _Candidate(NamedTuple):
+    position: int
+    history: CallHistory
+    earlier: Statement
+    difference: Difference
+
+    @property
+    def was_accepted(self) -> bool:
+        return self.history.baseline.passes
+
+    @property
+    def news(self) -> list[Change]:
+        """What the call would change in it, and the model has not been told of."""
+        changes = self.difference.changed + self.difference.added if self.was_accepted else self.difference.changed
+        return [change for change in changes if not self.history.was_told(change)]
+
+    @property
+    def distance(self) -> tuple[int, int]:
+        return len(self.news), -len(self.difference.agreed)
 
 
-def _take(free: list[CallHistory], tool: OfferedTool | None) -> CallHistory | None:
-    for history in free:
-        if history.tool == tool:
-            free.remove(history)
-            return history
-    return None
+def pair_calls(calls: list[CheckedCall], histories: list[CallHistory]) -> list[Pair] | None:
+    """A pair for each call. None if the retry has two readings, such as two calls for one that was rejected."""
+    return _Pairing(calls, histories).pairs()
 
 
-def _content(item: CheckedCall, arguments: str) -> Hashable:
-    if item.call.opaque:
-        return item.name, repr([item.call.wire.get(key) for key in ("custom", "input", "operation", "action")])
-    members = _members(arguments)
-    return item.tool, item.name, frozenset(members.items()) or arguments
+class _Pairing:
+    def __init__(self, calls: list[CheckedCall], histories: list[CallHistory]) -> None:
+        self._histories = histories
+        self._holds_calls = any(history.last.passes for history in histories)
+        self._earlier = [_statement(history.baseline) for history in histories]
+        self._said = {item: _statement(item) for item in calls}
+        self._pairs: dict[CheckedCall, Pair] = {}
+        self._taken: dict[int, CheckedCall] = {}
+
+    def pairs(self) -> list[Pair] | None:
+        candidates = {item: self._candidates(item) for item in self._said}
+        for item, found in candidates.items():
+            self._pair_if_repeat(item, found)
+        nearest = {item: self._nearest(item, found) for item, found in candidates.items() if item not in self._pairs}
+        for item in sorted(nearest, key=lambda item: nearest[item][0].distance if nearest[item] else (0, 0)):
+            if not self._pair(item, nearest[item], candidates[item]):
+                return None
+        return [self._pairs[item] for item in self._said]
+
+    def _candidates(self, item: CheckedCall) -> list[_Candidate]:
+        found = []
+        for position, history in enumerate(self._histories):
+            tick()
+            earlier = self._earlier[position]
+            if history.takes_any_tool and self._may_replace(item, history.baseline):
+                earlier = _statement_for(history.baseline, item)
+            elif not item.has_tool_of(history.baseline):
+                continue
+            found.append(_Candidate(position, history, earlier, difference(earlier, self._said[item])))
+        return found
+
+    def _may_replace(self, item: CheckedCall, rejected: CheckedCall) -> bool:
+        """Whether a call to another tool corrects the rejected one. Held calls go out on that, so it takes evidence."""
+        if not self._holds_calls:
+            return True
+        if rejected.is_ruled_out or not rejected.name:
+            return False
+        old, new = fold_tool_name(rejected.name), fold_tool_name(item.name)
+        is_held_tool = any(item.has_tool_of(history.last) for history in self._histories if history.last.passes)
+        if old in new or new in old:
+            return True
+        return is_held_tool and bool(difference(_statement_for(rejected, item), self._said[item]).agreed)
+
+    def _pair_if_repeat(self, item: CheckedCall, candidates: list[_Candidate]) -> None:
+        repeated = [c for c in candidates if c.was_accepted and not (c.difference.changed or c.difference.added)]
+        repeated = [c for c in repeated if item.passes and (c.history.last.passes or not c.difference.left_out)]
+        if repeated:
+            nearest = min(repeated, key=lambda c: (len(c.difference.left_out), c.position in self._taken))
+            self._taken[nearest.position] = item
+            self._pairs[item] = Pair(nearest.position, nearest.difference, is_repeat=True)
+
+    def _nearest(self, item: CheckedCall, candidates: list[_Candidate]) -> list[_Candidate]:
+        """The best, with any that are as good."""
+        open_ones = [c for c in candidates if c.position not in self._taken]
+        accepted = [c for c in open_ones if c.was_accepted]
+        # A rewording of an accepted call must not take a rejected one's place, or it would run twice.
+        eligible = accepted + [c for c in open_ones if not c.was_accepted and all(_sets_apart(c, a) for a in accepted)]
+        same_tool = [c for c in eligible if not c.history.takes_any_tool]
+        if not accepted and same_tool:
+            eligible = same_tool
+        best = min((c.distance for c in eligible), default=None)
+        return [c for c in eligible if c.distance == best]
+
+    def _pair(self, item: CheckedCall, nearest: list[_Candidate], candidates: list[_Candidate]) -> bool:
+        free = [c for c in nearest if c.position not in self._taken]
+        if not free:
+            self._pairs[item] = Pair(None, Difference())
+            return not any(self._is_surplus(item, c) for c in candidates)
+        chosen = free[0]
+        # With two earlier calls to draw the missing fields from, we would be choosing.
+        if any(other.difference.left_out != chosen.difference.left_out for other in free):
+            return False
+        self._taken[chosen.position] = item
+        pair = Pair(chosen.position, chosen.difference, knows_all_fields=chosen.earlier.is_whole)
+        said = self._said[item]
+        if not said.is_whole:
+            pair = replace(pair, difference=replace(pair.difference, left_out=[]))
+        elif chosen.difference.left_out:
+            pair = replace(pair, merged=dump(with_kept_fields(said, chosen.difference.left_out)))
+        self._pairs[item] = pair
+        return True
+
+    def _is_surplus(self, item: CheckedCall, candidate: _Candidate) -> bool:
+        """Whether the call would be a second one made of that earlier call."""
+        if not candidate.history.baseline.name or candidate.history.baseline.stands_for_reply:
+            return False
+        return item.has_tool_of(self._taken.get(candidate.position, candidate.history.baseline))
 
 
-def _rewords(item: CheckedCall, rejected: CheckedCall, accepted: list[CheckedCall]) -> bool:
-    """Whether the call is an accepted one but for optional fields, and changes what was right in the rejected one."""
-    twins = [_members(other.verdict.arguments) for other in accepted if other.tool == item.tool]
-    new, old = _members(item.verdict.arguments), _members(rejected.verdict.arguments)
-    faulty = {fault.path[0] for fault in rejected.verdict.faults if fault.path}
-    if all(new[key] == value for key, value in old.items() if key in new and key not in faulty):
+def _sets_apart(rejected: _Candidate, accepted: _Candidate) -> bool:
+    """Whether the call differs from the accepted one in something that belongs to the rejected one."""
+    changes = accepted.difference.changed + accepted.difference.added
+    changes = [change for change in changes if _loosely(change.was) != _loosely(change.now)]
+    for change in changes:
+        if rejected.earlier.is_within_free(change.path) or rejected.history.was_told(change):
+            return True
+        if any(path[: len(change.path)] == change.path for path in rejected.difference.agreed):
+            return True
+    if rejected.earlier.is_whole:
         return False
-    return any(twin and (twin.items() <= new.items() or new.items() <= twin.items()) for twin in twins)
+    text = _loosely(rejected.history.baseline.call.arguments)
+    written = any(change.now is not UNDEFINED and _loosely(change.now) in text for change in changes)
+    return written or len(changes) > len(accepted.difference.agreed)
 
 
-def _members(arguments: str) -> dict[str, Hashable]:
-    try:
-        value = read_json(arguments)[0] if len(arguments) <= _MAX_COMPARED else None
-    except Unreadable:
-        return {}
-    return {key: identity(item) for key, item in value.items()} if isinstance(value, dict) else {}
+def _loosely(value: Any) -> str:
+    return " ".join((value if isinstance(value, str) else dump(value)).casefold().split())
+
+
+def _statement(item: CheckedCall) -> Statement:
+    if item.call.opaque:
+        return Statement({key: item.call.wire[key] for key in _OPAQUE_INPUTS if key in item.call.wire})
+    return statement_of(item.verdict, item.spec)
+
+
+def _statement_for(rejected: CheckedCall, item: CheckedCall) -> Statement:
+    """What a call to an unknown tool stated, read as a call to the tool that replaces it."""
+    if item.spec is None or rejected.is_ruled_out or rejected.stands_for_reply:
+        return Statement({}, is_whole=False)
+    return statement_of(check(rejected.call.arguments, item.spec, rejected.call.untyped), item.spec)

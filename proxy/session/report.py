@@ -29,12 +29,21 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json]) -
     repairs = [repair for history in enforced for repair in _repairs_of(history)]
     if not repairs and outcomes <= {"valid", "unchecked"}:
         return None
-    return {
+    report = {
         "outcome": next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked"),
         "attempts": attempts,
         "repairs": repairs[:_MAX_LISTED],
         "usage": usage.summed(usages),
     }
+    if changed := [change for history in enforced for change in _changes_of(history)]:
+        report["changed"] = changed[:_MAX_LISTED]
+    return report
+
+
+def _changes_of(history: CallHistory) -> list[Json]:
+    if history.outcome != "reprompted":
+        return []
+    return [{"tool": history.last.name, "path": excerpt(pointer(item.path), 200)} for item in history.changed]
 
 
 def _repairs_of(history: CallHistory) -> list[Json]:

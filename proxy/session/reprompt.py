@@ -26,6 +26,8 @@ def reprompt(
     feedback: Feedback,
 ) -> Request:
     """The request, then the model's turn and a result for each call. A remark names a sentence to say instead."""
+    if latest.is_doubted:
+        return request.followed_by(latest.turn, latest.turn.text, [], feedback.say("unconfirmed-question"))
     answerable = [item for item in latest.calls if item.call.name or item.call.opaque]
     results = [ToolResult(item.call, _for_history(item), _result(item, remarks, feedback)) for item in answerable]
     unanswered = [history.last for history in rejected if history.last not in answerable]
@@ -48,7 +50,7 @@ def _result(item: CheckedCall, remarks: Mapping[CheckedCall, str], feedback: Fee
 
 def _reminder(item: CheckedCall, feedback: Feedback) -> str:
     rejection = feedback.rejection(item.verdict.faults)
-    if not item.name:
+    if not item.name or item.is_ruled_out:
         return rejection
     return f"{feedback.say('outstanding', excerpt(item.name, 64))} {rejection}"
 
@@ -60,7 +62,8 @@ def _for_history(item: CheckedCall) -> Call:
     call = item.as_delivered()
     name = item.tool.name if item.tool else _NOT_IN_A_NAME.sub("_", call.name)[:64]
     is_known_good = item.spec is not None and item.mode == "enforce" and not item.verdict.faults
-    if is_known_good or _is_json_object(call.arguments):
+    is_unreadable = item.spec is not None and item.verdict.mended is None and not item.passes
+    if is_known_good or (not is_unreadable and _is_json_object(call.arguments)):
         return replace(call, name=name)
     return replace(call, name=name, arguments="{}")
 

@@ -24,6 +24,7 @@ from proxy.session.stats import RequestStats
 
 _LIGHT_CHUNK_BYTES = 32 * 1024
 _LIGHT_BODY_BYTES = 256 * 1024
+_LIGHT_REQUEST_BYTES = 2**20
 _READ = Read()
 
 
@@ -57,7 +58,9 @@ class Session:
         attempt = self._attempts[-1]
         if isinstance(event, Data):
             return attempt.stream is not None and len(event.chunk) + attempt.backlog > _LIGHT_CHUNK_BYTES
-        return event is not None and (attempt.is_retry or attempt.size > _LIGHT_BODY_BYTES)
+        # Judging a reply may take the request's history too.
+        is_large = attempt.size > _LIGHT_BODY_BYTES or len(attempt.request.original) > _LIGHT_REQUEST_BYTES
+        return event is not None and (attempt.is_retry or is_large)
 
     @property
     def keeps_client_waiting(self) -> bool:
@@ -120,13 +123,14 @@ class Session:
             request = request.replacing(model=retry_model)
         try:
             reply = yield from self._ask(request, is_retry=True)
-        except NoReply as failure:
-            if failure.head.status not in (400, 413):
+        except (NoReply, StreamFailed, ProxyError) as failure:
+            # A reply that may be mere text is still a good reply, whatever became of our question about it.
+            if not _refuses_the_request(failure) and not choice.first.is_doubted:
                 raise
             yield from self._give_up(choice)
             return
         turns = yield from self._check(reply, is_retry=True)
-        choice.take(turns[0])
+        yield from choice.take(turns[0])
 
     def _ask(self, request: Request, *, is_retry: bool = False) -> Steps[Reply]:
         attempt, output = Attempt(request, is_retry=is_retry), self._output
@@ -182,3 +186,7 @@ class Session:
         finals = [choice.final for choice in self._choices if choice.final]
         report = report_on(histories, self._retries + 1, usages)
         return Delivery(replies, finals, shown_usage(usages, self._context.settings), report)
+
+
+def _refuses_the_request(failure: Exception) -> bool:
+    return isinstance(failure, NoReply) and failure.head.status in (400, 413)

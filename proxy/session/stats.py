@@ -27,7 +27,11 @@ class RequestStats:
         for history in histories:
             own_cost = _with_share(cost, ended_attempts, retried) if history.attempts > 1 else cost
             outcome = _outcome(history, delivered=delivered)
-            calls.append(CallEnded(self._origin, tuple(history.tries), outcome, history.attempts, own_cost))
+            calls.append(
+                CallEnded(
+                    self._origin, tuple(history.tries), outcome, history.attempts, own_cost, _changed(history, outcome)
+                )
+            )
         return Ended(ended_attempts, ChecksEnded(self._origin, self.check_seconds), calls)
 
     def _attempt_ended(self, attempt: Attempt) -> AttemptEnded:
@@ -38,7 +42,7 @@ class RequestStats:
 def _counted_calls(choice: ChoiceState) -> list[CallHistory]:
     """Each call of the first reply counts once."""
     histories = [history for history in choice.histories if history.from_first_turn]
-    histories += [CallHistory([item]) for item in choice.first.observed]
+    histories += [CallHistory([item], {0}) for item in choice.first.observed]
     return [history for history in histories if history.tries[0].mode != "off"]
 
 
@@ -48,6 +52,12 @@ def _outcome(history: CallHistory, *, delivered: bool) -> Outcome:
     if history.outcome is None or not delivered:
         return "exhausted"
     return history.outcome
+
+
+def _changed(history: CallHistory, outcome: Outcome) -> tuple[str, ...]:
+    if outcome != "reprompted":
+        return ()
+    return tuple(dict.fromkeys(changed.field for changed in history.changed))
 
 
 def _with_share(cost: Cost, attempts: list[AttemptEnded], shares: int) -> Cost:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from proxy.dialects.offers import OfferedTool
 from proxy.repair.check import check_all
+from proxy.repair.excerpts import listed
 from proxy.repair.findings import TOO_COSTLY, Call, Fault, Repair, Verdict
 from proxy.repair.names import unknown_tool
 from proxy.session.calls import CheckedCall
@@ -26,12 +27,15 @@ def check_arguments(calls: list[CheckedCall]) -> Steps[list[Verdict]]:
     jobs = [(item.call.arguments, item.spec, item.call.untyped) for item in calls if item.spec]
     if not jobs:
         return []
-    schemas = {spec.schema for _, spec, _ in jobs}
-    size = sum(len(item.call.arguments) for item in calls) + sum(map(len, schemas))
     try:
-        return (yield from within_budget(size, check_all, jobs))
+        return (yield from within_budget(size_of(calls), check_all, jobs))
     except OverBudget:
         return [Verdict(item.call.arguments, faults=[TOO_COSTLY]) for item in calls]
+
+
+def size_of(calls: list[CheckedCall]) -> int:
+    schemas = {item.spec.schema for item in calls if item.spec}
+    return sum(len(item.call.arguments) for item in calls) + sum(map(len, schemas))
 
 
 def _with_verdict(item: CheckedCall, verdict: Verdict) -> CheckedCall:
@@ -52,7 +56,7 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
         return CheckedCall(call, _on_unknown_tool(call, verdict, context), mode)
     tool = context.offered.by_name[key]
     mode = context.mode_of(tool)
-    if fault := _ruled_out(call, tool, context):
+    if fault := _ruled_out(tool, context):
         return CheckedCall(call, replace(verdict, faults=[*verdict.faults, fault]), mode, tool)
     if tool.schema is None or call.opaque:
         return CheckedCall(call, _on_tool_without_schema(call, verdict), mode, tool)
@@ -61,16 +65,21 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
     return CheckedCall(call, verdict, mode, tool, context.spec_of(tool), version)
 
 
-def _ruled_out(call: Call, tool: OfferedTool, context: RequestContext) -> Fault | None:
-    chosen = context.request.chosen_tools if call.leaked else []
-    if chosen and tool.name not in chosen and tool.namespace not in chosen:
-        return unknown_tool(call.name, chosen)
-    return None
+def _ruled_out(tool: OfferedTool, context: RequestContext) -> Fault | None:
+    """Servers ignore `tool_choice`, so we keep it."""
+    request = context.request
+    if request.permits(tool):
+        return None
+    if request.tool_choice == "none":
+        return Fault("choice", "no-calls")
+    return Fault("choice", "not-chosen", detail=listed(request.chosen_tools))
 
 
 def _on_unknown_tool(call: Call, verdict: Verdict, context: RequestContext) -> Verdict:
     if call.fault:
         return verdict
+    if context.request.tool_choice == "none":
+        return replace(verdict, faults=[Fault("choice", "no-calls")])
     may_exist = call.opaque or context.offered.open_ended or context.settings.unknown_tools == "pass"
     if may_exist and not call.leaked:
         return Verdict.unchecked(call.arguments)

@@ -120,7 +120,7 @@ def test_geminis_thought_signature_stays_with_its_call(streaming, provider):
 
 
 def test_each_choice_is_checked_and_asked_again_by_itself(app, provider, stream):
-    sent = [GOOD, SLOPPY, BAD]
+    sent = [GOOD, SLOPPY, Call(NAME, '{"city": "Lima"}')]
     events = [chunk({"tool_calls": [entry(c) | {"index": 0}]}, "tool_calls", index) for index, c in enumerate(sent)]
     whole = completion(*({"tool_calls": [entry(c)]} for c in sent))
     provider.play(Sends([*events, DONE] if stream else whole), Says(Call(NAME, LIMA_TEXT)))

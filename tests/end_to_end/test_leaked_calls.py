@@ -24,6 +24,15 @@ def test_a_leaked_call_becomes_a_call_and_leaves_the_text(client, provider, text
     assert client.go_on().text == "Sunny."
 
 
+@pytest.mark.parametrize("stands_by", [True, False])
+def test_markup_beside_prose_is_a_question_for_the_model(client, provider, stands_by):
+    text = f"Let me look.\n{MARKUP}\nThat is all."
+    provider.play(Says(text), Says(GOOD if stands_by else "It was only an example."), Says("Sunny."))
+    seen = client.ask()
+    assert (seen.calls, seen.text) == (([OSLO], "Let me look.\nThat is all.") if stands_by else ([], text))
+    assert client.go_on().text == "Sunny."
+
+
 def test_a_bad_call_in_markup_is_reprompted(client, provider):
     provider.play(Says(MARKUP.replace("3", '"soon"')), Says(MARKUP))
     seen = client.ask()
@@ -32,7 +41,7 @@ def test_a_bad_call_in_markup_is_reprompted(client, provider):
 
 @pytest.mark.parametrize(
     "text",
-    [f"For example: {MARKUP}", f"```xml\n{MARKUP}\n```", f"<think>{MARKUP}</think>No.", f"{BARE} is the syntax."],
+    [f"```xml\n{MARKUP}\n```", f"<think>{MARKUP}</think>No.", f"{BARE} is the syntax."],
 )
 def test_a_call_that_is_only_spoken_of_stays_text(client, provider, text):
     provider.play(Says(text))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.script import Call, Says
+from tests.support.script import Call, Says, call
 from tests.support.sdks import Chat
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_bytes().splitlines()]
@@ -15,10 +15,12 @@ CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl")
 def test_reported_fault(app, provider, stream, case):
     reply = case["reply"]
     calls = [Call(item["name"], item["arguments"]) for item in reply["tool_calls"]]
-    provider.play(Says(reply["content"], *calls, cut=reply["finish_reason"] == "length"), Says("I need more."))
+    first = Says(reply["content"], *calls, cut=reply["finish_reason"] == "length")
+    meant = [call(item["name"], **item["arguments"]) for item in case.get("calls", ())]
+    provider.play(first, Says(*meant) if case.get("stands_by") else Says("I need more."))
     seen = Chat(app.url, stream).ask(*case["tools"])
-    assert len(provider.requests) == 1 + (case["expect"] == "reprompt"), case["why"]
-    if case["expect"] == "untouched" or case.get("stands_by"):  # Markup beside prose is not taken unasked.
+    assert len(provider.requests) == 1 + (case["expect"] == "reprompt" or "stands_by" in case), case["why"]
+    if case["expect"] == "untouched":
         assert [raw[1:] for raw in seen.raw] == [(sent.name, sent.arguments) for sent in calls]
         assert (seen.text, seen.report) == (reply["content"] or "", None)
     else:

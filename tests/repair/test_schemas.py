@@ -1,11 +1,14 @@
 """Schemas as libraries and people write them. A sloppy one never blocks a good call."""
 
 import datetime
+import json
 from typing import Literal
 
 import pytest
 from pydantic import BaseModel
 
+from proxy.repair.check import check
+from proxy.repair.contract import ToolSpec
 from tests.support.checking import holding, verdict_on
 from tool_registry.forms import read_tool
 
@@ -179,8 +182,6 @@ def test_the_siblings_of_a_reference_bind_only_after_draft_7(draft, outcome):
 @pytest.mark.parametrize(
     ("field", "good", "bad"),
     [
-        ({"type": "array", "items": {"type": "string"}, "enum": ["a", "b"]}, [[], ["b", "a"]], [["c"]]),
-        ({"type": ["array", "string"], "enum": ["a"]}, ["a", ["a"]], ["c", ["c"]]),
         ({"type": "array", "enum": [["a"]]}, [["a"]], [[]]),
         ({"type": "string", "enum": []}, ["a"], [{}]),
         ({"type": "string", "enum": [], "nullable": True}, ["a", None], [{}]),
@@ -202,6 +203,21 @@ def test_the_siblings_of_a_reference_bind_only_after_draft_7(draft, outcome):
 )
 def test_a_slip_in_a_schema_blocks_no_good_call(field, good, bad):
     assert [value for value in [*good, *bad] if passes({"v": value}, holding(field))] == good
+
+
+@pytest.mark.parametrize(
+    ("field", "good", "bad"),
+    [
+        ({"type": "array", "items": {"type": "string"}, "enum": ["a", "b"]}, [[], ["b", "a"]], [["c"]]),
+        ({"type": ["array", "string"], "enum": ["a"]}, ["a", ["a"]], ["c", ["c"]]),
+    ],
+    ids=str,
+)
+def test_an_enum_on_a_list_is_that_of_its_items_once_the_tool_is_registered(field, good, bad):
+    schema = holding(field)
+    spec = ToolSpec("f", json.dumps(schema).encode(), read_tool({"name": "f", "parameters": schema}))
+    assert [value for value in [*good, *bad] if not check(json.dumps({"v": value}), spec).faults] == good
+    assert not passes({"v": good[-1]}, schema)
 
 
 @pytest.mark.parametrize(

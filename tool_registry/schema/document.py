@@ -22,14 +22,16 @@ class Schema:
 
     `opened` lets undeclared keys into closed objects. `literal` forgives no slip, and reads references as
     2020-12 does whatever the draft.
+    `list_enums` reads an `enum` on a list as that of its items.
     """
 
-    def __init__(self, source: Any, *, opened: bool = False, literal: bool = False) -> None:
+    def __init__(self, source: Any, *, opened: bool = False, literal: bool = False, list_enums: bool = True) -> None:
         self.problems: list[tuple[Path, str]] = []
         self.field_names: set[str] = set()
         self.known = Subschemas()
         self._opened = opened
         self._literal = literal
+        self._list_enums = list_enums
         self.root: Any = True
         try:
             self.root = self._read(source)
@@ -90,7 +92,7 @@ class Schema:
             if unreadable.is_lost:
                 subschema.lost.add(unreadable.keyword)
         subschema.lost.update(body.keys() & {UNREADABLE})
-        subschema.is_loosened = not self._literal and slips.forgive(subschema)
+        subschema.is_loosened = not self._literal and slips.forgive(subschema, list_enums=self._list_enums)
         if self._opened:
             _open(body)
         self.field_names.update(body.get("properties", ()), body.get("required", ()))

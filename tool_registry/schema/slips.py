@@ -6,10 +6,10 @@ from tool_registry.schema.bodies import OVERLAPPING, REFERENCES, SAME_VALUE, Bod
 from tool_registry.schema.evaluated import declares
 
 
-def forgive(subschema: Subschema) -> bool:
+def forgive(subschema: Subschema, *, list_enums: bool) -> bool:
     """Changes a tidy body in place, and says whether it did."""
     body = subschema.body
-    return any([_drop_empty_enum(body), _move_enum_to_items(body), _admit_required_names(subschema)])
+    return any([_drop_empty_enum(body), list_enums and _move_enum_to_items(body), _admit_required_names(subschema)])
 
 
 def allow_whole_numbers(subschema: Subschema, known: Subschemas) -> None:

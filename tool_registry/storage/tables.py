@@ -53,6 +53,8 @@ calls = Table(
     Column("repairs", Text, nullable=False),
     Column("arguments", Text),
     Column("schema_digest", Text),
+    # A JSON object of what only some calls have, such as `changed`.
+    Column("details", Text),
     Index("ix_calls_rejected", "tool", "outcome", "id", sqlite_where=_RECHECKABLE, postgresql_where=_RECHECKABLE),
     # A filter that few calls match reads this through, and not the far larger rows.
     Index("ix_calls_filters", "id", "at", "app", "api", "model", "tool", "mode", "outcome"),

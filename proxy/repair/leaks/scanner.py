@@ -48,10 +48,17 @@ class Scanner:
         self._unread.extend(text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK))
         last_step = self._cursor.steps + _STEPS_PER_FEED
         while self._unread and self._cursor.steps < last_step and not self._holds_to_the_end:
-            self._scan(self._unread.popleft())
+            chunk = self._unread.popleft()
+            if not self._pass_chunk(chunk):
+                self._scan(chunk)
         free = self._first_held()
         self.held -= free - self.released
         self.released = free
+
+    def _pass_chunk(self, chunk: str) -> bool:
+        """Plain text takes no step, or a fast stream of large events would fall ever further behind."""
+        has_read_all = self._cursor.at == len(self._cursor.text)
+        return has_read_all and self._cursor.pass_plain(chunk)
 
     def _scan(self, chunk: str) -> None:
         cursor = self._cursor

@@ -1,0 +1,134 @@
+"""What a model stated in one try at a call: its values, and which of them it is free to change."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from proxy.repair.check import check
+from proxy.repair.contract import ToolSpec, compiled
+from proxy.repair.findings import Fault, Verdict
+from proxy.repair.lenient import Reader, Unreadable, read_json
+from tool_registry.budget import tick
+from tool_registry.schema.positions import SchemaPosition
+from tool_registry.values import UNDEFINED, Path, dump
+
+# These faults are about the call's place in the conversation, and say nothing against its values.
+_NOT_OF_VALUES = ("changed", "leaked", "choice")
+_FILLED_IN = ("default", "default-expr")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`values` have their sure repairs, but no defaults: those are not the model's word.
+
+    `free` are the paths that had a fault, or that the schema does not declare.
+    """
+
+    values: dict[str, Any]
+    free: frozenset[Path] = frozenset()
+    is_whole: bool = True
+    """False if only the start of the arguments could be read."""
+
+    def is_free(self, path: Path) -> bool:
+        if not self.free:
+            return False
+        # A rule names the items of a list as `*`.
+        starred = tuple("*" if isinstance(step, int) else step for step in path)
+        return path in self.free or starred in self.free
+
+    def is_within_free(self, path: Path) -> bool:
+        return any(self.is_free(path[:length]) for length in range(1, len(path) + 1))
+
+
+def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
+    faults = [fault for fault in verdict.faults if fault.kind not in _NOT_OF_VALUES]
+    text = verdict.mended if faults else verdict.arguments
+    values = None if text is None else _object_in(text)
+    if values is None:
+        return _statement_of_start(verdict, spec)
+    for repair in reversed(verdict.repairs):
+        if repair.name in _FILLED_IN:
+            _remove(values, repair.path)
+    if spec is None:
+        return Statement(values)
+    free = {path for fault in faults for path in _paths_at_fault(fault, spec)}
+    return Statement(values, frozenset(free | set(_undeclared(values, [compiled(spec).root], ()))))
+
+
+def _statement_of_start(verdict: Verdict, spec: ToolSpec | None) -> Statement:
+    """Broken JSON may still begin with `"dry_run": true`."""
+    is_broken = any(fault.kind in ("syntax", "truncated") for fault in verdict.faults)
+    start = _leading_members(verdict.arguments) if is_broken else {}
+    if not start or spec is None:
+        return Statement({}, is_whole=False)
+    stated = statement_of(check(dump(start), spec), spec)
+    return Statement(stated.values, stated.free, is_whole=False)
+
+
+def _leading_members(text: str) -> dict[str, Any]:
+    """The members that a further key follows. The last one may be where the damage began."""
+    reader = Reader(text)
+    complete: dict[str, Any] = {}
+    last: dict[str, Any] = {}
+    try:
+        if reader.peek() == "{":
+            for _ in reader.entries("}"):
+                key = reader.key()
+                complete |= last
+                if key in complete:
+                    del complete[key]
+                    return complete
+                last = {key: reader.value(1)}
+    except Unreadable as error:
+        return {} if error.code == "escapes" else complete
+    # It reads to its end, so the fault lies elsewhere: a server closed what the limit cut, or more objects follow.
+    return {}
+
+
+def _object_in(text: str) -> dict[str, Any] | None:
+    try:
+        value = read_json(text)[0]
+    except Unreadable:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _paths_at_fault(fault: Fault, spec: ToolSpec) -> list[Path]:
+    if fault.path:
+        return [fault.path]
+    if fault.rule is not None:
+        return list(spec.policy.rules[fault.rule].expression.fields)
+    return []
+
+
+def _undeclared(value: Any, positions: list[SchemaPosition], path: Path) -> Iterator[Path]:
+    if not isinstance(value, dict | list):
+        return
+    tick()
+    branches = [branch for position in positions for branch in position.branches(value)]
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _undeclared(item, [branch.item(index) for branch in branches], (*path, index))
+        return
+    objects = [branch for branch in branches if "object" in branch.types]
+    for key, item in value.items():
+        if objects and all(branch.lists_its_keys and not branch.declares(key) for branch in objects):
+            yield (*path, key)
+        else:
+            yield from _undeclared(item, list(dict.fromkeys(branch.child(key) for branch in objects)), (*path, key))
+
+
+def value_at(values: Any, path: Path) -> Any:
+    """UNDEFINED if there is none."""
+    for step in path:
+        try:
+            values = values[step]
+        except (LookupError, TypeError):
+            return UNDEFINED
+    return values
+
+
+def _remove(values: dict[str, Any], path: Path) -> None:
+    parent = value_at(values, path[:-1])
+    if isinstance(parent, dict):
+        parent.pop(path[-1], None)

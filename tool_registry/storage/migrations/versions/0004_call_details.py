@@ -1,0 +1,11 @@
+"""What the journal keeps of a call beyond its faults and repairs."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    op.add_column("calls", sa.Column("details", sa.Text))
