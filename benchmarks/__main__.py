@@ -7,9 +7,9 @@ import resource
 import shutil
 
 from benchmarks import servers
-from benchmarks.parts import dashboard, overhead, registry, scaling, streams
+from benchmarks.parts import dashboard, overhead, registry, scaling, stalls, streams
 
-PARTS = {part.__name__.rpartition(".")[2]: part for part in (overhead, streams, scaling, registry, dashboard)}
+PARTS = {part.__name__.rpartition(".")[2]: part for part in (overhead, streams, stalls, scaling, registry, dashboard)}
 
 
 def main() -> None:
