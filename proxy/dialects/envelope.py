@@ -17,6 +17,7 @@ _ITEMS = msgspec.json.Decoder(list[Raw])
 # What msgspec refuses is hidden while it splits the bytes, and then put back.
 _REFUSED = re.compile(rb"\\u(?=[dD][89a-fA-F])|(?<=[\s:,\[])(?:NaN|-?Infinity)(?=[\s,\]}])")
 _MASKS = {b"\\u": rb"\ufdd0\ufdd1", b"NaN": b"0.00e-90210", b"Infinity": b"0.00e-90211", b"-Infinity": b"0.00e-90212"}
+_EMPTY_ARRAY = re.compile(rb"\[\s*\]")
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -59,9 +60,10 @@ def appended(array: Raw, more: list[Any]) -> Raw:
     """The array with more items, and its own bytes as they were."""
     if not more:
         return array
-    start = bytes(array).rstrip()[:-1].rstrip()
-    separator = b"" if start.endswith(b"[") else b","
-    return Raw(start + separator + dumps(more)[1:])
+    # A view, since each copy of a 60 MB conversation keeps other requests waiting.
+    unclosed = memoryview(array)[:-1]
+    separator = b"" if _EMPTY_ARRAY.fullmatch(memoryview(array)) else b","
+    return Raw(b"".join([unclosed, separator, dumps(more)[1:]]))
 
 
 def objects(value: Any) -> list[Json]:
@@ -84,11 +86,8 @@ def arguments_text(value: Any) -> str:
         return value
     if value is None:
         return ""
-    try:
-        # The same text as `dump` writes, in C. Encoding it finds any lone surrogate.
-        return json.dumps(value, ensure_ascii=False).encode().decode()
-    except (TypeError, UnicodeEncodeError):
-        return dump(value)
+    # `json.dumps` is quicker, but never lets go of the interpreter: 8 MiB would stall every other request.
+    return dump(value)
 
 
 def _loads_slowly(data: bytes | Raw) -> Any:

@@ -1,6 +1,8 @@
 """The tools that a request offers."""
 
+import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,18 +63,21 @@ def definitions(tools: Raw) -> list[dict[str, Raw]]:
 def remembered(read: Callable[[Raw], OfferedTools]) -> Callable[[Raw], OfferedTools]:
     """An agent sends the same tools on every turn."""
     known: LRUCache[bytes, tuple[int, OfferedTools]] = LRUCache(_CACHED_BYTES, getsizeof=lambda entry: entry[0])
+    # Large requests are read in threads.
+    lock = threading.Lock()
 
     def recall(tools: Raw) -> OfferedTools:
         if len(tools) > MAX_TOOLS_BYTES:
             raise ProxyError(413, "request_too_large", f"client: the tools are larger than {MAX_TOOLS_BYTES >> 20} MiB")
         key = bytes(tools)
-        try:
+        with lock, suppress(KeyError):
             return known[key][1]
-        except KeyError:
-            offers = read(Raw(key))
-            # The schemas are held twice: in the key, and in the offers.
-            if (weight := 2 * len(key) + 512 * (len(offers.by_name) + 1)) <= _CACHED_BYTES:
+        offers = read(Raw(key))
+        # The schemas are held twice: in the key, and in the offers.
+        weight = 2 * len(key) + 512 * (len(offers.by_name) + 1)
+        if weight <= _CACHED_BYTES:
+            with lock:
                 known[key] = weight, offers
-            return offers
+        return offers
 
     return recall

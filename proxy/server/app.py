@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -88,6 +89,8 @@ class Worker:
         gc.freeze()
         # A request leaves no cycles behind, so frequent collections would only walk those that are still open.
         gc.set_threshold(10_000)
+        # While a thread works on a heavy request, the loop waits this long after each of its system calls.
+        sys.setswitchinterval(0.001)
         log.info("ready", extra={"fields": {"pid": os.getpid()}})
         yield {"drain": self._drain}
         await self._executor.close()

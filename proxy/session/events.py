@@ -8,6 +8,8 @@ from proxy.repair.findings import STRICT_NULL, Outcome
 from proxy.session.calls import CheckedCall
 
 _MAX_FINDINGS = 50
+# Listeners run on the event loop, and one call may have had a repair for each of 200,000 items.
+_MAX_REPAIRS_READ = 2000
 
 
 class Origin(NamedTuple):
@@ -104,6 +106,9 @@ class Ended(NamedTuple):
 
 def _findings_in(item: CheckedCall, attempt: int) -> list[Finding]:
     verdict = item.verdict
+    if not verdict.faults and not verdict.repairs:
+        return []
     faults = [Finding(attempt, fault.kind, fault.field, fault.code, False) for fault in verdict.faults]
-    repairs = [Finding(attempt, r.kind, r.field, r.name, True) for r in verdict.repairs if r.name != STRICT_NULL]
+    read = verdict.repairs[:_MAX_REPAIRS_READ]
+    repairs = [Finding(attempt, r.kind, r.field, r.name, True) for r in read if r.name != STRICT_NULL]
     return list(dict.fromkeys(faults + repairs))[:_MAX_FINDINGS]
