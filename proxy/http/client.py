@@ -10,9 +10,12 @@ from starlette.types import Receive, Scope, Send
 
 from proxy.errors import ProxyError
 from proxy.http.encodings import Decoder
-from proxy.http.headers import Headers, header
+from proxy.http.headers import Headers, header, with_header
 
 MAX_REQUEST_BYTES = 64 * 2**20
+QUICK_REQUEST_BYTES = 2**20
+"""A larger request is joined, read and rewritten in a thread, so that the others go on."""
+_INFLATED_AT_ONCE = 2**16
 # Most requests are over by then, and never pay for a watcher.
 _WATCH_AFTER_SECONDS = 0.1
 
@@ -34,6 +37,7 @@ class Client:
         self.interruption: Exception | None = None
         self.on_stream: Callable[[], None] | None = None
         self._tail = b"\n\n"
+        self._has_more_body = True
         self._receive = receive
         self._send = send
         self._loop = loop
@@ -41,45 +45,45 @@ class Client:
         self._watching: asyncio.TimerHandle | asyncio.Task[None] | None = None
         self._error_event: Callable[[Any], bytes] | None = None
 
-    async def chunks(self) -> AsyncIterator[bytes]:
-        more = True
-        while more:
-            message = await self._receive()
-            if message["type"] == "http.disconnect":
-                self.interrupt(ClientLeft())
-                raise ClientLeft
-            more = message.get("more_body", False)
-            if not more:
-                self.watch()
-            yield message.get("body", b"")
+    def body_to_forward(self) -> bytes | AsyncIterator[bytes]:
+        """As it arrives, and so of any size."""
+        if header(self.headers, b"transfer-encoding") or header(self.headers, b"content-length"):
+            return self._chunks()
+        self._watch()
+        return b""
 
     async def body(self) -> bytes:
         declared = header(self.headers, b"content-length")
         if declared.isdigit() and int(declared) > MAX_REQUEST_BYTES:
             raise _too_large()
-        return await _gathered(self.chunks())
+        pieces, size = [], 0
+        while self._has_more_body:
+            pieces.append(await self._read())
+            size += len(pieces[-1])
+            if size > MAX_REQUEST_BYTES:
+                raise _too_large()
+        return await _joined(pieces, size)
 
     async def decoded(self, body: bytes) -> bytes:
-        if not (encoding := header(self.headers, b"content-encoding")):
+        encoding = header(self.headers, b"content-encoding")
+        if not encoding:
             return body
         try:
             decoder = Decoder(encoding)
         except ValueError as error:
             raise ProxyError(415, "unsupported_encoding", f"client: {error}") from error
         try:
-            plain = await _gathered(_decoding(decoder, body))
+            plain = await _inflated(decoder, body)
         except ValueError as error:
             raise ProxyError(400, "invalid_encoding", f"client: {error}") from error
         if not decoder.is_complete:
             raise ProxyError(400, "invalid_encoding", "client: the compressed body is cut off")
         return plain
 
-    def watch(self) -> None:
-        """From now on, a client that leaves ends the work on its request."""
-        self._watching = self._loop.call_later(_WATCH_AFTER_SECONDS, self._start_watcher)
-
     def interrupt(self, reason: Exception) -> None:
-        if not self.finished and not self.interruption and self._task and self._task is not asyncio.current_task():
+        if self.finished or self.interruption:
+            return
+        if self._task and self._task is not asyncio.current_task():
             self.interruption = reason
             self._task.cancel()
 
@@ -91,7 +95,7 @@ class Client:
 
     async def start(self, status: int, headers: Headers, error_event: Callable[[Any], bytes] | None = None) -> None:
         self.status, self._error_event = status, error_event
-        headers = [*(pair for pair in headers if pair[0] != b"x-toolmend-id"), (b"x-toolmend-id", self.id.encode())]
+        headers = with_header(headers, b"x-toolmend-id", self.id.encode())
         if self.on_stream and header(headers, b"content-type").startswith(b"text/event-stream"):
             self.on_stream()
             headers.append((b"x-accel-buffering", b"no"))
@@ -115,6 +119,25 @@ class Client:
         if self._error_event and not self.finished and self._tail.endswith((b"\n\n", b"\r\n\r\n")):
             await self.write(self._error_event(error_body), last=True)
 
+    async def _chunks(self) -> AsyncIterator[bytes]:
+        while self._has_more_body:
+            yield await self._read()
+
+    async def _read(self) -> bytes:
+        message = await self._receive()
+        if message["type"] == "http.disconnect":
+            self.interrupt(ClientLeft())
+            raise ClientLeft
+        self._has_more_body = message.get("more_body", False)
+        if not self._has_more_body:
+            self._watch()
+        piece: bytes = message.get("body", b"")
+        return piece
+
+    def _watch(self) -> None:
+        """From now on, a client that leaves ends the work on its request."""
+        self._watching = self._loop.call_later(_WATCH_AFTER_SECONDS, self._start_watcher)
+
     def _start_watcher(self) -> None:
         self._watching = self._loop.create_task(self._wait_for_disconnect())
 
@@ -128,17 +151,19 @@ def _too_large() -> ProxyError:
     return ProxyError(413, "request_too_large", f"client: the request is larger than {MAX_REQUEST_BYTES >> 20} MiB")
 
 
-async def _gathered(chunks: AsyncIterator[bytes]) -> bytes:
+async def _inflated(decoder: Decoder, body: bytes) -> bytes:
     pieces, size = [], 0
-    async for piece in chunks:
-        pieces.append(piece)
-        if (size := size + len(piece)) > MAX_REQUEST_BYTES:
-            raise _too_large()
-    return b"".join(pieces)
-
-
-async def _decoding(decoder: Decoder, body: bytes) -> AsyncIterator[bytes]:
-    for start in range(0, len(body), 2**16):
-        for piece in decoder.feed(body[start : start + 2**16]):
-            yield piece
+    for start in range(0, len(body), _INFLATED_AT_ONCE):
+        for piece in decoder.feed(body[start : start + _INFLATED_AT_ONCE]):
+            pieces.append(piece)
+            size += len(piece)
+            if size > MAX_REQUEST_BYTES:
+                raise _too_large()
             await asyncio.sleep(0)
+    return await _joined(pieces, size)
+
+
+async def _joined(pieces: list[bytes], size: int) -> bytes:
+    if size > QUICK_REQUEST_BYTES:
+        return await asyncio.to_thread(b"".join, pieces)
+    return b"".join(pieces)

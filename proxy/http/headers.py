@@ -10,7 +10,7 @@ _OF_THE_BODY = frozenset(
 )
 _NOT_FOR_UPSTREAM = _HOP_BY_HOP | {b"host", b"expect"}
 _NOT_WHEN_DECODED = _HOP_BY_HOP | _OF_THE_BODY
-_NOT_WHEN_REWRITTEN = _OF_THE_BODY | {b"idempotency-key"}
+_NOT_WHEN_REWRITTEN = _NOT_FOR_UPSTREAM | _OF_THE_BODY | {b"idempotency-key"}
 
 
 def header(headers: Headers, name: bytes) -> bytes:
@@ -22,9 +22,10 @@ def header(headers: Headers, name: bytes) -> bytes:
 
 def for_upstream(headers: Headers, *, readable: bool = False, rewritten: bool = False) -> Headers:
     """`readable` asks for a reply that is not compressed. `rewritten` says that the body is no longer the client's."""
-    dropped = _NOT_FOR_UPSTREAM | _NOT_WHEN_REWRITTEN if rewritten else _NOT_FOR_UPSTREAM
-    kept = _without(headers, dropped)
-    return [*(h for h in kept if h[0] != b"accept-encoding"), (b"accept-encoding", b"identity")] if readable else kept
+    kept = _without(headers, _NOT_WHEN_REWRITTEN if rewritten else _NOT_FOR_UPSTREAM)
+    if readable:
+        return with_header(kept, b"accept-encoding", b"identity")
+    return kept
 
 
 def for_client(headers: Headers, *, decoded: bool = False) -> Headers:
@@ -42,7 +43,14 @@ def is_open_event_stream(headers: Headers) -> bool:
 def with_content_type(headers: Headers, content_type: bytes) -> Headers:
     if header(headers, b"content-type").startswith(content_type):
         return headers
-    return [*(pair for pair in headers if pair[0] != b"content-type"), (b"content-type", content_type)]
+    return with_header(headers, b"content-type", content_type)
+
+
+def with_header(headers: Headers, name: bytes, value: bytes) -> Headers:
+    """In place of any of that name."""
+    kept = [pair for pair in headers if pair[0] != name]
+    kept.append((name, value))
+    return kept
 
 
 def _without(headers: Headers, dropped: frozenset[bytes]) -> Headers:

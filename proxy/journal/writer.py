@@ -109,13 +109,22 @@ def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums]:
     for entry in batch:
         tool, model = entry.counted_as
         key = (int(entry.at // 3600), entry.app, tool, entry.tool_version, model)
-        outcomes[key][entry.outcome] += 1
-        if entry.attempts > 1:
-            costs: Any = {"retry_tokens": entry.retry_tokens, "retry_seconds": entry.retry_seconds}
-            outcomes[key].update(costs, retries=entry.attempts - 1)
-        # Once a call, and only what the model did unprompted.
-        first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
-        rejected = entry.outcome if entry.outcome in ("reprompted", "invalid") else "lost"
-        for (field, kind), repaired in first.items():
-            faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1
+        _count_outcome(entry, outcomes[key])
+        if entry.findings:
+            _count_findings(entry, key, faults)
     return outcomes, faults
+
+
+def _count_outcome(entry: JournalEntry, amounts: Counter[str]) -> None:
+    amounts[entry.outcome] += 1
+    if entry.attempts > 1:
+        costs: Any = {"retry_tokens": entry.retry_tokens, "retry_seconds": entry.retry_seconds}
+        amounts.update(costs, retries=entry.attempts - 1)
+
+
+def _count_findings(entry: JournalEntry, key: tuple[Any, ...], faults: Sums) -> None:
+    """Once a call, and only what the model did unprompted."""
+    first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
+    rejected = entry.outcome if entry.outcome in ("reprompted", "invalid") else "lost"
+    for (field, kind), repaired in first.items():
+        faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1

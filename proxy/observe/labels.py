@@ -11,7 +11,9 @@ _MAX_LENGTH = 128
 
 def printable(text: str) -> str:
     text = text[:_MAX_LENGTH]
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 def tool_name(item: CheckedCall) -> str:

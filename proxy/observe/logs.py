@@ -6,6 +6,7 @@ import re
 import sys
 import time
 import traceback
+from functools import lru_cache
 from typing import Any
 
 log = logging.getLogger("toolmend")
@@ -50,14 +51,21 @@ def _where(error: BaseException) -> dict[str, Any]:
 
 
 def _moment(seconds: float) -> str:
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{int(seconds % 1 * 1000):03d}Z"
+    return f"{_whole_second(int(seconds))}.{int(seconds % 1 * 1000):03d}Z"
+
+
+@lru_cache(maxsize=1)
+def _whole_second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
 def _text(value: Any) -> str:
     if type(value) is int:
         return str(value)
     text = ",".join(value) if isinstance(value, list) else str(value)
-    return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=not text.isprintable())
+    if _PLAIN.fullmatch(text):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def configure_logging(log_format: str) -> None:
@@ -66,5 +74,8 @@ def configure_logging(log_format: str) -> None:
     # An unfinished response is how a broken download is passed on, and toolmend has logged the cause.
     handler.addFilter(lambda record: record.name != "uvicorn.error" or "ASGI callable returned" not in str(record.msg))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    # No line shows its source, thread or process. These are the switches that the logging HOWTO names.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.captureWarnings(True)
     log.setLevel(logging.INFO)

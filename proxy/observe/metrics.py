@@ -25,10 +25,11 @@ class _Series:
         self._known: dict[tuple[str, ...], Any] = {}
 
     def __call__(self, *values: str) -> Any:
-        if values not in self._known:
-            if len(self._known) >= _MAX_SERIES:
-                values = tuple(OTHER if n in _FROM_OUTSIDE else v for n, v in zip(self._labels, values, strict=True))
-            self._known[values] = self._metric.labels(*values)
+        if series := self._known.get(values):
+            return series
+        if len(self._known) >= _MAX_SERIES:
+            values = tuple(OTHER if n in _FROM_OUTSIDE else v for n, v in zip(self._labels, values, strict=True))
+        self._known[values] = self._metric.labels(*values)
         return self._known[values]
 
 

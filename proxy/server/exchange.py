@@ -1,5 +1,6 @@
 """One proxied request: who asked, where it goes, and the shared parts that serve it."""
 
+import asyncio
 import re
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -7,7 +8,7 @@ from urllib.parse import quote
 from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import Request
 from proxy.executor import CheckExecutor
-from proxy.http.client import Client
+from proxy.http.client import QUICK_REQUEST_BYTES, Client
 from proxy.http.headers import Headers, for_upstream
 from proxy.http.upstream import Response, Upstream
 from proxy.observe.metrics import Metrics
@@ -29,6 +30,10 @@ class Services:
     listeners: tuple[Listener, ...]
 
     def tell(self, ended: Ended) -> None:
+        """Soon, not now: told back to back, the requests that end in one turn of the loop cost far less."""
+        asyncio.get_running_loop().call_soon(self._tell_now, ended)
+
+    def _tell_now(self, ended: Ended) -> None:
         for listener in self.listeners:
             ended.tell(listener)
 
@@ -50,7 +55,7 @@ class Exchange:
         return for_upstream(self.client.headers, readable=readable, rewritten=rewritten)
 
     async def send(self, request: Request, *, readable: bool = True) -> Response:
-        body, url = request.body, self.url
+        body, url = await _body_of(request), self.url
         rewritten = body is not request.original
         # Azure takes the model from the path.
         if rewritten and self.settings.retry_model and request.model == self.settings.retry_model:
@@ -58,5 +63,12 @@ class Exchange:
         headers = self.headers(readable=readable, rewritten=rewritten)
         content = body if rewritten else self.body
         response = await self.services.upstream.send("POST", url, headers, content, self.settings.upstream_timeout)
-        self.accepted |= response.status < 300
+        if response.status < 300:
+            self.accepted = True
         return response
+
+
+async def _body_of(request: Request) -> bytes:
+    if len(request.original) > QUICK_REQUEST_BYTES:
+        return await asyncio.to_thread(lambda: request.body)
+    return request.body

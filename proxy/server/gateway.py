@@ -13,7 +13,7 @@ from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
 from proxy.errors import ProxyError
-from proxy.http.client import Client, ClientLeft
+from proxy.http.client import QUICK_REQUEST_BYTES, Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
@@ -31,7 +31,6 @@ from tool_registry.registry import Registry
 
 DIALECTS: tuple[type[Request], ...] = (ChatRequest, ResponsesRequest, MessagesRequest)
 _CLIENT_LEFT = 499
-_QUICK_REQUEST_BYTES = 2**20
 
 
 class Gateway:
@@ -76,10 +75,7 @@ class Gateway:
         if dialect and scope["method"] == "POST":
             await self._serve_model_request(exchange, dialect)
         else:
-            has_body = header(client.headers, b"transfer-encoding") or header(client.headers, b"content-length")
-            if not has_body:
-                client.watch()
-            await self._forward(exchange, scope["method"], client.chunks() if has_body else b"")
+            await self._forward(exchange, scope["method"], client.body_to_forward())
 
     def _app(self, name: str) -> App:
         if app := self._registry.apps.get(name):
@@ -157,7 +153,7 @@ async def _read_request(exchange: Exchange, dialect: type[Request]) -> Request |
     """None for a body that is only to be forwarded."""
     try:
         body = await exchange.client.decoded(exchange.body)
-        if len(body) > _QUICK_REQUEST_BYTES:
+        if len(body) > QUICK_REQUEST_BYTES:
             return await asyncio.to_thread(_parse, dialect, body)
         return _parse(dialect, body)
     except ValueError:
