@@ -2,6 +2,7 @@
 
 import secrets
 import string
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,7 @@ from proxy.repair.findings import Call, Fault
 
 Finish = Literal["stop", "calls", "limit", "filtered", "failed"]
 
+_CALLS_ANNOUNCED = ("tool_calls", "tool_call", "function_call", "tool_use")
 _BYTE_TO_CHARACTER = ((string.ascii_letters + string.digits) * 5)[:256].encode()
 
 
@@ -32,6 +34,18 @@ class Turn:
     """False if upstream gave no reason at all, so that the reply may have been broken off."""
     ran_hosted_tool: bool = False
     """The provider ran a tool itself, which meets a forced `tool_choice` with no call for the app."""
+    read_reasoning: Callable[[Any], str] | None = None
+    """Finds the reasoning in `wire`."""
+
+    @property
+    def reasoning(self) -> str:
+        """The reasoning that came as plain text. It is read anew each time."""
+        return self.read_reasoning(self.wire) if self.read_reasoning else ""
+
+    @property
+    def announced_calls(self) -> bool:
+        """Whether upstream's own word for the finish says that there are calls. Responses has no such word."""
+        return self.reason is not None and self.reason.lower() in _CALLS_ANNOUNCED
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""The fields of a streamed message, beside its text and calls, that a re-prompt may have to echo."""
+"""The fields of a message, beside its text and calls, that a re-prompt may have to echo."""
 
 import io
 from collections import defaultdict
@@ -10,6 +10,24 @@ from proxy.dialects.text_gate import new_buffer
 _TEXTS = ("reasoning_content", "reasoning")
 _LISTS = ("reasoning_details", "thinking_blocks", "executed_tools")
 _JOINED_IN_A_BLOCK = ("text", "summary", "thinking")
+
+
+def reasoning_in(message: Json) -> str:
+    """Gateways send the same text in several of these places, so the first that has any is taken."""
+    places = [
+        *(message.get(key) for key in _TEXTS),
+        message.get("reasoning_details"),
+        message.get("thinking_blocks"),
+        [part for part in objects(message.get("content")) if part.get("type") == "thinking"],
+    ]
+    return next(filter(None, map(_plain_text, places)), "")
+
+
+def _plain_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    # Mistral's `thinking` is itself a list of text parts.
+    return "".join(_plain_text(block.get(key)) for block in objects(value) for key in _JOINED_IN_A_BLOCK)
 
 
 class Reasoning:

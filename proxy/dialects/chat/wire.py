@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from proxy.dialects.chat.reasoning import reasoning_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.finishes import finish_for, stated
 from proxy.dialects.neutral import Delivery, FinalChoice, Turn, UpstreamCallError, new_id
@@ -18,6 +19,7 @@ def read_turn(message: Json, finish_reason: str) -> Turn:
     # A malformed call is the model's fault, not a failure of the server.
     finish = finish_for(None if _is_malformed_call(reason) else reason, has_calls=bool(calls))
     turn = Turn(text, calls, finish, wire=message, reason=reason, finish_was_stated=reason is not None)
+    turn.read_reasoning = reasoning_in
     # Groq's compound models report here the tools that they ran themselves.
     turn.ran_hosted_tool = bool(message.get("executed_tools"))
     turn.repeatable = not turn.ran_hosted_tool

@@ -49,7 +49,12 @@ def _read_turn(parts: list[Part], reason: str | None) -> Turn:
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
     turn.ran_hosted_tool = reason == "pause_turn" or any(_ran_on_the_server(part.wire) for part in parts)
     turn.repeatable = not turn.ran_hosted_tool
+    turn.read_reasoning = _reasoning_in
     return turn
+
+
+def _reasoning_in(parts: list[Part]) -> str:
+    return "".join(text_at(part.wire, "thinking") for part in parts if part.kind == "reasoning")
 
 
 def _read_call(part: Part, may_be_broken_off: bool) -> Call:

@@ -16,6 +16,7 @@ from proxy.errors import bad_upstream_reply
 _BEGINNINGS = ("response.created", "response.queued", "response.in_progress")
 _ENDS = ("response.completed", "response.incomplete")
 _ARGUMENT_DELTAS = ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
+_REASONING_DELTAS = ("response.reasoning_text.delta", "response.reasoning.delta")
 _ITEM_ADDED = "response.output_item.added"
 _ITEM_DONE = "response.output_item.done"
 # Some servers leave these out of the event that closes an item.
@@ -78,6 +79,8 @@ class ResponsesStream(OrderedStream):
         if part.kind == "call":
             self._read_arguments(part, kind, data)
             return b""
+        if part.kind == "reasoning" and kind in _REASONING_DELTAS:
+            self._keep(part.written.write(text_at(data, "delta")))
         # Some servers send no deltas.
         if part.kind == "text" and not part.written.tell() and data.get("content_index") in (0, None):
             self._write_text(part, text_at(data, "text") or text_at(object_at(data, "part"), "text"))

@@ -52,7 +52,18 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
     turn.ran_hosted_tool = any(_cannot_be_repeated(part.wire) for part in parts)
     turn.repeatable = not in_conversation and not turn.ran_hosted_tool
+    turn.read_reasoning = _reasoning_in
     return Reply([turn], object_at(response, "usage") or None, call_error, response)
+
+
+def _reasoning_in(parts: list[Part]) -> str:
+    return "".join(plain_reasoning(part.wire) or part.written.getvalue() for part in parts if part.kind == "reasoning")
+
+
+def plain_reasoning(item: Json) -> str:
+    """Gateways put an open model's whole reasoning where OpenAI puts a summary."""
+    pieces = objects(item.get("content")) or objects(item.get("summary"))
+    return "".join(text_at(piece, "text") for piece in pieces)
 
 
 def _read_call(part: Part) -> Call:

@@ -1,0 +1,31 @@
+"""Ids for calls whose own id a history already holds."""
+
+import re
+from collections.abc import Container
+from itertools import count
+
+from proxy.dialects.neutral import new_id
+from proxy.repair.findings import Call
+
+# Kimi reads the tool's name from the id, and counts the calls of a whole conversation.
+_KIMI = re.compile(r"((?:functions\.)?[\w.-]+:)(\d{1,9})", re.ASCII)
+_PREFIX = re.compile(r"(?:[a-z]{1,12}[_-]){0,2}(?=.)")
+_SHORTEST_TAIL = 9
+_LONGEST_ID = 40  # OpenAI refuses more
+
+
+def fresh_id(call: Call, taken: Container[str]) -> str:
+    """The call's own id if that is free, or else a free one of the same style."""
+    if call.id and call.id not in taken:
+        return call.id
+    if numbered := _KIMI.fullmatch(call.id):
+        candidates = (f"{numbered[1]}{number}" for number in count(int(numbered[2])))
+    else:
+        candidates = (_random_like(call.id) for _ in count())
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _random_like(call_id: str) -> str:
+    found = _PREFIX.match(call_id)
+    prefix = found[0] if found else ""
+    return prefix + new_id(max(_SHORTEST_TAIL, min(len(call_id), _LONGEST_ID) - len(prefix)))
