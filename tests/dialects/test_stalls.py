@@ -4,7 +4,8 @@ import pytest
 
 from tests.support import chat_provider
 from tests.support.playbook import Playbook
-from tests.support.script import Says, Sends, call
+from tests.support.script import Says, Sends
+from tests.support.tools import GOOD, OSLO
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -30,7 +31,7 @@ def test_reasoning_is_read_once_wherever_a_provider_puts_it(fields):
 
 @pytest.mark.parametrize("api", ["chat", "messages"])
 def test_a_finish_announces_calls(api):
-    assert Playbook(api)(Says(call("get_weather", city="Oslo"))).turn.announced_calls
+    assert Playbook(api)(Says(GOOD)).turn.announced_calls
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -38,6 +39,6 @@ def test_a_finish_announces_calls(api):
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
 def test_a_call_can_follow_a_first_turn_that_said_nothing(api, thinking, stream):
     forced = {"tool_choice": {"type": "any"} if api == "messages" else "required"}
-    played = Playbook(api, stream)(Says(thinking=thinking), Says(call("get_weather", city="Oslo")), request=forced)
-    assert (played.calls, played.finish) == ([("get_weather", {"city": "Oslo"})], "calls")
+    played = Playbook(api, stream)(Says(thinking=thinking), Says(GOOD), request=forced)
+    assert (played.calls, played.finish) == ([OSLO], "calls")
     assert played.turn.reasoning == (thinking or "")
