@@ -39,9 +39,8 @@ def _chat_call(arguments: Any) -> Json:
 def chat_whole(arguments: Any) -> bytes:
     """Some servers send the arguments as an object."""
     message = {"role": "assistant", "content": None, "tool_calls": [_chat_call(arguments)]}
-    return json.dumps(
-        {"id": "c", "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}]}
-    ).encode()
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls"}
+    return json.dumps({"id": "c", "choices": [choice]}).encode()
 
 
 def _chat_events(text: list[str], arguments: str) -> bytes:

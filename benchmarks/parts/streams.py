@@ -14,7 +14,7 @@ from benchmarks.servers import Server
 from benchmarks.traffic import Ask
 
 _STREAMS = 5000
-_ROUNDS = 4
+_ROUNDS = 3
 # A word a second, and long enough that the last stream opens before the first ends.
 _ASK = Ask("crawl", 15, stream=True)
 
