@@ -64,7 +64,8 @@ class SpareProcess:
         except asyncio.CancelledError:
             await self.stop()
             raise
-        result, error = pickle.loads(answer)
+        # 200,000 repairs take a fifth of a second to read back.
+        result, error = await asyncio.to_thread(pickle.loads, answer)
         if isinstance(error, MemoryError):
             await self.stop()
             raise SpareDied("ran out of memory")
