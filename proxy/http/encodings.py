@@ -36,14 +36,22 @@ class Decoder:
         if self._new is None or self._decompressor is None:
             yield data
             return
-        piece = b""
-        while data or (len(piece) == _PIECE and not self._decompressor.eof):
+        has_more = bool(data)
+        while has_more:
             if self._decompressor.eof:
                 self._decompressor = self._new()
-            try:
-                piece = self._decompressor.decompress(data, _PIECE)
-            except (zlib.error, zstd.ZstdError) as error:
-                raise ValueError(f"the body is not valid {self._name.decode()}") from error
-            done = self._decompressor.eof
-            data = self._decompressor.unused_data if done else getattr(self._decompressor, "unconsumed_tail", b"")
+            piece, data = self._next_piece(self._decompressor, data)
             yield piece
+            # A full piece may have left output behind, even with all input taken.
+            has_more = bool(data) or (len(piece) == _PIECE and not self._decompressor.eof)
+
+    def _next_piece(self, decompressor: Any, data: bytes) -> tuple[bytes, bytes]:
+        """Also returns the input that is left."""
+        try:
+            piece = decompressor.decompress(data, _PIECE)
+        except (zlib.error, zstd.ZstdError) as error:
+            raise ValueError(f"the body is not valid {self._name.decode()}") from error
+        if decompressor.eof:
+            return piece, decompressor.unused_data
+        # zstd keeps the rest itself.
+        return piece, getattr(decompressor, "unconsumed_tail", b"")
