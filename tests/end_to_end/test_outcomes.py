@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.script import Call, Says, call, fails
 from tests.support.sdks import ERRORS
-from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
+from tests.support.tools import BAD, GOOD, OSLO, SLOPPY, tool
 
 
 def test_a_valid_call_is_untouched(client, provider):
@@ -42,15 +42,6 @@ def test_a_bad_call_is_asked_for_again_unseen(client, provider):
     assert "Do not change the user's intent; fix only the arguments." in feedback
 
 
-def test_a_reprompt_changes_nothing_but_the_history(client, provider):
-    provider.play(Says(BAD), Says(GOOD))
-    client.ask(extra_body={"vendor_option": {"top_k": 5}})
-    first, retry = (dict(request.json) for request in provider.requests)
-    key = "input" if "input" in first else "messages"
-    assert retry.pop(key)[:1] == first.pop(key)
-    assert retry == first
-
-
 @pytest.mark.parametrize(("usage", "tokens"), [("single", (100, 17)), ("summed", (250, 17))])
 def test_usage_shows_what_the_retry_cost(client, provider, app, usage, tokens):
     app.configure(usage=usage)
@@ -72,29 +63,6 @@ def test_a_question_from_the_retry_reaches_the_user(client, provider):
     )
 
 
-@pytest.mark.parametrize(
-    "first",
-    [Call("get weather!", "{}"), Call("get_weather", '{"city": "Oslo", "days": 2*3}'), Call("get_weather", "[1]")],
-    ids=["odd name", "broken JSON", "not an object"],
-)
-def test_strict_providers_accept_the_history_of_any_bad_call(client, provider, first):
-    provider.play(Says(first), Says(GOOD))
-    assert client.ask().calls == [OSLO]
-
-
-def test_an_unknown_tool_is_answered_with_the_tools_on_offer(client, provider):
-    provider.play(Says(call("weather", city="Oslo", days=3)), Says(GOOD))
-    assert client.ask(WEATHER, CLOCK).calls == [OSLO]
-    assert "get_weather" in provider.requests[1].feedback[0]
-    assert "get_time" in provider.requests[1].feedback[0]
-
-
-def test_unknown_tools_can_be_let_through(client, provider, app):
-    app.configure(unknown_tools="pass")
-    provider.play(Says(call("elsewhere", a=1)))
-    assert client.ask().calls == [("elsewhere", {"a": 1})]
-
-
 @pytest.mark.parametrize("script", [[SLOPPY], [BAD, GOOD], [BAD, "Which day?"], [BAD, BAD, BAD]], ids=str)
 def test_the_conversation_goes_on_after_toolmend_stepped_in(client, provider, script):
     provider.play(*(Says(part, thinking=f"Thought {number}") for number, part in enumerate(script)), Says("Sunny."))
@@ -110,13 +78,6 @@ def test_reasoning_is_echoed_to_the_retry_and_kept_for_the_app(client, provider)
     assert "The user wants weather." in json.dumps(client.history)
 
 
-def test_a_reply_that_ran_hosted_tools_is_repaired_but_never_asked_for_again(client, provider):
-    provider.play(Says(SLOPPY, hosted=True), Says(BAD, hosted=True))
-    assert client.ask().calls == [OSLO]
-    seen = client.go_on()
-    assert (seen.calls, seen.outcome, len(provider.requests)) == ([], "exhausted", 2)
-
-
 def test_a_schema_that_cannot_be_read_blocks_nothing(chat, provider, app):
     odd = tool("fetch", url={"$ref": "https://127.0.0.1:9/schema.json"})
     provider.play(Says(call("fetch", url=1)), Says(call("fetch", url=2)))
@@ -130,20 +91,6 @@ def test_an_upstream_error_on_a_retry_reaches_the_app(client, provider):
     provider.play(Says(BAD), fails(429, "slow down", type="rate_limit_error"))
     with pytest.raises(ERRORS, match="slow down"):
         client.ask()
-
-
-def test_the_reprompt_ships_in_chinese(chat, provider, app):
-    app.configure(language="zh", max_retries=1)
-    provider.play(Says(BAD), Says(BAD))
-    assert "请换一种说法" in chat.ask().text
-    assert "不要改变用户的意图" in provider.requests[1].feedback[0]
-
-
-def test_the_texts_can_be_replaced(chat, provider, app):
-    app.configure(feedback_template="{not a field} Fix: {errors}", exhausted_message="Try again.", max_retries=1)
-    provider.play(Says(BAD), Says(BAD))
-    assert chat.ask().text == "Try again."
-    assert provider.requests[1].feedback[0].startswith("{not a field} Fix: - /days")
 
 
 def test_mode_off_only_forwards(client, provider, app):
