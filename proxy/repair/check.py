@@ -4,6 +4,7 @@ import re
 from itertools import islice
 from typing import Any, TypeVar
 
+from proxy.repair.agents import is_faithful
 from proxy.repair.computed import broken_rules, fill_computed_defaults
 from proxy.repair.contract import Contract, ToolSpec, compiled
 from proxy.repair.excerpts import excerpt, shown
@@ -54,6 +55,7 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
     verdict = _verdict(arguments, findings, contract)
     if verdict.faults:
         verdict.mended = dump(value)
+        verdict.is_faithful = contract.spec.for_agent and is_faithful(value, findings, contract)
     else:
         verdict.arguments = dump(value)
     return verdict
@@ -112,9 +114,7 @@ def _mend_read(
 
 def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
     result, findings = _mend_object(value, contract)
-    if not findings:
-        return result, findings
-    inner = unwrapped(value, contract)
+    inner = unwrapped(value, contract, findings)
     if inner is None:
         return result, findings
     result, findings = _mend_object(inner, contract)

@@ -33,6 +33,8 @@ class ToolSpec:
     unknown_keys: UnknownKeys | None = None
     strict: bool = False
     """The model saw the strict form of the schema, in which null stands for a field that is left out."""
+    for_agent: bool = False
+    """The app is a coding agent, whose calls get a few more repairs."""
 
     @property
     def policy(self) -> Policy:
@@ -52,7 +54,7 @@ class Contract:
         self.root = SchemaPosition.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))
         self.has_maps = any(_uses(schema, "patternProperties") for schema in schemas)
-        self._may_change_valid_call = bool(self.policy.fields) or _uses(self.registered, "default")
+        self._may_change_valid_call = spec.for_agent or bool(self.policy.fields) or _uses(self.registered, "default")
         self.unreadable = _first_problem(offered)
 
     def plainly_takes(self, arguments: dict[str, Any]) -> bool:
@@ -89,7 +91,7 @@ def _weight(contract: Contract) -> int:
 
 def _content(spec: ToolSpec) -> Hashable:
     digest = spec.tool.digest if spec.tool else None
-    return spec.name, spec.schema, digest, spec.unknown_keys, spec.strict
+    return spec.name, spec.schema, digest, spec.unknown_keys, spec.strict, spec.for_agent
 
 
 class _Contracts(LRUCache[Hashable, Contract]):

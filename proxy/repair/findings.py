@@ -98,6 +98,8 @@ class Verdict:
     """False if no schema was applied, because there is none that is ours to apply."""
     mended: str | None = None
     """Where faults remain in arguments that could be read: those arguments, with their sure repairs."""
+    is_faithful: bool = False
+    """`mended` holds nothing that the model did not say, so an agent may get it. Set only under `for_agent`."""
 
     @classmethod
     def unchecked(cls, arguments: str) -> Self:

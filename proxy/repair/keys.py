@@ -4,6 +4,7 @@ import keyword
 from collections import Counter
 from typing import Any
 
+from proxy.repair.agents import shipped_alias
 from proxy.repair.contract import Contract
 from proxy.repair.findings import Fault, Findings, Repair
 from proxy.repair.symbols import case_matters
@@ -34,7 +35,7 @@ class _UndeclaredKeys:
         self._branch = branch
         self._contract = contract
         self._path = path
-        self._meanings = {key: _meanings(key, branch, contract, path) for key in keys}
+        self._meanings = {key: _meanings(key, branch, contract, path) or self._shipped_meaning(key) for key in keys}
         self._claims = Counter(field for fields in self._meanings.values() for field in fields)
         self._absent = [name for name in branch.fields if name not in value and name not in self._claims]
 
@@ -47,6 +48,12 @@ class _UndeclaredKeys:
         if self._is_entry_of_map(key):
             return self._keep_entry(key)
         return self._rename(key)
+
+    def _shipped_meaning(self, key: str) -> dict[str, str]:
+        field = shipped_alias(key, self._contract, self._path)
+        if field is None or field not in self._branch.fields or field in self._value:
+            return {}
+        return {field: "key-alias"}
 
     def _drop(self, key: str) -> Repair | Fault | None:
         unknown_keys = self._contract.unknown_keys

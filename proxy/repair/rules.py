@@ -14,7 +14,7 @@ from proxy.repair.lenient import NUMBER, Unreadable, may_be_thousands, read_json
 from proxy.repair.symbols import case_matters
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
-from tool_registry.values import dump, exact, identity
+from tool_registry.values import dump, exact, has_type, identity
 
 
 class _Decline(enum.Enum):
@@ -39,6 +39,8 @@ _MAY_BE_SEVERAL = regex.compile(
 _PLUS_SIGN = re.compile(r"\+\d")
 _MINUS_SIGN = re.compile(r"-\d")
 _BOOLEANS = {"true": True, "false": False}
+_SCALAR_TYPES = ("string", "integer", "number", "boolean")
+_INTEGER_DIGITS = 20
 
 
 class RepairRule(NamedTuple):
@@ -68,6 +70,33 @@ def number_to_string(value: Any, branch: Branch) -> Any:
     if type(value) is int or isinstance(value, Decimal):
         return dump(value)
     return DECLINE
+
+
+def described_value(value: Any, branch: Branch) -> Any:
+    """A small model may copy the form of the field's schema, and write the value into it."""
+    if not isinstance(value, dict) or value.get("type") not in _SCALAR_TYPES:
+        return DECLINE
+    if value.keys() == {"type", "value"}:
+        meant = value["value"]
+    elif value.keys() == {"type", "description"} and value["description"] not in branch.stated("description"):
+        # A numeral describes nothing, so it is the value. Words may be a description, so they never are.
+        read = quoted_boolean if value["type"] == "boolean" else quoted_number
+        meant = read(value["description"], branch)
+    else:
+        return DECLINE
+    if meant is DECLINE or not has_type(meant, (value["type"],)):
+        return DECLINE
+    return meant
+
+
+def whole_number(value: Any, branches: list[Branch]) -> Any:
+    """JSON Schema takes `60000.0` for an integer, and a typed parser such as Codex's does not."""
+    if not isinstance(value, Decimal) or value.adjusted() >= _INTEGER_DIGITS:
+        return DECLINE
+    suited = [branch for branch in branches if branch.suits(value)]
+    if not suited or any("number" in branch.types for branch in suited):
+        return DECLINE
+    return int(value)
 
 
 def enum_case(value: Any, branch: Branch) -> Any:
@@ -155,6 +184,7 @@ RULES = (
     RepairRule("number-to-string", "type", ("string",), number_to_string),
     RepairRule("stringified-array", "type", ("array",), stringified("[")),
     RepairRule("stringified-object", "type", ("object",), stringified("{")),
+    RepairRule("described-value", "structure", _SCALAR_TYPES, described_value),
     RepairRule("enum-case", "enum", ("string",), enum_case),
     ITEM_TO_LIST,
 )

@@ -8,7 +8,7 @@ from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault, Findings, Repair, faults_in
 from proxy.repair.keys import settle_keys
 from proxy.repair.omissions import default_for, is_placeholder, omission
-from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES, value_alias
+from proxy.repair.rules import DECLINE, ITEM_TO_LIST, RULES, value_alias, whole_number
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
@@ -53,8 +53,17 @@ class Walk:
         branches = position.branches(value)
         for branch in branches:
             if branch.suits(value):
-                return value
+                return self._for_agent(value, branches, path, findings)
         return self._convert(value, branches, path, findings)
+
+    def _for_agent(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
+        if not self._contract.spec.for_agent:
+            return value
+        whole = whole_number(value, branches)
+        if whole is DECLINE or self._policy.is_critical(path):
+            return value
+        findings.append(Repair("whole-number", "type", path))
+        return whole
 
     def _unalias(self, value: Any, path: Path, findings: Findings) -> Any:
         field = self._policy.field(path)
@@ -92,7 +101,7 @@ class Walk:
         if isinstance(candidate, dict | list):
             suited = [branch for branch in branches if branch.suits(candidate)]
             candidate = self._container(candidate, suited, repair.path, findings)
-        return Reading(candidate, findings)
+        return Reading(self._for_agent(candidate, branches, repair.path, findings), findings)
 
     def _container(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
         branches = _named_by_tag(value, branches)

@@ -1,25 +1,43 @@
 """Finds arguments that a model has put inside one more object, as in `{"arguments": {…}}`."""
 
+from difflib import SequenceMatcher
 from typing import Any
 
 from proxy.repair.contract import Contract
+from proxy.repair.findings import Fault, Findings
 from proxy.repair.lenient import Unreadable, read_json
+from tool_registry.schema.positions import Branch
+from tool_registry.spelling import fold
 
-_WRAPPERS = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
+_USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
+# Without such a key, `{"not": {"status": "done"}}` would say the opposite.
+_NEGATIONS = frozenset(("not", "nor", "ne", "exclude", "excluding", "except", "without", "unless", "mustnot"))
+_EMPTY: tuple[Any, ...] = ("", {}, None)
+_ALIKE = 0.7
+_COMPARED_LETTERS = 64
 
 
-def unwrapped(value: dict[str, Any], contract: Contract) -> dict[str, Any] | None:
-    key = _wrapper_key(value, contract.spec.name)
+def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> dict[str, Any] | None:
+    """The arguments inside a wrapper. `findings` are those of the call as it stands."""
+    key = _lone_key(value, contract.spec.name)
     if key is None or _may_be_arguments(value, contract):
         return None
-    return _as_object(value[key])
+    inner = _as_object(value[key])
+    if inner is None or _is_renamed(findings) or _resembles_a_field(key, inner, contract):
+        return None
+    has_usual_name = key in _USUAL_NAMES or key == contract.spec.name
+    if not has_usual_name and _may_mean_something(key, inner, contract):
+        return None
+    if not any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings):
+        return inner if _overrules_validity(inner, contract) else None
+    return inner if has_usual_name or _declared_share(inner, contract) >= 0.5 else None
 
 
-def _wrapper_key(value: dict[str, Any], tool_name: str) -> str | None:
+def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:
     keys = [key for key, item in value.items() if (key, item) != ("name", tool_name)]
-    if len(keys) == 1 and (keys[0] in _WRAPPERS or keys[0] == tool_name):
-        return keys[0]
-    return None
+    if len(keys) > 1:
+        keys = [key for key in keys if key not in _USUAL_NAMES or value[key] not in _EMPTY]
+    return keys[0] if len(keys) == 1 else None
 
 
 def _may_be_arguments(value: dict[str, Any], contract: Contract) -> bool:
@@ -35,3 +53,53 @@ def _as_object(inner: Any) -> dict[str, Any] | None:
         except Unreadable:
             return None
     return inner if isinstance(inner, dict) else None
+
+
+def _is_renamed(findings: Findings) -> bool:
+    """Whether the key is a declared one by its spelling or an alias."""
+    return any(finding.kind == "name" for finding in findings)
+
+
+def _other_homes(inner: dict[str, Any], contract: Contract) -> list[tuple[str, Branch]]:
+    """The declared fields whose value the object could be, each with what it takes."""
+    return [
+        (name, field)
+        for branch in contract.root.branches()
+        for name in branch.fields
+        if name not in inner
+        for field in _objects_in(branch.child(name).branches())
+    ]
+
+
+def _objects_in(fields: list[Branch]) -> list[Branch]:
+    items = [item for field in fields if field.describes_list for item in field.item(0).branches()]
+    return [field for field in (*fields, *items) if "object" in field.types]
+
+
+def _resembles_a_field(key: str, inner: dict[str, Any], contract: Contract) -> bool:
+    sent = fold(key[:_COMPARED_LETTERS])
+    names = {fold(name) for name, _ in _other_homes(inner, contract)}
+    return any(sent in name or name in sent or SequenceMatcher(None, sent, name).ratio() >= _ALIKE for name in names)
+
+
+def _may_mean_something(key: str, inner: dict[str, Any], contract: Contract) -> bool:
+    """Whether the key negates the object, or may be another word for a field that would take it."""
+    if fold(key).lstrip("$") in _NEGATIONS:
+        return True
+    for name, field in _other_homes(inner, contract):
+        is_described = all(map(field.declares, inner))
+        if is_described or (not field.lists_its_keys and contract.root.accepts({name: inner})):
+            return True
+    return False
+
+
+def _overrules_validity(inner: dict[str, Any], contract: Contract) -> bool:
+    """An open schema that requires nothing takes any wrapper, and the tool would then run with no arguments."""
+    may_be_map = not all(branch.lists_its_keys for branch in contract.root.branches())
+    return not may_be_map and contract.unknown_keys != "keep" and _declared_share(inner, contract) == 1
+
+
+def _declared_share(inner: dict[str, Any], contract: Contract) -> float:
+    branches = contract.root.branches()
+    declared = sum(any(fold(key) in branch.fields_by_fold for branch in branches) for key in inner)
+    return declared / max(len(inner), 1)

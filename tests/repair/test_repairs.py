@@ -45,6 +45,8 @@ REPAIRED = [
         '{"from_": "a"}',
     ),
     ("wrapper", WHOLE, '{"arguments": {"v": 1}}', "1"),
+    ("described-value", WHOLE, '{"v": {"description": "5", "type": "integer"}}', "5"),
+    ("described-value", TEXT, '{"v": {"type": "string", "value": "a"}}', '"a"'),
     ("default", WHOLE | {"default": 5}, "{}", "5"),
 ]
 

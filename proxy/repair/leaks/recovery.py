@@ -8,6 +8,7 @@ from enum import Enum, auto
 from proxy.repair.findings import MAX_CALLS, Call
 from proxy.repair.leaks.copies import any_is_copied
 from proxy.repair.leaks.cursor import Cursor, Stop
+from proxy.repair.leaks.formats import REASONING
 from proxy.repair.leaks.markup import OPENERS, Found, after_closers, after_space, malformed, read_run
 from proxy.repair.leaks.notation import read_bare
 from proxy.repair.lenient import Unreadable, read_json
@@ -68,6 +69,21 @@ def recover(text: str, names: Names, bare: bool) -> Leak | None:
     has_markup = any(run.has_markup for run in runs)
     standing = Standing.DOUBTFUL if _may_be_draft(cursor, meant, names) else _standing(text, meant)
     return Leak(calls, _text_without(text, runs), standing, has_markup, marks)
+
+
+def call_ending(reasoning: str, names: Names) -> Leak | None:
+    """The whole calls in markup with which a reply's reasoning ends. Earlier ones are drafts."""
+    text = reasoning.strip()
+    for opener, closer in REASONING.items():
+        text = text.removeprefix(opener).removesuffix(closer)
+    runs = _find_runs(Cursor(names, text, final=True), names, bare=False)
+    if not runs:
+        return None
+    last = _join_cut_values(text, runs)[-1]
+    if last.is_enclosed or text[last.end :].strip() or any(found.call.fault for found in last.found):
+        return None
+    calls = [replace(found.call, leaked=True) for found in last.found]
+    return Leak(calls, text[: last.start], Standing.SET_APART, marks=tuple(found.marks for found in last.found))
 
 
 def _find_runs(cursor: Cursor, names: Names, bare: bool) -> list[_Run]:

@@ -1,0 +1,99 @@
+"""The repairs that only an agent's calls get, and the faulty calls that it may be given."""
+
+import json
+
+import pytest
+
+from proxy.repair.check import check
+from proxy.repair.contract import ToolSpec
+from proxy.repair.leaks.recovery import call_ending
+from tests.support.checking import NAMES, holding, verdict_on
+from tool_registry.tool import Tool
+
+TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+WRITE = {"type": "object", "properties": {"file_path": TEXT, "content": TEXT}, "required": ["file_path", "content"]}
+CALL = '<tool_call>{"name": "get_time", "arguments": {"zone": "CET"}}</tool_call>'
+
+
+def for_agent(arguments, schema, name="f", untyped=(), **registered):
+    tool = Tool.model_validate({"name": name, "parameters": schema} | registered) if registered else None
+    return check(arguments, ToolSpec(name, json.dumps(schema).encode(), tool, for_agent=True), frozenset(untyped))
+
+
+@pytest.mark.parametrize(
+    ("field", "sent", "got"),
+    [
+        (WHOLE, "60000.0", "60000"),
+        (WHOLE, "6e4", "60000"),
+        (WHOLE, '"60000.0"', "60000"),
+        ({"type": "array", "items": {"type": ["integer", "null"]}}, "[1.0, null]", "[1, null]"),
+        ({"type": "number"}, "60000.0", "60000.0"),
+        ({"anyOf": [WHOLE, {"type": "number"}]}, "2.0", "2.0"),
+        ({}, "2.0", "2.0"),
+    ],
+)
+def test_an_integer_loses_its_point(field, sent, got):
+    verdict = for_agent(f'{{"v": {sent}}}', holding(field))
+    assert (verdict.arguments, verdict.faults) == (f'{{"v": {got}}}', [])
+    assert ("whole-number" in [repair.name for repair in verdict.repairs]) == (sent != got)
+
+
+def test_other_apps_get_neither_repair():
+    assert verdict_on('{"v": 60000.0}', holding(WHOLE)).outcome == "valid"
+    assert check('{"path": "a", "content": "b"}', ToolSpec("Write", json.dumps(WRITE).encode())).faults
+
+
+def test_the_keys_of_the_text_editor_tool_are_aliases():
+    verdict = for_agent('{"path": "a", "file_text": "b"}', WRITE, "Write")
+    assert (verdict.arguments, verdict.faults) == ('{"file_path": "a", "content": "b"}', [])
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "registered"),
+    [
+        ("upload", WRITE, {}),
+        ("Write", WRITE | {"properties": WRITE["properties"] | {"path": TEXT}}, {}),
+        ("Write", WRITE, {"policy": {"fields": {"file_path": {"key_aliases": ["file"]}}}}),
+        ("Write", WRITE, {"policy": {"unknown_keys": "reprompt"}}),
+    ],
+)
+def test_a_built_in_alias_yields_to_the_schema_and_the_policy(name, schema, registered):
+    verdict = for_agent('{"path": "a", "content": "b"}', schema, name, **registered)
+    assert verdict.faults and not verdict.repairs
+
+
+def test_sure_repairs_are_kept_beside_a_fault():
+    verdict = for_agent("{'path': 'a', 'mode': 1,}", WRITE, "Write")
+    assert (verdict.mended, verdict.is_faithful) == ('{"file_path": "a", "mode": 1}', True)
+
+
+@pytest.mark.parametrize(
+    ("sent", "field", "more"),
+    [
+        ('{"v": undefined}', TEXT, {}),
+        ('{"v": [undefined]}', TEXT, {}),
+        ('{"v": "12"}', {"type": ["string", "integer"]}, {"untyped": ["v"]}),
+        ('{"size": 9}', TEXT, {"policy": {"mode": "enforce"}}),
+    ],
+)
+def test_arguments_with_a_stand_in_are_not_faithful(sent, field, more):
+    schema = {"type": "object", "properties": {"v": field, "limit": WHOLE | {"default": 5}}, "required": ["v"]}
+    verdict = for_agent(sent, schema, **more)
+    assert verdict.mended is not None and not verdict.is_faithful
+
+
+@pytest.mark.parametrize(
+    "reasoning",
+    [CALL, f"The zone is known.{CALL}\n", f"<think>Maybe {CALL.replace('CET', 'UTC')}. No.\n{CALL}\n</think>"],
+)
+def test_reasoning_gives_the_call_that_it_ends_in(reasoning):
+    assert [(call.name, call.arguments) for call in call_ending(reasoning, NAMES).calls] == [
+        ("get_time", '{"zone": "CET"}')
+    ]
+
+
+@pytest.mark.parametrize(
+    "reasoning", ["", "Nothing to call.", f"{CALL} or not", f"It said:\n> {CALL}", f"```\n{CALL}", CALL[:-16]]
+)
+def test_reasoning_that_ends_otherwise_gives_none(reasoning):
+    assert call_ending(reasoning, NAMES) is None

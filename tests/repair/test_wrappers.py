@@ -1,0 +1,73 @@
+"""Arguments inside one more object, and values inside a copy of their schema."""
+
+import json
+
+import pytest
+
+from tests.support.checking import holding, verdict_on
+
+TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+OPEN = {"type": "object", "properties": {"room": TEXT, "seats": WHOLE}}
+NEEDY = OPEN | {"required": ["room", "seats"]}
+BOOKING = {"room": "Oak", "seats": 4}
+
+
+def beside(**fields):
+    return {"type": "object", "properties": OPEN["properties"] | fields}
+
+
+@pytest.mark.parametrize("schema", [OPEN, NEEDY, NEEDY | {"additionalProperties": False}])
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"object": BOOKING},
+        {"booking": BOOKING, "arguments": ""},
+        {"name": "f", "data": json.dumps(BOOKING)},
+        {"arguments": BOOKING},
+    ],
+)
+def test_a_lone_key_around_the_declared_fields_is_a_wrapper(schema, sent):
+    verdict = verdict_on(sent, schema)
+    assert (json.loads(verdict.arguments), verdict.faults) == (BOOKING, [])
+    assert [repair.name for repair in verdict.repairs] == ["wrapper"]
+
+
+def test_a_fault_inside_a_wrapper_is_the_one_reported():
+    verdict = verdict_on({"object": {"room": "Oak", "floor": 2}, "arguments": ""}, NEEDY)
+    assert [(fault.code, fault.path) for fault in verdict.faults] == [("required", ("seats",))]
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent"),
+    [
+        (OPEN | {"additionalProperties": {"type": "object"}}, {"monday": BOOKING}),
+        (beside(filter={"type": "object"}), {"filters": BOOKING}),
+        (beside(rooms={"type": "array", "items": OPEN}), {"booking": BOOKING}),
+        (beside(previous=OPEN), {"old": BOOKING}),
+        (beside(labels={"type": "object"}), {"tags": BOOKING}),
+        (OPEN, {"exclude": BOOKING}),
+        (OPEN, {"trace": {"room": "Oak", "span": 7}}),
+        (OPEN, {"object": {}}),
+        (NEEDY, {"object": BOOKING, "arguments": "now"}),
+        (NEEDY, {"guest": {"room": "Oak", "age": 30, "city": "Oslo"}}),
+    ],
+)
+def test_a_key_that_may_mean_something_is_no_wrapper(schema, sent):
+    verdict = verdict_on(sent, schema)
+    assert (json.loads(verdict.arguments), verdict.repairs) == (sent, [])
+
+
+@pytest.mark.parametrize(
+    ("field", "sent"),
+    [
+        (TEXT, {"type": "string", "description": "the room by the lift"}),
+        (TEXT, {"type": "string", "description": "12"}),
+        (WHOLE | {"description": "12"}, {"type": "integer", "description": "12"}),
+        (WHOLE, {"type": "integer", "description": "12 or more"}),
+        (WHOLE, {"type": "percent", "value": 12}),
+        (WHOLE, {"type": ["integer"], "value": 12}),
+        (WHOLE, {"type": "integer", "value": 12, "unit": "dozen"}),
+    ],
+)
+def test_an_object_that_says_more_than_a_value_and_its_type_is_refused(field, sent):
+    assert verdict_on({"v": sent}, holding(field)).faults
