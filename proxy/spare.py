@@ -59,12 +59,13 @@ class SpareProcess:
 
     async def run(self, job: Job) -> Any:
         """Returns or raises what the work does. Raises OverBudget if its time ran out, or else SpareDied."""
+        # A job or an answer with 200,000 repairs takes a fifth of a second to write or read.
+        framed = await asyncio.to_thread(_framed, job)
         try:
-            answer = await self._exchange(_framed(job))
+            answer = await self._exchange(framed)
         except asyncio.CancelledError:
             await self.stop()
             raise
-        # 200,000 repairs take a fifth of a second to read back.
         result, error = await asyncio.to_thread(pickle.loads, answer)
         if isinstance(error, MemoryError):
             await self.stop()
