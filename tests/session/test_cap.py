@@ -2,10 +2,11 @@
 
 import pytest
 
+from tests.session.test_request_limits import choosing, one_at_a_time
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
 from tests.support.script import Call, Says, Sends, call, fails
-from tests.support.tools import BAD, GOOD, OSLO, WEATHER, tool
+from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
 
 ASK_USER = tool("ask_user", ["question"], question="string")
 CUT = Call("get_weather", '{"city": "Oslo", "days": 3')
@@ -77,3 +78,93 @@ def test_text_that_the_limit_cut_is_no_bad_call(play):
 def test_a_filtered_reply_is_not_asked_for_again():
     played = Playbook()(finishing("content_filter", BAD))
     assert (played.calls, played.finish, played.attempts) == ([], "filtered", 1)
+
+
+@pytest.mark.parametrize(("reason", "attempts"), [("content_filter", 1), ("abort", 3)])
+@pytest.mark.parametrize("on_exhausted", ["auto", "passthrough", "error"])
+def test_a_bad_call_in_a_reply_that_upstream_stopped_keeps_its_reason(reason, attempts, on_exhausted):
+    played = Playbook()(finishing(reason, BAD, text="Let me look."), on_exhausted=on_exhausted)
+    assert (played.calls, played.text, played.turn.reason, played.attempts) == ([], "Let me look.", reason, attempts)
+
+
+@pytest.mark.parametrize("ending", ["passthrough", "auto", "message", "limit"])
+def test_the_first_text_stays_whatever_the_ending(play, ending):
+    policy = {"fallback": {"name": "ask_user", "arguments": {"question": "When?"}}}
+    played = play(
+        Says("Let me look.", BAD, cut=ending == "limit"),
+        tools=[WEATHER, ASK_USER],
+        policies={"get_weather": policy},
+        max_retries=0,
+        on_exhausted="auto" if ending == "limit" else ending,
+        exhausted_message="Sorry.",
+    )
+    assert (played.text, [name for name, _ in played.calls], played.finish) == {
+        "passthrough": ("Let me look.", ["get_weather"], "calls"),
+        "auto": ("Let me look.", ["ask_user"], "calls"),
+        "message": ("Let me look.\n\nSorry.", [], "stop"),
+        "limit": ("Let me look.", [], "limit"),
+    }[ending]
+
+
+def test_the_error_is_final_and_names_each_fault():
+    error = Playbook()(Says(BAD), on_exhausted="error", max_retries=1).error
+    fault = {"tool": "get_weather", "path": "/days", "kind": "type", "message": 'expected integer; got "soon"'}
+    assert (error.status, error.code, error.final, error.details) == (
+        422,
+        "tool_call_invalid",
+        True,
+        {"faults": [fault]},
+    )
+    assert str(error) == 'model: get_weather: /days: expected integer; got "soon" (after 1 re-prompt)'
+
+
+def test_a_call_cut_once_is_an_error_if_that_is_wanted(play):
+    assert play(Says(CUT, cut=True), on_exhausted="error", max_retries=0).error.code == "tool_call_invalid"
+
+
+@pytest.mark.parametrize(
+    ("weather", "time", "is_error"), [("auto", "error", True), ("message", "auto", False), ("error", "message", True)]
+)
+def test_of_two_tools_the_stricter_ending_and_the_smaller_cap_win(play, weather, time, is_error):
+    fallback = {"name": "ask_user", "arguments": {"question": "When?"}}
+    policies = {
+        "get_weather": {"on_exhausted": weather, "max_retries": 1},
+        "get_time": {"on_exhausted": time, "fallback": fallback},
+    }
+    played = play(Says(BAD, call("get_time")), tools=[WEATHER, CLOCK, ASK_USER], policies=policies)
+    assert (played.calls, played.error is not None, played.attempts) == ([], is_error, 2)
+
+
+def test_the_fallback_of_any_rejected_call_serves_and_has_an_id(play):
+    policies = {"get_time": {"fallback": {"name": "ask_user", "arguments": {"question": "When?"}}}}
+    played = play(Says(BAD, call("get_time")), tools=[WEATHER, CLOCK, ASK_USER], policies=policies)
+    (wire,) = (item.wire for item in played.turn.calls)
+    assert played.calls == [("ask_user", {"question": "When?"})]
+    assert wire.get("call_id", wire.get("id"))
+
+
+def test_passthrough_sends_a_bad_call_as_it_came_and_repairs_the_others(play):
+    bad = Call("get_weather", '{"City": "Oslo", "days": "soon"}')
+    played = play(Says(SLOPPY, bad), on_exhausted="passthrough", max_retries=0)
+    assert played.calls == [OSLO, ("get_weather", {"City": "Oslo", "days": "soon"})]
+    assert played.repairs == ["quoted-number"]
+    assert [event.outcome for event in played.ended.calls] == ["repaired", "exhausted"]
+
+
+def test_passthrough_takes_the_latest_retry_and_no_detour(play):
+    replies = Says(BAD), Says(call("ask_user")), Says(call("get_time"))
+    played = play(*replies, tools=[WEATHER, CLOCK, ASK_USER], on_exhausted="passthrough")
+    assert [name for name, _ in played.calls] == ["get_weather", "get_time"]
+
+
+def test_passthrough_sends_one_call_where_one_is_allowed(play):
+    assert len(play(Says(BAD), **one_at_a_time(play), on_exhausted="passthrough").calls) == 1
+
+
+def test_passthrough_sends_no_call_under_none(play):
+    assert play(Says(GOOD), **choosing(play, "none"), on_exhausted="passthrough").calls == []
+
+
+def test_a_held_call_that_does_not_go_out_counts_as_exhausted(play):
+    played = play(Says(SLOPPY, BAD), max_retries=0)
+    assert ([event.outcome for event in played.ended.calls], played.repairs) == (["exhausted"] * 2, [])

@@ -81,6 +81,8 @@ class Played:
 class Playbook:
     api: str = "chat"
     stream: bool = False
+    too_costly: tuple = ()
+    """The functions that run out of their budget."""
 
     def __call__(self, *replies, tools=(WEATHER,), policies=None, said="Please help.", request=None, **settings):
         """The last reply is given for as long as the model is asked. A reply may also be a function of the request.
@@ -102,7 +104,7 @@ class Playbook:
         session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools())
         played = Played()
         try:
-            _drive(session, played, provider(), replies)
+            _drive(session, played, provider(), replies, self.too_costly)
         except ProxyError as error:
             played.error = error
         played.ended = session.close()
@@ -116,7 +118,7 @@ def _registration(document):
     return Registration(read_tool(json.loads(document)))
 
 
-def _drive(session, played, provider, replies):
+def _drive(session, played, provider, replies, too_costly):
     event, chunks = None, iter(())
     while True:
         match session.advance(event):
@@ -130,7 +132,7 @@ def _drive(session, played, provider, replies):
                 chunk = next(chunks, None)
                 event = commands.End() if chunk is None else commands.Data(chunk)
             case commands.Check(_, work, arguments):
-                event = commands.Checked(work(*arguments))
+                event = commands.TooCostly() if work in too_costly else commands.Checked(work(*arguments))
             case commands.Begin(status, headers, _):
                 played.status, played.headers, event = status, headers, None
             case commands.Emit(data, _):

@@ -1,0 +1,223 @@
+"""What one reply comes to before any retry: its names, its ending, and the calls that are not ours to read."""
+
+import pytest
+
+from proxy.repair.check import check_all
+from proxy.repair.findings import MAX_CALLS
+from proxy.repair.leaks.recovery import recover
+from proxy.session.pairing import pair_calls
+from tests.session.test_cap import finishing
+from tests.session.test_leaked_calls import BARE, MARKUP, refused
+from tests.session.test_request_limits import IN_CET, TIME, choosing, one_at_a_time
+from tests.support.chat_provider import completion, entry
+from tests.support.playbook import Playbook
+from tests.support.script import Call, Says, Sends, call
+from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
+
+chat, responses = Playbook("chat"), Playbook("responses")
+PURGE = tool("purge", older_than="integer")
+WITH_PATCH = {"tools": [{"type": "function", "function": WEATHER}, {"type": "custom", "custom": {"name": "patch"}}]}
+
+
+def patch(text, name="patch"):
+    return {"id": f"call_{text}", "type": "custom", "custom": {"name": name, "input": text}}
+
+
+def sending(*entries, finish="tool_calls"):
+    return Sends(completion({"tool_calls": list(entries)}, finish=finish))
+
+
+def inputs(played):
+    """Each call's arguments as they stand on the wire, or a custom tool's input."""
+    return [item.wire["custom"]["input"] if item.opaque else item.arguments for item in played.turn.calls]
+
+
+def wire_ids(played):
+    return [item.wire.get("call_id", item.wire.get("id")) for item in played.turn.calls]
+
+
+@pytest.mark.parametrize("arguments", ["", " null "])
+@pytest.mark.parametrize("finish", ["content_filter", "abort", None])
+def test_no_arguments_in_a_reply_with_no_proper_end_are_no_call(arguments, finish):
+    assert chat(finishing(finish, Call("purge", arguments)), tools=[PURGE]).calls == []
+
+
+@pytest.mark.parametrize("finish", ["stop", "tool_calls"])
+def test_no_arguments_in_a_reply_that_ended_are_an_empty_object(finish):
+    assert chat(finishing(finish, Call("purge", "")), tools=[PURGE]).calls == [("purge", {})]
+
+
+def test_a_whole_call_in_a_failed_reply_keeps_the_reason():
+    played = chat(finishing("abort", SLOPPY))
+    assert (played.calls, played.turn.reason, played.attempts) == ([OSLO], "abort", 1)
+
+
+def test_a_recovered_call_has_an_id_and_is_announced():
+    played = chat(Says(MARKUP))
+    assert (played.turn.reason, played.repairs, all(wire_ids(played))) == ("tool_calls", ["leaked-call"], True)
+
+
+@pytest.mark.parametrize("before", [[], [TIME], [TIME, TIME]], ids=["alone", "second", "third"])
+def test_the_limit_cuts_only_the_last_call(play, before):
+    cut = call("get_weather", city="Os", days=3)
+    played = play(Says(*before, cut, cut=True), Says(GOOD), tools=[WEATHER, CLOCK])
+    assert (played.calls, played.attempts) == ([IN_CET] * len(before) + [OSLO], 2)
+
+
+def test_the_fields_before_the_cut_are_kept():
+    cut = Call("get_weather", '{"city": "Oslo", "days": 3')
+    assert chat(Says(cut, cut=True), Says(call("get_weather", days=3))).calls == [OSLO]
+
+
+def test_markup_that_the_limit_cut_twice_gives_length(play):
+    played = play(Says(MARKUP, cut=True), max_retries=5)
+    assert (played.calls, played.finish, played.attempts) == ([], "limit", 2)
+
+
+@pytest.mark.parametrize(("tokens", "is_cut"), [(99, False), (100, True)])
+def test_each_choice_has_the_token_limit_to_itself(tokens, is_cut):
+    choices = [{"tool_calls": [entry(GOOD)]}] * 2
+    reply = Sends(completion(*choices, usage={"prompt_tokens": 1, "completion_tokens": tokens}))
+    assert chat(reply, request={"max_tokens": 50, "n": 2}, max_retries=0).calls == ([] if is_cut else [OSLO])
+
+
+@pytest.mark.parametrize(("count", "delivered"), [(MAX_CALLS, MAX_CALLS), (MAX_CALLS + 1, 1)])
+def test_a_reply_with_too_many_calls_is_asked_for_again(count, delivered):
+    assert len(chat(Says(*[GOOD] * count), Says(GOOD)).calls) == delivered
+
+
+def test_a_call_that_the_provider_calls_malformed_is_asked_for_again():
+    played = chat(finishing("MALFORMED_FUNCTION_CALL", GOOD), Says(GOOD))
+    assert (played.calls, played.attempts) == ([OSLO], 2)
+
+
+@pytest.mark.parametrize(
+    ("generation", "setting"), [(f"I won't run {MARKUP}", "all"), (BARE, "markup")], ids=["beside prose", "bare"]
+)
+def test_a_refused_generation_is_no_call_where_text_would_be_none(generation, setting):
+    assert chat(refused(generation), Says("No."), recover_calls=setting).calls == []
+
+
+def test_a_forced_reply_that_is_stored_is_not_asked_for_again():
+    options = choosing(responses, "any")
+    options["request"]["conversation"] = "conv_1"
+    played = responses(Says("It is sunny."), **options)
+    assert (played.text, played.attempts, played.error) == ("It is sunny.", 1, None)
+
+
+def test_a_respelt_name_goes_out_as_offered(play):
+    played = play(Says(Call("GetWeather", SLOPPY.arguments)))
+    assert (played.calls, played.repairs) == ([OSLO], ["name-case", "quoted-number"])
+
+
+@pytest.mark.parametrize(
+    "sent", [Call("get_weather", SLOPPY.arguments, extra={"namespace": "met"}), Call("met.get_weather", GOOD.arguments)]
+)
+def test_a_call_goes_out_in_the_namespace_of_its_tool(sent):
+    other = {"type": "function", **tool("get_weather", days="string")}
+    tools = [other, {"type": "namespace", "name": "met", "tools": [{"type": "function", **WEATHER}]}]
+    played = responses(Says(sent), request={"tools": tools})
+    assert (played.calls, played.turn.calls[0].namespace) == ([OSLO], "met")
+
+
+def test_a_repaired_call_keeps_a_namespace_that_is_its_own_name():
+    played = responses(Says(Call(SLOPPY.name, SLOPPY.arguments, extra={"namespace": SLOPPY.name})))
+    assert (played.calls, played.turn.calls[0].namespace) == ([OSLO], SLOPPY.name)
+
+
+@pytest.mark.parametrize(
+    ("sent", "options"),
+    [
+        (call("elsewhere"), {"unknown_tools": "pass"}),
+        (call("elsewhere"), {"request": {"tools": [{"type": "function", **WEATHER}, {"type": "tool_search"}]}}),
+        (Call("GetWeather", SLOPPY.arguments), {"policies": {"get_weather": {"mode": "shadow"}}}),
+        (call("elsewhere"), {"mode": "shadow", "policies": {"get_weather": {"mode": "enforce"}}}),
+    ],
+    ids=["let through", "may have been searched for", "its tool is in shadow", "the app is in shadow"],
+)
+def test_a_call_that_is_not_ours_to_judge_goes_out_as_it_came(sent, options):
+    played = responses(Says(sent), **options)
+    assert (played.turn.calls[0].name, inputs(played), played.report) == (sent.name, [sent.arguments], None)
+
+
+def test_markup_for_an_unknown_tool_is_never_let_through(play):
+    assert play(Says(MARKUP.replace("get_weather", "elsewhere")), unknown_tools="pass").calls == []
+
+
+@pytest.mark.parametrize(("mode", "counted"), [("shadow", ["repaired"]), ("off", [])])
+def test_markup_for_a_tool_that_is_not_enforced_stays_text(play, mode, counted):
+    played = play(Says(MARKUP), policies={"get_weather": {"mode": mode}})
+    assert (played.calls, played.text, [event.outcome for event in played.ended.calls]) == ([], MARKUP, counted)
+
+
+@pytest.mark.parametrize(
+    ("name", "finish"), [("patch", "tool_calls"), ("patch", "length"), ("patch", None), ("other", "stop")]
+)
+def test_a_custom_tools_input_is_never_read(name, finish):
+    played = chat(sending(patch("{'a',", name), finish=finish), request=WITH_PATCH)
+    assert (inputs(played), played.report) == (["{'a',"], None)
+
+
+def test_a_function_call_to_a_custom_tool_has_only_its_name_repaired():
+    played = chat(Says(Call("Patch", "{'a',")), request=WITH_PATCH)
+    assert (played.turn.calls[0].name, inputs(played)) == ("patch", ["{'a',"])
+
+
+def test_markup_for_a_custom_tool_is_no_call():
+    assert chat(Says(MARKUP.replace("get_weather", "patch")), request=WITH_PATCH).calls == []
+
+
+@pytest.mark.parametrize(("again", "attempts"), [("a", 2), ("b", 3)], ids=["repeated", "changed"])
+def test_a_held_custom_call_goes_out_once(again, attempts):
+    played = chat(sending(patch("a"), entry(BAD)), sending(patch(again), entry(GOOD)), request=WITH_PATCH)
+    assert (inputs(played), played.attempts) == ([again, GOOD.arguments], attempts)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        [patch("a"), patch("b")],
+        [entry(call("one")), entry(call("other"))],
+        [entry(Call("one", "{a")), entry(Call("one", "{b"))],
+    ],
+    ids=["custom", "unknown tools", "unreadable"],
+)
+def test_calls_that_only_look_alike_are_not_merged(first):
+    request = WITH_PATCH | {"parallel_tool_calls": False}
+    assert chat(sending(*first), Says(GOOD), request=request, unknown_tools="pass").calls == [OSLO]
+
+
+def test_copies_of_a_bad_call_count_as_one(play):
+    played = play(Says(BAD, BAD), Says(GOOD), **one_at_a_time(play))
+    assert (played.calls, [event.outcome for event in played.ended.calls]) == ([OSLO], ["reprompted"])
+
+
+@pytest.mark.parametrize(
+    ("work", "replies"),
+    [
+        (check_all, [GOOD]),
+        (recover, [MARKUP]),
+        (pair_calls, [BAD, GOOD]),
+        (pair_calls, [f"Like this: {MARKUP}", GOOD]),
+    ],
+    ids=["arguments", "markup", "a retry", "a confirmation"],
+)
+def test_what_is_too_costly_to_check_is_no_call(work, replies):
+    played = Playbook(too_costly=(work,))(*map(Says, replies))
+    assert (played.calls, played.error) == ([], None)
+
+
+@pytest.mark.parametrize("other", [GOOD, call("elsewhere")], ids=["valid", "unchecked"])
+def test_calls_that_needed_nothing_have_no_report(other):
+    assert chat(Says(GOOD, other), unknown_tools="pass").report is None
+
+
+def test_the_repairs_of_a_withdrawn_call_are_not_listed(play):
+    assert play(Says(SLOPPY, BAD), Says("Which day?")).repairs == []
+
+
+@pytest.mark.parametrize(("usage", "prompt"), [("single", 100), ("summed", 250)])
+def test_usage_shows_what_the_retry_cost(usage, prompt):
+    played = chat(Says(BAD), Says(GOOD, tokens=(150, 7)), usage=usage)
+    assert (played.usage["prompt_tokens"], played.usage["completion_tokens"]) == (prompt, 17)
+    assert played.report["usage"] == {"prompt_tokens": 250, "completion_tokens": 17, "total_tokens": 267}

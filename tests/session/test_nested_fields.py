@@ -1,0 +1,116 @@
+"""What had no fault stays, also inside lists and objects, and before the damage in broken JSON.
+
+Each row is a first call, its retry, what the app gets, and the paths that the model had to stand by.
+"""
+
+import json
+
+import pytest
+
+from tests.support.playbook import Playbook
+from tests.support.script import Call, Says
+from tests.support.tools import tool
+
+LINE = tool("", sku="string", count="integer", note="string")["parameters"]
+LINES = {"type": "array", "items": LINE}
+ORDER = tool(
+    "order",
+    ["day"],
+    lines=LINES,
+    gift=LINE,
+    tags={"type": "array", "items": {"type": "integer"}},
+    day="integer",
+    memo="string",
+    anything={},
+)
+A, B, WRONG = {"sku": "a", "count": 1}, {"sku": "b", "count": 2}, {"sku": "a", "count": "x"}
+SOON, DAY = {"day": "soon"}, {"day": 1}
+AS_SENT = None
+
+LISTS = {
+    "an item's fault is corrected": ({"lines": [WRONG, B]} | DAY, {"lines": [A, B]} | DAY, AS_SENT, []),
+    "another item changes": (
+        {"lines": [WRONG, B]} | DAY,
+        {"lines": [A, B | {"count": 9}]} | DAY,
+        AS_SENT,
+        ["/lines/1/count"],
+    ),
+    "an item's field is kept": (
+        {"lines": [WRONG, B]} | DAY,
+        {"lines": [A, {"sku": "b"}]} | DAY,
+        {"lines": [A, B]} | DAY,
+        [],
+    ),
+    "an item vanishes": ({"lines": [WRONG, B]} | DAY, {"lines": [A]} | DAY, AS_SENT, ["/lines"]),
+    "an item appears": ({"tags": [1]} | SOON, {"tags": [1, 2]} | DAY, AS_SENT, ["/tags"]),
+    "a list becomes a text": ({"anything": ["a"]} | SOON, {"anything": "a"} | DAY, AS_SENT, ["/anything"]),
+    "a text becomes a list": ({"anything": "a"} | SOON, {"anything": ["a"]} | DAY, AS_SENT, ["/anything"]),
+    "an object becomes a text": ({"anything": A} | SOON, {"anything": "a"} | DAY, AS_SENT, ["/anything"]),
+}
+LEFT_OUT = {
+    "a faultless list": ({"lines": [A]} | SOON, DAY, DAY | {"lines": [A]}, []),
+    "an object that was partly wrong": ({"gift": WRONG}, DAY, AS_SENT, ["/gift"]),
+    "an object that was all wrong": ({"gift": {"count": "x"}}, DAY, AS_SENT, []),
+    "a list that was partly wrong": ({"tags": [1, "x"]}, DAY, AS_SENT, ["/tags"]),
+    "a list that was all wrong": ({"tags": ["x"]}, DAY, AS_SENT, []),
+    "an undeclared key of an item": ({"lines": [A | {"hue": 1}]} | SOON, {"lines": [A]} | DAY, AS_SENT, []),
+    "an undeclared key of an object": ({"gift": A | {"hue": 1}} | SOON, {"gift": A} | DAY, AS_SENT, []),
+}
+BROKEN = {
+    "the first field": ('{"memo": "m", "day": 2*5}', DAY, DAY | {"memo": "m"}, []),
+    "the first field changes": ('{"memo": "m", "day": 2*5}', DAY | {"memo": "n"}, AS_SENT, ["/memo"]),
+    "a field before a cut": ('{"memo": "m", "day": 1', DAY, DAY | {"memo": "m"}, []),
+    "a text with an inner quote": ('{"memo": "say "hi"", "day": 1}', DAY | {"memo": 'say "hi"'}, AS_SENT, []),
+    "a key with two values": ('{"day": 2, "memo": "m", "day": 3}', DAY, DAY | {"memo": "m"}, []),
+    "a text with doubtful escapes": (r'{"memo": "C:\new", "anything": "\x41"}', DAY, AS_SENT, []),
+    "the first of two objects": ('{"memo": "m", "day": 2}{"day": 3}', DAY, AS_SENT, []),
+    "no object at all": ('[{"memo": "m"}]', DAY, AS_SENT, []),
+}
+CASES = LISTS | LEFT_OUT | BROKEN
+
+
+def ordering(arguments):
+    return Says(Call("order", arguments if isinstance(arguments, str) else json.dumps(arguments)))
+
+
+def changed(played):
+    return [change["path"] for change in played.report.get("changed", [])]
+
+
+@pytest.mark.parametrize(("first", "retry", "delivered", "paths"), CASES.values(), ids=CASES)
+def test_what_the_app_gets(first, retry, delivered, paths):
+    played = Playbook()(ordering(first), ordering(retry), tools=[ORDER])
+    assert (played.calls, changed(played)) == ([("order", delivered or retry)], paths)
+    assert played.attempts == (3 if paths else 2)
+
+
+@pytest.mark.parametrize(
+    ("retry", "paths"),
+    [({"lines": [A]}, []), ({"lines": [B]}, ["/lines/0/sku"]), ({}, ["/lines"])],
+    ids=["that field", "another field", "the whole list"],
+)
+def test_a_rule_about_the_items_of_a_list_frees_their_field(retry, paths):
+    policies = {"order": {"rules": [{"check": "args.lines.all(line, line.count < 5)", "field": "lines.*.count"}]}}
+    replies = ordering({"lines": [A | {"count": 9}]} | DAY), ordering(retry | DAY)
+    played = Playbook()(*replies, tools=[ORDER], policies=policies)
+    assert (played.calls, changed(played)) == ([("order", retry | DAY)], paths)
+
+
+def test_a_nested_default_is_not_the_models_word():
+    offered = tool("order", day="integer", gift=tool("", sku="string", count={"default": 1})["parameters"])
+    retry = {"gift": {"sku": "a", "count": 2}} | DAY
+    played = Playbook()(
+        ordering({"gift": {"sku": "a"}} | SOON), ordering(retry), tools=[offered], policies={"order": {}}
+    )
+    assert (played.calls, played.attempts) == ([("order", retry)], 2)
+
+
+def test_a_field_that_the_model_adds_once_it_was_asked_is_asked_about_too():
+    first, added = {"memo": "m"} | SOON, {"memo": "n", "tags": [1]} | DAY
+    other = added | {"tags": [2]}
+    assert Playbook()(*map(ordering, [first, added, other]), tools=[ORDER]).calls == []
+
+
+def test_a_text_cut_by_the_limit_is_not_kept():
+    cut = Says(Call("order", '{"day": 1, "memo": "half a sen"}'), cut=True)
+    assert Playbook()(cut, ordering(DAY), tools=[ORDER]).calls == [("order", DAY)]
