@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from proxy.dialects import envelope, strict
 from proxy.dialects.call_errors import call_error_in
+from proxy.dialects.call_ids import with_fresh_ids
 from proxy.dialects.envelope import Json, text_at
 from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, UpstreamCallError
 from proxy.dialects.offers import OfferedTool, OfferedTools
@@ -29,6 +30,7 @@ _FIELDS_READ = envelope.only(
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
     *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
+    "continue_final_message",
 )
 
 
@@ -221,9 +223,14 @@ class Request(ABC):
     def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:
         """Each definition that may hold a schema, with its namespace."""
 
-    @abstractmethod
     def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         """The re-prompt: the turn with `text` for its text, then a result for each call, or else the note."""
+        if answers:
+            answers = with_fresh_ids(answers, self.read_history())
+        return self._with_turn(turn, text, answers, note)
+
+    @abstractmethod
+    def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self: ...
 
     @abstractmethod
     def read_whole(self, body: bytes) -> Reply | None:

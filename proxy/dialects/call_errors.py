@@ -1,13 +1,51 @@
-"""Recognises the errors with which providers report a bad call."""
+"""Recognises the errors with which servers report a bad call. An error about the request is never one."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-from proxy.dialects.envelope import Json, text_at
+from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import UpstreamCallError
 
-_LLAMA_CPP = re.compile(r"Failed to parse input at pos (\d+): ?(.*)", re.S)
-_OLLAMA = re.compile(r"error parsing tool call: (?:raw='(.*)', err=)?", re.S)
+
+class _Wording(NamedTuple):
+    """How a message begins. An error about the request may quote anything, so what follows proves nothing.
+
+    The group `generation` is what the model wrote, and `from_start` says that it is all of it.
+    """
+
+    pattern: str
+    is_also_said_of_requests: bool = False
+    """Then only the status tells the two apart."""
+
+
+_WORDINGS = (
+    # llama.cpp, common/chat.cpp: before and since it stopped quoting the output
+    _Wording(r"Failed to parse input at pos (?:(?P<from_start>0)|\d+): ?(?P<generation>.*)"),
+    _Wording(r"(?:The model produced output that )?does not match the expected peg-[\w-]+ format"),
+    # Ollama, for gpt-oss: issue 17638
+    _Wording(r"error parsing tool call: (?:raw='(?P<generation>.*)', err=)?"),
+    # Ollama, model/parsers/qwen3coder.go and GLM's parser, in the words of Go's encoding/xml: issues 14834 and 18563
+    _Wording(r"(?:failed to parse XML: )?(?:XML syntax error on line \d+|expected element type <\w+> but have <)"),
+    # Ollama, model/parsers/qwen3.go
+    _Wording(r"failed to parse JSON: |empty function name\Z", is_also_said_of_requests=True),
+    # Ollama, model/parsers/ministral.go and qwen3vl.go. The second is in the words of Go's encoding/json.
+    _Wording(r"tool '[^\n]*' not found\Z"),
+    _Wording(r"invalid character '.{1,6}' (?:after|in|looking for beginning of object)", is_also_said_of_requests=True),
+    # vLLM, in the words of openai/harmony: its issues 33, 38 and 60
+    _Wording(r"unexpected tokens remaining in message header"),
+    _Wording(r"Unexpected token \S+ while expecting start token"),
+    _Wording(r"Unexpected EOS while waiting for message header to complete"),
+    _Wording(r"channel marker present but no channel value found in header"),
+)
+# An error's `code` or `type`, and the field that holds all that the model wrote.
+_CODES = {
+    "tool_use_failed": "failed_generation",  # Groq
+    "malformed_tool_call": None,  # SGLang
+    "incomplete_tool_call": None,  # SGLang
+}
+# Gateways put the names of their exceptions in front.
+_PASSED_ON = r"(?:(?:[\w.]{0,60}(?:Error|Exception)|\d{3})(?::| -) ){0,5}"
+_MESSAGES = [(re.compile(f"{_PASSED_ON}(?:{row.pattern})", re.S), row) for row in _WORDINGS]
 
 
 def error_object(body: Any) -> Json:
@@ -20,13 +58,31 @@ def error_object(body: Any) -> Json:
     return error if isinstance(error, dict) else {"message": str(error)}
 
 
-def call_error_in(body: Any) -> UpstreamCallError | None:
+def call_error_in(body: Any, status: int = 200) -> UpstreamCallError | None:
     error = error_object(body)
-    message = text_at(error, "message")
-    if error.get("code") == "tool_use_failed":
-        return UpstreamCallError(text_at(error, "failed_generation"), whole=True)
-    if found := _LLAMA_CPP.match(message):
-        return UpstreamCallError(found[2], whole=found[1] == "0")
-    if found := _OLLAMA.match(message):
-        return UpstreamCallError(found[1] or "")
+    for code in (text_at(error, "code"), text_at(error, "type")):
+        if code in _CODES:
+            quoted_in = _CODES[code]
+            return UpstreamCallError(text_at(error, quoted_in), whole=True) if quoted_in else UpstreamCallError()
+    if isinstance(body, dict) and any(map(malformed_call_reason, objects(body.get("choices")))):
+        return UpstreamCallError()
+    return _worded_as_bad_call(text_at(error, "message"), blames_request=400 <= status < 500)
+
+
+def _worded_as_bad_call(message: str, *, blames_request: bool) -> UpstreamCallError | None:
+    for pattern, row in _MESSAGES:
+        found = pattern.match(message)
+        if found and not (blames_request and row.is_also_said_of_requests):
+            groups = found.groupdict()
+            return UpstreamCallError(groups.get("generation") or "", whole=bool(groups.get("from_start")))
     return None
+
+
+def malformed_call_reason(choice: Json) -> str | None:
+    """Gemini's finish for a bad call. OpenRouter says `error` or `stop`, and gives Gemini's word beside that."""
+    reasons = (text_at(choice, "finish_reason"), text_at(choice, "native_finish_reason"))
+    return next(filter(is_malformed_call, reasons), None)
+
+
+def is_malformed_call(reason: str | None) -> bool:
+    return reason is not None and "MALFORMED_FUNCTION_CALL" in reason

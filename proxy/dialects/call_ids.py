@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Container
+from dataclasses import replace
 from itertools import count
 
-from proxy.dialects.neutral import new_id
+from proxy.dialects.neutral import ToolResult, new_id
 from proxy.repair.findings import Call
+from proxy.repair.history import History
 
 # Kimi reads the tool's name from the id, and counts the calls of a whole conversation.
 _KIMI = re.compile(r"((?:functions\.)?[\w.-]+:)(\d{1,9})", re.ASCII)
@@ -23,6 +25,21 @@ def fresh_id(call: Call, taken: Container[str]) -> str:
     else:
         candidates = (_random_like(call.id) for _ in count())
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def with_fresh_ids(answers: list[ToolResult], history: History) -> list[ToolResult]:
+    """Some servers number their calls anew in each reply, and yet refuse a history that holds an id twice."""
+    used = {call.id for call in history.calls}
+    reserved = used | {answer.call.id for answer in answers}
+    renamed = []
+    for answer in answers:
+        call = answer.call
+        if call.id in used:
+            call = replace(call, id=fresh_id(call, reserved))
+        used.add(call.id)
+        reserved.add(call.id)
+        renamed.append(replace(answer, call=call))
+    return renamed
 
 
 def _random_like(call_id: str) -> str:

@@ -74,7 +74,8 @@ class OrderedStream(Stream):
     def _write_arguments(self, part: Part, piece: str) -> None:
         self._keep(part.written.write(piece))
         if not part.opaque:
-            self._mind_call_size(part.written.tell())
+            part.snapshots.add(piece)
+            self._mind_call_size(part.snapshots.length(part.written.tell()))
 
     def _write_text(self, part: Part, piece: str) -> None:
         part.offset = self._gate.length - part.written.tell()

@@ -7,6 +7,7 @@ from typing import Literal
 
 from proxy.dialects.envelope import Json
 from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, ToolResult, Turn
+from proxy.dialects.snapshots import Snapshots
 from proxy.dialects.text_gate import new_buffer
 from proxy.repair.findings import Call
 
@@ -23,6 +24,7 @@ class Part:
     opaque: bool = False
     """A call whose input is not ours to read."""
     written: io.StringIO = field(default_factory=new_buffer)
+    snapshots: Snapshots = field(default_factory=Snapshots)
     offset: int = 0
     """Where its text starts in the turn's text."""
     index: int | None = None
@@ -33,6 +35,10 @@ class Part:
     @property
     def text(self) -> str:
         return self.written.getvalue() if self.kind == "text" else ""
+
+    @property
+    def arguments(self) -> str:
+        return self.snapshots.arguments(self.written.getvalue())
 
     @property
     def is_open_for_client(self) -> bool:

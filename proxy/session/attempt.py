@@ -153,7 +153,7 @@ class Attempt:
         if 200 <= self.head.status < 300 and (reply := self._parse(body)):
             return reply
         failure = NoReply(self.head, body)
-        call_error = call_error_in(failure.error())
+        call_error = call_error_in(failure.error(), self.head.status)
         if call_error is None or self.request.tool_choice == "none":
             raise failure
         return Reply([Turn()], call_error=call_error)

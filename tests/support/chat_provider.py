@@ -42,9 +42,17 @@ def require_sound_call(name, arguments):
     require(isinstance(value, dict), "arguments must be a JSON object")
 
 
+def _is_signed(message, model):
+    first = message["tool_calls"][0]
+    if model.startswith("google/"):
+        return any(detail.get("id") == first["id"] for detail in message.get("reasoning_details", ()))
+    return "thought_signature" in first.get("extra_content", {}).get("google", {})
+
+
 class Chat:
     def validate(self, request):
-        waiting, previous = [], None
+        waiting, ids, previous = [], set(), None
+        require(not any(message.get("prefix") for message in request["messages"][:-1]), "a prefix is not last")
         for message in request["messages"]:
             if message["role"] == "tool":
                 require(message["tool_call_id"] in waiting, "a tool message answers no call")
@@ -54,10 +62,13 @@ class Chat:
                 require((previous, message["role"]) != ("tool", "user"), "a user message follows a tool's")
                 require(message.get("content") or message.get("tool_calls") or message.get("function_call"), "empty")
                 for item in message.get("tool_calls") or ():
-                    require(item["id"] and item["id"] not in waiting, "a call has no id of its own")
+                    require(item["id"] and item["id"] not in ids, "a call has no id of its own")
+                    ids.add(item["id"])
                     waiting.append(item["id"])
                     if item["type"] == "function":
                         require_sound_call(item["function"]["name"], item["function"]["arguments"])
+                if "gemini" in request["model"] and message.get("tool_calls"):
+                    require(_is_signed(message, request["model"]), "a call is missing its thought signature")
             previous = message["role"]
         require(not waiting, "a call was not answered")
 

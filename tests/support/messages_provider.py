@@ -33,8 +33,11 @@ def events_of(whole, arguments=None):
             emptied = {"thinking": "", "signature": ""}
             deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces(block["thinking"])]
             deltas.append({"type": "signature_delta", "signature": block["signature"]})
-        elif block["type"] == "tool_use":
-            text = arguments.pop(0) if arguments else json.dumps(block["input"])
+        elif block["type"] == "compaction":
+            emptied, deltas = {"content": None}, [{"type": "compaction_delta", "content": block["content"]}]
+        elif block["type"] in ("tool_use", "server_tool_use"):
+            is_scripted = arguments and block["type"] == "tool_use"
+            text = arguments.pop(0) if is_scripted else json.dumps(block["input"])
             emptied = {"input": {}}
             deltas = [{"type": "input_json_delta", "partial_json": p} for p in pieces(text, max(5, len(text) // 50))]
         yield {"type": "content_block_start", "index": index, "content_block": block | emptied}
@@ -57,7 +60,7 @@ def _input(arguments):
 
 class Messages:
     def validate(self, request):
-        waiting = []
+        waiting, ids = [], []
         for turn in request["messages"]:
             blocks = turn["content"]
             blocks = [{"type": "text", "text": blocks}] if isinstance(blocks, str) else blocks
@@ -66,9 +69,11 @@ class Messages:
             require(sorted(map(str, answered)) == sorted(waiting), "each call needs its result, before other blocks")
             require(sum(block["type"] == "tool_result" for block in blocks) == len(waiting), "a result answers no call")
             waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
-            require(len(set(waiting)) == len(waiting), "a call has no id of its own")
+            ids += waiting
+            require(len(set(ids)) == len(ids), "a call has no id of its own")
             for position, block in enumerate(blocks):
                 require(block["type"] != "text" or block["text"].strip(), "a text block is empty")
+                require(block["type"] != "compaction" or block["content"], "a compaction block is empty")
                 if block["type"] == "tool_use":
                     require_sound_call(block["name"], json.dumps(block["input"]))
                 elif block["type"] == "thinking":

@@ -50,6 +50,12 @@ def _unnumbered(whole):
     yield {"type": f"response.{whole['status']}", "response": whole}
 
 
+def _follows_plain_reasoning(items):
+    said = (item for item in reversed(items) if item.get("type") not in _CALLS and item.get("role") != "assistant")
+    last = next(said, {})
+    return last.get("type") == "reasoning" and bool(last.get("content"))
+
+
 class Responses:
     def __init__(self):
         self.histories = {}
@@ -70,30 +76,37 @@ class Responses:
         return self._issued[item["id"]]
 
     def validate(self, request):
-        items, waiting = self.history(request), []
+        items, waiting, kinds = self.history(request), [], {}
         ids = [item.get("id") for item in items]
         for position, item in enumerate(items):
             kind, own_id = item.get("type", "message"), item.get("id")
             require(own_id is None or own_id in self._issued or kind.endswith("_output"), "an item's id is unknown")
-            if kind == "reasoning":
+            if kind == "reasoning" and not item.get("content"):
                 sealed = item.get("encrypted_content")
                 require(sealed == f"sealed {own_id}" if sealed else own_id in self._stored, "reasoning can't be read")
                 paired = any(self._follows.get(following) == own_id for following in ids[position + 1 : position + 2])
                 require(paired or {"type": "item_reference", "id": own_id} in request["input"], "reasoning is alone")
             require(self._follows.get(own_id) in (None, *ids), "an item came without its reasoning")
             if kind in _CALLS:
-                require(item["call_id"] not in waiting, "a call has no id of its own")
+                require(item["call_id"] not in kinds, "a call has no id of its own")
+                kinds[item["call_id"]] = kind
+                if "deepseek" in request["model"]:
+                    require(_follows_plain_reasoning(items[:position]), "reasoning_text must be passed back")
                 waiting.append(item["call_id"])
                 if kind == "function_call" and own_id not in self._stored:
                     require_sound_call(item["name"], item["arguments"])
             elif kind.removesuffix("_output") in _CALLS:
                 require(item["call_id"] in waiting, "an output answers no call")
+                require(kind == f"{kinds[item['call_id']]}_output", "an output is of another kind than its call")
                 waiting.remove(item["call_id"])
         require(not waiting, "a call was not answered")
 
     def whole(self, says, request):
         output = []
-        if says.thinking:
+        if says.thinking and "deepseek" in request["model"]:
+            content = [{"type": "reasoning_text", "text": says.thinking}]
+            output.append({"type": "reasoning", "id": new_id("rs"), "summary": [], "content": content})
+        elif says.thinking:
             own_id, summary = new_id("rs"), [{"type": "summary_text", "text": says.thinking}]
             output.append(
                 {"type": "reasoning", "id": own_id, "summary": summary, "encrypted_content": f"sealed {own_id}"}
@@ -114,7 +127,7 @@ class Responses:
     def kept(self, whole, request):
         output = whole["output"]
         self._issued |= {item["id"]: item for item in output}
-        if output and output[0]["type"] == "reasoning":
+        if output and output[0]["type"] == "reasoning" and not output[0].get("content"):
             self._follows |= {item["id"]: output[0]["id"] for item in output[1:]}
         if request.get("store") is not False:
             self._stored |= {item["id"] for item in output}

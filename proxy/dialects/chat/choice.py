@@ -1,6 +1,6 @@
 """One choice of a Chat Completions stream: what the model has said, and how much of it the client has."""
 
-from proxy.dialects.chat import wire
+from proxy.dialects.chat import content, wire
 from proxy.dialects.chat.fragments import Fragments
 from proxy.dialects.chat.reasoning import Reasoning
 from proxy.dialects.envelope import Json
@@ -13,6 +13,8 @@ class StreamedChoice:
     def __init__(self, new_scanner: NewScanner) -> None:
         self.gate = TextGate(new_scanner)
         self.text = new_buffer()
+        self.other_parts: list[Json] = []
+        """Of a content that comes as a list."""
         self.fragments = Fragments()
         self.reasoning = Reasoning()
         self.finish_reason: str | None = None
@@ -42,11 +44,13 @@ class StreamedChoice:
         # Some servers put a finish reason on every chunk. A cut or a failure must not be forgotten.
         if known_finish(self.finish_reason) in (None, "stop"):
             self.finish_reason = reason
-        self.closing_fields = {key: value for key, value in choice.items() if key not in ("delta", "logprobs")}
+        fields = wire.without_bad_call_marks(choice)
+        self.closing_fields = {key: value for key, value in fields.items() if key not in ("delta", "logprobs")}
 
     def turn(self) -> Turn:
         calls = [call.entry() for call in self.fragments.calls]
-        message = {"role": "assistant", "content": self.text.getvalue(), **self.reasoning.fields(), "tool_calls": calls}
+        said = content.assembled(self.other_parts, self.text.getvalue())
+        message = {"role": "assistant", "content": said, **self.reasoning.fields(), "tool_calls": calls}
         turn = wire.read_turn(message, self.finish_reason or "")
         turn.may_leak = self.gate.holds_text
         return turn

@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass, field
 
 from proxy.dialects.envelope import Json, arguments_text, object_at, text_at
+from proxy.dialects.snapshots import Snapshots, is_whole_object
 from proxy.dialects.text_gate import new_buffer
 
 
@@ -45,6 +46,7 @@ class PartialCall:
     fields: Json = field(default_factory=dict)
     body: Json = field(default_factory=dict)
     arguments: io.StringIO = field(default_factory=new_buffer)
+    snapshots: Snapshots = field(default_factory=Snapshots)
 
     @property
     def is_function(self) -> bool:
@@ -67,13 +69,15 @@ class PartialCall:
         else:
             self.name += fragment.name
         self.arguments.write(fragment.piece)
+        self.snapshots.add(fragment.piece)
 
     def entry(self) -> Json:
         if self.fields.get("type") == "custom":
             return self.fields | {"custom": self.body | {"name": self.name, "input": self.arguments.getvalue()}}
         if not self.is_function and not self.name:
             return self.fields
-        return self.fields | {"function": self.body | {"name": self.name, "arguments": self.arguments.getvalue()}}
+        arguments = self.snapshots.arguments(self.arguments.getvalue())
+        return self.fields | {"function": self.body | {"name": self.name, "arguments": arguments}}
 
 
 class Fragments:
@@ -119,5 +123,15 @@ def _starts_afresh(fragment: Fragment, call: PartialCall) -> bool:
         return False
     if fragment.name != call.name:
         return True
-    shares_id = bool(fragment.id and call.fields.get("id"))
-    return fragment.index is None and not shares_id and fragment.piece.startswith("{")
+    if not fragment.piece.startswith("{") or (fragment.id and call.fields.get("id")):
+        return False
+    latest = call.snapshots.last
+    if fragment.index is None:
+        is_next_snapshot = latest is not None and fragment.piece.startswith(latest) and not is_whole_object(latest)
+        return not is_next_snapshot
+    return latest is not None and not call.fields.get("id") and _are_two_calls(latest, fragment.piece)
+
+
+def _are_two_calls(first: str, second: str) -> bool:
+    # A server may open a call with `{}`, or send its arguments again at the end.
+    return first not in ("{}", second) and is_whole_object(first)

@@ -7,9 +7,11 @@ from msgspec import Raw
 
 from proxy.dialects import envelope
 from proxy.dialects.base import NewScanner, Request, Stream
-from proxy.dialects.chat import history, wire
+from proxy.dialects.chat import history, signatures, wire
+from proxy.dialects.chat.content import with_text
+from proxy.dialects.chat.prefill import without_prefill
 from proxy.dialects.chat.stream import ChatStream
-from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.envelope import Json, object_at, objects
 from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn
 from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
 from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
@@ -107,15 +109,18 @@ class ChatRequest(Request):
         for tool in objects(tools):
             yield "", object_at(tool, "function")
 
-    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
+    def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         said = turn.wire or {}
-        message: Json = {"role": "assistant", "content": text or None}
+        is_continued = self.get("continue_final_message") is True
+        earlier, text = without_prefill(self.fields.get("messages") or Raw(b"[]"), text, is_continued=is_continued)
+        message: Json = {"role": "assistant", "content": with_text(said.get("content"), text)}
         message |= {key: said[key] for key in _ECHOED if key in said}
         message |= self._call_fields([_past_call(answer) for answer in answers])
+        signatures.sign_past_turn(message, turn, answers, self.model)
         results = self._results(answers) if answers else [{"role": "user", "content": note}]
-        retry = self.replacing(
-            messages=envelope.appended(self.fields.get("messages") or Raw(b"[]"), [message, *results])
-        )
+        retry = self.replacing(messages=envelope.appended(earlier, [message, *results]))
+        if is_continued:
+            retry = retry.replacing(continue_final_message=False, add_generation_prompt=True)
         if self.get("n") in (None, 1):
             return retry
         # The history now belongs to one choice.
@@ -139,7 +144,7 @@ class ChatRequest(Request):
         choices = objects(completion.get("choices")) if isinstance(completion, dict) else []
         if not choices:
             return None
-        turns = [wire.read_turn(object_at(choice, "message"), text_at(choice, "finish_reason")) for choice in choices]
+        turns = [wire.read_turn(object_at(choice, "message"), wire.reason_in(choice)) for choice in choices]
         return Reply(turns, object_at(completion, "usage") or None, wire.call_error_of(turns), completion)
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
@@ -162,12 +167,15 @@ class ChatRequest(Request):
             return original
         message = _without_calls(object_at(original, "message"))
         reason = wire.finish_reason(delivery, position, legacy=self._legacy)
-        choice = original | {"message": message, "finish_reason": reason}
+        choice = wire.without_bad_call_marks(original) | {"message": message, "finish_reason": reason}
         if text != first.text or first.wire is None:
-            message["content"] = text or None
+            message["content"] = with_text(message.get("content"), text)
             if choice.get("logprobs"):
                 choice["logprobs"] = None
-        message |= self._call_fields(wire.write_calls(ending, first))
+        calls, details = signatures.delivered_calls(delivery, position, self.model)
+        message |= self._call_fields(calls)
+        if details:
+            message["reasoning_details"] = signatures.details_of(first) + details
         return choice
 
     def new_stream(self, new_scanner: NewScanner) -> Stream:

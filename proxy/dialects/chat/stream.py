@@ -5,11 +5,11 @@ from typing import Any
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import NewScanner, Stream
 from proxy.dialects.call_errors import error_object
-from proxy.dialects.chat import wire
+from proxy.dialects.chat import content, signatures, wire
 from proxy.dialects.chat.choice import StreamedChoice
 from proxy.dialects.chat.fragments import read_fragment
 from proxy.dialects.chat.text_chunks import mere_text
-from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.envelope import Json, object_at, objects
 from proxy.dialects.neutral import Delivery, Reply, Turn, UpstreamCallError
 from proxy.errors import bad_upstream_reply
 
@@ -108,13 +108,14 @@ class ChatStream(Stream):
         delta = object_at(choice, "delta")
         going = self._read_delta(state, delta)
         self._last_was_empty = not any(value for key, value in delta.items() if key != "role")
-        reason = choice.get("finish_reason")
+        reason = wire.reason_in(choice)
         if not reason and going == delta:
             return False
         if reason:
-            state.end(str(reason), choice)
+            state.end(reason, choice)
             self._closing_fields = {key: value for key, value in chunk.items() if key != "choices"}
             choice["finish_reason"] = None
+            choice.pop("native_finish_reason", None)
         choice["delta"] = going if _says_something(going) else {}
         return True
 
@@ -122,7 +123,7 @@ class ChatStream(Stream):
         """Returns what may go now."""
         going = dict(delta)
         for key, value in delta.items():
-            if key == "content" and isinstance(value, str):
+            if key == "content" and isinstance(value, str | list):
                 self._read_text(state, value, going)
             elif entries := _call_entries(key, value):
                 self._read_calls(state, entries)
@@ -132,13 +133,17 @@ class ChatStream(Stream):
                 state.reasoning.add(key, value)
         # A call may have opened the gate.
         if held := state.take_released():
-            going["content"] = text_at(going, "content") + held
+            going["content"] = content.with_text(going.get("content"), content.text_of(going.get("content")) + held)
         _name_role_once(state, going)
         return going
 
-    def _read_text(self, state: StreamedChoice, piece: str, going: Json) -> None:
-        self._keep(len(piece))
-        going["content"] = state.add_text(piece)
+    def _read_text(self, state: StreamedChoice, said: str | list[Any], going: Json) -> None:
+        piece = content.text_of(said)
+        self._keep(len(str(said)))
+        state.other_parts += content.beside_text(said)
+        released = state.add_text(piece)
+        if released != piece:
+            going["content"] = content.with_text(said, released)
         if piece and not going["content"]:
             del going["content"]
         if state.gate.holds_text:
@@ -151,7 +156,7 @@ class ChatStream(Stream):
             self._keep(fragment.size)
             call = state.fragments.add(fragment)
             if call.is_function:
-                self._mind_call_size(call.arguments.tell())
+                self._mind_call_size(call.snapshots.length(call.arguments.tell()))
             self._mind_call_count(len(state.fragments.calls))
             if not call.is_blank:
                 state.gate.open()
@@ -199,7 +204,10 @@ class ChatStream(Stream):
         state = self._choice(index)
         ending = delivery.endings[position]
         deltas: list[Json] = [{"content": text} for text in (ending.text[state.sent :], ending.sequel) if text]
-        deltas += self._call_deltas(wire.write_calls(ending, delivery.attempts[0].turns[position]))
+        calls, details = signatures.delivered_calls(delivery, position, self._model)
+        if details:
+            deltas.append({"reasoning_details": details})
+        deltas += self._call_deltas(calls)
         out = b"".join(self._chunk(index, delta) for delta in deltas)
         closing = state.closing_fields | {"finish_reason": wire.finish_reason(delivery, position, legacy=self._legacy)}
         return out + self._chunk(index, {}, closing, self._closing_fields | delivery.report_field)

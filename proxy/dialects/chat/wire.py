@@ -3,10 +3,13 @@
 import time
 from typing import Any
 
+from proxy.dialects.call_errors import is_malformed_call, malformed_call_reason
+from proxy.dialects.call_ids import fresh_id
+from proxy.dialects.chat.content import text_of
 from proxy.dialects.chat.reasoning import reasoning_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.finishes import finish_for, stated
-from proxy.dialects.neutral import Delivery, FinalChoice, Turn, UpstreamCallError, new_id
+from proxy.dialects.neutral import Delivery, Turn, UpstreamCallError, new_id
 from proxy.repair.findings import Call
 
 _FINISH_REASONS = {"stop": "stop", "limit": "length", "filtered": "content_filter", "failed": "error"}
@@ -17,28 +20,28 @@ def read_turn(message: Json, finish_reason: str) -> Turn:
     calls = _read_calls(_call_entries(message, text))
     reason = stated(finish_reason)
     # A malformed call is the model's fault, not a failure of the server.
-    finish = finish_for(None if _is_malformed_call(reason) else reason, has_calls=bool(calls))
+    finish = finish_for(None if is_malformed_call(reason) else reason, has_calls=bool(calls))
     turn = Turn(text, calls, finish, wire=message, reason=reason, finish_was_stated=reason is not None)
     turn.read_reasoning = reasoning_in
     # Groq's compound models report here the tools that they ran themselves.
     turn.ran_hosted_tool = bool(message.get("executed_tools"))
     turn.repeatable = not turn.ran_hosted_tool
-    turn.may_leak = isinstance(message.get("content"), str)
     return turn
 
 
-def text_of(content: Any) -> str:
-    if isinstance(content, str):
-        return content
-    return "".join(text_at(part, "text") for part in objects(content))
+def reason_in(choice: Json) -> str:
+    return malformed_call_reason(choice) or str(choice.get("finish_reason") or "")
+
+
+def without_bad_call_marks(choice: Json) -> Json:
+    """OpenRouter's, which would tell the client that the reply it gets has failed."""
+    if not malformed_call_reason(choice):
+        return choice
+    return {key: value for key, value in choice.items() if key not in ("native_finish_reason", "error")}
 
 
 def call_error_of(turns: list[Turn]) -> UpstreamCallError | None:
-    return UpstreamCallError() if _is_malformed_call(turns[0].reason) else None
-
-
-def _is_malformed_call(reason: str | None) -> bool:
-    return reason is not None and "MALFORMED_FUNCTION_CALL" in reason
+    return UpstreamCallError() if is_malformed_call(turns[0].reason) else None
 
 
 def is_blank_function(function: Any) -> bool:
@@ -66,8 +69,7 @@ def _read_calls(entries: list[Json]) -> list[Call]:
     calls = list(map(_read_call, entries))
     ids: set[str] = set()
     for call in calls:
-        if not call.id or call.id in ids:
-            call.id = new_id()
+        call.id = fresh_id(call, ids)
         ids.add(call.id)
     return calls
 
@@ -85,15 +87,6 @@ def write_call(call: Call) -> Json:
         return entry
     function = object_at(entry, "function") | {"name": call.name, "arguments": call.arguments}
     return entry | {"type": "function", "function": function}
-
-
-def write_calls(ending: FinalChoice, first: Turn) -> list[Json]:
-    entries = [write_call(item.call) for item in ending.calls]
-    # Gemini wants a thought signature on the first call of each step.
-    signed = first.calls[0].wire if first.calls else None
-    if entries and signed and "extra_content" in signed:
-        entries[0].setdefault("extra_content", signed["extra_content"])
-    return entries
 
 
 def finish_reason(delivery: Delivery, position: int, *, legacy: bool) -> str | None:

@@ -100,7 +100,7 @@ class MessagesRequest(Request):
         for tool in objects(tools):
             yield "", tool
 
-    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
+    def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         blocks = list(map(wire.write_block, place_in_history(turn, text, answers, signed_reasoning=True)))
         blocks = [block for block in blocks if block.get("type") != "text" or block["text"].strip()]
         results = [

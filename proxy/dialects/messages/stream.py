@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Raw
@@ -29,6 +30,7 @@ class MessagesStream(OrderedStream):
         self._message: Json | None = None
         self._by_index: dict[str, Part] = {}
         self._thinking: dict[Part, io.StringIO] = defaultdict(new_buffer)
+        self._hosted_inputs: dict[Part, io.StringIO] = defaultdict(new_buffer)
         self._ending: Json = {}
         self._stop: Json = {}
 
@@ -120,11 +122,20 @@ class MessagesStream(OrderedStream):
         if part.kind == "call":
             self._write_arguments(part, arguments_text(delta.get("partial_json")))
             return b""
-        if kind == "thinking_delta":
-            self._keep(self._thinking[part].write(text_at(delta, "thinking")))
-        elif kind == "signature_delta":
-            part.wire["signature"] = delta.get("signature")
+        self._fill_in(part, delta)
         return self._send(Waiting(part, data, raw))
+
+    def _fill_in(self, part: Part, delta: Json) -> None:
+        """A re-prompt must send each block back whole."""
+        match delta.get("type"):
+            case "thinking_delta":
+                self._keep(self._thinking[part].write(text_at(delta, "thinking")))
+            case "input_json_delta":
+                self._keep(self._hosted_inputs[part].write(text_at(delta, "partial_json")))
+            case "signature_delta" | "compaction_delta":
+                fields = {key: value for key, value in delta.items() if key != "type"}
+                self._keep(len(str(fields)))
+                part.wire |= fields
 
     def reply(self) -> Reply:
         last_delta = object_at(self._ending, "delta")
@@ -132,6 +143,9 @@ class MessagesStream(OrderedStream):
             raise bad_upstream_reply("the stream ended before the reply did")
         for part, thinking in self._thinking.items():
             part.wire["thinking"] = text_at(part.wire, "thinking") + thinking.getvalue()
+        for part, written in self._hosted_inputs.items():
+            with suppress(ValueError, RecursionError):
+                part.wire["input"] = envelope.loads(written.getvalue().encode())
         message = (self._message or {}) | last_delta
         counted = {key: count for key, count in object_at(self._ending, "usage").items() if count is not None}
         message["usage"] = object_at(message, "usage") | counted

@@ -47,8 +47,7 @@ def _read_turn(parts: list[Part], reason: str | None) -> Turn:
     calls = [_read_call(part, may_be_broken_off) for part in call_parts]
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
-    turn.ran_hosted_tool = reason == "pause_turn" or any(_ran_on_the_server(part.wire) for part in parts)
-    turn.repeatable = not turn.ran_hosted_tool
+    _note_hosted_tools(turn, [part.wire for part in parts if _ran_on_the_server(part.wire)])
     turn.read_reasoning = _reasoning_in
     return turn
 
@@ -60,13 +59,25 @@ def _reasoning_in(parts: list[Part]) -> str:
 def _read_call(part: Part, may_be_broken_off: bool) -> Call:
     block = part.wire
     # A call starts out with `{}` for its input, and keeps that if the model writes none.
-    arguments = part.written.getvalue() or arguments_text(block.get("input")) or "{}"
+    arguments = part.arguments or arguments_text(block.get("input")) or "{}"
     wrote_nothing = part.written.getvalue() in ("", '""') and not block.get("input")
     if may_be_broken_off and wrote_nothing:
         arguments = ""
     call_id = text_at(block, "id") or new_id()
     part.call = Call(text_at(block, "name"), arguments, call_id, opaque=part.opaque, wire=block)
     return part.call
+
+
+def _note_hosted_tools(turn: Turn, hosted: list[Json]) -> None:
+    is_paused = turn.reason == "pause_turn"
+    turn.ran_hosted_tool = is_paused or bool(hosted)
+    turn.repeatable = not is_paused and all(map(_is_tool_search, hosted))
+
+
+def _is_tool_search(block: Json) -> bool:
+    """The one hosted tool that has no effects."""
+    key = "name" if block.get("type") == "server_tool_use" else "type"
+    return text_at(block, key).startswith("tool_search_tool")
 
 
 def _ran_on_the_server(block: Json) -> bool:

@@ -10,7 +10,7 @@ from proxy.dialects.base import Continuations
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, Reply, new_id
 from proxy.dialects.responses.layout import Layout
-from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID
+from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, is_plain_reasoning
 from proxy.repair.findings import Call
 
 _NOT_RUN = "This call was not run."
@@ -100,7 +100,7 @@ def without_own_ids(items: list[Any], continuations: Continuations) -> list[Any]
             cleaned.append(item)
             continue
         # The item that had followed that reasoning is gone, and a provider refuses reasoning without it.
-        while cleaned and _field_of(cleaned[-1], "id").startswith("rs_"):
+        while cleaned and _field_of(cleaned[-1], "id").startswith("rs_") and not is_plain_reasoning(cleaned[-1]):
             cleaned.pop()
         cleaned.append(continuations.get(item["id"]) or _without_id(item))
     return cleaned

@@ -1,6 +1,6 @@
 """The events that tell of an output item, where upstream's own won't do."""
 
-from proxy.dialects.envelope import Json, objects, text_at
+from proxy.dialects.envelope import Json, object_at, objects, text_at
 
 _INPUT_KEYS = {"function_call": "arguments", "custom_tool_call": "input"}
 
@@ -12,6 +12,10 @@ def of_whole_item(item: Json, index: int) -> list[Json]:
     if kind in _INPUT_KEYS:
         opening = item | {_INPUT_KEYS[kind]: "", "status": "in_progress"}
         inner = _of_call(item, kind, at)
+    elif kind == "apply_patch_call":
+        opening, inner = _of_patch(item, at)
+    elif kind == "shell_call":
+        opening, inner = _of_shell_call(item, index)
     elif kind == "message":
         opening = item | {"content": [], "status": "in_progress"}
         for position, content in enumerate(objects(item.get("content"))):
@@ -47,6 +51,32 @@ def _of_call(item: Json, kind: str, at: Json) -> list[Json]:
         {"type": f"response.{kind}_{key}.delta", **at, "delta": item.get(key)},
         {"type": f"response.{kind}_{key}.done", **at, "name": item.get("name"), key: item.get(key)},
     ]
+
+
+def _of_patch(item: Json, at: Json) -> tuple[Json, list[Json]]:
+    operation = object_at(item, "operation")
+    if "diff" not in operation:
+        return item, []
+    events = [
+        {"type": "response.apply_patch_call_operation_diff.delta", **at, "delta": operation["diff"]},
+        {"type": "response.apply_patch_call_operation_diff.done", **at, "diff": operation["diff"]},
+    ]
+    return item | {"operation": operation | {"diff": ""}, "status": "in_progress"}, events
+
+
+def _of_shell_call(item: Json, index: int) -> tuple[Json, list[Json]]:
+    action = object_at(item, "action")
+    if not isinstance(action.get("commands"), list):
+        return item, []
+    events = []
+    for position, command in enumerate(action["commands"]):
+        at = {"output_index": index, "command_index": position}
+        events += [
+            {"type": "response.shell_call_command.added", **at, "command": ""},
+            {"type": "response.shell_call_command.delta", **at, "delta": command},
+            {"type": "response.shell_call_command.done", **at, "command": command},
+        ]
+    return item | {"action": action | {"commands": []}, "status": "in_progress"}, events
 
 
 def _of_content(content: Json, at: Json) -> list[Json]:

@@ -35,10 +35,14 @@ def _whole_part(item: Json) -> Part:
 
 def _without_stored_reasoning(items: list[Json]) -> list[Json]:
     """With `store: false` the provider can't look reasoning up, and refuses the ids that were paired with it."""
-    if all(item.get("encrypted_content") for item in items if item.get("type") == "reasoning"):
+    if not any(map(_must_be_looked_up, items)):
         return items
-    others = [item for item in items if item.get("type") != "reasoning"]
+    others = [item for item in items if item.get("type") != "reasoning" or wire.is_plain_reasoning(item)]
     return [{key: value for key, value in item.items() if key != "id"} for item in others]
+
+
+def _must_be_looked_up(item: Json) -> bool:
+    return item.get("type") == "reasoning" and not item.get("encrypted_content") and not wire.is_plain_reasoning(item)
 
 
 class ResponsesRequest(Request):
@@ -107,7 +111,7 @@ class ResponsesRequest(Request):
             else:
                 yield "", entry
 
-    def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
+    def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         placed = place_in_history(turn, text, answers, signed_reasoning=False)
         said = [wire.write_item(item, new_id()) for item in placed]
         if self.get("store") is False:

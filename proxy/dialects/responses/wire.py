@@ -15,6 +15,8 @@ OWN_ID = "_toolmend"
 ANSWERABLE = ("function_call", "custom_tool_call", "apply_patch_call", "local_shell_call", "shell_call")
 _RUN_BY_THE_CLIENT = (*ANSWERABLE, "computer_call", "mcp_approval_request")
 UNFINISHED = ("queued", "in_progress")
+# xAI reports the searches that it runs itself as custom calls.
+_XAI_SEARCHES = ("x_keyword_search", "x_semantic_search", "x_user_search", "x_thread_fetch")
 _KINDS: dict[str, PartKind] = {"message": "text", "reasoning": "reasoning"}
 
 
@@ -24,12 +26,14 @@ def new_part(item: Json) -> Part:
 
 def kind_of(item: Json) -> PartKind:
     kind = text_at(item, "type")
-    if kind in _RUN_BY_THE_CLIENT and not _runs_in_a_container(item):
+    if kind in _RUN_BY_THE_CLIENT and not _is_run_by_the_provider(item):
         return "call"
     return _KINDS.get(kind, "other")
 
 
-def _runs_in_a_container(item: Json) -> bool:
+def _is_run_by_the_provider(item: Json) -> bool:
+    if item.get("type") == "custom_tool_call":
+        return text_at(item, "name") in _XAI_SEARCHES or text_at(item, "call_id").startswith("xs_call")
     return text_at(object_at(item, "environment"), "type") not in ("", "local")
 
 
@@ -50,17 +54,23 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     finish = _finish(response, None if call_error else reason, has_calls=bool(calls))
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
-    turn.ran_hosted_tool = any(_cannot_be_repeated(part.wire) for part in parts)
-    turn.repeatable = not in_conversation and not turn.ran_hosted_tool
+    hosted = [part.wire for part in parts if _is_out_of_our_hands(part.wire)]
+    turn.ran_hosted_tool = bool(hosted)
+    turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
     turn.read_reasoning = _reasoning_in
     return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
 
 def _reasoning_in(parts: list[Part]) -> str:
-    return "".join(plain_reasoning(part.wire) or part.written.getvalue() for part in parts if part.kind == "reasoning")
+    return "".join(_reasoning_text(part.wire) or part.written.getvalue() for part in parts if part.kind == "reasoning")
 
 
-def plain_reasoning(item: Json) -> str:
+def is_plain_reasoning(item: Json) -> bool:
+    """An open model's reasoning stands by itself, and DeepSeek refuses a turn without it."""
+    return item.get("type") == "reasoning" and bool(objects(item.get("content")))
+
+
+def _reasoning_text(item: Json) -> str:
     """Gateways put an open model's whole reasoning where OpenAI puts a summary."""
     pieces = objects(item.get("content")) or objects(item.get("summary"))
     return "".join(text_at(piece, "text") for piece in pieces)
@@ -68,7 +78,9 @@ def plain_reasoning(item: Json) -> str:
 
 def _read_call(part: Part) -> Call:
     item = part.wire
-    arguments = arguments_text(item.get("arguments")) or part.written.getvalue()
+    arguments = arguments_text(item.get("arguments"))
+    if arguments in ("", part.written.getvalue()):
+        arguments = part.arguments
     call_id = text_at(item, "call_id") or new_id()
     opaque = item["type"] != "function_call"
     part.call = Call(text_at(item, "name"), arguments, call_id, text_at(item, "namespace"), opaque, wire=item)
@@ -85,11 +97,16 @@ def _finish(response: Json, status: str | None, *, has_calls: bool) -> Finish:
     return finish
 
 
-def _cannot_be_repeated(item: Json) -> bool:
+def _is_hosted_tool_search(item: Json) -> bool:
+    """It has no effects, and needs no answer."""
+    return text_at(item, "type").startswith("tool_search") and item.get("execution") == "server"
+
+
+def _is_out_of_our_hands(item: Json) -> bool:
     kind = text_at(item, "type")
     called_by_code = object_at(item, "caller").get("type", "direct") != "direct"
     has_run = kind not in ANSWERABLE and kind.endswith(("_call", "_output", "_request", "program"))
-    return called_by_code or has_run or _runs_in_a_container(item)
+    return called_by_code or has_run or _is_run_by_the_provider(item)
 
 
 def write_item(placed: Placed, unique: str) -> Json:
@@ -116,7 +133,7 @@ def _completed_with(text: str | None) -> Json:
 
 def _call_item(call: Call, unique: str) -> Json:
     if call.opaque:
-        return dict(call.wire)
+        return {**call.wire, "call_id": call.id} if "call_id" in call.wire else dict(call.wire)
     item: Json = call.wire or {"type": "function_call", "id": own_id("fc", unique), "status": "completed"}
     item = item | {"call_id": call.id, "name": call.name, "arguments": call.arguments}
     if item.get("status") == "in_progress":

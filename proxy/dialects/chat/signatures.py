@@ -1,0 +1,93 @@
+"""Gemini 3 refuses a history in which the first call of a turn has no thought signature.
+
+Google's own endpoint puts it on the call, as `extra_content`. OpenRouter puts it in the message's
+`reasoning_details`, under the call's id.
+"""
+
+from proxy.dialects.chat.wire import write_call
+from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.neutral import Delivered, Delivery, ToolResult, Turn
+from proxy.repair.findings import Call
+
+# Google's stand-in for the signature of a call that its API did not issue.
+_UNSIGNED = "skip_thought_signature_validator"
+_FORMAT = "google-gemini-v1"
+
+
+def delivered_calls(delivery: Delivery, position: int, model: str) -> tuple[list[Json], list[Json]]:
+    """One choice's calls, and the reasoning details that the client needs beyond the first attempt's."""
+    first, going = delivery.attempts[0].turns[position], delivery.endings[position].calls
+    entries = [write_call(item.call) for item in going]
+    if not entries:
+        return [], []
+    leading = first.calls[0].wire if first.calls else None
+    if leading and "extra_content" in leading:
+        entries[0].setdefault("extra_content", leading["extra_content"])
+    if _take_signed_ids(entries, going, first):
+        return entries, []
+    retries = [reply.turns[0] for reply in delivery.attempts[1:]]
+    added = _issued_for(going[0].call, retries) or _stand_in(entries[0], going[0].call, first, model)
+    return entries, _numbered_after(first, added)
+
+
+def sign_past_turn(message: Json, turn: Turn, answers: list[ToolResult], model: str) -> None:
+    """Makes the signatures fit the calls of a re-prompt's assistant message."""
+    entries = message.get("tool_calls")
+    if not entries:
+        return
+    new_ids = {answer.original.id: answer.call.id for answer in answers}
+    details = [_renamed(detail, new_ids) for detail in details_of(turn)]
+    details += _numbered_after(turn, _stand_in(entries[0], answers[0].call, turn, model))
+    if details:
+        message["reasoning_details"] = details
+
+
+def details_of(turn: Turn) -> list[Json]:
+    return objects(turn.wire.get("reasoning_details")) if turn.wire else []
+
+
+def _take_signed_ids(entries: list[Json], going: list[Delivered], first: Turn) -> bool:
+    """A client that streams already has the first attempt's signatures, so the calls take the ids that those name."""
+    named = {text_at(detail, "id") for detail in details_of(first)}
+    signed = [call for call in first.calls if call.id in named]
+    if not signed:
+        return False
+    for entry, item in zip(entries, going, strict=True):
+        if item.replaces in signed:
+            entry["id"] = item.replaces.id
+    if all(entry["id"] != signed[0].id for entry in entries):
+        entries[0]["id"] = signed[0].id
+    return True
+
+
+def _issued_for(call: Call, turns: list[Turn]) -> list[Json]:
+    """The signature that came with a retry's call."""
+    for turn in turns:
+        for own in turn.calls:
+            if own.wire is call.wire:
+                return [detail | {"id": call.id} for detail in details_of(turn) if detail.get("id") == own.id]
+    return []
+
+
+def _stand_in(entry: Json, call: Call, turn: Turn, model: str) -> list[Json]:
+    """Signs a call that toolmend made from text: in its entry, or else with the details that are returned."""
+    if call.wire is not None:
+        return []
+    is_openrouter = any(detail.get("format") == _FORMAT for detail in details_of(turn))
+    is_gemini = "gemini" in model.lower() or "google" in object_at(turn.wire, "extra_content")
+    if is_gemini and not is_openrouter:
+        entry.setdefault("extra_content", {"google": {"thought_signature": _UNSIGNED}})
+    # Vertex names its models as OpenRouter does, so that name gets both forms.
+    if is_openrouter or "google/gemini" in model:
+        return [{"type": "reasoning.encrypted", "data": _UNSIGNED, "id": entry["id"], "format": _FORMAT}]
+    return []
+
+
+def _numbered_after(turn: Turn, added: list[Json]) -> list[Json]:
+    # A client merges streamed details that share an index.
+    return [detail | {"index": index} for index, detail in enumerate(added, len(details_of(turn)))]
+
+
+def _renamed(detail: Json, new_ids: dict[str, str]) -> Json:
+    old_id = text_at(detail, "id")
+    return detail | {"id": new_ids[old_id]} if old_id in new_ids else detail
