@@ -10,12 +10,16 @@ from cachetools import LRUCache
 from msgspec import Raw
 
 from proxy.dialects import envelope
+from proxy.dialects.envelope import object_at, text_at
 from proxy.errors import ProxyError
+from proxy.repair.grammars import Grammar
 from proxy.repair.names import Names
 
 MAX_TOOLS_BYTES = 4 * 2**20
 MAX_TOOLS = 10_000
 _CACHED_BYTES = 8 * 2**20
+# Claude Code and Qwen Code search with a tool of their own, and run a call to a tool that they have not listed yet.
+_SEARCH_TOOLS = (("", "ToolSearch"), ("", "tool_search"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,27 +29,38 @@ class OfferedTool:
     name: str
     schema: bytes | None
     namespace: str = ""
+    grammar: Grammar | None = None
+    """Only a custom tool has one."""
 
 
 class OfferedTools:
-    """`open_ended` says that the model may know tools that are not listed here."""
+    """`open_ended` says that the model may know tools that are not listed here. `has_search` is one cause."""
 
-    def __init__(self, offers: Iterable[OfferedTool], *, open_ended: bool = False) -> None:
+    def __init__(self, offers: Iterable[OfferedTool], *, open_ended: bool = False, has_search: bool = False) -> None:
         self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
         self.names = Names(self.by_name)
-        self.open_ended = open_ended
+        self.has_search = has_search or any(key in self.by_name for key in _SEARCH_TOOLS)
+        self.open_ended = open_ended or self.has_search
 
     def extended(self, more: Iterable[OfferedTool]) -> "OfferedTools":
-        return OfferedTools([*self.by_name.values(), *more], open_ended=self.open_ended)
+        return OfferedTools([*self.by_name.values(), *more], open_ended=self.open_ended, has_search=self.has_search)
 
     @cached_property
     def opened(self) -> "OfferedTools":
         """The same tools, with room for others."""
-        return OfferedTools(self.by_name.values(), open_ended=True)
+        return OfferedTools(self.by_name.values(), open_ended=True, has_search=self.has_search)
 
 
 def function_offer(definition: dict[str, Raw], schema_key: str, namespace: str = "") -> OfferedTool:
     return OfferedTool(name_in(definition), bytes(definition.get(schema_key) or b"null"), namespace)
+
+
+def custom_offer(definition: dict[str, Raw], namespace: str = "") -> OfferedTool:
+    form = envelope.loads(definition["format"]) if "format" in definition else None
+    # Chat Completions nests the grammar one level deeper than Responses.
+    stated = object_at(form, "grammar") or (form if isinstance(form, dict) else {})
+    grammar = Grammar(text_at(stated, "syntax") or None, text_at(stated, "definition"))
+    return OfferedTool(name_in(definition), None, namespace, grammar)
 
 
 def name_in(definition: dict[str, Raw], key: str = "name") -> str:

@@ -83,6 +83,8 @@ class Call:
     """Known to be bad before its arguments are read."""
     wire: Any = None
     """The dialect's own form of the call, with the fields that toolmend does not know."""
+    custom_input: str | None = None
+    """If set, this is a call to a custom tool, and goes out as one."""
 
 
 @dataclass(slots=True)
@@ -98,6 +100,8 @@ class Verdict:
     """False if no schema was applied, because there is none that is ours to apply."""
     mended: str | None = None
     """Where faults remain in arguments that could be read: those arguments, with their sure repairs."""
+    custom_input: str | None = None
+    """The text that a custom tool was meant to get, where the model put it into JSON."""
     is_faithful: bool = False
     """`mended` holds nothing that the model did not say, so an agent may get it. Set only under `for_agent`."""
 

@@ -36,6 +36,10 @@ class CheckedCall:
         return self.tool.name if self.tool else self.call.name
 
     @property
+    def custom_input(self) -> str | None:
+        return self.call.custom_input if self.verdict.custom_input is None else self.verdict.custom_input
+
+    @property
     def policy(self) -> Policy:
         return self.spec.policy if self.spec else _NO_POLICY
 
@@ -63,7 +67,8 @@ class CheckedCall:
         if not is_repaired:
             return self.call
         namespace = self.tool.namespace if self.tool and self.tool.namespace else self.call.namespace
-        return replace(self.call, name=self.name, namespace=namespace, arguments=self.verdict.arguments)
+        call = replace(self.call, name=self.name, namespace=namespace, arguments=self.verdict.arguments)
+        return replace(call, custom_input=self.custom_input)
 
 
 @dataclass(frozen=True, slots=True)

@@ -163,6 +163,8 @@ def _loosely(value: Any) -> str:
 
 
 def _statement(item: CheckedCall) -> Statement:
+    if item.custom_input is not None:
+        return Statement({"input": item.custom_input})
     if item.call.opaque:
         return Statement({key: item.call.wire[key] for key in _OPAQUE_INPUTS if key in item.call.wire})
     return statement_of(item.verdict, item.spec)

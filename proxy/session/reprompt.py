@@ -59,7 +59,8 @@ def _for_history(item: CheckedCall) -> Call:
     """Providers refuse a history with an odd name, or with arguments that are not a JSON object."""
     if item.call.opaque:
         return item.call
-    call = item.as_delivered()
+    # A server that made a function call of a custom one may know no other kind.
+    call = replace(item.as_delivered(), custom_input=None)
     name = item.tool.name if item.tool else _NOT_IN_A_NAME.sub("_", call.name)[:64]
     is_known_good = item.spec is not None and item.mode == "enforce" and not item.verdict.faults
     is_unreadable = item.spec is not None and item.verdict.mended is None and not item.passes

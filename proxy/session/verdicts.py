@@ -1,8 +1,10 @@
 """Gives each call its verdict: first on its name, then on its arguments."""
 
+import re
 from dataclasses import replace
 
 from proxy.dialects.offers import OfferedTool
+from proxy.dialects.snapshots import is_whole_object
 from proxy.repair.check import check_all
 from proxy.repair.excerpts import listed
 from proxy.repair.findings import TOO_COSTLY, Call, Fault, Repair, Verdict
@@ -10,17 +12,22 @@ from proxy.repair.names import unknown_tool
 from proxy.session.calls import CheckedCall
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
+from proxy.session.custom_calls import check_custom_call
 from tool_registry.budget import OverBudget
 
 RECOVERED = Repair("leaked-call", "leaked")
+_PLAIN_NAME = re.compile(r"[a-zA-Z0-9_-]+")
 
 
 def check_calls(calls: list[Call], context: RequestContext, *, is_retry: bool) -> Steps[list[CheckedCall]]:
     named = [_check_name(call, context, is_retry=is_retry) for call in calls]
     waiting = [item for item in named if item.spec and item.mode != "off" and not item.verdict.faults]
     verdicts = yield from check_arguments(waiting)
-    found = dict(zip(waiting, verdicts, strict=True))
-    return [_with_verdict(item, found[item]) if item in found else item for item in named]
+    found = {item: _with_verdict(item, verdict) for item, verdict in zip(waiting, verdicts, strict=True)}
+    for item in named:
+        if item.tool and item.tool.grammar and item.mode != "off" and not item.verdict.faults:
+            found[item] = replace(item, verdict=(yield from check_custom_call(item)))
+    return [found.get(item, item) for item in named]
 
 
 def check_arguments(calls: list[CheckedCall]) -> Steps[list[Verdict]]:
@@ -58,6 +65,8 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
     mode = context.mode_of(tool)
     if fault := _ruled_out(tool, context):
         return CheckedCall(call, replace(verdict, faults=[*verdict.faults, fault]), mode, tool)
+    if tool.grammar:
+        return CheckedCall(call, verdict, mode, tool)
     if tool.schema is None or call.opaque:
         return CheckedCall(call, _on_tool_without_schema(call, verdict), mode, tool)
     registration = context.registration_of(tool)
@@ -83,7 +92,16 @@ def _on_unknown_tool(call: Call, verdict: Verdict, context: RequestContext) -> V
     may_exist = call.opaque or context.offered.open_ended or context.settings.unknown_tools == "pass"
     if may_exist and not call.leaked:
         return Verdict.unchecked(call.arguments)
+    if context.offered.has_search and _PLAIN_NAME.fullmatch(call.name):
+        return _on_leak_to_unlisted_tool(call)
     return replace(verdict, faults=[unknown_tool(call.name, context.offered.names)])
+
+
+def _on_leak_to_unlisted_tool(call: Call) -> Verdict:
+    """With no schema to mend them by, the arguments must be sound as they are."""
+    if is_whole_object(call.arguments):
+        return Verdict(call.arguments, [RECOVERED], checked=False)
+    return Verdict(call.arguments, [RECOVERED], [Fault("leaked", "refused")])
 
 
 def _on_tool_without_schema(call: Call, verdict: Verdict) -> Verdict:

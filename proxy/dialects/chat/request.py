@@ -13,7 +13,15 @@ from proxy.dialects.chat.prefill import without_prefill
 from proxy.dialects.chat.stream import ChatStream
 from proxy.dialects.envelope import Json, object_at, objects
 from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn
-from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
+from proxy.dialects.offers import (
+    OfferedTool,
+    OfferedTools,
+    custom_offer,
+    definitions,
+    function_offer,
+    name_in,
+    remembered,
+)
 from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
 from proxy.repair.history import History
 
@@ -23,16 +31,18 @@ _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "thinking_bloc
 
 @remembered
 def _offers(tools: Raw) -> OfferedTools:
-    offers, open_ended = [], False
+    offers, has_search = [], False
     for tool in definitions(tools):
         kind = name_in(tool, "type") or "function"
         definition = envelope.fields(tool[kind]) if bytes(tool.get(kind, b"")).startswith(b"{") else tool
         if kind == "function":
             offers.append(function_offer(definition, "parameters"))
+        elif kind == "custom":
+            offers.append(custom_offer(definition))
         elif name := name_in(definition):
             offers.append(OfferedTool(name, None))
-        open_ended |= "tool_search" in kind
-    return OfferedTools(offers, open_ended=open_ended)
+        has_search |= "tool_search" in kind
+    return OfferedTools(offers, has_search=has_search)
 
 
 def _past_call(answer: ToolResult) -> Json:

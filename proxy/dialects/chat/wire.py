@@ -77,12 +77,19 @@ def _read_calls(entries: list[Json]) -> list[Call]:
 def _read_call(entry: Json) -> Call:
     function = object_at(entry, "function")
     if not function and entry.get("type", "function") != "function":
-        return Call(text_at(object_at(entry, "custom"), "name"), "", text_at(entry, "id"), opaque=True, wire=entry)
+        custom = object_at(entry, "custom")
+        call = Call(text_at(custom, "name"), "", text_at(entry, "id"), opaque=True, wire=entry)
+        call.custom_input = arguments_text(custom["input"]) if "input" in custom else None
+        return call
     return Call(text_at(function, "name"), arguments_text(function.get("arguments")), text_at(entry, "id"), wire=entry)
 
 
 def write_call(call: Call) -> Json:
     entry: Json = {**(call.wire or {}), "id": call.id}
+    if call.custom_input is not None:
+        entry.pop("function", None)
+        custom = object_at(entry, "custom") | {"name": call.name, "input": call.custom_input}
+        return entry | {"type": "custom", "custom": custom}
     if call.opaque:
         return entry
     function = object_at(entry, "function") | {"name": call.name, "arguments": call.arguments}

@@ -23,14 +23,14 @@ _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_
 
 @remembered
 def _offers(tools: Raw) -> OfferedTools:
-    offers, open_ended = [], False
+    offers, has_search = [], False
     for tool in definitions(tools):
         if "input_schema" in tool:
             offers.append(function_offer(tool, "input_schema"))
         else:
             offers.append(OfferedTool(name_in(tool), None))
-        open_ended |= "tool_search" in name_in(tool, "type")
-    return OfferedTools([offer for offer in offers if offer.name], open_ended=open_ended)
+        has_search |= "tool_search" in name_in(tool, "type")
+    return OfferedTools([offer for offer in offers if offer.name], has_search=has_search)
 
 
 def _added_tools(messages: Any) -> OfferedTools:

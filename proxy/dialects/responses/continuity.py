@@ -1,7 +1,7 @@
 """Keeps a client's next request valid when the provider stored something other than what the client saw.
 
 A continuation says which stored `response` to continue, which `items` must come first, and which `call_ids` have
-changed. It is stored under those three keys.
+changed. It is stored under those three keys. `stored_as_functions` lists the calls that the client saw as custom calls.
 """
 
 from typing import Any
@@ -53,6 +53,7 @@ class _Difference:
         self._unseen_calls: list[Call] = [part.call for part in stored.turns[0].wire if part.call]
         self._unstored_items: list[Json] = []
         self._call_ids: dict[str, str] = {}
+        self._stored_as_functions: list[str] = []
 
     def add_message(self, item: Json) -> None:
         # After a retry, the provider has the model's own last words.
@@ -64,6 +65,8 @@ class _Difference:
         if twin := self._stored_twin(call):
             self._unseen_calls.remove(twin)
             stored_id = twin.id
+            if twin.wire["type"] != item["type"]:
+                self._stored_as_functions.append(stored_id)
         else:
             # An accepted call already has a result, "not run yet", so it is made again under a new id.
             stored_id = new_id() if self._is_retry else seen_id
@@ -78,9 +81,10 @@ class _Difference:
     def continuation(self) -> Json | None:
         results = [output_item(call, _NOT_RUN) for call in self._unseen_calls if call.wire["type"] in ANSWERABLE]
         items = results + self._unstored_items
-        if not (items or self._call_ids or self._is_retry):
+        if not (items or self._call_ids or self._stored_as_functions or self._is_retry):
             return None
-        return {"response": self._stored.wire.get("id"), "items": items, "call_ids": self._call_ids}
+        continuation = {"response": self._stored.wire.get("id"), "items": items, "call_ids": self._call_ids}
+        return continuation | {"stored_as_functions": self._stored_as_functions}
 
 
 def own_items(layout: Layout) -> Continuations:
@@ -108,6 +112,7 @@ def without_own_ids(items: list[Any], continuations: Continuations) -> list[Any]
 
 def continued(items: list[Any], continuation: Json) -> list[Any]:
     renamed = [_with_stored_id(item, continuation["call_ids"]) for item in items]
+    renamed = [_with_stored_type(item, continuation.get("stored_as_functions", [])) for item in renamed]
     resent = {_field_of(item, "call_id") for item in renamed if _field_of(item, "type").endswith("_call")}
     return [item for item in continuation["items"] if item.get("call_id") not in resent] + renamed
 
@@ -116,6 +121,12 @@ def _with_stored_id(item: Any, call_ids: dict[str, str]) -> Any:
     seen_id = _field_of(item, "call_id")
     if seen_id and seen_id in call_ids:
         return item | {"call_id": call_ids[seen_id]}
+    return item
+
+
+def _with_stored_type(item: Any, stored_as_functions: list[str]) -> Any:
+    if _field_of(item, "type") == "custom_tool_call_output" and item.get("call_id") in stored_as_functions:
+        return item | {"type": "function_call_output"}
     return item
 
 

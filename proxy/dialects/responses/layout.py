@@ -17,7 +17,7 @@ def lay_out(delivery: Delivery) -> Layout:
     for position, placed in enumerate(place(first_parts(delivery), delivery.endings[0])):
         unique = f"{delivery.nonce}{position}"
         layout[placed] = wire.write_item(placed, unique)
-        if has_reasoning:
+        if has_reasoning and wire.OWN_ID not in text_at(layout[placed], "id"):
             layout[placed] = layout[placed] | _paired_ids(placed, unique)
     return layout
 

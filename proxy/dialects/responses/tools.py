@@ -8,7 +8,15 @@ from msgspec import Raw
 
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.neutral import Reply
-from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
+from proxy.dialects.offers import (
+    OfferedTool,
+    OfferedTools,
+    custom_offer,
+    definitions,
+    function_offer,
+    name_in,
+    remembered,
+)
 
 _ADDING_ITEMS = ("additional_tools", "tool_search_output", "configuration_update")
 _ADDING_MARKS = tuple(f'"{kind}"'.encode() for kind in _ADDING_ITEMS)
@@ -22,7 +30,7 @@ _MAX_REMEMBERED = 20_000
 @remembered
 def listed_in(tools: Raw) -> OfferedTools:
     searches = any(name_in(tool, "type") == "tool_search" for tool in definitions(tools))
-    return OfferedTools(_read_tools(tools), open_ended=searches)
+    return OfferedTools(_read_tools(tools), has_search=searches)
 
 
 def _read_tools(tools: Raw, namespace: str = "") -> Iterator[OfferedTool]:
@@ -33,7 +41,7 @@ def _read_tools(tools: Raw, namespace: str = "") -> Iterator[OfferedTool]:
         elif kind == "namespace" and "tools" in tool and not namespace:
             yield from _read_tools(tool["tools"], name_in(tool))
         elif kind == "custom":
-            yield OfferedTool(name_in(tool), None, namespace)
+            yield custom_offer(tool, namespace)
 
 
 def may_add_tools(items: bytes) -> bool:

@@ -84,6 +84,8 @@ def _read_call(part: Part) -> Call:
     call_id = text_at(item, "call_id") or new_id()
     opaque = item["type"] != "function_call"
     part.call = Call(text_at(item, "name"), arguments, call_id, text_at(item, "namespace"), opaque, wire=item)
+    if item["type"] == "custom_tool_call":
+        part.call.custom_input = arguments_text(item.get("input")) or part.written.getvalue()
     return part.call
 
 
@@ -132,16 +134,26 @@ def _completed_with(text: str | None) -> Json:
 
 
 def _call_item(call: Call, unique: str) -> Json:
-    if call.opaque:
+    if call.opaque and call.custom_input is None:
         return {**call.wire, "call_id": call.id} if "call_id" in call.wire else dict(call.wire)
-    item: Json = call.wire or {"type": "function_call", "id": own_id("fc", unique), "status": "completed"}
-    item = item | {"call_id": call.id, "name": call.name, "arguments": call.arguments}
+    item = _with_input(call, unique) | {"call_id": call.id, "name": call.name}
     if item.get("status") == "in_progress":
         item["status"] = "completed"
     # A tool outside any namespace keeps the one that it was sent with: OpenAI wants that back.
     if call.namespace:
         item["namespace"] = call.namespace
     return item
+
+
+def _with_input(call: Call, unique: str) -> Json:
+    item: Json = call.wire or {"type": "function_call", "id": own_id("fc", unique), "status": "completed"}
+    if call.custom_input is None:
+        return item | {"arguments": call.arguments}
+    if not call.opaque:
+        # A provider refuses a function call's id on an item of another type.
+        others = {key: value for key, value in item.items() if key != "arguments"}
+        item = others | {"type": "custom_tool_call", "id": own_id("ctc", unique)}
+    return item | {"input": call.custom_input}
 
 
 def _with_text(message: Json, text: str) -> Json:
