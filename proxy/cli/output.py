@@ -54,9 +54,13 @@ def _cell(value: Any) -> Text:
     return Text() if value is None else Text(harmless(value))
 
 
-def fail(*lines: str, status: int = 1) -> NoReturn:
+def tell(*lines: str) -> None:
     for line in lines:
         print(f"toolmend: {harmless(line)}", file=sys.stderr)
+
+
+def fail(*lines: str, status: int = 1) -> NoReturn:
+    tell(*lines)
     raise typer.Exit(status)
 
 

@@ -7,6 +7,7 @@ import sys
 import time
 import traceback
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 log = logging.getLogger("toolmend")
@@ -68,8 +69,8 @@ def _text(value: Any) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def configure_logging(log_format: str) -> None:
-    handler = logging.StreamHandler(sys.stderr)
+def configure_logging(log_format: str, file: Path | None = None) -> None:
+    handler = logging.FileHandler(file, encoding="utf-8") if file else logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter(as_json=log_format == "json"))
     # An unfinished response is how a broken download is passed on, and toolmend has logged the cause.
     handler.addFilter(lambda record: record.name != "uvicorn.error" or "ASGI callable returned" not in str(record.msg))

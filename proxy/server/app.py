@@ -54,10 +54,10 @@ class Worker:
         self._settings = configuration.settings
         self._database = Database(self._settings.database)
         self._registry = Registry(self._database, configuration.declared)
-        self._metrics = Metrics()
-        self._journal = JournalWriter(self._database, self._metrics.journal_dropped.inc)
+        self.metrics = Metrics()
+        self._journal = JournalWriter(self._database, self.metrics.journal_dropped.inc)
         labels = Labels()
-        self._listeners = CallMetrics(self._metrics, labels), CallLog(), JournalRecorder(self._journal, labels, clock)
+        self._listeners = CallMetrics(self.metrics, labels), CallLog(), JournalRecorder(self._journal, labels, clock)
         self._continuations = ContinuationStore(self._database)
         self._executor = CheckExecutor()
         self._api = FastAPI(title="toolmend", version=version("toolmend"), lifespan=self._lifespan, redoc_url=None)
@@ -75,9 +75,7 @@ class Worker:
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores = Upstream(), Chores()
-        services = Services(
-            upstream, self._executor, self._continuations, StrictTools(), self._metrics, self._listeners
-        )
+        services = Services(upstream, self._executor, self._continuations, StrictTools(), self.metrics, self._listeners)
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()
@@ -105,9 +103,9 @@ class Worker:
         try:
             await asyncio.to_thread(self._registry.refresh)
         except DatabaseUnavailable:
-            self._metrics.database_up.set(0)
+            self.metrics.database_up.set(0)
             raise
-        self._metrics.database_up.set(0 if self._database.refuses_writes else 1)
+        self.metrics.database_up.set(0 if self._database.refuses_writes else 1)
         await self._continuations.save_waiting()
 
     async def _prune(self, chores: Chores) -> None:
@@ -126,4 +124,4 @@ class Worker:
 
     def _exposition(self) -> Response:
         forget_dead_workers()
-        return Response(self._metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(self.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from proxy.config.loading import Configuration
+from proxy.config.settings import Settings
 from proxy.observe.logs import configure_logging, log
 from tool_registry.storage.database import Database
 
@@ -21,11 +23,34 @@ def serve(configuration: Configuration) -> None:
     settings = configuration.settings
     configure_logging(settings.log_format)
     _allow_many_connections()
+    database_name = migrate(settings)
+    config = uvicorn_config(partial(_new_worker, configuration), settings)
+    with ExitStack() as stack:
+        listener = stack.enter_context(bind(settings.host, settings.port))
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        fields = {"url": f"http://{host}:{settings.port}", "upstream": settings.upstream.partition("?")[0]}
+        log.info("starting", extra={"fields": fields | {"mode": settings.mode, "database": database_name}})
+        if settings.workers == 1:
+            server = uvicorn.Server(config)
+            with suppress(KeyboardInterrupt):
+                server.run([listener])
+            sys.exit(0 if server.started else 1)
+        # Workers read this as they import the metrics library.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="toolmend-"))
+        Multiprocess(config, sockets=[listener]).run()
+
+
+def migrate(settings: Settings) -> str:
+    """Returns the database's name, which holds no password."""
     database = Database(settings.database)
     database.migrate()
     database.close()
-    config = uvicorn.Config(
-        partial(_new_worker, configuration),
+    return database.name
+
+
+def uvicorn_config(new_worker: Callable[[], Any], settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
+        new_worker,
         factory=True,
         workers=settings.workers,
         log_config=None,
@@ -42,19 +67,6 @@ def serve(configuration: Configuration) -> None:
         timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
         timeout_worker_healthcheck=60,
     )
-    with ExitStack() as stack:
-        listener = stack.enter_context(_bind(settings.host, settings.port))
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        fields = {"url": f"http://{host}:{settings.port}", "upstream": settings.upstream.partition("?")[0]}
-        log.info("starting", extra={"fields": fields | {"mode": settings.mode, "database": database.name}})
-        if settings.workers == 1:
-            server = uvicorn.Server(config)
-            with suppress(KeyboardInterrupt):
-                server.run([listener])
-            sys.exit(0 if server.started else 1)
-        # Workers read this as they import the metrics library.
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="toolmend-"))
-        Multiprocess(config, sockets=[listener]).run()
 
 
 def _new_worker(configuration: Configuration) -> Any:
@@ -64,7 +76,7 @@ def _new_worker(configuration: Configuration) -> Any:
     return Worker(configuration)
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int) -> socket.socket:
     """Bound but not yet listening, so that nobody connects before a worker is ready."""
     family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     listener = socket.socket(family, kind, protocol)

@@ -1,0 +1,1 @@
+"""`toolmend run`: one command, with a proxy of its own."""
