@@ -24,10 +24,14 @@ def check_calls(calls: list[Call], context: RequestContext, *, is_retry: bool) -
     waiting = [item for item in named if item.spec and item.mode != "off" and not item.verdict.faults]
     verdicts = yield from check_arguments(waiting)
     found = {item: _with_verdict(item, verdict) for item, verdict in zip(waiting, verdicts, strict=True)}
-    for item in named:
-        if item.tool and item.tool.grammar and item.mode != "off" and not item.verdict.faults:
-            found[item] = replace(item, verdict=(yield from check_custom_call(item)))
+    for item in filter(_awaits_custom_check, named):
+        found[item] = replace(item, verdict=(yield from check_custom_call(item)))
     return [found.get(item, item) for item in named]
+
+
+def _awaits_custom_check(item: CheckedCall) -> bool:
+    is_custom = item.tool is not None and item.tool.grammar is not None
+    return is_custom and item.mode != "off" and not item.verdict.faults
 
 
 def check_arguments(calls: list[CheckedCall]) -> Steps[list[Verdict]]:

@@ -81,6 +81,8 @@ class Responses:
         for position, item in enumerate(items):
             kind, own_id = item.get("type", "message"), item.get("id")
             require(own_id is None or own_id in self._issued or kind.endswith("_output"), "an item's id is unknown")
+            is_toolmends_own = item.get("content") == "…"
+            require(not is_toolmends_own or "type" in item, "cannot determine the type of an item")
             if kind == "reasoning" and not item.get("content"):
                 sealed = item.get("encrypted_content")
                 require(sealed == f"sealed {own_id}" if sealed else own_id in self._stored, "reasoning can't be read")

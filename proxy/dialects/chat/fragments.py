@@ -125,13 +125,15 @@ def _starts_afresh(fragment: Fragment, call: PartialCall) -> bool:
         return True
     if not fragment.piece.startswith("{") or (fragment.id and call.fields.get("id")):
         return False
-    latest = call.snapshots.last
     if fragment.index is None:
-        is_next_snapshot = latest is not None and fragment.piece.startswith(latest) and not is_whole_object(latest)
-        return not is_next_snapshot
-    return latest is not None and not call.fields.get("id") and _are_two_calls(latest, fragment.piece)
+        return not _is_next_snapshot(call.snapshots.last, fragment.piece)
+    return not call.fields.get("id") and _are_two_calls(call.snapshots.last, fragment.piece)
 
 
-def _are_two_calls(first: str, second: str) -> bool:
+def _is_next_snapshot(latest: str | None, piece: str) -> bool:
+    return latest is not None and piece.startswith(latest) and not is_whole_object(latest)
+
+
+def _are_two_calls(latest: str | None, piece: str) -> bool:
     # A server may open a call with `{}`, or send its arguments again at the end.
-    return first not in ("{}", second) and is_whole_object(first)
+    return latest is not None and latest not in ("{}", piece) and is_whole_object(latest)

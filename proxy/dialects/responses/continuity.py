@@ -140,5 +140,7 @@ def _field_of(item: Any, key: str) -> str:
 
 def _without_id(item: Json) -> Json:
     if item.get("type") == "message":
-        return {"role": "assistant", "content": "".join(text_at(part, "text") for part in objects(item.get("content")))}
+        # llama.cpp refuses an assistant's item that has no type.
+        text = "".join(text_at(part, "text") for part in objects(item.get("content")))
+        return {"type": "message", "role": "assistant", "content": text}
     return {key: value for key, value in item.items() if key not in ("id", "status")}

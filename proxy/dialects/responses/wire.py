@@ -54,7 +54,7 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     finish = _finish(response, None if call_error else reason, has_calls=bool(calls))
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
-    hosted = [part.wire for part in parts if _is_out_of_our_hands(part.wire)]
+    hosted = list(filter(_is_out_of_our_hands, (part.wire for part in parts)))
     turn.ran_hosted_tool = bool(hosted)
     turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
     turn.read_reasoning = _reasoning_in
