@@ -70,8 +70,10 @@ class Names:
         return any(spelling.startswith(letters) for spelling in self._spellings)
 
     def _without_tokens(self, name: str) -> str:
-        name = _LEADING_TOKENS.sub("", name[: MAX_NAME_LENGTH + 1])
-        name = _TOKEN_START.split(name)[0].strip()
+        start, *after_tokens = _TOKEN_START.split(_LEADING_TOKENS.sub("", name[: MAX_NAME_LENGTH + 1]))
+        if len(name) > MAX_NAME_LENGTH and not after_tokens:
+            return name  # It goes on beyond the part that was read.
+        name = start.strip()
         if fold_tool_name(name) in self._by_fold:
             return name
         return _CONTENT_TYPE.sub("", name)
