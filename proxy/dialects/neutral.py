@@ -34,6 +34,8 @@ class Turn:
     """False if upstream gave no reason at all, so that the reply may have been broken off."""
     ran_hosted_tool: bool = False
     """The provider ran a tool itself, which meets a forced `tool_choice` with no call for the app."""
+    has_other_content: bool = False
+    """Something that is neither text, reasoning nor a call: a refusal, audio, an image."""
     read_reasoning: Callable[[Any], str] | None = None
     """Finds the reasoning in `wire`."""
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from proxy.repair.advice import Advice
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import Fault
 from proxy.repair.wording import Language, sentence
@@ -43,6 +44,15 @@ class Feedback:
             parts.append(self.say("changes-template").replace("{errors}", self._list(questions)))
         return "\n".join(parts)
 
+    def push(self, tool: str, advice: Advice) -> str:
+        closing = self.rejection(advice.faults) if self.template else self.say("keep-the-intent")
+        return f"{self.form('push', tool, advice)}\n{closing}"
+
+    def form(self, code: str, tool: str, advice: Advice) -> str:
+        """The call as a form to fill in, under the sentence that `code` names."""
+        lines = [f"- {excerpt(key, 80)}: {text}" for key, text in (advice.settled | advice.open).items()]
+        return "\n".join([self.say(code, excerpt(tool, 64)), *lines])
+
     def _frame(self, faults: list[Fault]) -> str:
         if self.template:
             return self.template
@@ -54,7 +64,8 @@ class Feedback:
         for fault in faults[:_MAX_LINES]:
             if sum(map(len, lines)) < _MAX_CHARACTERS:
                 place = f"{path_of(fault)}: " if fault.path else ""
-                lines.append(f"- {place}{describe(fault, self.language)}")
+                hint = self.say("hint", fault.hint) if fault.hint else ""
+                lines.append(f"- {place}{describe(fault, self.language)}{hint}")
         if len(faults) > len(lines):
             lines.append("- " + self.say("more", str(len(faults) - len(lines))))
         return "\n".join(lines)

@@ -48,6 +48,8 @@ class Fault(NamedTuple):
     field: str = ""
     rule: int | None = None
     """The position of the broken rule in its policy."""
+    hint: str = ""
+    """The field's description, where the model is to be told it."""
 
 
 Findings = list[Repair | Fault]

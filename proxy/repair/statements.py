@@ -28,6 +28,7 @@ class Statement:
     free: frozenset[Path] = frozenset()
     is_whole: bool = True
     """False if only the start of the arguments could be read."""
+    undeclared: frozenset[Path] = frozenset()
 
     def is_free(self, path: Path) -> bool:
         if not self.free:
@@ -52,7 +53,8 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
     if spec is None:
         return Statement(values)
     free = {path for fault in faults for path in _paths_at_fault(fault, spec)}
-    return Statement(values, frozenset(free | set(_undeclared(values, [compiled(spec).root], ()))))
+    undeclared = frozenset(_undeclared(values, [compiled(spec).root], ()))
+    return Statement(values, undeclared | free, undeclared=undeclared)
 
 
 def _statement_of_start(verdict: Verdict, spec: ToolSpec | None) -> Statement:

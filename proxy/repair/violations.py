@@ -39,13 +39,22 @@ def violations(value: Any, root: SchemaPosition) -> Iterator[Fault]:
 def expected_at(root: SchemaPosition, path: Path) -> str:
     """What the schema takes at `path`, in a few words."""
     wanted: list[str] = []
-    for position in _positions_at(root, path):
+    for position in positions_at(root, path):
         for branch in position.branches()[:_MAX_LISTED]:
             wanted += _takes(branch)
     return excerpt(" | ".join(dict.fromkeys(wanted)), 2000)
 
 
-def _positions_at(root: SchemaPosition, path: Path) -> list[SchemaPosition]:
+def description_at(root: SchemaPosition, path: Path) -> str:
+    for position in positions_at(root, path):
+        for branch in position.branches()[:_MAX_LISTED]:
+            for description in branch.stated("description"):
+                if isinstance(description, str):
+                    return " ".join(description[:2000].split())
+    return ""
+
+
+def positions_at(root: SchemaPosition, path: Path) -> list[SchemaPosition]:
     positions = [root]
     for step in path:
         name = "*" if isinstance(step, int) else step

@@ -7,9 +7,23 @@ Language = Literal["en", "zh"]
 _SENTENCES: dict[str, tuple[str, str]] = {
     "template": (
         "This call was not run, because it is invalid:\n{errors}\n"
-        "Do not change the user's intent; fix only the arguments. "
-        "If you lack a value, ask the user; don't invent it.",
-        "此调用无效，未被执行：\n{errors}\n不要改变用户的意图，只修正参数。如果缺少某个值，请询问用户，不要编造。",
+        "Nothing has run yet. Do not change the user's intent; fix only the arguments. "
+        "If you lack a value, look in the request first. If it is not there, ask the user; don't invent it.",
+        "此调用无效，未被执行：\n{errors}\n目前没有执行任何调用。不要改变用户的意图，只修正参数。"
+        "如果缺少某个值，请先在请求中查找；找不到再询问用户，不要编造。",
+    ),
+    "again": (
+        "That was wrong before, too. The call to {detail} needs these arguments; fill in the open ones:",
+        "之前也是同样的错误。对 {detail} 的调用需要以下参数，请填写尚缺的部分：",
+    ),
+    "push": (
+        "Nothing has run yet. Call {detail} with these arguments, and fill in the open ones from the request above:",
+        "目前没有执行任何调用。请用以下参数调用 {detail}，尚缺的部分从上面的请求中获取：",
+    ),
+    "keep-the-intent": ("Do not change the user's intent; fix only the arguments.", "不要改变用户的意图，只修正参数。"),
+    "empty-reply": (
+        "Nothing has run yet. If a tool fits the request above, call it by its exact name: {detail}.",
+        "目前没有执行任何调用。如果有工具适合上面的请求，请用它的准确名称调用：{detail}。",
     ),
     "changes-template": (
         "This call was not run. It changes what was not wrong in your earlier call:\n{errors}\n"
@@ -28,8 +42,8 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "你的回复正文中写有一个工具调用，它未被执行。如果你确实要发起此调用，请单独发送它，不要附带其他文字；如果不是，请说明。",
     ),
     "accepted": (
-        "This call is valid. It has not run yet, and need not be sent again.",
-        "此调用有效，尚未执行，无需再次发送。",
+        "This call is valid. It has not run yet, nor has any other, and it need not be sent again.",
+        "此调用有效，但它和其他调用都尚未执行；无需再次发送。",
     ),
     "ambiguous": (
         "This call was not run. Send each invalid call again exactly once, corrected, and no other call.",
@@ -48,6 +62,7 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "名称必须与声明完全一致。参数必须符合用户的请求。不要编造任何值；缺少时请询问用户。",
     ),
     "sent": ("; got {detail}", "；实际为 {detail}"),
+    "hint": (". The field is: {detail}", "。字段说明：{detail}"),
     "more": ("and {detail} more", "另有 {detail} 处"),
     # The rest are the codes of faults.
     "type": ("expected {detail}", "应为 {detail}"),
@@ -93,6 +108,9 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "此请求每次只允许一个调用；请只发送应最先执行的那个",
     ),
     "unconfirmed": ("the call was written in the text, beside other words", "调用写在正文中，且伴有其他文字"),
+    "stray": ("is not a declared field", "不是已声明的字段"),
+    "earlier": ("was wrong in an earlier call; keep it right", "在之前的调用中有误；请保持正确"),
+    "empty": ("the reply was empty", "回复为空"),
     "undefined": ("undefined is not a JSON value", "undefined 不是 JSON 值"),
     "syntax": (
         "not valid JSON at character {detail}; write literal values, not expressions",

@@ -71,7 +71,7 @@ class CheckedCall:
         return replace(call, custom_input=self.custom_input)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class CheckedTurn:
     """`text` is the turn's, less the markup of recovered calls. `observed` are calls that stay text."""
 
@@ -82,6 +82,10 @@ class CheckedTurn:
     observed: tuple[CheckedCall, ...] = ()
     is_doubted: bool = False
     """Its calls are markup beside prose, which the model may only have quoted."""
+    is_empty: bool = False
+    """A first turn with nothing in it, where the server may have swallowed a call."""
+    is_ambiguous: bool = False
+    """A retry whose calls can't be paired with the earlier ones."""
 
 
 class Changed(NamedTuple):

@@ -5,8 +5,9 @@ from proxy.errors import ProxyError
 from proxy.repair.excerpts import excerpt
 from proxy.repair.feedback import describe, path_of
 from proxy.repair.findings import Call
+from proxy.session.batch import calls_of
 from proxy.session.calls import CallHistory, CheckedCall
-from proxy.session.choice import ChoiceState, calls_of
+from proxy.session.choice import ChoiceState
 from proxy.session.commands import Steps
 from proxy.session.verdicts import check_calls
 from tool_registry.tool import OnExhausted
@@ -19,8 +20,6 @@ _MAX_LISTED_FAULTS = 50
 def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
     """Raises ProxyError where the app gets an error."""
     context, text = choice.context, choice.first.text
-    if choice.first.is_doubted:
-        return choice.first_reply_as_text()
     ending = _wanted_ending(choice)
     if stopped := _stopped_by_upstream(choice, ending):
         return stopped

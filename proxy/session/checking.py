@@ -15,6 +15,8 @@ from proxy.session.leaked import find_leak
 from proxy.session.verdicts import check_calls
 
 UNCONFIRMED = Fault("leaked", "unconfirmed")
+# A model that has nothing to say still spends this many on ending its turn.
+_TOKENS_OF_SILENCE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ class ReplyChecker:
         leak = yield from self._leak_in(turn)
         checked = yield from self._check_calls(leak.calls if leak else turn.calls)
         if not checked:
-            return CheckedTurn(turn, turn.text, self._missing_call(turn))
+            return self._turn_without_calls(turn)
         hit_limit = not checked[-1].call.opaque and self._is_at_limit(turn)
         if hit_limit or _may_be_cut_at_once(checked[-1], turn):
             checked[-1] = _as_cut_off(checked[-1])
@@ -42,13 +44,23 @@ class ReplyChecker:
             return CheckedTurn(turn, turn.text, checked, hit_limit)
         return _turn_with_leak(turn, leak, checked, hit_limit)
 
-    def _missing_call(self, turn: Turn) -> list[CheckedCall]:
-        """A stand-in for the call that a first reply owes under a forced choice."""
-        owes_a_call = self.context.forces_a_call and self.context.settings.mode == "enforce"
-        if self.is_retry or not owes_a_call or turn.finish != "stop" or turn.ran_hosted_tool or not turn.repeatable:
-            return []
-        fault = Fault("choice", "no-call")
-        return [CheckedCall(Call("", "", new_id(), fault=fault), Verdict("", faults=[fault]), "enforce")]
+    def _turn_without_calls(self, turn: Turn) -> CheckedTurn:
+        """A first reply may owe a call. A stand-in then bears the fault."""
+        context = self.context
+        could_do_better = turn.finish == "stop" and turn.repeatable and not turn.ran_hosted_tool
+        if self.is_retry or not could_do_better or context.settings.mode != "enforce":
+            return CheckedTurn(turn, turn.text, [])
+        if context.forces_a_call:
+            return CheckedTurn(turn, turn.text, [_owed_call(Fault("choice", "no-call"))])
+        if self._may_have_lost_a_call(turn):
+            return CheckedTurn(turn, turn.text, [_owed_call(Fault("syntax", "empty"))], is_empty=True)
+        return CheckedTurn(turn, turn.text, [])
+
+    def _may_have_lost_a_call(self, turn: Turn) -> bool:
+        """Ollama drops a call that it can't match to a tool. Only the count of tokens shows that there was one."""
+        if turn.text.strip() or turn.has_other_content or turn.reasoning or self.context.request.tool_choice == "none":
+            return False
+        return not 0 < output_tokens(self.reply.usage) <= _TOKENS_OF_SILENCE
 
     def _leak_in(self, turn: Turn) -> Steps[Leak | None]:
         if turn.calls or not turn.may_leak:
@@ -101,6 +113,10 @@ def _may_be_cut_at_once(item: CheckedCall, turn: Turn) -> bool:
     if ended_properly or item.call.opaque or item.stands_for_reply:
         return False
     return item.call.arguments.strip() in ("", "null")
+
+
+def _owed_call(fault: Fault) -> CheckedCall:
+    return CheckedCall(Call("", "", new_id(), fault=fault), Verdict("", faults=[fault]), "enforce")
 
 
 def _stand_in(calls: list[Call], error: UpstreamCallError) -> Call:

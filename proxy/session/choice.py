@@ -1,22 +1,26 @@
 """One choice of a reply, from its first turn to its end: which calls stand, and which are still wrong."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from proxy.dialects.base import Request
-from proxy.dialects.neutral import Delivered, FinalChoice, new_id
+from proxy.dialects.neutral import FinalChoice, Turn
 from proxy.repair.findings import Fault, Outcome
+from proxy.session.batch import calls_of, ready_to_go
 from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
 from proxy.session.corrections import add_try
 from proxy.session.pairing import Pair, pair_calls
-from proxy.session.reprompt import reprompt
+from proxy.session.push import is_grounded, is_worth_pushing
+from proxy.session.reprompt import Reprompter
 from proxy.session.verdicts import size_of
 from tool_registry.budget import OverBudget
 
 
 class ChoiceState:
-    """`final` is None for as long as the model has to be asked again."""
+    """`final` is None for as long as the model is to be asked again."""
 
     def __init__(self, context: RequestContext, first: CheckedTurn) -> None:
         self.context = context
@@ -24,8 +28,11 @@ class ChoiceState:
         self.histories = [CallHistory([item], {0}) for item in first.calls]
         self.final: FinalChoice | None = None
         self.retries = 0
-        self._request = context.request
-        self._remarks: dict[CheckedCall, str] = {}
+        self.words: CheckedTurn | None = first if first.is_doubted or first.is_empty else None
+        """A turn that the app can be given as text, if asking on leads to no call."""
+        self.discarded: list[Turn] = []
+        """The turns after `words`, once the app gets those: the conversation goes on without them."""
+        self._reprompter = Reprompter(context)
         if not self.rejected:
             self._deliver(self.histories)
 
@@ -60,26 +67,39 @@ class ChoiceState:
         turn = self.latest.turn
         return turn.repeatable and turn.finish != "filtered" and not self.was_cut_twice
 
-    def next_request(self) -> Request:
+    @property
+    def _has_given_up(self) -> bool:
+        """Whether the model has answered a re-prompt in words, so that all we have left is a push."""
+        return self.words is not None and self.words is not self.first
+
+    def next_request(self) -> Steps[Request]:
         rejected = self.rejected
-        self._request = reprompt(self._request, self.latest, rejected, self._remarks, self.context.feedback)
+        if self._has_given_up:
+            request = yield from self._reprompter.push(rejected)
+        else:
+            request = yield from self._reprompter.answer(self.latest, rejected)
         self.retries += 1
         for history in rejected:
             history.attempts = self.retries + 1
-        return self._request
+        return request
 
     def take(self, retry: CheckedTurn) -> Steps[None]:
         self.turns.append(retry)
-        self._remarks = {}
-        if retry.calls:
+        if self._has_given_up:
+            yield from self._take_answer_to_push(retry)
+        elif retry.calls:
             yield from self._take_calls(retry)
-        elif self.first.is_doubted:
-            self.end(self.first_reply_as_text(), "withdrawn")
-        elif retry.text.strip() and not self.context.forces_a_call:
-            self.end(FinalChoice(self.first.text, [], retry.turn.finish, addition=retry.text), "withdrawn")
+        elif retry.text.strip() and not self.first.is_doubted and not self.context.forces_a_call:
+            yield from self._take_words(retry)
+        elif self.words:
+            self.end_in_words(self.words)
 
-    def first_reply_as_text(self) -> FinalChoice:
-        return FinalChoice(self.first.turn.text, [], self.first.turn.finish)
+    def end_in_words(self, words: CheckedTurn) -> None:
+        self.discarded = [later.turn for later in self.turns[self.turns.index(words) + 1 :]]
+        if words is self.first:
+            self.end(FinalChoice(words.turn.text, [], words.turn.finish), "withdrawn")
+        else:
+            self.end(FinalChoice(self.first.text, [], words.turn.finish, addition=words.text), "withdrawn")
 
     def end(self, final: FinalChoice, outcome: Outcome) -> None:
         """Ends without the calls going out as they should."""
@@ -91,20 +111,45 @@ class ChoiceState:
 
     def _take_calls(self, retry: CheckedTurn) -> Steps[None]:
         pairs = yield from self._pair(retry.calls)
+        if self.first.is_empty:
+            self.words = None
         if self.first.is_doubted and not _stands_by_its_calls(pairs):
-            self.end(self.first_reply_as_text(), "withdrawn")
-            return
-        if pairs is None:
-            self._remarks = dict.fromkeys(retry.calls, "ambiguous")
-            return
-        named = []
+            self.end_in_words(self.first)
+        elif pairs is None:
+            self.turns[-1] = replace(retry, is_ambiguous=True)
+        else:
+            yield from self._take_pairs(retry, pairs)
+
+    def _take_pairs(self, retry: CheckedTurn, pairs: list[Pair]) -> Steps[None]:
+        named, judged = [], []
         for item, pair in zip(retry.calls, pairs, strict=True):
-            named.append((yield from self._add(item, pair)))
-        # A call is answered as it now stands, unless it only repeats one that was accepted.
-        judged = [h.last if h.last.call is item.call else item for item, h in zip(retry.calls, named, strict=True)]
+            history = yield from self._add(item, pair)
+            named.append(history)
+            # A call is answered as it now stands, unless it only repeats one that was accepted.
+            judged.append(history.last if history.last.call is item.call else item)
         self.turns[-1] = replace(retry, calls=judged)
-        if going := self._ready_to_go(named):
+        if not retry.hit_limit and (going := ready_to_go(self.histories, named)):
             self._deliver(going)
+
+    def _take_words(self, retry: CheckedTurn) -> Steps[None]:
+        self.words = retry
+        rejected = [history.last for history in self.rejected]
+        if retry.turn.finish != "stop" or not (yield from self._against_conversation(is_worth_pushing, rejected)):
+            self.end_in_words(retry)
+
+    def _take_answer_to_push(self, retry: CheckedTurn) -> Steps[None]:
+        pairs = yield from self._pair(retry.calls)
+        if pairs and (yield from self._against_conversation(is_grounded, retry.calls, pairs)):
+            yield from self._take_pairs(retry, pairs)
+        if self.words and self.final is None:
+            self.end_in_words(self.words)
+
+    def _against_conversation(self, test: Callable[..., bool], calls: list[CheckedCall], *more: Any) -> Steps[bool]:
+        texts = [message.text for message in self.context.history.messages if message.role != "assistant"]
+        try:
+            return (yield from within_budget(size_of(calls) + sum(map(len, texts)), test, calls, *more, texts))
+        except OverBudget:
+            return False
 
     def _pair(self, calls: list[CheckedCall]) -> Steps[list[Pair] | None]:
         tries = [*calls, *(item for history in self.histories for item in history.tries)]
@@ -124,19 +169,6 @@ class ChoiceState:
             yield from add_try(history, item, pair)
         return history
 
-    def _ready_to_go(self, named: list[CallHistory]) -> list[CallHistory]:
-        """The latest word wins: the retry's calls, and those held calls whose partners have all been corrected."""
-        if self.latest.hit_limit or not all(history.last.passes for history in named):
-            return []
-        rejected = self.rejected
-        for history in named:
-            partners = [other for other in rejected if other.turns & history.turns]
-            # To send a held call again does not correct the call that it waits for.
-            if history.was_held and not all(other.last.is_ruled_out for other in partners):
-                return []
-        blocked = {turn for history in rejected for turn in history.turns}
-        return [h for h in self.histories if h in named or (h.last.passes and not h.turns & blocked)]
-
     def _deliver(self, going: list[CallHistory]) -> None:
         for history in self.histories:
             history.outcome = history.outcome_if_delivered if history in going else "withdrawn"
@@ -150,15 +182,3 @@ def _stands_by_its_calls(pairs: list[Pair] | None) -> bool:
     if pairs is None:
         return False
     return all(pair.history is not None and not pair.difference.changed for pair in pairs)
-
-
-def calls_of(histories: list[CallHistory]) -> list[Delivered]:
-    calls, ids = [], set()
-    for history in histories:
-        call = history.last.as_delivered()
-        # Servers that number their calls start again with each attempt.
-        if call.id in ids:
-            call = replace(call, id=new_id())
-        ids.add(call.id)
-        calls.append(Delivered(call, history.tries[0].call if history.from_first_turn else None))
-    return calls

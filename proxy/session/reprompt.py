@@ -8,48 +8,88 @@ import msgspec
 
 from proxy.dialects.base import Request
 from proxy.dialects.neutral import ToolResult
-from proxy.repair.excerpts import excerpt
+from proxy.repair.advice import Advice, advise_all
+from proxy.repair.excerpts import excerpt, listed
 from proxy.repair.feedback import Feedback
-from proxy.repair.findings import Call
+from proxy.repair.findings import Call, Fault
 from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
+from proxy.session.commands import Steps, within_budget
+from proxy.session.context import RequestContext
+from proxy.session.verdicts import size_of
+from tool_registry.budget import OverBudget
 
 _MAX_OUTSTANDING = 10
 _NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
-def reprompt(
-    request: Request,
-    latest: CheckedTurn,
-    rejected: list[CallHistory],
-    remarks: Mapping[CheckedCall, str],
-    feedback: Feedback,
-) -> Request:
-    """The request, then the model's turn and a result for each call. A remark names a sentence to say instead."""
-    if latest.is_doubted:
-        return request.followed_by(latest.turn, latest.turn.text, [], feedback.say("unconfirmed-question"))
-    answerable = [item for item in latest.calls if item.call.name or item.call.opaque]
-    results = [ToolResult(item.call, _for_history(item), _result(item, remarks, feedback)) for item in answerable]
-    unanswered = [history.last for history in rejected if history.last not in answerable]
-    note = "\n\n".join(_reminder(item, feedback) for item in unanswered[:_MAX_OUTSTANDING])
-    # Mistral refuses a user's turn straight after a tool's.
-    if results and note:
-        results[-1] = replace(results[-1], result=f"{results[-1].result}\n\n{note}")
-    # Providers refuse an assistant turn that is empty.
-    text = latest.text if results or latest.text.strip() else "…"
-    return request.followed_by(latest.turn, text, results, note)
+class Reprompter:
+    """Each request begins with the app's own messages, unchanged, so that prompt caches hold."""
+
+    def __init__(self, context: RequestContext) -> None:
+        self._context = context
+        self._request = context.request
+        """With the turns that have been answered so far."""
+
+    def answer(self, latest: CheckedTurn, rejected: list[CallHistory]) -> Steps[Request]:
+        """The model's turn, and a result for each call of it."""
+        feedback = self._context.feedback
+        if latest.is_empty:
+            self._request = self._request.with_note(feedback.say("empty-reply", listed(self._context.offered.names)))
+        elif latest.is_doubted:
+            question = feedback.say("unconfirmed-question")
+            self._request = self._request.followed_by(latest.turn, latest.turn.text, [], question)
+        else:
+            advice = yield from _advice_on(rejected)
+            told = {history.last: _rejection(history, advice[history], feedback) for history in rejected}
+            self._request = self._with_results(latest, told)
+        return self._request
+
+    def push(self, rejected: list[CallHistory]) -> Steps[Request]:
+        """No bad turn for the model to copy, and in its place each call as a form to fill in."""
+        feedback = self._context.feedback
+        advice = yield from _advice_on(rejected[:_MAX_OUTSTANDING])
+        forms = [feedback.push(history.last.name, found) for history, found in advice.items()]
+        return self._context.request.with_note("\n\n".join(forms))
+
+    def _with_results(self, latest: CheckedTurn, told: Mapping[CheckedCall, str]) -> Request:
+        feedback = self._context.feedback
+        answerable = [item for item in latest.calls if item.call.name or item.call.opaque]
+        otherwise = feedback.say("ambiguous" if latest.is_ambiguous else "accepted")
+        results = [ToolResult(item.call, _for_history(item), told.get(item, otherwise)) for item in answerable]
+        unanswered = [item for item in told if item not in answerable]
+        note = "\n\n".join(_reminder(item, told[item], feedback) for item in unanswered[:_MAX_OUTSTANDING])
+        # Mistral refuses a user's turn straight after a tool's.
+        if results and note:
+            results[-1] = replace(results[-1], result=f"{results[-1].result}\n\n{note}")
+        # Providers refuse an assistant turn that is empty.
+        text = latest.text if results or latest.text.strip() else "…"
+        return self._request.followed_by(latest.turn, text, results, note)
 
 
-def _result(item: CheckedCall, remarks: Mapping[CheckedCall, str], feedback: Feedback) -> str:
-    if item in remarks:
-        return feedback.say(remarks[item])
-    if item.passes:
-        return feedback.say("accepted")
-    return feedback.rejection(item.verdict.faults)
+def _advice_on(rejected: list[CallHistory]) -> Steps[dict[CallHistory, Advice]]:
+    calls = [history.last for history in rejected]
+    try:
+        advice = yield from within_budget(size_of(calls), advise_all, [(item.verdict, item.spec) for item in calls])
+    except OverBudget:
+        advice = [Advice(item.verdict.faults) for item in calls]
+    return dict(zip(rejected, advice, strict=True))
 
 
-def _reminder(item: CheckedCall, feedback: Feedback) -> str:
-    rejection = feedback.rejection(item.verdict.faults)
+def _rejection(history: CallHistory, advice: Advice, feedback: Feedback) -> str:
+    """A model tends to fix one field and break another, or to send the same call again."""
+    present = {fault.path for fault in advice.faults}
+    earlier = [fault for item in history.tries[:-1] for fault in item.verdict.faults if fault.kind != "changed"]
+    mended = dict.fromkeys(fault.path for fault in earlier if fault.path and fault.path not in present)
+    faults = advice.faults + [Fault("structure", "earlier", path) for path in mended]
+    rejection = feedback.rejection(faults)
+    is_stuck = history.attempts > 1 and advice.open and not mended
+    if is_stuck and not feedback.template:
+        return f"{rejection}\n{feedback.form('again', history.last.name, advice)}"
+    return rejection
+
+
+def _reminder(item: CheckedCall, rejection: str, feedback: Feedback) -> str:
     if not item.name or item.is_ruled_out:
         return rejection
     return f"{feedback.say('outstanding', excerpt(item.name, 64))} {rejection}"

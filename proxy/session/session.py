@@ -117,15 +117,15 @@ class Session:
         return reply
 
     def _ask_again(self, choice: ChoiceState) -> Steps[None]:
-        request = choice.next_request()
+        request = yield from choice.next_request()
         retry_model = self._context.settings.retry_model
         if retry_model and self._retries == choice.max_retries:
             request = request.replacing(model=retry_model)
         try:
             reply = yield from self._ask(request, is_retry=True)
         except (NoReply, StreamFailed, ProxyError) as failure:
-            # A reply that may be mere text is still a good reply, whatever became of our question about it.
-            if not _refuses_the_request(failure) and not choice.first.is_doubted:
+            # Words that the app can have are still good, whatever became of our further question.
+            if not _refuses_the_request(failure) and choice.words is None:
                 raise
             yield from self._give_up(choice)
             return
@@ -161,6 +161,9 @@ class Session:
         return turns
 
     def _give_up(self, choice: ChoiceState) -> Steps[None]:
+        if choice.words:
+            choice.end_in_words(choice.words)
+            return
         if all(reply.call_error and reply.call_error.presumed for reply in self._replies):
             raise bad_upstream_reply("the stream ended before the reply did")
         choice.end((yield from final_at_cap(choice)), "exhausted")
@@ -185,7 +188,9 @@ class Session:
         histories = [history for choice in self._choices for history in choice.histories]
         finals = [choice.final for choice in self._choices if choice.final]
         report = report_on(histories, self._retries + 1, usages)
-        return Delivery(replies, finals, shown_usage(usages, self._context.settings), report)
+        discarded = [turn for choice in self._choices for turn in choice.discarded]
+        kept = [reply for reply in replies if not any(turn is reply.turns[0] for turn in discarded)]
+        return Delivery(kept, finals, shown_usage(usages, self._context.settings), report)
 
 
 def _refuses_the_request(failure: Exception) -> bool:

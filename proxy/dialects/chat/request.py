@@ -131,10 +131,17 @@ class ChatRequest(Request):
         retry = self.replacing(messages=envelope.appended(earlier, [message, *results]))
         if is_continued:
             retry = retry.replacing(continue_final_message=False, add_generation_prompt=True)
+        return retry._for_one_choice()
+
+    def _with_turns(self, more: list[Json]) -> Self:
+        messages = envelope.appended(self.fields.get("messages") or Raw(b"[]"), more)
+        return self.replacing(messages=messages)._for_one_choice()
+
+    def _for_one_choice(self) -> Self:
         if self.get("n") in (None, 1):
-            return retry
+            return self
         # The history now belongs to one choice.
-        return retry.replacing(n=1)
+        return self.replacing(n=1)
 
     def _call_fields(self, calls: list[Json]) -> Json:
         if not calls:

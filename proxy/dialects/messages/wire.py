@@ -48,6 +48,7 @@ def _read_turn(parts: list[Part], reason: str | None) -> Turn:
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
     _note_hosted_tools(turn, [part.wire for part in parts if _ran_on_the_server(part.wire)])
+    turn.has_other_content = any(part.kind == "other" for part in parts)
     turn.read_reasoning = _reasoning_in
     return turn
 

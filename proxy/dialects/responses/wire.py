@@ -57,6 +57,7 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     hosted = list(filter(_is_out_of_our_hands, (part.wire for part in parts)))
     turn.ran_hosted_tool = bool(hosted)
     turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
+    turn.has_other_content = any(map(_is_other_content, parts))
     turn.read_reasoning = _reasoning_in
     return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
@@ -97,6 +98,12 @@ def _finish(response: Json, status: str | None, *, has_calls: bool) -> Finish:
     if finish is None or finish == "stop":
         return "limit"
     return finish
+
+
+def _is_other_content(part: Part) -> bool:
+    if part.kind == "text":
+        return any(content.get("type") == "refusal" for content in objects(part.wire.get("content")))
+    return part.kind == "other"
 
 
 def _is_hosted_tool_search(item: Json) -> bool:
