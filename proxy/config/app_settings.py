@@ -37,10 +37,13 @@ class AppSettings(BaseModel):
     exhausted_message: str | None = Field(None, min_length=1, description="Your own message at the cap.")
     retry_model: str | None = Field(None, min_length=1, description="A stronger model for the last retry.")
     mode: Mode = Field("enforce", description="shadow only records; off only forwards.")
-    recover_calls: Literal["all", "markup", "off"] = Field("all", description="Which calls to recover from text.")
+    profile: Literal["auto", "agent", "app"] = Field("auto", description="agent leaves faults to a coding agent.")
+    recover_calls: Literal["eager", "all", "markup", "off"] = Field(
+        "all", description="Which calls to recover from text."
+    )
     unknown_keys: UnknownKeys | None = Field(None, description="Undeclared keys. By default the schema decides.")
     unknown_tools: Literal["reprompt", "pass"] = Field("reprompt", description="Calls to tools that were not offered.")
-    usage: Literal["single", "summed"] = Field("single", description="summed counts every attempt's input in usage.")
+    usage: Literal["single", "summed", "kept"] = Field("single", description="Which attempts the reply's usage counts.")
     inject_rules: bool = Field(False, description="Add calling rules to the system prompt.")
     strict: bool = Field(False, description="Send tools in the provider's strict form where a schema allows it.")
     journal: Literal["off", "summary", "values"] = Field("summary", description="values also keeps and logs arguments.")

@@ -32,9 +32,10 @@ class Settings(AppSettings):
         return address
 
     def of_app(self, own: Any) -> AppSettings:
-        shared = {name: getattr(self, name) for name in AppSettings.model_fields}
+        """Only the settings that somebody gave count as set, since those beat a profile's defaults."""
+        given = self.model_dump(include=self.model_fields_set) | dict(own)
         # During an upgrade, a newer replica may store settings that this one does not know.
-        return AppSettings.model_validate(shared | {name: value for name, value in own.items() if name in shared})
+        return AppSettings.model_validate({name: given[name] for name in AppSettings.model_fields if name in given})
 
 
 class _Variables(BaseSettings, Settings):

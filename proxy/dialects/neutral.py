@@ -34,8 +34,10 @@ class Turn:
     """False if upstream gave no reason at all, so that the reply may have been broken off."""
     ran_hosted_tool: bool = False
     """The provider ran a tool itself, which meets a forced `tool_choice` with no call for the app."""
+    refusal: str = ""
+    """The model's words of refusal, where the API keeps them apart from its text."""
     has_other_content: bool = False
-    """Something that is neither text, reasoning nor a call: a refusal, audio, an image."""
+    """Something that is neither text, reasoning nor a call, such as audio or an image."""
     read_reasoning: Callable[[Any], str] | None = None
     """Finds the reasoning in `wire`."""
 

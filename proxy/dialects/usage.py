@@ -32,6 +32,14 @@ def as_one_request(usages: list[Json]) -> Json:
     return total
 
 
+def with_output_of(first: Json, other: Json) -> Json:
+    """The first attempt's input with the other's output."""
+    total = first | {key: value for key, value in other.items() if key.startswith(_OUTPUT)}
+    if type(total.get("total_tokens")) is int:
+        total["total_tokens"] += output_tokens(total) - output_tokens(first)
+    return total
+
+
 def _count(usage: Json | None, keys: tuple[str, ...]) -> int:
     if not usage:
         return 0

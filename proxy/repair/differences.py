@@ -56,6 +56,8 @@ def _compare(was: Any, now: Any, path: Path, earlier: Statement, found: Differen
             _compare(*items, (*path, index), earlier, found)
     elif identity(was) == identity(now):
         found.agreed.append(path)
+    elif earlier.may_be_cut and isinstance(was, str) and isinstance(now, str) and now.startswith(was):
+        found.corrected.append(Change(path, was, now))
     else:
         found.changed.append(Change(path, was, now))
 
@@ -72,7 +74,7 @@ def _note_left_out(was: Any, path: Path, earlier: Statement, found: Difference) 
 def _holds_free(value: Any, path: Path, earlier: Statement) -> bool:
     if any(free[: len(path)] == path for free in earlier.free):
         return True
-    return earlier.is_free(path) or any(_holds_free(item, (*path, step), earlier) for step, item in _inside(value))
+    return earlier.is_free(path) or any(_holds_free(item, (*path, step), earlier) for step, item in members_of(value))
 
 
 def _holds_faultless(value: Any, path: Path, earlier: Statement) -> bool:
@@ -80,10 +82,10 @@ def _holds_faultless(value: Any, path: Path, earlier: Statement) -> bool:
         return False
     if not isinstance(value, dict | list):
         return True
-    return any(_holds_faultless(item, (*path, step), earlier) for step, item in _inside(value))
+    return any(_holds_faultless(item, (*path, step), earlier) for step, item in members_of(value))
 
 
-def _inside(value: Any) -> list[tuple[str | int, Any]]:
+def members_of(value: Any) -> list[tuple[str | int, Any]]:
     tick()
     if isinstance(value, dict):
         return list(value.items())

@@ -112,6 +112,16 @@ class Verdict:
         return cls(arguments, checked=False)
 
     @property
+    def faults_of_values(self) -> list[Fault]:
+        """The others are about the call's place in the conversation, and say nothing against its arguments."""
+        return [fault for fault in self.faults if fault.kind not in ("changed", "leaked", "choice")]
+
+    @property
+    def readable(self) -> str | None:
+        """The arguments with their sure repairs, or None if they could not be read."""
+        return self.mended if self.faults_of_values else self.arguments
+
+    @property
     def outcome(self) -> Outcome:
         if self.faults:
             return "invalid"

@@ -1,19 +1,17 @@
 """What a model stated in one try at a call: its values, and which of them it is free to change."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec, compiled
-from proxy.repair.findings import Fault, Verdict
-from proxy.repair.lenient import Reader, Unreadable, read_json
+from proxy.repair.findings import CUT_OFF, Fault, Verdict
+from proxy.repair.lenient import Cut, Reader, Unreadable, read_json
 from tool_registry.budget import tick
 from tool_registry.schema.positions import SchemaPosition
 from tool_registry.values import UNDEFINED, Path, dump
 
-# These faults are about the call's place in the conversation, and say nothing against its values.
-_NOT_OF_VALUES = ("changed", "leaked", "choice")
 _FILLED_IN = ("default", "default-expr")
 
 
@@ -29,6 +27,8 @@ class Statement:
     is_whole: bool = True
     """False if only the start of the arguments could be read."""
     undeclared: frozenset[Path] = frozenset()
+    may_be_cut: bool = False
+    """A server closed what the limit cut, and may have sorted the keys: any text may have had more to come."""
 
     def is_free(self, path: Path) -> bool:
         if not self.free:
@@ -42,8 +42,7 @@ class Statement:
 
 
 def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
-    faults = [fault for fault in verdict.faults if fault.kind not in _NOT_OF_VALUES]
-    text = verdict.mended if faults else verdict.arguments
+    text = verdict.readable
     values = None if text is None else _object_in(text)
     if values is None:
         return _statement_of_start(verdict, spec)
@@ -52,7 +51,7 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
             _remove(values, repair.path)
     if spec is None:
         return Statement(values)
-    free = {path for fault in faults for path in _paths_at_fault(fault, spec)}
+    free = {path for fault in verdict.faults_of_values for path in _paths_at_fault(fault, spec)}
     undeclared = frozenset(_undeclared(values, [compiled(spec).root], ()))
     return Statement(values, undeclared | free, undeclared=undeclared)
 
@@ -64,7 +63,8 @@ def _statement_of_start(verdict: Verdict, spec: ToolSpec | None) -> Statement:
     if not start or spec is None:
         return Statement({}, is_whole=False)
     stated = statement_of(check(dump(start), spec), spec)
-    return Statement(stated.values, stated.free, is_whole=False)
+    may_be_cut = CUT_OFF in verdict.faults and _object_in(verdict.arguments) is not None
+    return replace(stated, is_whole=False, may_be_cut=may_be_cut)
 
 
 def _leading_members(text: str) -> dict[str, Any]:
@@ -81,10 +81,13 @@ def _leading_members(text: str) -> dict[str, Any]:
                     del complete[key]
                     return complete
                 last = {key: reader.value(1)}
+    except Cut:
+        was_cut_after_comma = text.rstrip().endswith(",") and _object_in(text + "}") is not None
+        return complete | last if was_cut_after_comma else complete
     except Unreadable as error:
         return {} if error.code == "escapes" else complete
-    # It reads to its end, so the fault lies elsewhere: a server closed what the limit cut, or more objects follow.
-    return {}
+    # Of two different objects, neither is the model's word.
+    return {} if "{" in text[reader.at :] else complete
 
 
 def _object_in(text: str) -> dict[str, Any] | None:

@@ -21,7 +21,7 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "目前没有执行任何调用。请用以下参数调用 {detail}，尚缺的部分从上面的请求中获取：",
     ),
     "keep-the-intent": ("Do not change the user's intent; fix only the arguments.", "不要改变用户的意图，只修正参数。"),
-    "empty-reply": (
+    "stalled-reply": (
         "Nothing has run yet. If a tool fits the request above, call it by its exact name: {detail}.",
         "目前没有执行任何调用。如果有工具适合上面的请求，请用它的准确名称调用：{detail}。",
     ),
@@ -37,9 +37,9 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "没有执行任何调用：\n{errors}\n不要改变用户的意图。",
     ),
     "unconfirmed-question": (
-        "Your reply has a tool call written in its text. Nothing was run. "
+        "Your reply has a tool call written in its text or reasoning. Nothing was run. "
         "If you meant this call, send it alone, with no other text. If not, say so.",
-        "你的回复正文中写有一个工具调用，它未被执行。如果你确实要发起此调用，请单独发送它，不要附带其他文字；如果不是，请说明。",
+        "你的回复正文或推理中写有一个工具调用，它未被执行。如果你确实要发起此调用，请单独发送它，不要附带其他文字；如果不是，请说明。",
     ),
     "accepted": (
         "This call is valid. It has not run yet, nor has any other, and it need not be sent again.",
@@ -99,7 +99,7 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "left-out": ("was {detail}, and is now left out", "之前为 {detail}，现在被省略"),
     "added": ("was not there", "之前没有此字段"),
     "must-stay": ("had no fault, and must stay {detail}", "之前没有错误，必须保持为 {detail}"),
-    "must-stay-out": ("was not in your earlier call, and must not be added", "之前的调用中没有此字段，不能添加"),
+    "must-stay-out": ("was not so in your earlier call, and must not be added", "之前的调用中并非如此，不能添加"),
     "not-chosen": ("this request allows only these tools: {detail}", "此请求只允许这些工具：{detail}"),
     "no-calls": ("this request allows no tool call; answer in words", "此请求不允许调用工具；请用文字回答"),
     "no-call": ("this request needs a tool call, and the reply has none", "此请求需要调用工具，但回复中没有调用"),
@@ -110,7 +110,11 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "unconfirmed": ("the call was written in the text, beside other words", "调用写在正文中，且伴有其他文字"),
     "stray": ("is not a declared field", "不是已声明的字段"),
     "earlier": ("was wrong in an earlier call; keep it right", "在之前的调用中有误；请保持正确"),
-    "empty": ("the reply was empty", "回复为空"),
+    "stalled": ("the reply stopped with no call", "回复在没有调用的情况下结束"),
+    "restate": (
+        "your last reply may have changed it; send it again as you mean it",
+        "上一条回复可能改动了它；请按你的本意重新发送",
+    ),
     "undefined": ("undefined is not a JSON value", "undefined 不是 JSON 值"),
     "syntax": (
         "not valid JSON at character {detail}; write literal values, not expressions",

@@ -56,7 +56,9 @@ class Driver:
 
     async def _perform(self, command: Command) -> Event | None:
         match command:
-            case Read():
+            case Read(relayed):
+                if relayed:
+                    await self._client.write(relayed)
                 return await self._read()
             case Emit(data, last):
                 await self._client.write(data, last=last)

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from starlette.types import Receive, Scope, Send
 
+from proxy.config.app_settings import AppSettings
 from proxy.config.settings import Settings
 from proxy.dialects import envelope
 from proxy.dialects.base import Request
@@ -24,6 +25,7 @@ from proxy.server.driver import Driver
 from proxy.server.exchange import Exchange, Services
 from proxy.session.context import RequestContext
 from proxy.session.events import Origin
+from proxy.session.profiles import is_known_agent, with_profile
 from proxy.session.session import Session
 from tool_registry.apps import App
 from tool_registry.errors import DatabaseUnavailable
@@ -39,7 +41,7 @@ class Gateway:
         self._loop = asyncio.get_running_loop()
         self._registry = registry
         self._services = services
-        self._settings_of = lru_cache(maxsize=256)(lambda app: settings.of_app(app.settings))
+        self._settings_of = lru_cache(maxsize=256)(partial(_settings_of, settings))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         client, visit = Client(scope, receive, send, self._loop), Visit(self._services.metrics)
@@ -69,7 +71,7 @@ class Gateway:
         visit.app = app.name
         if header(client.headers, b"upgrade").lower() == b"websocket":
             raise ProxyError(426, "websocket_not_supported", "client: toolmend has no WebSockets; use HTTP")
-        settings = self._settings_of(app)
+        settings = self._settings_of(app, is_known_agent(header(client.headers, b"user-agent")))
         url = upstream_url(settings.upstream, route.rest, scope["query_string"])
         exchange = Exchange(self._services, client, app, settings, url)
         if dialect and scope["method"] == "POST":
@@ -140,6 +142,10 @@ class Gateway:
         if problem.final:
             headers.append((b"x-should-retry", b"false"))
         await client.respond(problem.status, headers, envelope.dumps(body))
+
+
+def _settings_of(settings: Settings, app: App, from_known_agent: bool) -> AppSettings:
+    return with_profile(settings.of_app(app.settings), from_known_agent=from_known_agent)
 
 
 def _dialect_of(path: str) -> type[Request] | None:

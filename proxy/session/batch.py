@@ -14,15 +14,29 @@ def ready_to_go(histories: list[CallHistory], named: list[CallHistory]) -> list[
     if not all(history.last.passes for history in named):
         return []
     rejected = [history for history in histories if not history.last.passes]
-    # To send a held call again does not correct the call that it waits for.
-    if any(history.was_held and _waits(history, rejected) for history in named):
+    # The model can't correct a call that the request rules out, so nothing waits for that.
+    awaited = _kept_back(histories, named, [history for history in rejected if not history.last.is_ruled_out])
+    if any(_must_wait(history, awaited) for history in named):
         return []
-    blocked = {turn for history in rejected for turn in history.turns}
-    return [history for history in histories if history in named or not history.turns & blocked]
+    kept_back = _kept_back(histories, named, rejected)
+    return [history for history in histories if history not in kept_back]
 
 
-def _waits(history: CallHistory, rejected: list[CallHistory]) -> bool:
-    return any(other.turns & history.turns and not other.last.is_ruled_out for other in rejected)
+def _kept_back(histories: list[CallHistory], named: list[CallHistory], rejected: list[CallHistory]) -> set[CallHistory]:
+    """The rejected calls, and the held ones that came in a reply with any call that is kept back."""
+    kept_back = set(rejected)
+    while True:
+        turns = {turn for history in kept_back for turn in history.turns}
+        partners = {history for history in histories if history not in named and history.turns & turns}
+        if partners <= kept_back:
+            return kept_back
+        kept_back |= partners
+
+
+def _must_wait(history: CallHistory, kept_back: set[CallHistory]) -> bool:
+    """A held call waits for every partner. A correction waits for one that the model was told it need not send."""
+    partners = [other for other in kept_back if other.turns & history.turns]
+    return any(history.was_held or other.last.passes for other in partners)
 
 
 def calls_of(histories: list[CallHistory]) -> list[Delivered]:

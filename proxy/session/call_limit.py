@@ -2,29 +2,33 @@
 
 from dataclasses import replace
 
-from proxy.dialects.base import Request
 from proxy.repair.findings import Fault, Repair
 from proxy.repair.lenient import Unreadable, read_json
 from proxy.session.calls import CheckedCall
+from proxy.session.context import RequestContext
 from tool_registry.values import identity
 
 ONE_CALL = Fault("choice", "one-call")
 
 
-def within_call_limit(calls: list[CheckedCall], request: Request) -> list[CheckedCall]:
+def within_call_limit(calls: list[CheckedCall], context: RequestContext) -> list[CheckedCall]:
     """Copies become one call. Different calls are all rejected, since only the model can choose among them."""
-    if len(calls) < 2 or request.allows_parallel_calls or not any(item.mode == "enforce" for item in calls):
+    if len(calls) < 2 or context.request.allows_parallel_calls or not any(item.mode == "enforce" for item in calls):
         return calls
     first = calls[0]
     if all(_is_copy(item, first) for item in calls[1:]):
-        repairs = [Repair("repeated-call", "choice"), *first.verdict.repairs]
-        return [replace(first, verdict=replace(first.verdict, repairs=repairs))]
-    return [item.with_fault(ONE_CALL) for item in calls]
+        return [first.with_repair(Repair("repeated-call", "choice"))]
+    if context.leaves_faults_to_agent:
+        return calls
+    # The limit is on the whole reply, so it holds for a tool in shadow mode too.
+    return [replace(item.with_fault(ONE_CALL), mode="enforce") for item in calls]
 
 
 def _is_copy(item: CheckedCall, first: CheckedCall) -> bool:
-    if not item.has_tool_of(first) or item.call.opaque or item.passes != first.passes:
+    if not item.has_tool_of(first) or item.passes != first.passes:
         return False
+    if item.call.opaque:
+        return item.opaque_input == first.opaque_input
     texts = {item.verdict.arguments, first.verdict.arguments}
     if len(texts) == 1 or not item.passes:
         return len(texts) == 1

@@ -2,17 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from proxy.dialects.neutral import Turn
 from proxy.dialects.offers import OfferedTool
 from proxy.repair.contract import ToolSpec
 from proxy.repair.differences import Change
-from proxy.repair.findings import Call, Fault, Outcome, Verdict
+from proxy.repair.findings import Call, Fault, Outcome, Repair, Verdict
+from tool_registry.spelling import fold_tool_name
 from tool_registry.tool import Mode, Policy
 from tool_registry.values import Path, identity
 
 _NO_POLICY = Policy()
+_OPAQUE_INPUTS = ("custom", "input", "operation", "action")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -26,10 +28,13 @@ class CheckedCall:
     spec: ToolSpec | None = None
     version: int = 0
     """Of the registered tool."""
+    is_left_to_agent: bool = False
+    """It goes out with its faults, for the agent to answer."""
+    new_id: str | None = None
 
     @property
     def passes(self) -> bool:
-        return not self.verdict.faults or self.mode != "enforce"
+        return not self.verdict.faults or self.mode != "enforce" or self.is_left_to_agent
 
     @property
     def name(self) -> str:
@@ -53,8 +58,41 @@ class CheckedCall:
         """Whether `tool_choice` forbids it, so that no arguments could put it right."""
         return any(fault.code in ("not-chosen", "no-calls") for fault in self.verdict.faults)
 
+    @property
+    def is_registered(self) -> bool:
+        return self.spec is not None and self.spec.tool is not None
+
+    @property
+    def is_cut_at_once(self) -> bool:
+        """Whether it has no arguments only because the reply broke off. An app would read them as `{}`."""
+        return any(fault.kind == "truncated" for fault in self.verdict.faults) and not self.call.arguments.strip()
+
+    @property
+    def opaque_input(self) -> dict[str, Any]:
+        return {key: self.call.wire[key] for key in _OPAQUE_INPUTS if key in self.call.wire}
+
+    @property
+    def delivers_repairs(self) -> bool:
+        verdict = self.verdict
+        return self.mode == "enforce" and bool(verdict.repairs) and (not verdict.faults or verdict.is_faithful)
+
+    @property
+    def applied_repairs(self) -> list[Repair]:
+        """Where the arguments go out as they came, only the repairs of the call's name and form are made."""
+        if self.delivers_repairs:
+            return self.verdict.repairs
+        return [repair for repair in self.verdict.repairs if repair.kind in ("name", "leaked") and not repair.path]
+
+    def has_name_like(self, other: "CheckedCall") -> bool:
+        """No ground for a repair, but a sign that the two are tries at one call."""
+        own, others = fold_tool_name(self.name), fold_tool_name(other.name)
+        return bool(own and others) and (own in others or others in own)
+
     def has_tool_of(self, other: "CheckedCall") -> bool:
         return self.tool == other.tool and self.name == other.name
+
+    def with_repair(self, repair: Repair) -> "CheckedCall":
+        return replace(self, verdict=replace(self.verdict, repairs=[repair, *self.verdict.repairs]))
 
     def with_fault(self, fault: Fault) -> "CheckedCall":
         return self.with_faults([*self.verdict.faults, fault])
@@ -63,12 +101,13 @@ class CheckedCall:
         return replace(self, verdict=replace(self.verdict, faults=faults))
 
     def as_delivered(self) -> Call:
-        is_repaired = self.mode == "enforce" and self.verdict.repairs and not self.verdict.faults
-        if not is_repaired:
-            return self.call
-        namespace = self.tool.namespace if self.tool and self.tool.namespace else self.call.namespace
-        call = replace(self.call, name=self.name, namespace=namespace, arguments=self.verdict.arguments)
-        return replace(call, custom_input=self.custom_input)
+        call, verdict = self.call, self.verdict
+        if self.mode != "enforce" or not verdict.repairs:
+            return call
+        namespace = self.tool.namespace if self.tool and self.tool.namespace else call.namespace
+        arguments = verdict.readable if self.delivers_repairs else None
+        call = replace(call, id=self.new_id or call.id, name=self.name, namespace=namespace)
+        return replace(call, arguments=arguments or call.arguments, custom_input=self.custom_input)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -82,8 +121,8 @@ class CheckedTurn:
     observed: tuple[CheckedCall, ...] = ()
     is_doubted: bool = False
     """Its calls are markup beside prose, which the model may only have quoted."""
-    is_empty: bool = False
-    """A first turn with nothing in it, where the server may have swallowed a call."""
+    has_stalled: bool = False
+    """A first turn that is empty, or that announces a call and has none."""
     is_ambiguous: bool = False
     """A retry whose calls can't be paired with the earlier ones."""
 
@@ -148,7 +187,13 @@ class CallHistory:
         """Takes the try as the model's word, though it may still have faults of its own."""
         self.tries.append(item)
         self.changed += changed
-        was_read = item.verdict.mended is not None or not any(f.kind != "choice" for f in item.verdict.faults)
-        if was_read or self.baseline.stands_for_reply:
+        if self._is_outdone_by(item):
             self.baseline = item
             self.told = set()
+
+    def _is_outdone_by(self, item: CheckedCall) -> bool:
+        baseline = self.baseline
+        if baseline.stands_for_reply or baseline.is_ruled_out or item.passes:
+            return True
+        # Until a call to another tool passes, it may be a mere detour from the unknown one.
+        return baseline.tool is not None and item.verdict.readable is not None

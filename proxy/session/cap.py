@@ -25,18 +25,18 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
         return stopped
     if ending == "passthrough" and (going := _to_pass_through(choice)):
         return FinalChoice(text, calls_of(going), "calls")
+    if ending == "passthrough" and context.is_for_agent:
+        return _as_with_no_proxy(choice)
     if ending == "auto" and (fallback := (yield from _fallback_call(choice))):
         return FinalChoice(text, [Delivered(fallback)], "calls")
     if ending == "error" or (ending == "auto" and context.forces_a_call):
         raise _invalid_call(choice)
-    return FinalChoice(
-        text, [], "stop", addition=context.settings.exhausted_message or context.feedback.say("exhausted")
-    )
+    message = context.settings.exhausted_message or context.feedback.say("exhausted")
+    return FinalChoice(text, [], "stop", addition=message)
 
 
 def _wanted_ending(choice: ChoiceState) -> OnExhausted:
-    default = choice.context.settings.on_exhausted
-    wanted = [history.last.policy.on_exhausted or default for history in choice.rejected]
+    wanted = [choice.context.on_exhausted(history.last.spec) for history in choice.rejected]
     return min(wanted, key=_STRICTEST_FIRST.index)
 
 
@@ -52,19 +52,32 @@ def _stopped_by_upstream(choice: ChoiceState, ending: OnExhausted) -> FinalChoic
 def _to_pass_through(choice: ChoiceState) -> list[CallHistory]:
     """Empty if a call among them is one that the app could not tell to be wrong."""
     latest = len(choice.turns) - 1
-    going = [history for history in choice.histories if history.from_first_turn or latest in history.turns]
+    named = [history for history in choice.histories if latest in history.turns]
+    changed_course = any(not history.from_first_turn for history in named)
+    going = named if changed_course else [history for history in choice.histories if history.from_first_turn]
     if len(going) > 1 and not choice.context.request.allows_parallel_calls:
         return []
-    return going if all(history.last.passes or _is_plainly_bad(history.last) for history in going) else []
+    rejected = [history.last for history in going if not history.last.passes]
+    # To an agent, damaged markup and a provider's error would be calls that no model made.
+    if choice.context.is_for_agent and any(item.call.fault for item in rejected):
+        return []
+    return going if all(map(_is_plainly_bad, rejected)) else []
 
 
 def _is_plainly_bad(item: CheckedCall) -> bool:
     faults = item.verdict.faults
-    if not item.call.name or item.is_ruled_out:
+    if not item.call.name or item.is_ruled_out or item.is_cut_at_once:
         return False
     if any(fault.code in ("unconfirmed", "must-stay", "must-stay-out") for fault in faults):
         return False
     return any(fault.kind != "changed" for fault in faults)
+
+
+def _as_with_no_proxy(choice: ChoiceState) -> FinalChoice:
+    """An agent takes an apology for the end of its task. After a server's error it tries again."""
+    if not choice.first.turn.text.strip() or any(history.last.stands_for_reply for history in choice.rejected):
+        raise ProxyError(502, "upstream_error", "upstream: the server could not read the model's call")
+    return FinalChoice(choice.first.turn.text, [], "stop")
 
 
 def _fallback_call(choice: ChoiceState) -> Steps[Call | None]:

@@ -11,7 +11,7 @@ from proxy.session.batch import calls_of, ready_to_go
 from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
-from proxy.session.corrections import add_try
+from proxy.session.corrections import add_try, question_held_calls
 from proxy.session.pairing import Pair, pair_calls
 from proxy.session.push import is_grounded, is_worth_pushing
 from proxy.session.reprompt import Reprompter
@@ -28,10 +28,12 @@ class ChoiceState:
         self.histories = [CallHistory([item], {0}) for item in first.calls]
         self.final: FinalChoice | None = None
         self.retries = 0
-        self.words: CheckedTurn | None = first if first.is_doubted or first.is_empty else None
+        self.words: CheckedTurn | None = first if first.is_doubted or first.has_stalled else None
         """A turn that the app can be given as text, if asking on leads to no call."""
         self.discarded: list[Turn] = []
         """The turns after `words`, once the app gets those: the conversation goes on without them."""
+        self._has_given_up = False
+        """The model has answered a re-prompt in words, so that all we have left is a push."""
         self._reprompter = Reprompter(context)
         if not self.rejected:
             self._deliver(self.histories)
@@ -67,11 +69,6 @@ class ChoiceState:
         turn = self.latest.turn
         return turn.repeatable and turn.finish != "filtered" and not self.was_cut_twice
 
-    @property
-    def _has_given_up(self) -> bool:
-        """Whether the model has answered a re-prompt in words, so that all we have left is a push."""
-        return self.words is not None and self.words is not self.first
-
     def next_request(self) -> Steps[Request]:
         rejected = self.rejected
         if self._has_given_up:
@@ -87,9 +84,11 @@ class ChoiceState:
         self.turns.append(retry)
         if self._has_given_up:
             yield from self._take_answer_to_push(retry)
+        elif retry.is_doubted:
+            self._take_doubted(retry)
         elif retry.calls:
             yield from self._take_calls(retry)
-        elif retry.text.strip() and not self.first.is_doubted and not self.context.forces_a_call:
+        elif self._may_end_in(retry):
             yield from self._take_words(retry)
         elif self.words:
             self.end_in_words(self.words)
@@ -99,7 +98,9 @@ class ChoiceState:
         if words is self.first:
             self.end(FinalChoice(words.turn.text, [], words.turn.finish), "withdrawn")
         else:
-            self.end(FinalChoice(self.first.text, [], words.turn.finish, addition=words.text), "withdrawn")
+            self.end(
+                FinalChoice(self.first.text, [], words.turn.finish, addition=words.turn.text or words.text), "withdrawn"
+            )
 
     def end(self, final: FinalChoice, outcome: Outcome) -> None:
         """Ends without the calls going out as they should."""
@@ -109,16 +110,41 @@ class ChoiceState:
             went_out = history.last.passes and history.tries[0].call in replaced
             history.outcome = history.outcome_if_delivered if went_out else outcome
 
+    def _may_end_in(self, retry: CheckedTurn) -> bool:
+        if self.first.is_doubted or not (retry.text.strip() or retry.is_doubted):
+            return False
+        return not self.context.forces_a_call or bool(retry.turn.refusal)
+
+    def _take_doubted(self, retry: CheckedTurn) -> None:
+        """Markup that may be a mere quotation is no try at any call. The model is asked about it."""
+        if self._may_end_in(retry) and retry.turn.text.strip():
+            self.words = retry
+
     def _take_calls(self, retry: CheckedTurn) -> Steps[None]:
         pairs = yield from self._pair(retry.calls)
-        if self.first.is_empty:
+        if not self.first.is_doubted:
             self.words = None
-        if self.first.is_doubted and not _stands_by_its_calls(pairs):
+        elif not self._stands_by_its_calls(retry, pairs):
             self.end_in_words(self.first)
-        elif pairs is None:
+            return
+        if pairs is None:
             self.turns[-1] = replace(retry, is_ambiguous=True)
-        else:
-            yield from self._take_pairs(retry, pairs)
+            question_held_calls(self.histories, retry.calls)
+            return
+        unknown = [item for item in retry.calls if item.tool is None and not item.passes]
+        question_held_calls(self.histories, unknown)
+        yield from self._take_pairs(retry, pairs)
+
+    def _stands_by_its_calls(self, retry: CheckedTurn, pairs: list[Pair] | None) -> bool:
+        if pairs is None:
+            return False
+        for item, pair in zip(retry.calls, pairs, strict=True):
+            if pair.history is None or pair.difference.changed or pair.difference.left_out:
+                return False
+            quoted = self.histories[pair.history].tries[0]
+            if quoted.name and not item.has_name_like(quoted):
+                return False
+        return True
 
     def _take_pairs(self, retry: CheckedTurn, pairs: list[Pair]) -> Steps[None]:
         named, judged = [], []
@@ -128,17 +154,19 @@ class ChoiceState:
             # A call is answered as it now stands, unless it only repeats one that was accepted.
             judged.append(history.last if history.last.call is item.call else item)
         self.turns[-1] = replace(retry, calls=judged)
-        if not retry.hit_limit and (going := ready_to_go(self.histories, named)):
+        if going := ready_to_go(self.histories, named):
             self._deliver(going)
 
     def _take_words(self, retry: CheckedTurn) -> Steps[None]:
         self.words = retry
-        rejected = [history.last for history in self.rejected]
-        if retry.turn.finish != "stop" or not (yield from self._against_conversation(is_worth_pushing, rejected)):
+        if retry.turn.finish == "stop" and not retry.turn.refusal:
+            rejected = [history.last for history in self.rejected]
+            self._has_given_up = yield from self._against_conversation(is_worth_pushing, rejected)
+        if not self._has_given_up:
             self.end_in_words(retry)
 
     def _take_answer_to_push(self, retry: CheckedTurn) -> Steps[None]:
-        pairs = yield from self._pair(retry.calls)
+        pairs = None if retry.is_doubted else (yield from self._pair(retry.calls))
         if pairs and (yield from self._against_conversation(is_grounded, retry.calls, pairs)):
             yield from self._take_pairs(retry, pairs)
         if self.words and self.final is None:
@@ -176,9 +204,3 @@ class ChoiceState:
         if going and finish == "stop":
             finish = "calls"
         self.final = FinalChoice(self.first.text, calls_of(going), finish)
-
-
-def _stands_by_its_calls(pairs: list[Pair] | None) -> bool:
-    if pairs is None:
-        return False
-    return all(pair.history is not None and not pair.difference.changed for pair in pairs)

@@ -21,7 +21,9 @@ class Ask:
 
 @dataclass(slots=True)
 class Read:
-    """Wait for more of upstream's response. Answered by `Data`, `End` or `UpstreamLost`."""
+    """Emit `relayed`, then wait for more of upstream's response. Answered by `Data`, `End` or `UpstreamLost`."""
+
+    relayed: bytes = b""
 
 
 @dataclass(slots=True)

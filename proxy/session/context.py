@@ -13,7 +13,7 @@ from proxy.repair.history import History
 from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import qualified
 from tool_registry.apps import Registration
-from tool_registry.tool import Mode
+from tool_registry.tool import Mode, OnExhausted
 
 _STRICTEST_FIRST: tuple[Mode, ...] = ("enforce", "shadow", "off")
 
@@ -38,6 +38,18 @@ class RequestContext:
         return all(self.mode_of(tool) == "enforce" for tool in self.offered.by_name.values())
 
     @property
+    def is_for_agent(self) -> bool:
+        return self.settings.profile == "agent"
+
+    @property
+    def leaves_faults_to_agent(self) -> bool:
+        """False if the operator has asked for re-prompts, or for another ending than the bad call."""
+        settings = self.settings
+        if not self.is_for_agent or ("max_retries" in settings.model_fields_set and settings.max_retries):
+            return False
+        return self.on_exhausted(None) == "passthrough"
+
+    @property
     def forces_a_call(self) -> bool:
         return self.request.tool_choice == "forced"
 
@@ -47,7 +59,7 @@ class RequestContext:
 
     @property
     def recovers_bare_calls(self) -> bool:
-        return self.settings.recover_calls == "all" and not self.request.wants_json
+        return self.settings.recover_calls in ("all", "eager") and not self.request.wants_json
 
     @property
     def new_scanner(self) -> NewScanner:
@@ -63,6 +75,13 @@ class RequestContext:
     def history(self) -> History:
         return self.request.read_history()
 
+    def on_exhausted(self, spec: ToolSpec | None) -> OnExhausted:
+        if spec and spec.tool:
+            return spec.tool.policy.on_exhausted or self.settings.on_exhausted
+        if self.is_for_agent and "on_exhausted" not in self.settings.model_fields_set:
+            return "passthrough"
+        return self.settings.on_exhausted
+
     def registration_of(self, tool: OfferedTool) -> Registration | None:
         return self.registered.get(qualified(tool.namespace, tool.name)) or self.registered.get(tool.name)
 
@@ -76,4 +95,6 @@ class RequestContext:
         registration = self.registration_of(tool)
         registered = registration.tool if registration else None
         is_strict = (tool.namespace, tool.name) in self.request.strict_tools
-        return ToolSpec(tool.name, tool.schema or b"null", registered, self.settings.unknown_keys, is_strict)
+        return ToolSpec(
+            tool.name, tool.schema or b"null", registered, self.settings.unknown_keys, is_strict, self.is_for_agent
+        )

@@ -72,9 +72,10 @@ class CallEnded:
     @property
     def applied_repairs(self) -> list[Finding]:
         """Those of the attempt that stood. A rejected call's repairs went nowhere."""
-        if self.outcome not in ("repaired", "reprompted"):
+        last = self.tries[-1]
+        if self.outcome not in ("repaired", "reprompted") and not (last.is_left_to_agent and last.delivers_repairs):
             return []
-        return [finding for finding in self.findings if finding.attempt == len(self.tries)]
+        return [finding for finding in self.findings if finding.repaired and finding.attempt == len(self.tries)]
 
 
 class Listener:

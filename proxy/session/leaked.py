@@ -1,26 +1,65 @@
 """Finds the calls that a turn holds as text."""
 
-from proxy.dialects.neutral import new_id
-from proxy.repair.leaks.recovery import Leak, recover
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from proxy.dialects.neutral import Turn, new_id
+from proxy.repair.findings import Fault
+from proxy.repair.leaks.recovery import Leak, Standing, call_ending, recover
+from proxy.repair.names import Names
+from proxy.session.calls import CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
 from tool_registry.budget import OverBudget
 
+UNCONFIRMED = Fault("leaked", "unconfirmed")
+
+
+def leak_in_turn(turn: Turn, context: RequestContext) -> Steps[Leak | None]:
+    if turn.text.strip():
+        if not turn.may_leak:
+            return None
+        return (yield from find_leak(turn.text, context, bare=context.recovers_bare_calls))
+    # A model that does not close its reasoning leaves the call inside it.
+    if turn.finish != "stop" or not (reasoning := turn.reasoning):
+        return None
+    leak = yield from _find(call_ending, reasoning, context)
+    return replace(leak, text=turn.text) if leak else None
+
 
 def find_leak(text: str, context: RequestContext, *, bare: bool) -> Steps[Leak | None]:
     """`bare` also takes calls that have no markup."""
+    return _find(partial(recover, bare=bare), text, context)
+
+
+def as_leaked(found: CheckedTurn, leak: Leak, context: RequestContext) -> CheckedTurn:
+    """The turn with its markup taken for calls, or in shadow mode only observed."""
+    is_doubted = not _is_taken_unasked(leak, found, context)
+    calls = [item.with_fault(UNCONFIRMED) for item in found.calls] if is_doubted else found.calls
+    if all(item.mode == "enforce" for item in calls):
+        return replace(found, text=leak.text, calls=calls, is_doubted=is_doubted)
+    observed = tuple(replace(item, mode="shadow") for item in calls if item.mode != "off")
+    return CheckedTurn(found.turn, found.text, [], observed=observed)
+
+
+def _is_taken_unasked(leak: Leak, found: CheckedTurn, context: RequestContext) -> bool:
+    if leak.standing is Standing.SET_APART:
+        return context.settings.recover_calls == "eager" and found.turn.finish != "limit"
+    return leak.standing is Standing.ALONE
+
+
+def _find(search: Callable[[str, Names], Leak | None], text: str, context: RequestContext) -> Steps[Leak | None]:
     if not text or not context.recovers_leaks:
         return None
     try:
-        leak = yield from within_budget(len(text), recover, text, context.offered.names, bare)
-        if leak and (yield from _is_copied(leak, context)):
+        leak = yield from within_budget(len(text), search, text, context.offered.names)
+        if leak is None or (yield from _is_copied(leak, context)):
             return None
     except OverBudget:
         return None
-    if leak is None:
-        return None
     for call in leak.calls:
-        call.id = new_id()
+        call.id = call.id or new_id()
     return leak
 
 

@@ -8,10 +8,7 @@ from proxy.repair.differences import Change, Difference, difference, with_kept_f
 from proxy.repair.statements import Statement, statement_of
 from proxy.session.calls import CallHistory, CheckedCall
 from tool_registry.budget import tick
-from tool_registry.spelling import fold_tool_name
 from tool_registry.values import UNDEFINED, dump
-
-_OPAQUE_INPUTS = ("custom", "input", "operation", "action")
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,7 @@ class Pair:
     merged: str | None = None
     """The arguments with the faultless fields that the call left out."""
     knows_all_fields: bool = True
+    """False if a field may have stood in the earlier call unread, or under a wrong key."""
 
 
 class _Candidate(NamedTuple):
@@ -57,7 +55,7 @@ class _Pairing:
     def __init__(self, calls: list[CheckedCall], histories: list[CallHistory]) -> None:
         self._histories = histories
         self._holds_calls = any(history.last.passes for history in histories)
-        self._earlier = [_statement(history.baseline) for history in histories]
+        self._earlier = [_statement_to_keep(history.baseline) for history in histories]
         self._said = {item: _statement(item) for item in calls}
         self._pairs: dict[CheckedCall, Pair] = {}
         self._taken: dict[int, CheckedCall] = {}
@@ -90,10 +88,9 @@ class _Pairing:
             return True
         if rejected.is_ruled_out or not rejected.name:
             return False
-        old, new = fold_tool_name(rejected.name), fold_tool_name(item.name)
-        is_held_tool = any(item.has_tool_of(history.last) for history in self._histories if history.last.passes)
-        if old in new or new in old:
+        if item.has_name_like(rejected):
             return True
+        is_held_tool = any(item.has_tool_of(history.last) for history in self._histories if history.last.passes)
         return is_held_tool and bool(difference(_statement_for(rejected, item), self._said[item]).agreed)
 
     def _pair_if_repeat(self, item: CheckedCall, candidates: list[_Candidate]) -> None:
@@ -126,11 +123,12 @@ class _Pairing:
         if any(other.difference.left_out != chosen.difference.left_out for other in free):
             return False
         self._taken[chosen.position] = item
-        pair = Pair(chosen.position, chosen.difference, knows_all_fields=chosen.earlier.is_whole)
+        earlier = chosen.earlier
+        pair = Pair(chosen.position, chosen.difference, knows_all_fields=earlier.is_whole and not earlier.undeclared)
         said = self._said[item]
         if not said.is_whole:
             pair = replace(pair, difference=replace(pair.difference, left_out=[]))
-        elif chosen.difference.left_out:
+        elif chosen.difference.left_out and not earlier.may_be_cut:
             pair = replace(pair, merged=dump(with_kept_fields(said, chosen.difference.left_out)))
         self._pairs[item] = pair
         return True
@@ -166,8 +164,14 @@ def _statement(item: CheckedCall) -> Statement:
     if item.custom_input is not None:
         return Statement({"input": item.custom_input})
     if item.call.opaque:
-        return Statement({key: item.call.wire[key] for key in _OPAQUE_INPUTS if key in item.call.wire})
+        return Statement(item.opaque_input)
     return statement_of(item.verdict, item.spec)
+
+
+def _statement_to_keep(baseline: CheckedCall) -> Statement:
+    """An accepted call would go out just as it is, so nothing in it is free to change."""
+    statement = _statement(baseline)
+    return replace(statement, free=frozenset()) if baseline.passes else statement
 
 
 def _statement_for(rejected: CheckedCall, item: CheckedCall) -> Statement:

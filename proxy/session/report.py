@@ -8,17 +8,20 @@ from proxy.repair.findings import Outcome
 from proxy.session.calls import CallHistory
 from tool_registry.values import pointer
 
-_WORST_FIRST: tuple[Outcome, ...] = ("exhausted", "reprompted", "withdrawn", "repaired", "valid")
+_WORST_FIRST: tuple[Outcome, ...] = ("exhausted", "reprompted", "withdrawn", "invalid", "repaired", "valid")
 _MAX_LISTED = 200
 
 
-def shown_usage(usages: list[Json], settings: AppSettings) -> Json | None:
+def shown_usage(usages: list[Json], kept: Json | None, settings: AppSettings) -> Json | None:
+    """`kept` is the usage of the last attempt that the app gets anything of."""
     if not usages:
         return None
     if len(usages) == 1:
         return usages[0]
     if settings.usage == "summed":
         return usage.summed(usages)
+    if settings.usage == "kept":
+        return usage.with_output_of(usages[0], kept or usages[0])
     return usage.as_one_request(usages)
 
 
@@ -27,7 +30,7 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json]) -
     enforced = [history for history in histories if history.last.mode == "enforce"]
     outcomes = {history.outcome for history in enforced}
     repairs = [repair for history in enforced for repair in _repairs_of(history)]
-    if not repairs and outcomes <= {"valid", "unchecked"}:
+    if not repairs and outcomes <= {"valid", "unchecked", "invalid"}:
         return None
     report = {
         "outcome": next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked"),
@@ -51,5 +54,5 @@ def _repairs_of(history: CallHistory) -> list[Json]:
         return []
     return [
         {"tool": history.last.name, "path": excerpt(pointer(repair.path), 200), "repair": repair.name}
-        for repair in history.last.verdict.repairs[:_MAX_LISTED]
+        for repair in history.last.applied_repairs[:_MAX_LISTED]
     ]

@@ -19,6 +19,7 @@ from proxy.session.verdicts import size_of
 from tool_registry.budget import OverBudget
 
 _MAX_OUTSTANDING = 10
+_MAX_QUOTED = 64 * 1024
 _NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
@@ -34,11 +35,10 @@ class Reprompter:
     def answer(self, latest: CheckedTurn, rejected: list[CallHistory]) -> Steps[Request]:
         """The model's turn, and a result for each call of it."""
         feedback = self._context.feedback
-        if latest.is_empty:
-            self._request = self._request.with_note(feedback.say("empty-reply", listed(self._context.offered.names)))
+        if latest.has_stalled:
+            self._request = self._with_note(latest, feedback.say("stalled-reply", listed(self._context.offered.names)))
         elif latest.is_doubted:
-            question = feedback.say("unconfirmed-question")
-            self._request = self._request.followed_by(latest.turn, latest.turn.text, [], question)
+            self._request = self._with_note(latest, feedback.say("unconfirmed-question"))
         else:
             advice = yield from _advice_on(rejected)
             told = {history.last: _rejection(history, advice[history], feedback) for history in rejected}
@@ -51,6 +51,16 @@ class Reprompter:
         advice = yield from _advice_on(rejected[:_MAX_OUTSTANDING])
         forms = [feedback.push(history.last.name, found) for history, found in advice.items()]
         return self._context.request.with_note("\n\n".join(forms))
+
+    def _with_note(self, latest: CheckedTurn, note: str) -> Request:
+        turn = latest.turn
+        if turn.text.strip():
+            return self._request.followed_by(turn, turn.text, [], note)
+        if not latest.is_doubted:
+            return self._request.with_note(note)
+        # The call stood in the reasoning, which servers leave out of the prompt.
+        written = "\n".join(f"{item.name} {item.call.arguments}" for item in latest.calls)
+        return self._request.followed_by(turn, excerpt(written, _MAX_QUOTED), [], note)
 
     def _with_results(self, latest: CheckedTurn, told: Mapping[CheckedCall, str]) -> Request:
         feedback = self._context.feedback
@@ -102,11 +112,17 @@ def _for_history(item: CheckedCall) -> Call:
     # A server that made a function call of a custom one may know no other kind.
     call = replace(item.as_delivered(), custom_input=None)
     name = item.tool.name if item.tool else _NOT_IN_A_NAME.sub("_", call.name)[:64]
-    is_known_good = item.spec is not None and item.mode == "enforce" and not item.verdict.faults
-    is_unreadable = item.spec is not None and item.verdict.mended is None and not item.passes
-    if is_known_good or (not is_unreadable and _is_json_object(call.arguments)):
-        return replace(call, name=name)
-    return replace(call, name=name, arguments="{}")
+    return replace(call, name=name, arguments=_arguments_for_history(item))
+
+
+def _arguments_for_history(item: CheckedCall) -> str:
+    verdict, sent = item.verdict, item.call.arguments
+    was_checked = item.spec is not None and item.mode == "enforce" and not item.call.fault
+    if was_checked and not verdict.faults_of_values:
+        return verdict.arguments
+    if was_checked and verdict.readable is None:
+        return "{}"
+    return sent if _is_json_object(sent) else "{}"
 
 
 def _is_json_object(arguments: str) -> bool:

@@ -25,7 +25,6 @@ from proxy.session.stats import RequestStats
 _LIGHT_CHUNK_BYTES = 32 * 1024
 _LIGHT_BODY_BYTES = 256 * 1024
 _LIGHT_REQUEST_BYTES = 2**20
-_READ = Read()
 
 
 class Session:
@@ -140,17 +139,17 @@ class Session:
         if isinstance(event, Head):
             attempt.begin(event, self._context.new_scanner)
             yield from output.attempt_began(attempt)
-            event = yield _READ
+            event = yield Read()
+        relayed = b""
         while isinstance(event, Data):
-            if data := output.to_emit(event.chunk, attempt.feed(event.chunk)):
-                yield Emit(data)
+            relayed = output.to_emit(event.chunk, attempt.feed(event.chunk))
             if attempt.is_over and not output.reads_to_the_end:
                 break
-            event = yield _READ
+            event, relayed = (yield Read(relayed)), b""
         if isinstance(event, UpstreamLost):
             raise event.error
-        if data := output.to_emit(b"", attempt.end()):
-            yield Emit(data)
+        if relayed := relayed + output.to_emit(b"", attempt.end()):
+            yield Emit(relayed)
         yield from output.attempt_ended()
         return attempt.read_reply()
 
@@ -190,7 +189,7 @@ class Session:
         report = report_on(histories, self._retries + 1, usages)
         discarded = [turn for choice in self._choices for turn in choice.discarded]
         kept = [reply for reply in replies if not any(turn is reply.turns[0] for turn in discarded)]
-        return Delivery(kept, finals, shown_usage(usages, self._context.settings), report)
+        return Delivery(kept, finals, shown_usage(usages, kept[-1].usage, self._context.settings), report)
 
 
 def _refuses_the_request(failure: Exception) -> bool:

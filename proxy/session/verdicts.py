@@ -61,11 +61,11 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
     if call.leaked:
         repairs = [RECOVERED, *repairs]
     verdict = Verdict(call.arguments, repairs, [call.fault] if call.fault else [])
-    if key is None:
+    tool = context.offered.by_name[key] if key else _unlisted_but_registered(call, context)
+    if tool is None:
         # Whatever the app's mode, a tool that our own re-prompt made the model invent must not reach it.
         mode = "enforce" if is_retry else context.settings.mode
         return CheckedCall(call, _on_unknown_tool(call, verdict, context), mode)
-    tool = context.offered.by_name[key]
     mode = context.mode_of(tool)
     if fault := _ruled_out(tool, context):
         return CheckedCall(call, replace(verdict, faults=[*verdict.faults, fault]), mode, tool)
@@ -78,10 +78,17 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
     return CheckedCall(call, verdict, mode, tool, context.spec_of(tool), version)
 
 
+def _unlisted_but_registered(call: Call, context: RequestContext) -> OfferedTool | None:
+    """A call to a tool that is not listed may pass, but never its policy."""
+    may_pass = context.offered.open_ended or context.settings.unknown_tools == "pass"
+    tool = OfferedTool(call.name, b"null", call.namespace)
+    return tool if may_pass and not call.opaque and context.registration_of(tool) else None
+
+
 def _ruled_out(tool: OfferedTool, context: RequestContext) -> Fault | None:
     """Servers ignore `tool_choice`, so we keep it."""
     request = context.request
-    if request.permits(tool):
+    if request.permits(tool) or (context.leaves_faults_to_agent and not context.registration_of(tool)):
         return None
     if request.tool_choice == "none":
         return Fault("choice", "no-calls")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.script import Call, Says, call, fails
 from tests.support.sdks import ERRORS
-from tests.support.tools import BAD, GOOD, OSLO, SLOPPY, tool
+from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
 
 
 def test_a_valid_call_is_untouched(client, provider):
@@ -98,3 +98,21 @@ def test_mode_off_only_forwards(client, provider, app):
     provider.play(Says(BAD))
     assert client.ask().calls == [("get_weather", {"city": "Oslo", "days": "soon"})]
     assert app.metric("toolmend_tool_calls_total") == 0
+
+
+@pytest.mark.parametrize(
+    ("profile", "user_agent", "attempts"),
+    [("auto", "opencode/1.19.5", 1), ("auto", "OpenAI/Python", 2), ("app", "claude-cli/2.1", 2), ("agent", "curl", 1)],
+)
+def test_the_profile_follows_the_user_agent_unless_it_is_given(chat, provider, app, profile, user_agent, attempts):
+    app.configure(profile=profile)
+    provider.play(Says(BAD), Says(GOOD))
+    chat.ask(extra_headers={"user-agent": user_agent})
+    assert len(provider.requests) == attempts
+
+
+def test_a_tool_that_is_not_listed_does_not_escape_its_policy(chat, provider, app):
+    app.configure(profile="agent")
+    app.register(WEATHER, rules=[{"check": "args.days < 3"}])
+    provider.improvise = lambda request: Says(GOOD)
+    assert chat.ask(CLOCK).calls == []

@@ -18,6 +18,7 @@ def test_reported_fault(app, provider, stream, case):
     first = Says(reply["content"], *calls, cut=reply["finish_reason"] == "length")
     meant = [call(item["name"], **item["arguments"]) for item in case.get("calls", ())]
     provider.play(first, Says(*meant) if case.get("stands_by") else Says("I need more."))
+    app.configure(max_retries=1)
     seen = Chat(app.url, stream).ask(*case["tools"])
     assert len(provider.requests) == 1 + (case["expect"] == "reprompt" or "stands_by" in case), case["why"]
     if case["expect"] == "untouched":

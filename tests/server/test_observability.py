@@ -8,7 +8,7 @@ from tests.support.tools import GOOD, SLOPPY, chat_request
 
 
 def test_the_metrics_of_a_repair_and_a_reprompt(client, provider, app):
-    provider.play(Says(SLOPPY), Says(call("get_weather", days=2)), Says(GOOD))
+    provider.play(Says(SLOPPY), Says(call("get_weather", days=3)), Says(GOOD))
     client.ask()
     client.go_on()
     weather, api = {"tool": "get_weather"}, {"api": client.api}

@@ -14,6 +14,7 @@ from proxy.session.attempt import Attempt
 from proxy.session.context import RequestContext
 from proxy.session.events import Origin
 from proxy.session.prevention import StrictTools
+from proxy.session.profiles import with_profile
 from proxy.session.session import Session
 from tests.support import chat_provider, messages_provider, responses_provider, sdks
 from tests.support.provider import Received
@@ -100,7 +101,9 @@ class Playbook:
             name: _registration(json.dumps(by_name[name] | {"policy": policy}))
             for name, policy in (policies or {}).items()
         }
-        context = RequestContext(asked, asked.offers, registered, AppSettings(**settings))
+        context = RequestContext(
+            asked, asked.offers, registered, with_profile(AppSettings(**settings), from_known_agent=False)
+        )
         session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools())
         played = Played()
         try:
@@ -128,7 +131,8 @@ def _drive(session, played, provider, replies, too_costly):
                 played.requests.append(received := Received("POST", "", {}, request.body))
                 reply = replies[min(played.attempts, len(replies)) - 1]
                 event, chunks = _response(reply(received) if callable(reply) else reply, provider, received.json)
-            case commands.Read():
+            case commands.Read(relayed):
+                played.body += relayed
                 chunk = next(chunks, None)
                 event = commands.End() if chunk is None else commands.Data(chunk)
             case commands.Check(_, work, arguments):

@@ -37,11 +37,11 @@ class Reasoning:
         self._latest: Json = {}
 
     def add(self, key: str, value: Any) -> None:
-        if key in _TEXTS and isinstance(value, str):
+        if key in (*_TEXTS, "refusal") and isinstance(value, str):
             self._texts[key].write(value)
         elif key in _LISTS and isinstance(value, list):
             self._lists[key].extend(objects(value))
-        elif key == "extra_content":
+        elif key in ("extra_content", "audio", "images"):
             self._latest[key] = value
 
     def fields(self) -> Json:

@@ -26,7 +26,8 @@ def read_turn(message: Json, finish_reason: str) -> Turn:
     # Groq's compound models report here the tools that they ran themselves.
     turn.ran_hosted_tool = bool(message.get("executed_tools"))
     turn.repeatable = not turn.ran_hosted_tool
-    turn.has_other_content = any(map(message.get, ("refusal", "audio", "images")))
+    turn.has_other_content = bool(message.get("audio") or message.get("images"))
+    turn.refusal = text_at(message, "refusal")
     return turn
 
 

@@ -166,7 +166,7 @@ class MessagesStream(OrderedStream):
 
     def _closing_usage(self, delivery: Delivery) -> Json:
         usage = delivery.usage
-        if delivery.report is None or delivery.report["attempts"] == 1:
+        if delivery.usage is delivery.attempts[0].usage:
             usage = self._ending.get("usage") or delivery.attempts[0].usage
         return usage or {"output_tokens": 0}
 

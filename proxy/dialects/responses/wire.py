@@ -57,7 +57,8 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     hosted = list(filter(_is_out_of_our_hands, (part.wire for part in parts)))
     turn.ran_hosted_tool = bool(hosted)
     turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
-    turn.has_other_content = any(map(_is_other_content, parts))
+    turn.has_other_content = any(part.kind == "other" for part in parts)
+    turn.refusal = "".join(_refusal_in(part.wire) for part in parts if part.kind == "text")
     turn.read_reasoning = _reasoning_in
     return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
@@ -100,10 +101,8 @@ def _finish(response: Json, status: str | None, *, has_calls: bool) -> Finish:
     return finish
 
 
-def _is_other_content(part: Part) -> bool:
-    if part.kind == "text":
-        return any(content.get("type") == "refusal" for content in objects(part.wire.get("content")))
-    return part.kind == "other"
+def _refusal_in(message: Json) -> str:
+    return "".join(text_at(content, "refusal") for content in objects(message.get("content")))
 
 
 def _is_hosted_tool_search(item: Json) -> bool:

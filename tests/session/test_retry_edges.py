@@ -1,0 +1,160 @@
+"""Retries beside quoted markup, cut calls, shadow tools, critical lists and the cap."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from tests.session.test_request_limits import one_at_a_time
+from tests.session.test_retries import (
+    BAD_BACKUP,
+    DELETE_D,
+    EURO,
+    LIMA,
+    NO_ZONE,
+    QUESTION,
+    TIME,
+    TO_BOB,
+    TOOLS,
+    as_seen,
+    pay,
+    says,
+)
+from tests.support.chat_provider import completion, entry
+from tests.support.playbook import Playbook
+from tests.support.script import Call, Says, Sends, call
+from tests.support.tools import BAD, GOOD, tool
+
+(OLD_DELETE,) = as_seen([DELETE_D])
+RM = tool("rm", ["path"], path="string", recursive="boolean")
+CRITICAL = {"pay": {"fields": {"to": {"critical": True}, "options.notify": {"critical": True}}}}
+SHADOW = {"get_time": {"mode": "shadow"}}
+
+
+def markup(item):
+    return f'<tool_call>\n{{"name": "{item.name}", "arguments": {item.arguments}}}\n</tool_call>'
+
+
+def test_a_questioned_call_keeps_its_arguments_in_the_history(play):
+    body = play(*says([EURO], [TO_BOB]), tools=TOOLS).requests[2].json
+    turn = (body.get("messages") or body["input"])[-2]
+    assert "bob" in json.dumps(turn)
+
+
+def test_calls_to_choose_among_keep_their_arguments_in_the_history(play):
+    assert b"Lima" in play(*says([GOOD, LIMA], [GOOD]), **one_at_a_time(play)).requests[1].body
+
+
+@pytest.mark.parametrize("retry", [call("rm", path="/d"), call("rm")], ids=["without the flag", "empty"])
+def test_quoted_markup_gives_no_fields(play, retry):
+    quoted = Says("Never do this:\n" + markup(call("rm", path="/d", recursive=True)))
+    assert ("rm", {"path": "/d", "recursive": True}) not in play(quoted, Says(retry), tools=[RM]).calls
+
+
+def test_markup_quoted_in_a_retry_gives_no_fields(play):
+    quoted = Says("I won't send:\n" + markup(pay("alice", "x", memo="quoted")))
+    played = play(Says(pay("alice", "ten")), quoted, Says(pay("alice", 10)), tools=TOOLS)
+    assert played.calls == as_seen([pay("alice", 10)])
+
+
+def test_markup_quoted_in_a_retry_does_not_lose_a_held_call(play):
+    played = play(Says(BAD, LIMA), Says("Already sent:\n" + markup(LIMA)), Says(GOOD))
+    assert played.calls == as_seen([GOOD, LIMA])
+
+
+def test_a_call_to_another_tool_does_not_stand_by_quoted_markup(play):
+    text = "Never:\n" + markup(call("wipe", path="/d"))
+    assert play(Says(text), Says(QUESTION), tools=TOOLS).text == text
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        Says(call("pay", dry_run=True, to="alice", amount=10, memo="Re"), cut=True),
+        Says(Call("pay", '{"dry_run": true, "to": "alice", "amount": 10} and so')),
+    ],
+    ids=["cut, and closed by the server", "words after the object"],
+)
+def test_fields_before_the_damage_count_as_stated(api, first):
+    play = Playbook(api.api, stream=True)
+    assert play(first, Says(pay("bob", 1000)), tools=TOOLS, policies=CRITICAL).calls == []
+
+
+def test_a_field_that_a_comma_follows_is_complete():
+    first = Says(Call("pay", '{"to": "alice", "amount": 10, "dry_run": true,'), cut=True)
+    assert Playbook()(first, Says(pay("alice", 10)), tools=TOOLS).calls == as_seen([pay("alice", 10, dry_run=True)])
+
+
+def test_a_cut_retry_that_ends_in_a_shadow_call_does_not_crash(play):
+    assert play(Says(BAD), Says(GOOD, TIME, cut=True), tools=TOOLS, policies=SHADOW).status == 200
+
+
+def test_a_shadow_call_does_not_lift_the_limit_of_one(play):
+    assert len(play(*says([GOOD, TIME], [GOOD]), policies=SHADOW, **one_at_a_time(play)).calls) == 1
+
+
+def test_the_model_may_choose_the_shadow_call(play):
+    assert play(*says([GOOD, TIME], [TIME]), policies=SHADOW, **one_at_a_time(play)).calls == as_seen([TIME])
+
+
+def test_a_corrected_shadow_call_goes_in_its_new_form(play):
+    assert play(*says([BAD, NO_ZONE], [GOOD, TIME]), tools=TOOLS, policies=SHADOW).calls == as_seen([GOOD, TIME])
+
+
+_ITEM = {"type": "object", "properties": {"to": {"type": "string"}, "n": {"type": "integer"}}}
+BATCH = tool("batch", ["xs"], xs={"type": "array", "maxItems": 2, "items": _ITEM})
+
+
+@pytest.mark.parametrize(
+    ("first", "rules"),
+    [([{"to": "alice", "n": 50}], [{"check": "args.xs.all(i, i.n < 10)"}]), ([{"to": "alice", "n": 5}] * 3, [])],
+    ids=["a rule on n", "maxItems"],
+)
+def test_a_fault_of_a_list_does_not_free_a_critical_field_in_it(play, first, rules):
+    policies = {"batch": {"fields": {"xs.*.to": {"critical": True}}, "rules": rules}}
+    replies = says([call("batch", xs=first)], [call("batch", xs=[{"to": "bob", "n": 5}])])
+    assert play(*replies, tools=[BATCH], policies=policies).calls == []
+
+
+def test_leaving_the_faulty_field_out_does_not_let_a_critical_one_in(play):
+    played = play(*says([EURO], [pay("alice", 10, options={"notify": True})]), tools=TOOLS, policies=CRITICAL)
+    assert played.calls == []
+
+
+def test_a_detour_does_not_wipe_what_a_misnamed_call_stated(play):
+    replies = says([call("send_pay", to="alice", amount=10, dry_run=True)], [NO_ZONE], [pay("bob", 10)])
+    assert play(*replies, tools=TOOLS, policies=CRITICAL).calls == []
+
+
+def test_passthrough_does_not_revive_a_call_after_a_change_of_course(play):
+    played = play(*says([BAD_BACKUP, DELETE_D], [call("ask_user")]), tools=TOOLS, on_exhausted="passthrough")
+    assert OLD_DELETE not in played.calls
+
+
+def test_passthrough_sends_no_empty_call_from_a_reply_with_no_finish():
+    reply = Sends(completion({"tool_calls": [entry(Call("purge", ""))]}, finish=None))
+    assert not Playbook()(reply, tools=[tool("purge", x="string")], on_exhausted="passthrough").turn.calls
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("api", ["responses", "messages"])
+def test_calls_with_one_id_give_a_history_that_providers_take(api, stream):
+    played = Playbook(api, stream)(*says([replace(BAD, id="c0"), replace(LIMA, id="c0")], [GOOD]))
+    assert played.calls == as_seen([GOOD, LIMA])
+
+
+def test_a_retrys_question_beside_markup_reaches_the_user(play):
+    text = f"I could send this:\n{markup(GOOD)}\nHow many days?"
+    assert "How many days?" in play(Says(BAD), Says(text), max_retries=1).text
+
+
+def test_a_refusal_in_a_retry_reaches_the_app():
+    refusal = Sends(completion({"refusal": "I can't help with that."}, finish="stop"))
+    assert b"can't help" in Playbook()(Says(BAD), refusal).body
+
+
+def test_copies_of_a_custom_call_are_merged():
+    copies = [{"id": name, "type": "custom", "custom": {"name": "sh", "input": "ls"}} for name in "ab"]
+    request = {"tools": [{"type": "custom", "custom": {"name": "sh"}}], "parallel_tool_calls": False}
+    played = Playbook()(Sends(completion({"tool_calls": copies})), request=request)
+    assert (len(played.turn.calls), played.attempts) == (1, 1)
