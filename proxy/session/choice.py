@@ -32,8 +32,8 @@ class ChoiceState:
         """A turn that the app can be given as text, if asking on leads to no call."""
         self.discarded: list[Turn] = []
         """The turns after `words`, once the app gets those: the conversation goes on without them."""
-        self._has_given_up = False
-        """The model has answered a re-prompt in words, so that all we have left is a push."""
+        self._is_pushing = False
+        """Whether the next request is a push, whose answer has to be grounded."""
         self._reprompter = Reprompter(context)
         if not self.rejected:
             self._deliver(self.histories)
@@ -71,7 +71,7 @@ class ChoiceState:
 
     def next_request(self) -> Steps[Request]:
         rejected = self.rejected
-        if self._has_given_up:
+        if self._is_pushing:
             request = yield from self._reprompter.push(rejected)
         else:
             request = yield from self._reprompter.answer(self.latest, rejected)
@@ -82,7 +82,7 @@ class ChoiceState:
 
     def take(self, retry: CheckedTurn) -> Steps[None]:
         self.turns.append(retry)
-        if self._has_given_up:
+        if self._is_pushing:
             yield from self._take_answer_to_push(retry)
         elif retry.is_doubted:
             self._take_doubted(retry)
@@ -134,6 +134,9 @@ class ChoiceState:
         unknown = [item for item in retry.calls if item.tool is None and not item.passes]
         question_held_calls(self.histories, unknown)
         yield from self._take_pairs(retry, pairs)
+        # The stall used up the request that would have come before a push.
+        if self.first.has_stalled and self.final is None and self.retries + 1 == self.max_retries:
+            yield from self._push_if_worthwhile()
 
     def _stands_by_its_calls(self, retry: CheckedTurn, pairs: list[Pair] | None) -> bool:
         if pairs is None:
@@ -160,10 +163,13 @@ class ChoiceState:
     def _take_words(self, retry: CheckedTurn) -> Steps[None]:
         self.words = retry
         if retry.turn.finish == "stop" and not retry.turn.refusal:
-            rejected = [history.last for history in self.rejected]
-            self._has_given_up = yield from self._against_conversation(is_worth_pushing, rejected)
-        if not self._has_given_up:
+            yield from self._push_if_worthwhile()
+        if not self._is_pushing:
             self.end_in_words(retry)
+
+    def _push_if_worthwhile(self) -> Steps[None]:
+        rejected = [history.last for history in self.rejected]
+        self._is_pushing = yield from self._against_conversation(is_worth_pushing, rejected)
 
     def _take_answer_to_push(self, retry: CheckedTurn) -> Steps[None]:
         pairs = None if retry.is_doubted else (yield from self._pair(retry.calls))

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from proxy.dialects.neutral import Turn, new_id
 from proxy.repair.findings import Fault
 from proxy.repair.leaks.recovery import Leak, Standing, call_ending, recover
-from proxy.repair.names import Names
 from proxy.session.calls import CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
@@ -30,7 +28,7 @@ def leak_in_turn(turn: Turn, context: RequestContext) -> Steps[Leak | None]:
 
 def find_leak(text: str, context: RequestContext, *, bare: bool) -> Steps[Leak | None]:
     """`bare` also takes calls that have no markup."""
-    return _find(partial(recover, bare=bare), text, context)
+    return _find(recover, text, context, bare)
 
 
 def as_leaked(found: CheckedTurn, leak: Leak, context: RequestContext) -> CheckedTurn:
@@ -49,11 +47,11 @@ def _is_taken_unasked(leak: Leak, found: CheckedTurn, context: RequestContext) -
     return leak.standing is Standing.ALONE
 
 
-def _find(search: Callable[[str, Names], Leak | None], text: str, context: RequestContext) -> Steps[Leak | None]:
+def _find(search: Callable[..., Leak | None], text: str, context: RequestContext, *options: bool) -> Steps[Leak | None]:
     if not text or not context.recovers_leaks:
         return None
     try:
-        leak = yield from within_budget(len(text), search, text, context.offered.names)
+        leak = yield from within_budget(len(text), search, text, context.offered.names, *options)
         if leak is None or (yield from _is_copied(leak, context)):
             return None
     except OverBudget:

@@ -18,14 +18,19 @@ from tool_registry.schema.positions import Branch
 from tool_registry.values import UNDEFINED, identity
 
 # A value that is out of range or against a rule is most likely the one that the user gave.
-_WORTH_A_PUSH = ("missing", "type", "enum", "format", "structure", "name", "extra")
+_NEEDS_A_VALUE = ("missing", "type", "enum", "format", "structure")
+_OF_A_KEY = ("name", "extra")
 _MAX_DEPTH = 3
 
 
 def is_worth_pushing(rejected: list[CheckedCall], texts: list[str]) -> bool:
     """False where no answer to a push could pass `is_grounded`."""
     sources = Sources(texts, loosely=True)
-    return all(_may_be_found(fault, item, sources) for item in rejected for fault in item.verdict.faults)
+    for item in rejected:
+        faults = [fault for fault in item.verdict.faults if fault.kind not in _OF_A_KEY]
+        if not faults or not all(_may_be_found(fault, item, sources) for fault in faults):
+            return False
+    return True
 
 
 def is_grounded(calls: list[CheckedCall], pairs: list[Pair], texts: list[str]) -> bool:
@@ -34,7 +39,12 @@ def is_grounded(calls: list[CheckedCall], pairs: list[Pair], texts: list[str]) -
 
 
 def _may_be_found(fault: Fault, item: CheckedCall, sources: Sources) -> bool:
-    if item.spec is None or not fault.path or fault.kind not in _WORTH_A_PUSH or item.policy.holds_critical(fault.path):
+    if (
+        item.spec is None
+        or not fault.path
+        or fault.kind not in _NEEDS_A_VALUE
+        or item.policy.holds_critical(fault.path)
+    ):
         return False
     positions = positions_at(compiled(item.spec).root, fault.path)
     branches = [branch for position in positions for branch in position.branches()]

@@ -53,7 +53,7 @@ def test_usage_shows_what_the_retry_cost(client, provider, app, usage, tokens):
 
 
 def test_a_question_from_the_retry_reaches_the_user(client, provider):
-    provider.play(Says("Let me look.", call("get_weather", days=2)), Says("Which city?"))
+    provider.play(Says("Let me look.", call("get_weather", days=2)), Says("Which city?"), Says(GOOD))
     seen = client.ask()
     assert (seen.text, seen.calls, seen.finish, seen.outcome) == (
         "Let me look.\n\nWhich city?",

@@ -154,7 +154,7 @@ def test_passthrough_sends_a_bad_call_as_it_came_and_repairs_the_others(play):
 def test_passthrough_takes_the_latest_retry_and_no_detour(play):
     replies = Says(BAD), Says(call("ask_user")), Says(call("get_time"))
     played = play(*replies, tools=[WEATHER, CLOCK, ASK_USER], on_exhausted="passthrough")
-    assert [name for name, _ in played.calls] == ["get_weather", "get_time"]
+    assert [name for name, _ in played.calls] == ["get_time"]
 
 
 def test_passthrough_sends_one_call_where_one_is_allowed(play):

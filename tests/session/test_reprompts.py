@@ -141,6 +141,12 @@ def test_an_empty_reply_is_asked_for_only_once(play, again):
     assert (played.text, played.finish, played.attempts) == ("", "stop", 2)
 
 
+def test_after_an_empty_reply_the_last_request_is_a_push(play):
+    empty = Says(tokens=(100, 30))
+    assert play(empty, Says(NO_RADIUS), Says(FOUND), tools=[FIND], said=ASKED).calls == DELIVERED
+    assert play(empty, Says(NO_RADIUS), Says(FOUND), tools=[FIND], said="Tartu, 12 beds").outcome == "exhausted"
+
+
 def test_words_after_an_empty_reply_reach_the_app(play):
     played = play(Says(tokens=(100, 30)), Says("No tool fits."))
     assert (played.text, played.attempts) == ("No tool fits.", 2)
