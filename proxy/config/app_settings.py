@@ -46,6 +46,7 @@ class AppSettings(BaseModel):
     usage: Literal["single", "summed", "kept"] = Field("single", description="Which attempts the reply's usage counts.")
     inject_rules: bool = Field(False, description="Add calling rules to the system prompt.")
     strict: bool = Field(False, description="Send tools in the provider's strict form where a schema allows it.")
+    heal_requests: bool = Field(True, description="Heal a refused history or schema, and send the request once more.")
     journal: Literal["off", "summary", "values"] = Field("summary", description="values also keeps and logs arguments.")
 
     @field_validator("upstream")

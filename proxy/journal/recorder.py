@@ -24,8 +24,9 @@ class JournalRecorder(Listener):
         if event.origin.journal == "off":
             return
         entry, first = self._entry(event), event.tries[0]
-        if event.changed:
-            entry.details = json.dumps({"changed": list(map(printable, event.changed))})
+        details = {"changed": list(map(printable, event.changed)), "healed": event.healed}
+        if event.changed or event.healed:
+            entry.details = json.dumps({key: names for key, names in details.items() if names})
         if event.origin.journal == "values":
             entry.arguments = json.dumps(list(map(_with_values, event.tries)))
             # With its schema, a rejected call can be checked again under another policy.

@@ -1,4 +1,4 @@
-"""Writes one log line for each checked call."""
+"""Writes one log line for each checked call, and one for each healed request."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from proxy.observe.labels import printable, tool_name
 from proxy.observe.logs import log
 from proxy.repair.excerpts import excerpt
 from proxy.session.calls import CheckedCall
-from proxy.session.events import CallEnded, Listener
+from proxy.session.events import CallEnded, HealingEnded, Listener
 
 _MAX_LOGGED_CHARACTERS = 2000
 
@@ -20,6 +20,18 @@ class CallLog(Listener):
     def call_ended(self, event: CallEnded) -> None:
         self._warn_of_schema(event.tries[-1])
         log.info("tool_call", extra={"fields": _fields(event)})
+
+    def healing_ended(self, event: HealingEnded) -> None:
+        origin = event.origin
+        fields = {
+            "id": origin.id,
+            "app": origin.app,
+            "model": printable(origin.model),
+            "healed": list(event.healings),
+            "helped": event.helped,
+            "from_memory": event.from_memory,
+        }
+        log.info("healed_request", extra={"fields": fields})
 
     def _warn_of_schema(self, item: CheckedCall) -> None:
         reason = item.verdict.unreadable

@@ -2,7 +2,7 @@
 
 from proxy.observe.labels import Labels
 from proxy.observe.metrics import Metrics
-from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Listener
+from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, HealingEnded, Listener
 
 
 class CallMetrics(Listener):
@@ -17,6 +17,13 @@ class CallMetrics(Listener):
             model = self._labels.model(origin.model)
             self._metrics.reprompts(origin.app, model).inc()
             self._metrics.reprompt_tokens(origin.app, model).inc(event.tokens)
+
+    def healing_ended(self, event: HealingEnded) -> None:
+        if not event.helped:
+            return
+        model = self._labels.model(event.origin.model)
+        for healing in event.healings:
+            self._metrics.healed_requests(event.origin.app, model, healing).inc()
 
     def checks_ended(self, event: ChecksEnded) -> None:
         self._metrics.check_seconds(event.origin.app, event.origin.api).observe(event.seconds)

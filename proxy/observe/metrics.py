@@ -46,6 +46,9 @@ class Metrics:
         self.repairs = self._add(Counter, "repairs", "Repairs, by name.", "application tool repair")
         self.reprompts = self._add(Counter, "reprompts", "Extra upstream requests.", "application model")
         self.reprompt_tokens = self._add(Counter, "reprompt_tokens", "Tokens of re-prompts.", "application model")
+        self.healed_requests = self._add(
+            Counter, "healed_requests", "Requests that upstream took once healed.", "application model healing"
+        )
         self.check_seconds = self._add(
             Histogram,
             "check_seconds",

@@ -2,12 +2,13 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import Request
 from proxy.executor import CheckExecutor
+from proxy.healing.memory import HealingMemory
 from proxy.http.client import QUICK_REQUEST_BYTES, Client
 from proxy.http.headers import Headers, for_upstream
 from proxy.http.upstream import Response, Upstream
@@ -28,6 +29,7 @@ class Services:
     strict_tools: StrictTools
     metrics: Metrics
     listeners: tuple[Listener, ...]
+    healings: HealingMemory = field(default_factory=HealingMemory)
 
     def tell(self, ended: Ended) -> None:
         """Soon, not now: told back to back, the requests that end in one turn of the loop cost far less."""

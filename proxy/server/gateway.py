@@ -14,6 +14,7 @@ from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
 from proxy.errors import ProxyError
+from proxy.healing.healer import Healer
 from proxy.http.client import QUICK_REQUEST_BYTES, Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
@@ -23,10 +24,12 @@ from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
 from proxy.server.driver import Driver
 from proxy.server.exchange import Exchange, Services
+from proxy.server.forwarding import Forwarding
 from proxy.session.context import RequestContext
-from proxy.session.events import Origin
+from proxy.session.events import Ended, Origin
 from proxy.session.profiles import is_known_agent, with_profile
 from proxy.session.session import Session
+from proxy.session.stats import healing_ended
 from tool_registry.apps import App
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
@@ -112,13 +115,17 @@ class Gateway:
     async def _ask(self, exchange: Exchange, request: Request) -> None:
         app, settings = exchange.app, exchange.settings
         context = RequestContext(request, request.offers, app.tools, settings) if request.offers else None
+        origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal)
+        healer = Healer(self._services.healings, settings, request)
         if context and context.mode != "off":
-            origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal)
-            await Driver(exchange, Session(context, origin, self._services.strict_tools)).run()
+            await Driver(exchange, Session(context, origin, self._services.strict_tools, healer)).run()
             return
         began = time.perf_counter()
-        with await exchange.send(request, readable=False) as response:
-            await relay(response, exchange.client, request.new_stream(None).error)
+        try:
+            await Forwarding(exchange, request, healer).run()
+        finally:
+            if healed := healing_ended(origin, healer):
+                self._services.tell(Ended([], None, [], healed))
         self._services.metrics.upstream_took(app.name, request.api, time.perf_counter() - began)
 
     async def _forward(self, exchange: Exchange, method: str, content: Content) -> None:

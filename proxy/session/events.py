@@ -36,6 +36,15 @@ class ChecksEnded(NamedTuple):
     seconds: float
 
 
+class HealingEnded(NamedTuple):
+    """Once for a request that went up healed. It `helped` if upstream took it."""
+
+    origin: Origin
+    healings: tuple[str, ...]
+    helped: bool
+    from_memory: bool
+
+
 class Cost(NamedTuple):
     """What the whole request took, and one call's share of its re-prompts."""
 
@@ -64,6 +73,8 @@ class CallEnded:
     cost: Cost
     changed: tuple[str, ...] = ()
     """The fields that had no fault, and that the model changed and stood by."""
+    healed: tuple[str, ...] = ()
+    """The healings of the request."""
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -82,6 +93,9 @@ class Listener:
     def attempt_ended(self, event: AttemptEnded) -> None:
         pass
 
+    def healing_ended(self, event: HealingEnded) -> None:
+        pass
+
     def checks_ended(self, event: ChecksEnded) -> None:
         pass
 
@@ -95,10 +109,13 @@ class Ended(NamedTuple):
     attempts: list[AttemptEnded]
     checks: ChecksEnded | None
     calls: list[CallEnded]
+    healing: HealingEnded | None = None
 
     def tell(self, listener: Listener) -> None:
         for attempt in self.attempts:
             listener.attempt_ended(attempt)
+        if self.healing:
+            listener.healing_ended(self.healing)
         if self.checks:
             listener.checks_ended(self.checks)
         for call in self.calls:

@@ -25,12 +25,12 @@ def shown_usage(usages: list[Json], kept: Json | None, settings: AppSettings) ->
     return usage.as_one_request(usages)
 
 
-def report_on(histories: list[CallHistory], attempts: int, usages: list[Json]) -> Json | None:
+def report_on(histories: list[CallHistory], attempts: int, usages: list[Json], healed: tuple[str, ...]) -> Json | None:
     """None if toolmend did not step in."""
     enforced = [history for history in histories if history.last.mode == "enforce"]
     outcomes = {history.outcome for history in enforced}
     repairs = [repair for history in enforced for repair in _repairs_of(history)]
-    if not repairs and outcomes <= {"valid", "unchecked", "invalid"}:
+    if not repairs and not healed and outcomes <= {"valid", "unchecked", "invalid"}:
         return None
     report = {
         "outcome": next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked"),
@@ -40,6 +40,8 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json]) -
     }
     if changed := [change for history in enforced for change in _changes_of(history)]:
         report["changed"] = changed[:_MAX_LISTED]
+    if healed:
+        report["healed"] = list(healed)
     return report
 
 

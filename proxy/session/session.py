@@ -9,6 +9,8 @@ from dataclasses import replace
 from proxy.dialects.base import Request, StreamFailed
 from proxy.dialects.neutral import Delivery, Reply
 from proxy.errors import ProxyError, bad_upstream_reply
+from proxy.healing.healer import Healer
+from proxy.healing.refusals import Refusal
 from proxy.session.attempt import Attempt, NoReply
 from proxy.session.calls import CheckedTurn
 from proxy.session.cap import final_at_cap
@@ -20,7 +22,7 @@ from proxy.session.events import Ended, Origin
 from proxy.session.output import HeldOutput, MirroredOutput
 from proxy.session.prevention import StrictTools, with_rules
 from proxy.session.report import report_on, shown_usage
-from proxy.session.stats import RequestStats
+from proxy.session.stats import RequestStats, healing_ended, with_healing
 
 _LIGHT_CHUNK_BYTES = 32 * 1024
 _LIGHT_BODY_BYTES = 256 * 1024
@@ -28,9 +30,11 @@ _LIGHT_REQUEST_BYTES = 2**20
 
 
 class Session:
-    def __init__(self, context: RequestContext, origin: Origin, strict_tools: StrictTools) -> None:
+    def __init__(self, context: RequestContext, origin: Origin, strict_tools: StrictTools, healer: Healer) -> None:
         self._context = context
         self._strict_tools = strict_tools
+        self._healer = healer
+        self._origin = origin
         self._enforces = context.mode == "enforce"
         self._output = HeldOutput() if self._enforces else MirroredOutput()
         self._stats = RequestStats(origin)
@@ -53,7 +57,7 @@ class Session:
         if not self._attempts:
             settings = self._context.settings
             is_large = len(self._context.request.original) > _LIGHT_BODY_BYTES
-            return settings.strict or (settings.inject_rules and is_large)
+            return settings.strict or (is_large and (settings.inject_rules or self._healer.remembers))
         attempt = self._attempts[-1]
         if isinstance(event, Data):
             return attempt.stream is not None and len(event.chunk) + attempt.backlog > _LIGHT_CHUNK_BYTES
@@ -72,7 +76,8 @@ class Session:
     def close(self) -> Ended:
         """Call this once, however the session ended."""
         self._steps = None
-        return self._stats.ended(self._attempts, self._choices, delivered=self._delivered)
+        ended = self._stats.ended(self._attempts, self._choices, delivered=self._delivered)
+        return with_healing(ended, healing_ended(self._origin, self._healer))
 
     def _run(self) -> Steps[None]:
         try:
@@ -90,28 +95,50 @@ class Session:
             yield from self._output.fail(failure)
 
     def _ask_first(self) -> Steps[Reply]:
-        request, settings = self._context.request, self._context.settings
         if not self._enforces:
-            return (yield from self._ask(request))
-        request.require_enforceable()
+            return (yield from self._ask(self._context.request))
+        self._context.request.require_enforceable()
+        try:
+            return (yield from self._ask_with_prevention())
+        except NoReply as refusal:
+            return (yield from self._ask_healed(refusal))
+
+    def _ask_with_prevention(self) -> Steps[Reply]:
+        request, settings = self._context.request, self._context.settings
         plain = with_rules(request, settings)
         # The strict form's nulls come out again only of calls that may be changed.
         wants_strict = settings.strict and self._context.enforces_all
         strict = self._strict_tools.applied(plain, settings) if wants_strict else plain
         try:
-            return (yield from self._open_with(strict))
+            return (yield from self._open_with(self._healer.first(strict)))
         except NoReply as failure:
             if strict is plain or failure.head.status not in (400, 422):
                 raise
-        reply = yield from self._open_with(plain)
+        reply = yield from self._open_with(self._healer.first(plain))
         self._strict_tools.refused(plain, settings)
         return reply
+
+    def _ask_healed(self, refusal: NoReply) -> Steps[Reply]:
+        """Unless upstream takes the healed request, the client gets the first error."""
+        healed = self._healer.second(Refusal(refusal.head.status, refusal.body))
+        if healed is None:
+            raise refusal
+        try:
+            return (yield from self._open_with(healed))
+        except (NoReply, ProxyError) as failure:
+            if self._healer.was_taken:
+                raise
+            if isinstance(failure, NoReply):
+                self._healer.refused_again(Refusal(failure.head.status, failure.body))
+        raise refusal
 
     def _open_with(self, request: Request) -> Steps[Reply]:
         """The first attempt. Re-prompts build on the form of the request that upstream took."""
         reply = yield from self._ask(request)
-        if request is not self._context.request:
-            self._context = replace(self._context, request=request)
+        self._healer.taken()
+        # Calls are judged by the request as it was before any healing.
+        if self._healer.given is not self._context.request:
+            self._context = replace(self._context, request=self._healer.given)
         self._output.first_reply_read(self._attempts[-1])
         return reply
 
@@ -121,7 +148,7 @@ class Session:
         if retry_model and self._retries == choice.max_retries:
             request = request.replacing(model=retry_model)
         try:
-            reply = yield from self._ask(request, is_retry=True)
+            reply = yield from self._ask(self._healer.later(request), is_retry=True)
         except (NoReply, StreamFailed, ProxyError) as failure:
             # Words that the app can have are still good, whatever became of our further question.
             if not _refuses_the_request(failure) and choice.words is None:
@@ -137,6 +164,8 @@ class Session:
         output.attempt_asked(attempt)
         event = yield Ask(request)
         if isinstance(event, Head):
+            if event.status == 200:
+                self._healer.taken()
             attempt.begin(event, self._context.new_scanner)
             yield from output.attempt_began(attempt)
             event = yield Read()
@@ -151,7 +180,7 @@ class Session:
         if relayed := relayed + output.to_emit(b"", attempt.end()):
             yield Emit(relayed)
         yield from output.attempt_ended()
-        return attempt.read_reply()
+        return self._healer.restored(attempt.read_reply())
 
     def _check(self, reply: Reply, *, is_retry: bool) -> Steps[list[CheckedTurn]]:
         began = time.perf_counter()
@@ -186,7 +215,7 @@ class Session:
         usages = [reply.usage for reply in replies if reply.usage]
         histories = [history for choice in self._choices for history in choice.histories]
         finals = [choice.final for choice in self._choices if choice.final]
-        report = report_on(histories, self._retries + 1, usages)
+        report = report_on(histories, self._retries + 1, usages, self._healer.applied)
         discarded = [turn for choice in self._choices for turn in choice.discarded]
         kept = [reply for reply in replies if not any(turn is reply.turns[0] for turn in discarded)]
         return Delivery(kept, finals, shown_usage(usages, kept[-1].usage, self._context.settings), report)

@@ -1,13 +1,15 @@
 """Adds up what one request cost, and turns that into its events."""
 
 import time
+from dataclasses import replace
 
 from proxy.dialects.usage import total_tokens
+from proxy.healing.healer import Healer
 from proxy.repair.findings import Outcome
 from proxy.session.attempt import Attempt
 from proxy.session.calls import CallHistory
 from proxy.session.choice import ChoiceState
-from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Cost, Ended, Origin
+from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Cost, Ended, HealingEnded, Origin
 
 
 class RequestStats:
@@ -37,6 +39,18 @@ class RequestStats:
     def _attempt_ended(self, attempt: Attempt) -> AttemptEnded:
         tokens = total_tokens(attempt.reply.usage) if attempt.reply else 0
         return AttemptEnded(self._origin, attempt.is_retry, attempt.seconds, tokens)
+
+
+def healing_ended(origin: Origin, healer: Healer) -> HealingEnded | None:
+    if not healer.applied:
+        return None
+    return HealingEnded(origin, healer.applied, healer.was_taken, healer.is_from_memory)
+
+
+def with_healing(ended: Ended, healing: HealingEnded | None) -> Ended:
+    if healing is None:
+        return ended
+    return ended._replace(calls=[replace(call, healed=healing.healings) for call in ended.calls], healing=healing)
 
 
 def _counted_calls(choice: ChoiceState) -> list[CallHistory]:

@@ -9,6 +9,8 @@ from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
 from proxy.errors import ProxyError
+from proxy.healing.healer import Healer
+from proxy.healing.memory import HealingMemory
 from proxy.session import commands
 from proxy.session.attempt import Attempt
 from proxy.session.context import RequestContext
@@ -84,6 +86,7 @@ class Playbook:
     stream: bool = False
     too_costly: tuple = ()
     """The functions that run out of their budget."""
+    healings: HealingMemory = field(default_factory=HealingMemory)
 
     def __call__(self, *replies, tools=(WEATHER,), policies=None, said="Please help.", request=None, **settings):
         """The last reply is given for as long as the model is asked. A reply may also be a function of the request.
@@ -104,7 +107,8 @@ class Playbook:
         context = RequestContext(
             asked, asked.offers, registered, with_profile(AppSettings(**settings), from_known_agent=False)
         )
-        session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools())
+        healer = Healer(self.healings, context.settings, asked)
+        session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools(), healer)
         played = Played()
         try:
             _drive(session, played, provider(), replies, self.too_costly)

@@ -1,0 +1,1 @@
+"""Rewrites a request that upstream has refused for a broken history or an odd tool."""

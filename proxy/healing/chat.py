@@ -1,0 +1,99 @@
+"""Heals the history of a Chat Completions request."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.healing.healings import Healing
+from proxy.healing.histories import NO_RESULT, marked_content, with_list, with_sound_arguments
+
+
+def _past_arguments(messages: list[Json]) -> list[Json]:
+    return list(map(_with_sound_calls, messages))
+
+
+def _with_sound_calls(message: Json) -> Json:
+    if legacy := object_at(message, "function_call"):
+        message = message | {"function_call": with_sound_arguments(legacy)}
+    if calls := objects(message.get("tool_calls")):
+        message = message | {"tool_calls": list(map(_sound_call, calls))}
+    return message
+
+
+def _sound_call(call: Json) -> Json:
+    function = object_at(call, "function")
+    return call | {"function": with_sound_arguments(function)} if function else call
+
+
+def _exchanges(messages: list[Json]) -> Iterator[list[Json]]:
+    """Each message with the results that follow it. Only those can answer its calls."""
+    exchange: list[Json] = []
+    for message in messages:
+        if exchange and message.get("role") != "tool":
+            yield exchange
+            exchange = []
+        exchange.append(message)
+    if exchange:
+        yield exchange
+
+
+def _call_ids(message: Json) -> Counter[str]:
+    return Counter(text_at(call, "id") for call in objects(message.get("tool_calls")))
+
+
+def _orphan_results(messages: list[Json]) -> list[Json]:
+    healed = []
+    for exchange in _exchanges(messages):
+        waiting, texts = _call_ids(exchange[0]), []
+        for message in exchange:
+            call_id = text_at(message, "tool_call_id")
+            if message.get("role") != "tool":
+                healed.append(message)
+            elif waiting[call_id]:
+                waiting[call_id] -= 1
+                healed.append(message)
+            else:
+                texts.append({"role": "user", "content": marked_content(message.get("content"), "text")})
+        healed += texts
+    return healed
+
+
+def _missing_results(messages: list[Json]) -> list[Json]:
+    healed = []
+    for exchange in _exchanges(messages):
+        answered = Counter(text_at(result, "tool_call_id") for result in exchange[1:])
+        unanswered = (_call_ids(exchange[0]) - answered).elements()
+        healed += exchange
+        healed += [{"role": "tool", "tool_call_id": call_id, "content": NO_RESULT} for call_id in unanswered]
+    return healed
+
+
+def _turns_after_results(messages: list[Json]) -> list[Json]:
+    """Mistral refuses a user's turn straight after a tool's."""
+    healed: list[Json] = []
+    for message in messages:
+        if healed and healed[-1].get("role") == "tool" and message.get("role") == "user":
+            healed.append({"role": "assistant", "content": "…"})
+        healed.append(message)
+    return healed
+
+
+def _missing_reasoning(messages: list[Json]) -> list[Json]:
+    return list(map(_with_reasoning, messages))
+
+
+def _with_reasoning(message: Json) -> Json:
+    if message.get("role") == "assistant" and message.get("reasoning_content") is None:
+        return message | {"reasoning_content": ""}
+    return message
+
+
+_REWRITES = {
+    Healing.PAST_ARGUMENTS: _past_arguments,
+    Healing.ORPHAN_RESULT: _orphan_results,
+    Healing.MISSING_RESULT: _missing_results,
+    Healing.TURN_AFTER_RESULT: _turns_after_results,
+    Healing.MISSING_REASONING: _missing_reasoning,
+}
+STEPS = {healing: partial(with_list, key="messages", rewrite=rewrite) for healing, rewrite in _REWRITES.items()}

@@ -1,0 +1,69 @@
+"""Refused requests, through a server and the SDKs."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.support.refusing import LLAMA_ARGUMENTS, broken_history, error, strict_about_history
+from tests.support.script import Says, Sends
+from tests.support.server import eventually
+from tests.support.tools import GOOD, OSLO, chat_request
+
+
+def compaction(api, model, **fields):
+    return {"model": model, "input" if api == "responses" else "messages": broken_history(api), **fields}
+
+
+def test_a_session_with_a_broken_history_goes_on(client, provider, app, server):
+    provider.improvise = strict_about_history(client.api, Says(GOOD))
+    client.history = broken_history(client.api)
+    seen = client.ask(model=app.name)
+    assert (seen.calls, seen.report["healed"]) == ([OSLO], ["past-arguments"])
+    assert [call["healed"] for call in app.journal(1)] == [["past-arguments"]]
+    assert app.metric("toolmend_healed_requests_total", model=app.name, healing="past-arguments") == 1
+    (line,) = server.log_lines(app=app.name, healed=["past-arguments"])
+    assert line["helped"]
+    provider.improvise = lambda received: Says("Sunny.")
+    assert client.go_on(model=app.name).text == "Sunny."
+    assert len(provider.requests) == 3
+
+
+def test_a_request_with_no_tools_is_healed_too(api, stream, provider, app):
+    provider.improvise = strict_about_history(api.api, Says("Short"))
+    for _ in range(2):
+        response = app.post(api.path, json=compaction(api.api, app.name, stream=stream))
+        assert (response.status_code, "Short" in response.text) == (200, True)
+    assert len(provider.requests) == 3
+    eventually(lambda: app.metric("toolmend_healed_requests_total", healing="past-arguments") == 2)
+
+
+@pytest.mark.parametrize("tools", [{}, {"tools": chat_request()["tools"]}], ids=["forwarded", "checked"])
+def test_the_first_error_keeps_its_bytes_and_headers(provider, app, tools):
+    first = Sends(b'{ "error": "first" }', 422, {"x-request-id": "one"})
+    provider.play(first, Sends(b"second", 400, {"x-request-id": "two"}))
+    response = app.post("chat/completions", json=compaction("chat", app.name, **tools))
+    assert (response.status_code, response.content, response.headers["x-request-id"]) == (422, first.body, "one")
+    assert (len(provider.requests), app.metric("toolmend_healed_requests_total")) == (2, 0)
+
+
+def test_a_compressed_error_is_read(provider, app):
+    body = json.dumps({"error": "the request exceeds the available context size"})
+    provider.play(Sends(gzip.compress(body.encode()), 400, {"content-encoding": "gzip"}))
+    assert app.post("chat/completions", json=compaction("chat", app.name)).text == body
+    assert len(provider.requests) == 1
+
+
+@pytest.mark.parametrize("settings", [{"mode": "shadow"}, {"mode": "off"}, {"heal_requests": False}])
+def test_an_app_can_do_without(provider, app, settings):
+    app.configure(**settings)
+    provider.play(error(LLAMA_ARGUMENTS, 500))
+    assert app.post("chat/completions", json=compaction("chat", app.name)).status_code == 500
+    assert len(provider.requests) == 1
+
+
+def test_a_flag_turns_it_off(provider, start):
+    own = start("--no-heal-requests")
+    provider.play(error(LLAMA_ARGUMENTS, 500))
+    assert own.http.post(f"{own.url}/v1/chat/completions", json=compaction("chat", "m")).status_code == 500
+    assert len(provider.requests) == 1
