@@ -8,6 +8,7 @@ from proxy.repair.agents import is_faithful
 from proxy.repair.computed import broken_rules, fill_computed_defaults
 from proxy.repair.contract import Contract, ToolSpec, compiled
 from proxy.repair.excerpts import excerpt, shown
+from proxy.repair.file_text import with_file_text
 from proxy.repair.findings import (
     CUT_OFF,
     MAX_ARGUMENT_BYTES,
@@ -49,7 +50,9 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
         return Verdict(arguments, faults=[unreadable_fault(error, arguments)])
     if not isinstance(value, dict):
         return Verdict(arguments, faults=[Fault("type", "type", (), "object", shown(value))])
+    value, quoted = (value, []) if syntax or untyped else with_file_text(value, arguments, contract)
     value, findings = _mend_read(value, syntax, untyped, contract)
+    findings = [*quoted, *findings]
     if not findings and not untyped:
         return Verdict(arguments, unreadable=contract.unreadable)
     verdict = _verdict(arguments, findings, contract)

@@ -12,6 +12,8 @@ MAX_NAME_LENGTH = 256
 
 _PREFIX = re.compile(r"^(?:functions?|tools?|default_api)\.")
 _LEADING_TOKENS = re.compile(r"^(?:\s*<[|｜][^<>]*[|｜]>)+")
+# Tags alone. Text between them would be arguments, which must not be lost.
+_TAGS_AROUND = re.compile(r"^\s*<tool_call>|(?:\s*</?(?:arg_key|arg_value|tool_call|tool_sep|function|invoke)>)++\s*$")
 _TOKEN_START = re.compile(r"<[|｜]")
 # What is left of harmony's `<|constrain|>json` once a server has stripped the token.
 _CONTENT_TYPE = re.compile(r"\s+json$")
@@ -73,7 +75,7 @@ class Names:
         start, *after_tokens = _TOKEN_START.split(_LEADING_TOKENS.sub("", name[: MAX_NAME_LENGTH + 1]))
         if len(name) > MAX_NAME_LENGTH and not after_tokens:
             return name  # It goes on beyond the part that was read.
-        name = start.strip()
+        name = _TAGS_AROUND.sub("", start).strip()
         if fold_tool_name(name) in self._by_fold:
             return name
         return _CONTENT_TYPE.sub("", name)

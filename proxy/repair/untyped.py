@@ -5,21 +5,35 @@ from typing import Any
 from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault
 from proxy.repair.lenient import Unreadable, may_be_thousands, read_json
+from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
-from tool_registry.values import UNDEFINED
+from tool_registry.values import UNDEFINED, Path
 
 
 def typed(arguments: dict[str, Any], keys: frozenset[str], root: SchemaPosition) -> tuple[dict[str, Any], list[Fault]]:
     result = dict(arguments)
-    faults = []
+    faults: list[Fault] = []
     for key in filter(keys.__contains__, arguments):
-        readings = _readings(arguments[key], _branches_of(key, root))
-        if len(readings) > 1:
-            faults.append(Fault("type", "untyped", (key,), sent=shown(arguments[key])))
-        else:
-            result[key] = readings[0]
+        result[key] = _typed(arguments[key], _branches_of(key, root.branches()), (key,), faults)
     return result, faults
+
+
+def _typed(value: Any, branches: list[Branch], path: Path, faults: list[Fault]) -> Any:
+    """Where the markup nests, its leaves are the text."""
+    tick()
+    if isinstance(value, dict):
+        return {key: _typed(item, _branches_of(key, branches), (*path, key), faults) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item, _items_of(index, branches), (*path, index), faults) for index, item in enumerate(value)]
+    readings = _readings(value, branches)
+    if len(readings) > 1:
+        faults.append(Fault("type", "untyped", path, sent=shown(value)))
+    return readings[0]
+
+
+def _items_of(index: int, parents: list[Branch]) -> list[Branch]:
+    return [branch for parent in parents if "array" in parent.types for branch in parent.item(index).branches()]
 
 
 def _readings(text: str, branches: list[Branch]) -> list[Any]:
@@ -45,9 +59,9 @@ def _spelt_by(text: str, branches: list[Branch]) -> Any:
     return UNDEFINED if isinstance(value, str) else value
 
 
-def _branches_of(key: str, root: SchemaPosition) -> list[Branch]:
+def _branches_of(key: str, parents: list[Branch]) -> list[Branch]:
     """What the value may be, also if the key has yet to be repaired."""
-    parents = root.branches()
+    parents = [parent for parent in parents if "object" in parent.types]
     declared = [parent.child(name) for parent in parents for name in _fields_like(key, parent)]
     positions = declared or [parent.child(key) for parent in parents]
     return [branch for position in positions for branch in position.branches()]

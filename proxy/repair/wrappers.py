@@ -25,12 +25,17 @@ def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> 
     inner = _as_object(value[key])
     if inner is None or _is_renamed(findings) or _resembles_a_field(key, inner, contract):
         return None
+    return inner if _is_wrapper(key, inner, contract, findings) else None
+
+
+def _is_wrapper(key: str, inner: dict[str, Any], contract: Contract, findings: Findings) -> bool:
     has_usual_name = key in _USUAL_NAMES or key == contract.spec.name
     if not has_usual_name and _may_mean_something(key, inner, contract):
-        return None
-    if not any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings):
-        return inner if _overrules_validity(inner, contract) else None
-    return inner if has_usual_name or _declared_share(inner, contract) >= 0.5 else None
+        return False
+    is_refused = any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings)
+    if not is_refused:
+        return _overrules_validity(inner, contract)
+    return has_usual_name or _declared_share(inner, contract) >= 0.5
 
 
 def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:

@@ -8,6 +8,7 @@ from proxy.dialects.snapshots import is_whole_object
 from proxy.repair.check import check_all
 from proxy.repair.excerpts import listed
 from proxy.repair.findings import TOO_COSTLY, Call, Fault, Repair, Verdict
+from proxy.repair.leaks.markup import call_in_name
 from proxy.repair.names import unknown_tool
 from proxy.session.calls import CheckedCall
 from proxy.session.commands import Steps, within_budget
@@ -16,6 +17,7 @@ from proxy.session.custom_calls import check_custom_call
 from tool_registry.budget import OverBudget
 
 RECOVERED = Repair("leaked-call", "leaked")
+CALL_IN_NAME = Repair("call-in-name", "name")
 _PLAIN_NAME = re.compile(r"[a-zA-Z0-9_-]+")
 
 
@@ -61,6 +63,8 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
     if call.leaked:
         repairs = [RECOVERED, *repairs]
     verdict = Verdict(call.arguments, repairs, [call.fault] if call.fault else [])
+    if key is None and (unfolded := _from_name(call, context, is_retry=is_retry)):
+        return unfolded
     tool = context.offered.by_name[key] if key else _unlisted_but_registered(call, context)
     if tool is None:
         # Whatever the app's mode, a tool that our own re-prompt made the model invent must not reach it.
@@ -83,6 +87,17 @@ def _unlisted_but_registered(call: Call, context: RequestContext) -> OfferedTool
     may_pass = context.offered.open_ended or context.settings.unknown_tools == "pass"
     tool = OfferedTool(call.name, b"null", call.namespace)
     return tool if may_pass and not call.opaque and context.registration_of(tool) else None
+
+
+def _from_name(call: Call, context: RequestContext, *, is_retry: bool) -> CheckedCall | None:
+    """The call that a server has left in the name. Only a tool that is enforced may have its call changed."""
+    inner = call_in_name(call, context.offered.names)
+    if inner is None:
+        return None
+    item = _check_name(inner, context, is_retry=is_retry)
+    if item.spec is None or item.mode != "enforce":
+        return None
+    return replace(item, verdict=replace(item.verdict, repairs=[CALL_IN_NAME, *item.verdict.repairs]))
 
 
 def _ruled_out(tool: OfferedTool, context: RequestContext) -> Fault | None:

@@ -301,6 +301,12 @@ HOSTILE = [
     ("a", "\ncall:x{"),
     ("get_time(a=[", "1,"),
     (INVOKE, "</invoke>"),
+    ("", "a <acme:tool_call>{ b.\n"),
+    ("a", "<|acme_tool|> "),
+    ("a</tool_call>", " "),
+    ("<function=f>", "<parameter=a>\n1\n"),
+    ('<invoke name="f">', "]<]minimax[>[<a>"),
+    ("a", "\nfunctions.a:"),
 ]
 
 

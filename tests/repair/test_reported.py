@@ -8,7 +8,8 @@ import pytest
 from tests.support.script import Call, Says, call
 from tests.support.sdks import Chat
 
-CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_bytes().splitlines()]
+FILES = sorted(Path(__file__).parent.glob("reported*.jsonl"))
+CASES = [json.loads(line) for file in FILES for line in file.read_bytes().splitlines()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
@@ -26,4 +27,4 @@ def test_reported_fault(app, provider, stream, case):
         assert (seen.text, seen.report) == (reply["content"] or "", None)
     else:
         assert seen.calls == [(item["name"], item["arguments"]) for item in case.get("calls", ())]
-        assert seen.text.strip() == case.get("content", seen.text).strip()
+        assert seen.text.strip() == (case.get("content", seen.text) or "").strip()

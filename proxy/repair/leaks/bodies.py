@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import regex
-
 from proxy.repair.findings import MAX_CALLS, Call
 from proxy.repair.leaks.notation import Notation, Written, skip
-from proxy.repair.lenient import Cut, Reader
+from proxy.repair.lenient import Reader
 from tool_registry.budget import tick
 from tool_registry.values import dump
 
@@ -19,7 +17,9 @@ _STRAY_BRACKETS = re.compile(r"[}\];]*+")
 _STRAY_BRACES = re.compile(r"\}*+")
 _GEMMA_DELIMITERS = ('<|"|>', "<escape>")
 _UNDELIMITED = re.compile(r"(?:[^,{}\[\]<]++|, )*+")
-_KEY_IN_TEXT = re.compile(r", \w++:")
+_KEY_IN_TEXT = re.compile(r", \w++[:=]")
+_ASSIGNED_KEY = re.compile(r"(\w[\w-]*+)\s*+=")
+_ASSIGNED = re.compile(r"[^,{}\[\]<()]*+")
 
 
 class Body(NamedTuple):
@@ -52,73 +52,38 @@ def _read_gemma(reader: Reader, name: str) -> list[Written]:
     inner = Reader(reader.text, start, _GEMMA_DELIMITERS)
     arguments: dict[str, Any] = {}
     untyped: set[str] = set()
-    for _ in inner.entries("}"):
+    in_parentheses = inner.peek() == "("
+    for _ in inner.entries(")" if in_parentheses else "}"):
         tick()
-        key = inner.key()
+        key, is_assigned = _gemma_key(inner)
         if inner.peek() in "\"'<[{":
             inner.put(arguments, key, inner.value(1))
         else:
-            inner.put(arguments, key, _undelimited(inner))
+            inner.put(arguments, key, _undelimited(inner, _ASSIGNED if in_parentheses or is_assigned else _UNDELIMITED))
             untyped.add(key)
     inner.refuse_mixed_escapes()
     reader.at = inner.at
     return [Written(Call(name, dump(arguments), untyped=frozenset(untyped)), reader.text[start : reader.at])]
 
 
-def _undelimited(reader: Reader) -> str:
+def _gemma_key(reader: Reader) -> tuple[str, bool]:
+    """The key, and whether the model drifted to `key=` from its own `key:`."""
+    reader.peek()
+    assigned = _ASSIGNED_KEY.match(reader.text, reader.at)
+    if assigned is None:
+        return reader.key(), False
+    reader.at = assigned.end()
+    return assigned[1], True
+
+
+def _undelimited(reader: Reader, extent: re.Pattern[str]) -> str:
     """A value whose delimiters the server stripped. In it, `, word:` may be text or the next key."""
     start = reader.at
-    skip(reader, _UNDELIMITED)
+    skip(reader, extent)
     value = reader.text[start : reader.at]
     if _KEY_IN_TEXT.search(value):
         reader.fail("markup")
     return value
-
-
-class _Tags:
-    def __init__(self, opens: str, head: str, closes: str, ends: str, on_own_lines: bool) -> None:
-        self._opens = opens
-        self._closes = closes
-        self._on_own_lines = on_own_lines
-        self._next_tag = regex.compile(rf"\s*+(?:{regex.escape(opens)}{head}|(?P<end>{regex.escape(ends)}))")
-
-    def read(self, reader: Reader, name: str) -> list[Written]:
-        start = reader.at
-        arguments: dict[str, Any] = {}
-        untyped: set[str] = set()
-        tag = self._tag(reader)
-        while not tag["end"]:
-            reader.put(arguments, tag["key"], self._value(reader, tag.end()))
-            if tag.groupdict().get("string") != "true":
-                untyped.add(tag["key"])
-            tag = self._tag(reader)
-        return [Written(Call(name, dump(arguments), untyped=frozenset(untyped)), reader.text[start : tag.end()])]
-
-    def _tag(self, reader: Reader) -> regex.Match[str]:
-        tick()
-        tag = self._next_tag.match(reader.text, reader.at, partial=True)
-        if tag is None:
-            reader.fail("markup")
-        if tag.partial:
-            raise Cut
-        return tag
-
-    def _value(self, reader: Reader, start: int) -> str:
-        end = reader.text.find(self._closes, start)
-        if end < 0:
-            raise Cut
-        value = reader.text[start:end]
-        reader.at = end + len(self._closes)
-        if self._opens in value:
-            reader.fail("markup")  # A closing tag is missing, or the value is itself markup.
-        if self._on_own_lines:
-            return value.removeprefix("\n").removesuffix("\n")
-        return value
-
-
-def tagged(opens: str, head: str, closes: str, ends: str, *, on_own_lines: bool = False) -> Body:
-    """XML-like parameters up to the tag `ends`. Values are literal text: this is not XML, and has no entities."""
-    return Body(_Tags(opens, head, closes, ends, on_own_lines).read, (closes, ends))
 
 
 NOTATION = Body(_read_notation)
@@ -126,3 +91,4 @@ JSON = Body(_read_json)
 GEMMA = Body(_read_gemma, (*_GEMMA_DELIMITERS, "<tool_call|>", "<end_function_call>"))
 # With no closer and no delimiters, a brace is all that ends a value.
 STRIPPED_GEMMA = Body(_read_gemma, (*_GEMMA_DELIMITERS, "}"))
+STRIPPED_GEMMA_CALL = Body(_read_gemma, (*_GEMMA_DELIMITERS, ")"))

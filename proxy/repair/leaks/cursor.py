@@ -6,23 +6,26 @@ Streams and whole replies share it. That is why a stream never releases text tha
 import re
 from enum import Enum, auto
 
-from proxy.repair.leaks.formats import REASONING, is_word
-from proxy.repair.leaks.markup import OPENERS, after_space, any_of, beginnings, opens_call
+from proxy.repair.leaks.formats import REASONING
+from proxy.repair.leaks.markup import OPENERS, after_space, any_of, beginnings, is_damaged_call, opens_call
+from proxy.repair.leaks.rows import is_word
+from proxy.repair.leaks.shapes import BEGUN_TOKEN, CALL_TOKEN, LONGEST_TOKEN
 from proxy.repair.leaks.surroundings import Surroundings
 from proxy.repair.lenient import Cut
 from proxy.repair.names import Names
 from tool_registry.budget import tick
 
 _TAGS = {*OPENERS, *REASONING, *REASONING.values()}
+_REASONING_TAGS = {*REASONING, *REASONING.values()}
 _BEGUN_TAGS = beginnings(_TAGS)
-_LONGEST_TOKEN = max(32, *map(len, _TAGS))
+_LONGEST_TAG = max(32, *map(len, _TAGS))
 # Each branch starts with a literal, which lets the search skip ordinary text quickly.
 _CODE_MARKS = re.compile(r"``{0,31}|~~{0,31}")
-_TOKEN = re.compile(f"{any_of(_TAGS)}|{_CODE_MARKS.pattern}")
+_TOKEN = re.compile(f"{any_of(_TAGS)}|{_CODE_MARKS.pattern}|{CALL_TOKEN.pattern}")
 _FIRST_SIGNS = re.escape("".join({"`", "~", *(tag[0] for tag in _TAGS if not is_word(tag))}))
 _FIRST_LETTERS = "".join({tag[0] for tag in _TAGS if is_word(tag)})
 _FIRST_CHARACTER = re.compile(f"[{_FIRST_SIGNS}{_FIRST_LETTERS}]")
-_MAY_BEGIN_TOKEN = re.compile(f"[{_FIRST_SIGNS}]|^[{_FIRST_LETTERS}]", re.M)
+_MAY_BEGIN_TOKEN = re.compile(f"[{_FIRST_SIGNS}]|\n[{_FIRST_LETTERS}]")
 
 
 class Stop(Enum):
@@ -61,6 +64,8 @@ class Cursor:
     def pass_plain(self, text: str) -> bool:
         """Moves over new text, if it is plain at a glance. No earlier text may be waiting."""
         if self.around.at_opening or _MAY_BEGIN_TOKEN.search(text):
+            return False
+        if text[:1] in _FIRST_LETTERS and self.around.at_margin:
             return False
         self.around.add_text(text)
         self._dropped += len(text)
@@ -104,7 +109,15 @@ class Cursor:
 
     def _pass_to_begun_token(self, last: int) -> bool:
         """Looks, up to `last`, for a token that the next piece could complete or lengthen."""
-        for first in _FIRST_CHARACTER.finditer(self.text, max(self.at, len(self.text) - _LONGEST_TOKEN), last + 1):
+        begun = BEGUN_TOKEN.search(self.text, max(self.at, len(self.text) - LONGEST_TOKEN))
+        if begun is None or begun.start() > last:
+            return self._pass_to_begun_tag(last)
+        if not self._pass_to_begun_tag(begun.start()):
+            self.pass_text(begun.start())
+        return True
+
+    def _pass_to_begun_tag(self, last: int) -> bool:
+        for first in _FIRST_CHARACTER.finditer(self.text, max(self.at, len(self.text) - _LONGEST_TAG), last + 1):
             tail = self.text[first.start() :]
             if tail in _BEGUN_TAGS or _CODE_MARKS.fullmatch(tail):
                 self.pass_text(first.start())
@@ -113,16 +126,17 @@ class Cursor:
         return False
 
     def _is_markup(self, token: str) -> bool:
-        if token not in OPENERS or self.around.in_code:
+        if token in _REASONING_TAGS or self.around.in_code or _CODE_MARKS.fullmatch(token):
             return False
         if is_word(token) and not self.around.at_margin:
             return False
         try:
-            return opens_call(self.text, self.at, self._names)
+            is_call = opens_call(self.text, self.at, self._names)
         except Cut:
             if not self._final:
                 raise
-            return self._is_cut_call(token)
+            is_call = self._is_cut_call(token)
+        return is_call or is_damaged_call(self.text, self.at, final=self._final)
 
     def _is_cut_call(self, opener: str) -> bool:
         """The reply ends within a head. In a sentence, as in "the <tool_call> tag", that is only a mention."""
@@ -138,7 +152,7 @@ class Cursor:
             around.add_code_marks(marks[0], self.text[self.at : self.at + 1])
         elif token == around.reasoning_closer:
             self._end_reasoning(end, reopens=around.in_leading_reasoning)
-        elif token in OPENERS or around.in_code or around.reasoning_closer:
+        elif token not in _REASONING_TAGS or around.in_code or around.reasoning_closer:
             self.pass_text(end)
         elif token in REASONING:
             around.open_reasoning(token)

@@ -2,22 +2,30 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 from proxy.repair.check import unreadable_fault
 from proxy.repair.excerpts import CONTROL_TOKEN
 from proxy.repair.findings import CUT_OFF, MAX_CALLS, Call
 from proxy.repair.leaks.bodies import Body
-from proxy.repair.leaks.formats import FORMATS, Format, is_word
-from proxy.repair.leaks.notation import SPACE, Written
+from proxy.repair.leaks.formats import FORMATS
+from proxy.repair.leaks.notation import SPACE, Written, kimi_id
+from proxy.repair.leaks.rows import TAG, Format, is_word
+from proxy.repair.leaks.shapes import CALL_TOKEN, ends_reply, has_payload, is_last_token, opening_token
+from proxy.repair.leaks.tags import MINIMAX
 from proxy.repair.lenient import Cut, Reader, Unreadable
 from proxy.repair.names import Names
 from tool_registry.budget import tick
 
 
 def any_of(tokens: Iterable[str]) -> str:
-    return "|".join(map(re.escape, sorted(set(tokens), key=len, reverse=True)))
+    """The longest that matches. Grouped by first character, so that a search tries few of them at any place."""
+    groups = groupby(sorted(set(tokens), key=lambda token: (token[0], -len(token))), key=lambda token: token[0])
+    return "|".join(
+        f"{re.escape(first)}(?:{'|'.join(re.escape(token[1:]) for token in group)})" for first, group in groups
+    )
 
 
 def beginnings(tokens: Iterable[str]) -> frozenset[str]:
@@ -27,14 +35,22 @@ def beginnings(tokens: Iterable[str]) -> frozenset[str]:
 OPENERS = {row.opens: [other for other in FORMATS if other.opens == row.opens] for row in FORMATS}
 
 _OPENER = re.compile(any_of(OPENERS))
+_CALL_TAG = re.compile(any_of(row.opens for row in FORMATS if row.opens.endswith(">") and not row.opens_text_too))
 _BEGUN_OPENERS = beginnings(OPENERS)
 _LONGEST_OPENER = max(map(len, OPENERS))
 # A fence closes only the format that opened it. After any other, it begins a code sample.
 _CLOSING_TAGS = {row.closes for row in FORMATS if row.closes and row.closes != "```"}
-_CLOSER = re.compile(rf'(?!<\|"\|>)(?:{any_of(_CLOSING_TAGS)}|{CONTROL_TOKEN.pattern})')
-_MORE_JSON = re.compile(r"""\s*+[,:"'\]}]""")
+# After a call, the closer of a value is left over from one that was cut short, and must stay to be seen.
+_VALUE_ENDS = {token for row in FORMATS if row.body for token in row.body.value_ends}
+_CLOSER = re.compile(
+    rf"{any_of(_CLOSING_TAGS)}|(?!{any_of(_VALUE_ENDS)})(?:{CONTROL_TOKEN.pattern}|{CALL_TOKEN.pattern})"
+)
+_MORE_JSON = re.compile(rf"""\s*+(?!{re.escape(MINIMAX)})[,:"'\]}}]""")
 _NAME_IN_JSON = re.compile(r"""["']name["']\s*+:\s*+["']([\w.-]{1,128})["']""")
-_MAX_WRAPPERS = 3
+_WORD = re.compile(r"\w[\w.-]*+")
+_NAMED_WITHIN = 160
+_MAX_WRAPPERS = 4
+_UNKNOWN_WRAPPER = Format("", TAG)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +62,8 @@ class Found:
     end: int
     marks: tuple[str, ...]
     value_ends: tuple[str, ...] = ()
+    may_be_prose: bool = False
+    """Call tokens that we can't read, with prose after them. They count only beside a call."""
 
 
 class _Head(NamedTuple):
@@ -55,6 +73,7 @@ class _Head(NamedTuple):
     start: int
     end: int
     name: str | None
+    number: str | None = None
 
 
 def after_space(text: str, at: int) -> int:
@@ -68,6 +87,22 @@ def opens_call(text: str, at: int, names: Names) -> bool:
     return _call_head(text, at, names) is not None
 
 
+def is_damaged_call(text: str, at: int, *, final: bool) -> bool:
+    """Whether a token that opens no known format seems part of a call. Unless `final`, raises Cut while it may."""
+    return is_last_token(text, at, final=final) or _is_used_token(text, at, final=final)
+
+
+def call_in_name(call: Call, names: Names) -> Call | None:
+    """The call, where a server has put the whole of its GLM markup into the name."""
+    if "<arg_key>" not in call.name or call.arguments.strip() not in ("", "{}"):
+        return None
+    text = f"<tool_call>{call.name.removeprefix('<tool_call>').removesuffix('</tool_call>')}</tool_call>"
+    found = _read_calls(text, 0, names)
+    if len(found) != 1 or found[0].call.fault or found[0].end < len(text):
+        return None
+    return replace(call, name=found[0].call.name, arguments=found[0].call.arguments, untyped=found[0].call.untyped)
+
+
 def read_run(text: str, at: int, names: Names) -> tuple[list[Found], int]:
     """The calls, bad ones too, and where their markup ends."""
     calls: list[Found] = []
@@ -76,6 +111,8 @@ def read_run(text: str, at: int, names: Names) -> tuple[list[Found], int]:
         tick()
         at = after_space(text, end)
         found = _read_calls(text, at, names)
+        if not found and not calls:
+            found = [_to_the_end(malformed("", text[at:]), at)]  # A closer, whose call has lost its start.
         if found:
             calls += found
             end = found[-1].end
@@ -112,17 +149,23 @@ def _call_head(text: str, at: int, names: Names) -> _Head | None:
 
 def _head(text: str, at: int, names: Names) -> _Head | None:
     opener = _OPENER.match(text, at)
-    if opener is None:
-        return None
+    if opener is not None:
+        return _first_head(OPENERS[opener[0]], opener, names)
+    token = opening_token(text, at)
+    return token and _first_head([_UNKNOWN_WRAPPER], token, names)
+
+
+def _first_head(rows: list[Format], opener: re.Match[str], names: Names) -> _Head | None:
     unfinished = False
-    for row in OPENERS[opener[0]]:
-        head = row.pattern.match(text, opener.end(), partial=True)
+    for row in rows:
+        head = row.pattern.match(opener.string, opener.end(), partial=True)
         if head is None:
             continue
         if head.partial:
             unfinished = True
-        elif not is_word(row.opens) or names.knows(head["name"]):
-            return _Head(row, at, head.end(), head.groupdict().get("name"))
+        elif not row.offered_only or names.knows(head["name"]):
+            groups = head.groupdict()
+            return _Head(row, opener.start(), head.end(), groups.get("name"), groups.get("number"))
     if unfinished:
         raise Cut
     return None
@@ -132,16 +175,40 @@ def _read_calls(text: str, at: int, names: Names) -> list[Found]:
     try:
         head = _call_head(text, at, names)
     except Cut:
-        if is_word(text[at]):
+        if is_word(text[at]) or text[at:].rstrip() in _CLOSING_TAGS:
             return []
         return [_to_the_end(Call("", text[at:], fault=CUT_OFF), at)]
     if head is not None and head.row.body is not None:
         return _read_body(text, head, head.row.body)
+    if _is_used_token(text, at, final=True):
+        return [_damaged(text, at, names)]
     # Among calls, an opener that leads to no call is a call gone wrong: the others must not go out without it.
+    if _is_opener(text, at):
+        return [_to_the_end(malformed("", text[at:]), at)]
+    return []
+
+
+def _is_used_token(text: str, at: int, *, final: bool) -> bool:
+    token = opening_token(text, at) or _CALL_TAG.match(text, at)
+    return token is not None and has_payload(text, token.end(), final=final)
+
+
+def _is_opener(text: str, at: int) -> bool:
     opener = _OPENER.match(text, at)
-    if opener is None or OPENERS[opener[0]][0].opens_text_too:
-        return []
-    return [_to_the_end(malformed("", text[at:]), at)]
+    if opener is None:
+        return opening_token(text, at) is not None
+    # MiniMax M3 begins its closing tags with the token that begins its calls.
+    closer = _CLOSER.match(text, at)
+    is_start_of_closer = closer is not None and closer.end() > opener.end()
+    return not is_start_of_closer and not OPENERS[opener[0]][0].opens_text_too
+
+
+def _damaged(text: str, at: int, names: Names) -> Found:
+    name = next(filter(names.knows, _WORD.findall(text, at, at + _NAMED_WITHIN)), "")
+    if ends_reply(text, at):
+        return _to_the_end(malformed(name, text[at:]), at)
+    line = text[at:].partition("\n")[0]
+    return Found(malformed(name, line), at, at + len(line), (line,), may_be_prose=True)
 
 
 def _to_the_end(call: Call, start: int) -> Found:
@@ -158,6 +225,8 @@ def _read_body(text: str, head: _Head, body: Body) -> list[Found]:
     except Unreadable as error:
         end = _end_of_bad_call(text, head.row, error, reader.at)
         calls = [_bad_call(text[head.end : end], head, error)]
+    if head.name and head.number:
+        calls[0].call.id = kimi_id(head.name, head.number)
     end = _after_own_closer(text, end, head.row)
     return [Found(call, head.start, end, _marks(text, head, source), body.value_ends) for call, source in calls]
 

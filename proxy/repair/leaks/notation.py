@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import regex
+
 from proxy.repair.excerpts import CONTROL_TOKEN
 from proxy.repair.findings import MAX_CALLS, Call
 from proxy.repair.lenient import Cut, Reader, Unreadable
@@ -28,6 +30,8 @@ _LIST_KEYS = frozenset(("tool calls", "function calls", "tool uses", "calls"))
 _LABEL_KEYS = frozenset(("id", "type", "index", "call id", "tool call id"))
 _CALL_TYPES = ("function", "tool_use", "tool_call", "function_call")
 _MAX_NESTING = 4
+_KIMI_NUMBER = regex.compile(r":(\d{1,9}+)\s*+(?:<\|tool_call_argument_begin\|>\s*+)?(?=\{)")
+_ONE_OBJECT = re.compile(r"\(\s*+(?=\{)")
 
 
 class Written(NamedTuple):
@@ -52,6 +56,11 @@ def skip(reader: Reader, pattern: re.Pattern[str]) -> bool:
         return False
     reader.at = found.end()
     return True
+
+
+def kimi_id(name: str, number: str) -> str:
+    """Kimi goes on calling well only if the ids in its history have this form."""
+    return f"functions.{name}:{number}"
 
 
 def read_bare(text: str, at: int, names: Names, *, final: bool) -> list[Written]:
@@ -156,12 +165,38 @@ class Notation:
         # Gemini wraps a call in `print`.
         if self._names is None and word == "print" and _WRAPPED_CALL.match(reader.text, reader.at):
             return self._list(")")
-        name = self._tool(word)
+        return self._after_name(start, self._tool(word))
+
+    def _after_name(self, start: int, name: str) -> list[Written]:
+        reader = self._reader
+        if skip(reader, _ONE_OBJECT):
+            return self._written(start, name, self._closed_object())
         if reader.text.startswith("(", reader.at):
             return self._written(start, name, self._keywords())
+        if reader.text.startswith(":", reader.at):
+            return self._numbered(start, name.removeprefix("functions."))
         if reader.peek() != "{":
             reader.fail()
         return self._written(start, name, self._arguments())
+
+    def _closed_object(self) -> str:
+        """`f({"a": 1})`."""
+        arguments = self._arguments()
+        if not self._reader.take(")"):
+            self._reader.fail()
+        return arguments
+
+    def _numbered(self, start: int, name: str) -> list[Written]:
+        """`f:0{"a": 1}`, which is what is left of Kimi's markup without its openers."""
+        reader = self._reader
+        number = _KIMI_NUMBER.match(reader.text, reader.at, partial=True)
+        if number is None:
+            reader.fail()
+        if number.partial:
+            raise Cut
+        reader.at = number.end()
+        call = Call(name, self._arguments(), kimi_id(name, number[1]))
+        return [Written(call, reader.text[start : reader.at])]
 
     def _word(self) -> str:
         reader = self._reader

@@ -60,7 +60,7 @@ class _Run:
 def recover(text: str, names: Names, bare: bool) -> Leak | None:
     cursor = Cursor(names, text, final=True)
     runs = _find_runs(cursor, names, bare)
-    if not runs:
+    if all(found.may_be_prose for run in runs for found in run.found):
         return None
     runs = _join_cut_values(text, runs)
     meant = _without_drafts(runs, cursor.stray_closer_at)
