@@ -12,6 +12,7 @@ STATUSES = (400, 422, 500)
 _READ_BYTES = 4096
 
 _REASONING = frozenset({Healing.MISSING_REASONING})
+_CUSTOM = frozenset({Healing.CUSTOM_HISTORY})
 _STRICT_TURNS = BROKEN_HISTORY | {Healing.TURN_AFTER_RESULT}
 
 _WORDINGS: tuple[tuple[bytes, Healings], ...] = (
@@ -25,6 +26,8 @@ _WORDINGS: tuple[tuple[bytes, Healings], ...] = (
     (rb"not the same number of function calls|unexpected role '\w+' after role", _STRICT_TURNS),  # Mistral
     (rb"expected last role user or tool|unexpected tool call id", _STRICT_TURNS),  # Mistral
     (rb"reasoning_content\W{1,3}(in the thinking|is missing|field)", BROKEN_HISTORY | _REASONING),  # DeepSeek, Kimi
+    (rb"cannot determine type of 'item'", _CUSTOM),  # llama.cpp
+    (rb"(unknown|unsupported) input item type\W{1,6}custom_tool_call", _CUSTOM),  # Ollama
     (rb"pattern must start with|(parse|parsing) grammar", GRAMMAR),  # llama.cpp, LM Studio
     (rb"unrecognized schema", GRAMMAR | SHAPE),  # llama.cpp
     (rb"array schema missing items|(anyof|oneof|allof).{0,40} at the top level", SHAPE),  # OpenAI, Anthropic
@@ -66,7 +69,7 @@ class Refusal(NamedTuple):
         # A change to the tools voids all signed thinking, and one to the history only what follows it.
         if b'"signature"' in messages or b'"redacted_thinking"' in messages:
             return [of_history, OF_TOOLS]
-        return [of_history | OF_TOOLS]
+        return [of_history | OF_TOOLS, _CUSTOM]
 
     @property
     def _words(self) -> bytes:
@@ -75,6 +78,6 @@ class Refusal(NamedTuple):
 
     def _is_about_a_new_call(self) -> bool:
         try:
-            return call_error_in(envelope.loads(self.body)) is not None
+            return call_error_in(envelope.loads(self.body), self.status) is not None
         except (ValueError, RecursionError):
             return False

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.healing.healings import Healing
 from proxy.healing.histories import NO_RESULT, marked_content, with_list, with_sound_arguments
@@ -97,8 +98,21 @@ def _unanswered(items: list[Json]) -> set[int]:
     return unanswered
 
 
+def _as_function_items(items: list[Json]) -> list[Json]:
+    return [_as_function_item(item) if text_at(item, "type").startswith("custom_tool_call") else item for item in items]
+
+
+def _as_function_item(item: Json) -> Json:
+    """A server that knows no custom calls made function calls, and the app got them as custom ones."""
+    kept = {key: value for key, value in item.items() if key not in ("id", "input")}
+    if _is_result(item):
+        return kept | {"type": "function_call_output"}
+    return kept | {"type": "function_call", "arguments": envelope.dumps({"input": item.get("input")}).decode()}
+
+
 STEPS = {
     Healing.PAST_ARGUMENTS: lambda body: with_list(body, "input", _past_arguments),
     Healing.ORPHAN_RESULT: _without_orphan_results,
     Healing.MISSING_RESULT: lambda body: with_list(body, "input", _missing_results),
+    Healing.CUSTOM_HISTORY: lambda body: with_list(body, "input", _as_function_items),
 }

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from proxy.dialects.neutral import Delivered, new_id
+from proxy.dialects.call_ids import fresh_id
+from proxy.dialects.neutral import Delivered
 from proxy.session.calls import CallHistory
 
 
@@ -40,12 +41,13 @@ def _must_wait(history: CallHistory, kept_back: set[CallHistory]) -> bool:
 
 
 def calls_of(histories: list[CallHistory]) -> list[Delivered]:
-    calls, ids = [], set()
+    calls = []
+    ids: set[str] = set()
     for history in histories:
         call = history.last.as_delivered()
         # Servers that number their calls start again with each attempt.
         if call.id in ids:
-            call = replace(call, id=new_id())
+            call = replace(call, id=fresh_id(call, ids))
         ids.add(call.id)
         calls.append(Delivered(call, history.tries[0].call if history.from_first_turn else None))
     return calls

@@ -8,7 +8,7 @@ from proxy.repair.grammars import Grammar, rules_out_json
 from tests.support import responses_provider
 from tests.support.chat_provider import DONE, chunk, completion
 from tests.support.playbook import Playbook
-from tests.support.script import Call, Says, Sends, call
+from tests.support.script import Call, Says, Sends, call, fails
 from tests.support.sdks import Chat, Responses
 from tests.support.tools import BAD, GOOD, WEATHER
 
@@ -111,6 +111,24 @@ def test_upstream_accepts_the_next_turn(app, provider, stream, stored):
     if not stored:
         history = {"input": [{"role": "user", "content": "Hi"}, *first["output"], result]}
     assert app.post("responses", json=request | history).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "wording", ["Cannot determine type of 'item'", 'input[1]: unknown input item type: "custom_tool_call"', "'role'"]
+)
+def test_a_server_that_knows_only_functions_gets_its_own_call_back(wording):
+    def server(received):
+        return fails(400, wording) if b"custom_tool_call" in received.body else Says("Done.")
+
+    past = {"type": "custom_tool_call", "call_id": "a", "name": "apply_patch", "input": PATCH}
+    said = [
+        {"role": "user", "content": "Hi"},
+        past,
+        {"type": "custom_tool_call_output", "call_id": "a", "output": "ok"},
+    ]
+    played = Playbook("responses")(server, said=said, request={"tools": offers("responses", "apply_patch", LARK)})
+    assert (played.text, played.report["healed"]) == ("Done.", ["custom-history"])
+    assert json.loads(played.requests[1].json["input"][1]["arguments"]) == {"input": PATCH}
 
 
 @pytest.mark.parametrize(
