@@ -76,6 +76,11 @@ def test_a_bad_call_error_is_no_refusal_of_the_request(chat, choice):
     assert played.ended.healing is None
 
 
+def test_words_that_are_also_said_of_bad_calls_blame_the_request_under_a_400(chat):
+    played = chat(error("failed to parse JSON: unexpected end"), WORDS, said=broken_history("chat"))
+    assert played.report["healed"] == ["past-arguments"]
+
+
 @pytest.mark.parametrize(
     ("message", "healed"),
     [

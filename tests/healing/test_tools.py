@@ -7,7 +7,8 @@ import pytest
 
 from tests.support.playbook import Playbook
 from tests.support.refusing import LLAMA_GRAMMAR, LLAMA_PATTERN, USER, error, past_call, refusing, result
-from tests.support.script import Call, Says, call
+from tests.support.responses_provider import events_of, response
+from tests.support.script import Call, Says, Sends, call
 from tests.support.tools import WEATHER, tool
 
 ONE_OF_TWO = {
@@ -109,3 +110,29 @@ def test_a_call_that_leaks_under_its_flat_name_comes_back_in_its_namespace(codex
     leak = '<tool_call>{"name": "mcp__sky__look", "arguments": {"city": "Oslo", "days": 3}}</tool_call>'
     played = codex(error(NO_NAMESPACES), Says(leak), request={"tools": [namespace("mcp__sky__", "look")]})
     assert [(made.namespace, made.name) for made in played.turn.calls] == [("mcp__sky__", "look")]
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        {"type": "custom_tool_call", "input": "*** Begin Patch"},
+        {"type": "function_call", "arguments": '{"input": "*** Begin Patch"}'},
+    ],
+)
+def test_a_custom_tool_comes_back_in_its_namespace(codex, made):
+    whole = response([made | {"id": "item_1", "call_id": "call_1", "name": "edit__patch"}])
+    tools = [{"type": "namespace", "name": "edit", "tools": [{"type": "custom", "name": "patch"}]}]
+    played = codex(
+        error(NO_NAMESPACES), Sends(list(events_of(whole)) if codex.stream else whole), request={"tools": tools}
+    )
+    (got,) = played.turn.calls
+    assert (got.namespace, got.name, got.custom_input) == ("edit", "patch", "*** Begin Patch")
+
+
+def test_allowed_tools_and_added_tools_go_up_flat(codex):
+    said = [USER, {"type": "additional_tools", "role": "developer", "tools": [namespace("m", "c")]}]
+    choice = {"type": "allowed_tools", "mode": "auto", "tools": [namespace("n", "a"), {"type": "web_search"}]}
+    played = codex(calling(0), said=said, request={"tools": [namespace("n", "a", "b")], "tool_choice": choice})
+    sent = played.requests[1].json
+    assert sent["tool_choice"]["tools"] == [{"type": "function", "name": "n__a"}, {"type": "web_search"}]
+    assert sent["input"][1]["tools"] == [function("m__c")]
