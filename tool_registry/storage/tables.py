@@ -19,6 +19,7 @@ registry_entries = Table(
     Column("revision", BigInteger, nullable=False, index=True),
     Column("document", Text),
     Column("created_at", Double, nullable=False),
+    Column("author", Text),
 )
 
 notes = Table(

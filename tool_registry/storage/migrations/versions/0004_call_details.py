@@ -1,4 +1,4 @@
-"""What the journal keeps of a call beyond its faults and repairs."""
+"""What the journal keeps of a call beyond its faults and repairs, and who wrote each version."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,4 +8,5 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    op.add_column("registry_entries", sa.Column("author", sa.Text))
     op.add_column("calls", sa.Column("details", sa.Text))
