@@ -38,6 +38,7 @@ Period = Annotated[Window, Depends(_window)]
 def list_calls(
     admin: Context,
     id: Annotated[Name, Query(description="A response's x-toolmend-id.")] = None,
+    trace_id: Annotated[Name, Query(description="The 32 hex digits in a request's traceparent.")] = None,
     app: Name = None,
     tool: Name = None,
     model: Name = None,
@@ -49,7 +50,7 @@ def list_calls(
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> Response:
     """Newest first."""
-    wanted = CallFilter(id, app, tool, model, outcome, api, mode)
+    wanted = CallFilter(id, app, tool, model, outcome, api, mode, trace_id and trace_id.lower())
     start = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else None
     return JsonResponse(page_of_calls(admin.database, wanted, limit=limit, before=before, since=start))
 

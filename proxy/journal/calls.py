@@ -22,6 +22,7 @@ class CallFilter:
     outcome: str | None = None
     api: str | None = None
     mode: str | None = None
+    trace_id: str | None = None
 
 
 def iso(moment: float) -> str:
@@ -52,6 +53,7 @@ def _call(row: Row[Any]) -> dict[str, Any]:
     return {
         "id": row.request_id,
         "number": row.id,
+        "trace_id": row.trace_id,
         "time": iso(row.at),
         **{name: getattr(row, name) for name in _PLAIN},
         "tool_version": row.tool_version or None,
@@ -61,5 +63,6 @@ def _call(row: Row[Any]) -> dict[str, Any]:
         "repairs": json.loads(row.repairs),
         "arguments": row.arguments and json.loads(row.arguments),
         "changed": [],
+        "retry_model": None,
         **json.loads(row.details or "{}"),
     }

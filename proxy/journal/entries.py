@@ -41,3 +41,4 @@ class JournalEntry:
     schema: bytes | None = None
     details: str | None = None
     """A JSON object."""
+    trace_id: str | None = None

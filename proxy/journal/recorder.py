@@ -52,6 +52,7 @@ class JournalRecorder(Listener):
             seconds=cost.seconds,
             retry_seconds=cost.retry_seconds,
             findings=list(map(self._finding, event.findings)),
+            trace_id=origin.trace_id,
             counted_as=(self._labels.tool(first), self._labels.model(origin.model)),
         )
 

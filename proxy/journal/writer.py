@@ -22,7 +22,7 @@ _PRUNED_AT_ONCE = 5000
 
 _COPIED = (
     *("request_id", "at", "app", "api", "model", "tool", "tool_version", "mode", "outcome", "attempts"),
-    *("tokens", "retry_tokens", "seconds", "retry_seconds", "arguments", "details"),
+    *("tokens", "retry_tokens", "seconds", "retry_seconds", "arguments", "details", "trace_id"),
 )
 _copy = attrgetter(*_COPIED)
 Sums = defaultdict[tuple[Any, ...], Counter[str]]

@@ -59,6 +59,8 @@ def _fields(event: CallEnded) -> dict[str, Any]:
         "raw_length": len(first.call.arguments),
         "clean_length": len(clean),
     }
+    if origin.trace_id:
+        fields["trace_id"] = origin.trace_id
     if first.mode != "enforce":
         fields["mode"] = first.mode
     if origin.journal == "values":

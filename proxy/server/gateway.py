@@ -19,6 +19,7 @@ from proxy.http.client import QUICK_REQUEST_BYTES, Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
+from proxy.http.trace_context import trace_id_in
 from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
@@ -115,7 +116,8 @@ class Gateway:
     async def _ask(self, exchange: Exchange, request: Request) -> None:
         app, settings = exchange.app, exchange.settings
         context = RequestContext(request, request.offers, app.tools, settings) if request.offers else None
-        origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal)
+        trace_id = trace_id_in(exchange.client.headers)
+        origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal, trace_id)
         healer = Healer(self._services.healings, settings, request)
         if context and context.mode != "off":
             await Driver(exchange, Session(context, origin, self._services.strict_tools, healer)).run()

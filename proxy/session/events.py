@@ -20,6 +20,7 @@ class Origin(NamedTuple):
     api: str
     model: str
     journal: str
+    trace_id: str | None = None
 
 
 class AttemptEnded(NamedTuple):

@@ -31,6 +31,7 @@ notes = Table(
 )
 
 _RECHECKABLE = text("schema_digest IS NOT NULL")
+_TRACED = text("trace_id IS NOT NULL")
 
 calls = Table(
     "calls",
@@ -56,6 +57,8 @@ calls = Table(
     Column("schema_digest", Text),
     # A JSON object of what only some calls have, such as `changed`.
     Column("details", Text),
+    Column("trace_id", Text),
+    Index("ix_calls_trace", "trace_id", "id", sqlite_where=_TRACED, postgresql_where=_TRACED),
     Index("ix_calls_rejected", "tool", "outcome", "id", sqlite_where=_RECHECKABLE, postgresql_where=_RECHECKABLE),
     # A filter that few calls match reads this through, and not the far larger rows.
     Index("ix_calls_filters", "id", "at", "app", "api", "model", "tool", "mode", "outcome"),
