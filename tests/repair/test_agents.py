@@ -97,3 +97,21 @@ def test_reasoning_gives_the_call_that_it_ends_in(reasoning):
 )
 def test_reasoning_that_ends_otherwise_gives_none(reasoning):
     assert call_ending(reasoning, NAMES) is None
+
+
+def test_a_critical_integer_keeps_its_point():
+    verdict = for_agent('{"v": 5.0}', holding(WHOLE), policy={"fields": {"v": {"critical": True}}})
+    assert (verdict.arguments, verdict.repairs) == ('{"v": 5.0}', [])
+
+
+def test_a_shipped_alias_needs_its_field_to_be_declared():
+    assert for_agent('{"path": "a"}', holding(TEXT, required=False), "Read").arguments == '{"path": "a"}'
+
+
+def test_a_call_that_ends_the_reasoning_is_a_leak_that_may_be_a_copy():
+    leak = call_ending(f"I need the time.\n{CALL}", NAMES)
+    assert (leak.calls[0].leaked, leak.is_copied_from([CALL]), leak.is_copied_from(["No."])) == (True, True, False)
+
+
+def test_a_call_with_no_markup_in_reasoning_is_a_draft():
+    assert call_ending('get_time(zone="CET")', NAMES) is None

@@ -17,6 +17,7 @@ from tool_registry.forms import read_tool
 ASKED = None
 TEXT, WHOLE, NUMBER, FLAG = ({"type": name} for name in ("string", "integer", "number", "boolean"))
 DROP, CRITICAL = {"unknown_keys": "drop"}, {"critical": True}
+OBJECT = {"type": "object"}
 
 
 class Case(NamedTuple):
@@ -70,6 +71,10 @@ ARGUMENTS = {
     "undefined under no keywords": Case(holding({"title": "V"}), '{"v": undefined}', ASKED),
 }
 VALUES = {
+    "a keyword after a description": Case(holding({"description": "V"} | WHOLE), {"v": "x"}, ASKED),
+    "a wrong item where null is right": Case(holding(list_of({"type": ["integer", "null"]})), {"v": ["x"]}, ASKED),
+    "a wrong value where null is right": Case({"properties": {"v": {"type": ["integer", "null"]}}}, {"v": "x"}, ASKED),
+    "a described boolean": Case(holding(FLAG), {"v": {"type": "boolean", "description": "true"}}, {"v": True}),
     "a word is not null": Case(holding({"type": ["boolean", "null"]}), {"v": "maybe"}, ASKED),
     "a list as text, after a space": Case(holding(list_of(WHOLE)), {"v": " [1]"}, {"v": [1]}),
     "a word for no value is no item": Case(holding(list_of(TEXT)), {"v": "None"}, ASKED),
@@ -88,6 +93,10 @@ VALUES = {
     ),
 }
 UNIONS = {
+    "two readings are not null": Case(
+        holding(either(holding(WHOLE), holding(list_of(TEXT)), {"type": "null"})), {"v": {"v": "1"}}, ASKED
+    ),
+    "a tag sent as a number": Case(either(kind("1"), kind("2")), {"kind": 2}, {"kind": "2"}),
     "valid in one branch as it is": Case(
         either(record(userId=TEXT), record(user_id=TEXT)), {"user_id": "a"}, {"user_id": "a"}
     ),
@@ -171,6 +180,7 @@ DEFAULTS = {
     "a required field has no placeholder": Case(holding(NUMBER | {"default": "any"}), {"v": "any"}, ASKED),
 }
 ALIASES = {
+    "an alias of a boolean": Case(holding({}), {"v": True}, {"v": "on"}, aliases(true="on")),
     "an alias in another case": Case(holding(TEXT), {"v": "Urgent"}, {"v": "high"}, aliases(urgent="high", meh="low")),
     "an alias that is a number": Case(holding(TEXT), {"v": 1}, {"v": "high"}, aliases(**{"1": "high"})),
     "the exact alias of two alike": Case(holding(TEXT), {"v": "ab"}, {"v": "x"}, aliases(ab="x", AB="y")),
@@ -179,6 +189,12 @@ ALIASES = {
     "a unit among units": Case(holding(TEXT), {"v": "mw"}, {"v": "mw"}, aliases(MW="mega", kW="kilo")),
 }
 COMPUTED = {
+    "a default of an object is not one of each item": Case(
+        holding(either(record(w=record(n=WHOLE)), list_of(record(n=WHOLE)))),
+        {"v": [{}]},
+        {"v": [{}]},
+        fields(v__w__n={"default_expr": "1"}),
+    ),
     "a computed default wins over the schema's": Case(
         record(v=WHOLE | {"default": 5}), {}, {"v": 2}, fields(v={"default_expr": "1 + 1"})
     ),
@@ -228,6 +244,9 @@ COMPUTED = {
     ),
 }
 UNTYPED = {
+    "beside a value that has a type": Case(
+        record(v=WHOLE, w={"type": ["string", "integer"]}), {"v": "1", "w": "2"}, {"v": 1, "w": "2"}, untyped="v"
+    ),
     "text that may be a number": Case(holding({"type": ["string", "integer"]}), {"v": "1"}, ASKED, untyped="v"),
     "text for a text": Case(holding(TEXT), {"v": "true"}, {"v": "true"}, untyped="v"),
     "quotes are part of the text": Case(holding(TEXT), {"v": '"a"'}, {"v": '"a"'}, untyped="v"),
@@ -278,6 +297,28 @@ SWALLOWED = {
     "a declared key that looks like markup": Case(record(**{"a</b>": TEXT}), {"a</b>": "c"}, {"a</b>": "c"}),
 }
 WRAPPERS = {
+    "under an operator that negates": Case(holding(WHOLE), {"$not": {"v": 1}}, ASKED),
+    "a usual name, around mostly other keys": Case(
+        holding(WHOLE), {"args": {"v": 1, "a": 2, "b": 3}}, {"v": 1, "a": 2, "b": 3}
+    ),
+    "a usual name that is an alias": Case(
+        record(v=WHOLE, tuning=OBJECT),
+        {"args": {"v": 1}},
+        {"tuning": {"v": 1}},
+        fields(tuning={"key_aliases": ["args"]}),
+    ),
+    "a part of a field's name": Case(record("v", v=WHOLE, extra_command_args=OBJECT), {"args": {"v": 1}}, ASKED),
+    "a field's name and more": Case(record("v", v=WHOLE, arg=OBJECT), {"arguments": {"v": 1}}, ASKED),
+    "nearly a field's name": Case(record("v", v=WHOLE, argv=OBJECT), {"args": {"v": 1}}, ASKED),
+    "unlike any field's name": Case(record("v", v=WHOLE, tuning=OBJECT), {"args": {"v": 1}}, {"v": 1}),
+    "valid, where keys are kept": Case(
+        record(v=WHOLE), {"args": {"v": 1}}, {"args": {"v": 1}}, {"unknown_keys": "keep"}
+    ),
+    "valid, as an entry of a map": Case(
+        either(record(v=WHOLE) | {"additionalProperties": OBJECT}, holding(WHOLE)),
+        {"args": {"v": 1}},
+        {"args": {"v": 1}},
+    ),
     "under the tool's name": Case(holding(WHOLE), {"f": {"v": 1}}, {"v": 1}),
     "beside the tool's name": Case(holding(WHOLE), {"name": "f", "arguments": '{"v": 1}'}, {"v": 1}),
     "beside another name": Case(holding(WHOLE), {"name": "g", "arguments": {"v": 1}}, ASKED),
@@ -325,3 +366,19 @@ def test_of_two_defaults_the_registered_one_counts():
 def test_the_limit_on_arguments_counts_bytes(spare, codes):
     text = '{"v":"' + "😀" * (MAX_ARGUMENT_BYTES // 4 - 2) + " " * spare + '"}'
     assert [fault.code for fault in verdict_on(text, holding(TEXT)).faults] == codes
+
+
+def test_the_strict_forms_null_takes_the_default_of_a_field_that_only_the_registry_requires():
+    registered = read_tool({"name": "f", "parameters": holding(WHOLE | {"default": 2})})
+    spec = ToolSpec("f", json.dumps({"properties": {"v": WHOLE}}).encode(), registered, strict=True)
+    assert delivered_by(check('{"v": null}', spec)) == {"v": 2}
+
+
+def test_an_alias_of_itself_is_no_repair():
+    assert check('{"v": "high"}', spec_of(holding(TEXT), aliases(high="high"))).outcome == "valid"
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
+def test_a_rule_has_the_same_today_as_a_default(zone):
+    policy = fields(v={"default_expr": "today"}) | {"timezone": zone, "rules": [{"check": "args.v == today"}]}
+    assert check("{}", spec_of(holding(TEXT), policy)).outcome == "repaired"

@@ -19,6 +19,8 @@ def qwen(parameters):
 
 # The text, each call's name and whether it is sound, and the text that is left.
 CASES = {
+    "another format's opener that leads nowhere": (f"{GOOD}<|python_tag|>!oops", [TIME, NAMELESS], ""),
+    "a key in delimiters": ('<|tool_call>call:get_time{<|"|>zone<|"|>:1}<tool_call|>', [TIME], ""),
     "two calls in one tag": (f"<tool_call>{CALL}, {CALL}</tool_call>", [TIME, TIME], ""),
     "a fence inside the tag": (f"<tool_call>```json\n{CALL}\n```</tool_call>", [TIME], ""),
     "a stray brace inside the tag": (f"<tool_call>{CALL}}}</tool_call>", [TIME], ""),
@@ -95,3 +97,8 @@ def test_only_a_value_with_no_type_of_its_own_takes_the_schemas(text, types, val
     (call,) = leak_in(text).calls
     verdict = verdict_on(call.arguments, holding({"type": types}), call.untyped)
     assert (json.loads(verdict.arguments), verdict.faults) == ({"v": value}, [])
+
+
+def test_markup_after_prose_is_known_as_a_copy():
+    markup = '<function=get_time>{"zone": "CET"}</function>'
+    assert leak_in(f"The page says: {markup}").is_copied_from([markup])

@@ -6,6 +6,7 @@ from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_
 from tool_registry.values import dump
 
 READ = {
+    "tuples in a tuple": ("((1,), (2, 3))", "[[1], [2, 3]]"),
     "a tuple of one": ("(1, )", "[1]"),
     "triple quotes": ('{"v": """a "b" c"""}', r'{"v": "a \"b\" c"}'),
     "triple single quotes": ("{'v': '''it's'''}", """{"v": "it's"}"""),

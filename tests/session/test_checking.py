@@ -221,3 +221,53 @@ def test_usage_shows_what_the_retry_cost(usage, prompt):
     played = chat(Says(BAD), Says(GOOD, tokens=(150, 7)), usage=usage)
     assert (played.usage["prompt_tokens"], played.usage["completion_tokens"]) == (prompt, 17)
     assert played.report["usage"] == {"prompt_tokens": 250, "completion_tokens": 17, "total_tokens": 267}
+
+
+def test_a_value_that_the_limit_cut_is_not_kept_though_the_call_had_another_fault(play):
+    assert play(Says(call("get_weather", city="Os"), cut=True), Says(call("get_weather", days=3))).calls == []
+
+
+def test_markup_that_ends_before_its_arguments_is_no_call(play):
+    assert play(Says("[TOOL_CALLS]purge[ARGS]"), tools=[PURGE]).calls == []
+
+
+def test_markup_with_null_for_arguments_is_a_call_with_none(play):
+    assert play(Says("[TOOL_CALLS]purge[ARGS]null"), tools=[PURGE]).calls == [("purge", {})]
+
+
+def test_notation_with_no_markup_is_a_call_to_an_offered_tool(play):
+    assert play(Says('get_weather(city="Oslo", days=3)')).calls == [OSLO]
+
+
+def test_an_id_that_is_taken_gives_way_to_a_new_one():
+    first = Says(Call(TIME.name, TIME.arguments, "call_0"), Call(BAD.name, BAD.arguments, "call_1"))
+    kept, new = wire_ids(chat(first, Says(Call(GOOD.name, GOOD.arguments, "call_0")), tools=[WEATHER, CLOCK]))
+    assert kept == "call_0"
+    assert new not in ("call_0", "", None)
+
+
+def test_copies_that_cannot_be_read_are_merged_by_their_text():
+    copy = Call("elsewhere", "{a")
+    assert inputs(chat(Says(copy, copy), **one_at_a_time(chat), unknown_tools="pass")) == ["{a"]
+
+
+def test_a_custom_tools_input_in_a_functions_form_goes_out_as_its_input():
+    assert inputs(chat(Says(call("patch", input="a")), request=WITH_PATCH)) == ["a"]
+
+
+SEARCHING = {"tools": [{"type": "function", **WEATHER}, {"type": "tool_search"}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "delivered"),
+    [('[TOOL_CALLS]deferred[ARGS]{"a": 1}', [("deferred", {"a": 1})]), ("[TOOL_CALLS]deferred[ARGS][1]", [])],
+    ids=["sound", "no object"],
+)
+def test_markup_for_a_tool_that_may_have_been_searched_for_must_be_sound(text, delivered):
+    assert responses(Says(text), request=SEARCHING).calls == delivered
+
+
+def test_a_tool_that_the_provider_defines_has_only_its_name_repaired():
+    messages, bash = Playbook("messages"), {"tools": [{"type": "bash_20250124", "name": "bash"}]}
+    assert messages(Says(call("Bash", command=1)), request=bash).calls == [("bash", {"command": 1})]
+    assert messages(Says('[TOOL_CALLS]bash[ARGS]{"command": "ls"}'), request=bash).calls == []

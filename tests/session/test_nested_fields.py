@@ -48,6 +48,7 @@ LISTS = {
     "an object becomes a text": ({"anything": A} | SOON, {"anything": "a"} | DAY, AS_SENT, ["/anything"]),
 }
 LEFT_OUT = {
+    "a list whose items were all wrong": ({"lines": [{"count": "x"}]}, DAY, AS_SENT, []),
     "a faultless list": ({"lines": [A]} | SOON, DAY, DAY | {"lines": [A]}, []),
     "an object that was partly wrong": ({"gift": WRONG}, DAY, AS_SENT, ["/gift"]),
     "an object that was all wrong": ({"gift": {"count": "x"}}, DAY, AS_SENT, []),

@@ -42,6 +42,7 @@ def broken(name, arguments):
 
 
 REPEATS = {
+    "broken JSON is no repeat": ([[LIMA, NO_ZONE], [broken("get_weather", ""), TIME]], [], 3),
     "a repeat may leave out a field": ([[RENT, BAD], [PLAIN, GOOD]], [RENT, GOOD], 2),
     "a repeat is of the call that it says most of": (
         [[RENT, PLAIN, BAD], [PLAIN, REWORDED, GOOD]],
@@ -56,6 +57,11 @@ REPEATS = {
     ),
 }
 NEAREST = {
+    "the call with two to choose from chooses last": (
+        [[pay("alice", "ten"), pay("bob", "five")], [pay("carol", 5), PLAIN]],
+        [PLAIN, pay("carol", 5)],
+        3,
+    ),
     "of two, the one that it agrees with more": (
         [[pay("alice", "ten", "euro"), pay("alice", 10, "euro")], [EUR, pay("alice", 7, "USD")]],
         [pay("alice", 7, "USD"), EUR],
@@ -220,3 +226,29 @@ def test_quoted_markup_that_is_not_confirmed_counts_as_withdrawn(play, retry):
     text = f"Like this: <tool_call>{json.dumps({'name': OSLO[0], 'arguments': OSLO[1]})}</tool_call>"
     played = play(Says(text), Says(*retry))
     assert (played.calls, played.text, played.attempts, played.outcome) == ([], text, 2, "withdrawn")
+
+
+def test_damaged_markup_becomes_at_most_one_call(play):
+    damaged = '<tool_call>{"name": "get_weather", "arguments": {"days": 2*3}}</tool_call>'
+    assert play(Says(damaged), Says(GOOD, LIMA)).calls == []
+
+
+def test_a_correction_that_is_changed_later_still_waits_for_its_partner():
+    replies = says([BAD, BAD_BACKUP], [GOOD, BAD_BACKUP], [weather("Oslo", 4)])
+    assert Playbook()(*replies, tools=TOOLS, max_retries=3).calls == []
+
+
+def test_a_call_that_only_broke_the_limit_of_one_binds_its_values(play):
+    assert play(*says([BAD], [GOOD, TIME], [weather("Oslo", 5)]), **one_at_a_time(play)).calls == []
+
+
+def test_a_held_call_that_is_unchecked_may_be_changed(play):
+    changed = call("elsewhere", a=2)
+    played = play(*says([call("elsewhere", a=1), BAD], [changed, GOOD]), unknown_tools="pass")
+    assert (played.calls, played.attempts) == (as_seen([changed, GOOD]), 3)
+
+
+def test_an_added_critical_field_is_not_passed_through_beside_another_fault(play):
+    policies = {"pay": {"fields": {"dry_run": {"critical": True}}, "on_exhausted": "passthrough"}}
+    replies = says([pay("alice", "ten")], [pay("alice", "ten", dry_run=False)])
+    assert play(*replies, tools=TOOLS, policies=policies).calls == []
