@@ -56,6 +56,14 @@ def dumps(value: Any) -> bytes:
         return dump(value).encode()
 
 
+def compact(raw: Raw) -> bytes:
+    """The same JSON with no space between its tokens, each of which keeps its spelling."""
+    try:
+        return msgspec.json.format(raw, indent=-1)
+    except ValueError:
+        return bytes(raw)
+
+
 def appended(array: Raw, more: list[Any]) -> Raw:
     """The array with more items, and its own bytes as they were."""
     if not more:

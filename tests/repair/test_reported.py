@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.script import Call, Says, call
-from tests.support.sdks import Chat
+from tests.support.sdks import Chat, Messages
 
 FILES = sorted(Path(__file__).parent.glob("reported*.jsonl"))
 CASES = [json.loads(line) for file in FILES for line in file.read_bytes().splitlines()]
@@ -28,3 +28,10 @@ def test_reported_fault(app, provider, stream, case):
     else:
         assert seen.calls == [(item["name"], item["arguments"]) for item in case.get("calls", ())]
         assert seen.text.strip() == (case.get("content", seen.text) or "").strip()
+
+
+def test_the_spacing_of_a_whole_messages_reply_does_not_reach_a_file(app, provider):
+    (case,) = [case for case in CASES if case["id"] == "object-for-file-text"]
+    provider.play(Says(Call("write_file", '{"path": "a.json", "content": { "rates": [1, 2], "note": "a b" }}')))
+    seen = Messages(app.url, False).ask(*case["tools"])
+    assert seen.calls == [("write_file", {"path": "a.json", "content": '{"rates":[1,2],"note":"a b"}'})]

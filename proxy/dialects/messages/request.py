@@ -45,8 +45,15 @@ def _read_part(block: Any, raw: Raw) -> Part:
         part.written.write(text_at(block, "text"))
     elif part.kind == "call" and block.get("input") not in (None, {}):
         # An input is read from its own bytes, for its numbers' spelling and its repeated keys.
-        part.written.write(bytes(envelope.fields(raw)["input"]).decode())
+        part.written.write(_input_text(envelope.fields(raw)["input"], object_at(block, "input")))
     return part
+
+
+def _input_text(raw: Raw, values: Json) -> str:
+    # A nested value may become a file's text, and its spacing here is the server's and not the model's.
+    if any(isinstance(value, dict | list) for value in values.values()):
+        return envelope.compact(raw).decode()
+    return bytes(raw).decode()
 
 
 class MessagesRequest(Request):
