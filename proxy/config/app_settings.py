@@ -41,6 +41,9 @@ class AppSettings(BaseModel):
     recover_calls: Literal["eager", "all", "markup", "off"] = Field(
         "all", description="Which calls to recover from text."
     )
+    structured_output: Literal["auto", "hold", "off"] = Field(
+        "auto", description="JSON answers: hold also mends those that stream as JSON."
+    )
     unknown_keys: UnknownKeys | None = Field(None, description="Undeclared keys. By default the schema decides.")
     unknown_tools: Literal["reprompt", "pass"] = Field("reprompt", description="Calls to tools that were not offered.")
     usage: Literal["single", "summed", "kept"] = Field("single", description="Which attempts the reply's usage counts.")

@@ -195,8 +195,13 @@ class Request(ABC):
         """Reads the whole conversation, anew each time."""
 
     @property
+    def wants_json(self) -> bool:
+        return self.answer_form is not None
+
+    @property
     @abstractmethod
-    def wants_json(self) -> bool: ...
+    def answer_form(self) -> OfferedTool | None:
+        """None unless the request asks for JSON, and its own response will carry that."""
 
     def require_enforceable(self) -> None:  # noqa: B027
         """Raises ProxyError for a feature under which calls would get past the check."""

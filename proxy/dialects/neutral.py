@@ -34,6 +34,8 @@ class Turn:
     """False if upstream gave no reason at all, so that the reply may have been broken off."""
     ran_hosted_tool: bool = False
     """The provider ran a tool itself, which meets a forced `tool_choice` with no call for the app."""
+    is_paused: bool = False
+    """The provider will go on with it in the next request."""
     refusal: str = ""
     """The model's words of refusal, where the API keeps them apart from its text."""
     has_other_content: bool = False

@@ -31,6 +31,8 @@ class OfferedTool:
     namespace: str = ""
     grammar: Grammar | None = None
     """Only a custom tool has one."""
+    is_answer: bool = False
+    """No tool, but the form of the answer that the request asks for."""
 
 
 class OfferedTools:

@@ -1,12 +1,13 @@
-"""Says how much of a streamed turn's text may go to the client. What might be a call waits."""
+"""Says how much of a streamed turn's text may go to the client. A possible call, or an answer to mend, waits."""
 
 import io
 from collections.abc import Callable
 
 from proxy.repair.findings import MAX_ARGUMENT_BYTES
 from proxy.repair.leaks.scanner import Scanner
+from proxy.repair.openings import OpeningGate
 
-NewScanner = Callable[[], Scanner] | None
+NewScanner = Callable[[], Scanner | OpeningGate] | None
 
 # The limit is on a call's arguments, and a call that is written as text has its markup around them.
 _MAX_HELD_CALL = MAX_ARGUMENT_BYTES + 64 * 1024

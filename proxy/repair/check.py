@@ -64,6 +64,21 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
     return verdict
 
 
+def check_value(text: str, value: Any, syntax: list[str], spec: ToolSpec) -> Verdict:
+    """As `check`, for an answer that has been read and is no object."""
+    contract = compiled(spec)
+    findings: Findings = [Repair(name, "syntax") for name in syntax]
+    value = Walk(contract).value(value, contract.root, (), findings)
+    if isinstance(value, dict) and not faults_in(findings):
+        verdict = check(dump(value), spec)
+        verdict.repairs[:0] = repairs_in(findings)
+        return verdict
+    verdict = _verdict(text, [*findings, *_violations(value, contract)], contract)
+    if verdict.repairs and not verdict.faults:
+        verdict.arguments = dump(value)
+    return verdict
+
+
 def check_all(jobs: list[tuple[str, ToolSpec, frozenset[str]]]) -> list[Verdict]:
     return [check(*job) for job in jobs]
 

@@ -44,6 +44,9 @@ class Feedback:
             parts.append(self.say("changes-template").replace("{errors}", self._list(questions)))
         return "\n".join(parts)
 
+    def on_answer(self, faults: list[Fault]) -> str:
+        return (self.template or self.say("answer-template")).replace("{errors}", self._list(faults))
+
     def push(self, tool: str, advice: Advice) -> str:
         closing = self.rejection(advice.faults) if self.template else self.say("keep-the-intent")
         return f"{self.form('push', tool, advice)}\n{closing}"

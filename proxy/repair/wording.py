@@ -12,6 +12,13 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "此调用无效，未被执行：\n{errors}\n目前没有执行任何调用。不要改变用户的意图，只修正参数。"
         "如果缺少某个值，请先在请求中查找；找不到再询问用户，不要编造。",
     ),
+    "answer-template": (
+        "Your answer can't be used, because it is invalid:\n{errors}\n"
+        "Send the whole answer again, as one JSON value and nothing else. "
+        "Do not change the user's intent; fix only these faults, and invent nothing.",
+        "你的回答无效，无法使用：\n{errors}\n请重新发送完整的回答，只包含一个 JSON 值，不要附带其他内容。"
+        "不要改变用户的意图，只修正这些错误，不要编造。",
+    ),
     "again": (
         "That was wrong before, too. The call to {detail} needs these arguments; fill in the open ones:",
         "之前也是同样的错误。对 {detail} 的调用需要以下参数，请填写尚缺的部分：",
@@ -108,6 +115,8 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "此请求每次只允许一个调用；请只发送应最先执行的那个",
     ),
     "unconfirmed": ("the call was written in the text, beside other words", "调用写在正文中，且伴有其他文字"),
+    "no-answer": ("it holds no JSON value", "其中没有 JSON 值"),
+    "several-answers": ("it holds more than one JSON value", "其中有不止一个 JSON 值"),
     "stray": ("is not a declared field", "不是已声明的字段"),
     "earlier": ("was wrong in an earlier call; keep it right", "在之前的调用中有误；请保持正确"),
     "stalled": ("the reply stopped with no call", "回复在没有调用的情况下结束"),

@@ -115,11 +115,11 @@ class Gateway:
 
     async def _ask(self, exchange: Exchange, request: Request) -> None:
         app, settings = exchange.app, exchange.settings
-        context = RequestContext(request, request.offers, app.tools, settings) if request.offers else None
+        context = RequestContext.of(request, app.tools, settings)
         trace_id = trace_id_in(exchange.client.headers)
         origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal, trace_id)
         healer = Healer(self._services.healings, settings, request)
-        if context and context.mode != "off":
+        if context:
             await Driver(exchange, Session(context, origin, self._services.strict_tools, healer)).run()
             return
         began = time.perf_counter()

@@ -59,6 +59,10 @@ class CheckedCall:
         return any(fault.code in ("not-chosen", "no-calls") for fault in self.verdict.faults)
 
     @property
+    def is_answer(self) -> bool:
+        return self.tool is not None and self.tool.is_answer
+
+    @property
     def is_registered(self) -> bool:
         return self.spec is not None and self.spec.tool is not None
 
@@ -125,6 +129,11 @@ class CheckedTurn:
     """A first turn that is empty, or that announces a call and has none."""
     is_ambiguous: bool = False
     """A retry whose calls can't be paired with the earlier ones."""
+
+    @property
+    def answer(self) -> CheckedCall | None:
+        """A turn with an answer has no calls beside it."""
+        return self.calls[0] if self.calls and self.calls[0].is_answer else None
 
 
 class Changed(NamedTuple):

@@ -5,6 +5,7 @@ from proxy.errors import ProxyError
 from proxy.repair.excerpts import excerpt
 from proxy.repair.feedback import describe, path_of
 from proxy.repair.findings import Call
+from proxy.session.answers import final_with_answer
 from proxy.session.batch import calls_of
 from proxy.session.calls import CallHistory, CheckedCall
 from proxy.session.choice import ChoiceState
@@ -21,6 +22,8 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
     """Raises ProxyError where the app gets an error."""
     context, text = choice.context, choice.first.text
     ending = _wanted_ending(choice)
+    if answer := _last_answer(choice, ending):
+        return answer
     if stopped := _stopped_by_upstream(choice, ending):
         return stopped
     if ending == "passthrough" and (going := _to_pass_through(choice)):
@@ -29,7 +32,8 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
         return _as_with_no_proxy(choice)
     if ending == "auto" and (fallback := (yield from _fallback_call(choice))):
         return FinalChoice(text, [Delivered(fallback)], "calls")
-    if ending == "error" or (ending == "auto" and context.forces_a_call):
+    # An app that asked for JSON can make nothing of an apology.
+    if ending == "error" or (ending == "auto" and context.forces_a_call) or context.answer_form:
         raise _invalid_call(choice)
     message = context.settings.exhausted_message or context.feedback.say("exhausted")
     return FinalChoice(text, [], "stop", addition=message)
@@ -38,6 +42,14 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
 def _wanted_ending(choice: ChoiceState) -> OnExhausted:
     wanted = [choice.context.on_exhausted(history.last.spec) for history in choice.rejected]
     return min(wanted, key=_STRICTEST_FIRST.index)
+
+
+def _last_answer(choice: ChoiceState, ending: OnExhausted) -> FinalChoice | None:
+    """As the model gave it, so that the app's own error handling runs as it would with no proxy."""
+    latest = choice.latest
+    if latest.answer is None or (ending == "error" and not latest.hit_limit):
+        return None
+    return final_with_answer(latest.turn.text, choice.first, latest.turn.finish)
 
 
 def _stopped_by_upstream(choice: ChoiceState, ending: OnExhausted) -> FinalChoice | None:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 from proxy.dialects.neutral import Reply, Turn, UpstreamCallError, new_id
+from proxy.dialects.offers import OfferedTool
 from proxy.dialects.usage import output_tokens
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_MANY, Call
 from proxy.repair.leaks.recovery import Standing
 from proxy.session.agent import for_agent
+from proxy.session.answers import check_answer_of, has_gone_out, owes_an_answer
 from proxy.session.call_limit import within_call_limit
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps
@@ -32,6 +34,8 @@ class ReplyChecker:
     def _check_turn(self, turn: Turn) -> Steps[CheckedTurn]:
         context = self.context
         leak = None if turn.calls else (yield from leak_in_turn(turn, context))
+        if context.answer_form and not (leak or self.reply.call_error) and owes_an_answer(turn, context):
+            return (yield from self._check_answer(turn, context.answer_form))
         checked = yield from self._check_calls(leak.calls if leak else turn.calls)
         if not checked and self.is_retry:
             return CheckedTurn(turn, turn.text or turn.refusal, [])
@@ -46,6 +50,11 @@ class ReplyChecker:
         if context.is_for_agent:
             return replace(found, calls=for_agent(found.calls, context))
         return found
+
+    def _check_answer(self, turn: Turn, form: OfferedTool) -> Steps[CheckedTurn]:
+        # Nothing of a retry has gone to the client, however it streamed.
+        is_held = self.is_retry or not has_gone_out(turn)
+        return check_answer_of(turn, form, self.context, hit_limit=self._is_at_limit(turn), is_held=is_held)
 
     def _check_calls(self, calls: list[Call]) -> Steps[list[CheckedCall]]:
         calls, error = yield from self._with_refused_calls(calls)

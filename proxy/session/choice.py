@@ -7,6 +7,7 @@ from typing import Any
 from proxy.dialects.base import Request
 from proxy.dialects.neutral import FinalChoice, Turn
 from proxy.repair.findings import Fault, Outcome
+from proxy.session.answers import final_with_answer
 from proxy.session.batch import calls_of, ready_to_go
 from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
@@ -67,7 +68,14 @@ class ChoiceState:
     @property
     def may_ask_again(self) -> bool:
         turn = self.latest.turn
+        if self.latest.answer and self.latest.hit_limit:
+            return False
         return turn.repeatable and turn.finish != "filtered" and not self.was_cut_twice
+
+    @property
+    def has_fallback(self) -> bool:
+        """Whether the app can be given what it would have got with no proxy, if a further request fails."""
+        return self.words is not None or self.latest.answer is not None
 
     def next_request(self) -> Steps[Request]:
         rejected = self.rejected
@@ -207,6 +215,9 @@ class ChoiceState:
         for history in self.histories:
             history.outcome = history.outcome_if_delivered if history in going else "withdrawn"
         finish = self.latest.turn.finish
+        if answer := next((history.last for history in going if history.last.is_answer), None):
+            self.final = final_with_answer(answer.verdict.arguments, self.first, finish)
+            return
         if going and finish == "stop":
             finish = "calls"
         self.final = FinalChoice(self.first.text, calls_of(going), finish)

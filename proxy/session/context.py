@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Self
 
 from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import NewScanner, Request
@@ -12,10 +13,13 @@ from proxy.repair.feedback import Feedback
 from proxy.repair.history import History
 from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import qualified
+from proxy.repair.openings import OpeningGate, always, if_object, unless_plain_json
 from tool_registry.apps import Registration
 from tool_registry.tool import Mode, OnExhausted
 
 _STRICTEST_FIRST: tuple[Mode, ...] = ("enforce", "shadow", "off")
+# For a request that only asks for JSON. A call in its reply is none of our business.
+_NO_TOOLS = OfferedTools([], open_ended=True)
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,18 @@ class RequestContext:
     registered: Mapping[str, Registration]
     settings: AppSettings
 
+    @classmethod
+    def of(cls, request: Request, registered: Mapping[str, Registration], settings: AppSettings) -> Self | None:
+        """None if the reply will have nothing to check."""
+        context = cls(request, request.offers or _NO_TOOLS, registered, settings)
+        return context if (context.offers_tools or context.answer_form) and context.mode != "off" else None
+
     @property
     def mode(self) -> Mode:
-        """The strictest mode among the app's and those of the offered tools."""
+        """The strictest mode among the app's and those of the offered tools and the answer."""
         if self.settings.mode == "enforce" or not self.registered:
             return self.settings.mode
-        modes = [self.settings.mode, *map(self.mode_of, self.offered.by_name.values())]
+        modes = [self.settings.mode, *map(self.mode_of, [*self.offered.by_name.values(), self.answer_form])]
         return min(modes, key=_STRICTEST_FIRST.index)
 
     @property
@@ -55,17 +65,40 @@ class RequestContext:
 
     @property
     def recovers_leaks(self) -> bool:
-        return self.settings.recover_calls != "off" and self.request.tool_choice != "none"
+        return self.offers_tools and self.settings.recover_calls != "off" and self.request.tool_choice != "none"
 
     @property
     def recovers_bare_calls(self) -> bool:
         return self.settings.recover_calls in ("all", "eager") and not self.request.wants_json
 
     @property
+    def offers_tools(self) -> bool:
+        return self.offered is not _NO_TOOLS
+
+    @cached_property
+    def answer_form(self) -> OfferedTool | None:
+        """None if there is no answer to check."""
+        form = None if self.settings.structured_output == "off" else self.request.answer_form
+        return None if form is None or self.mode_of(form) == "off" else form
+
+    @cached_property
+    def forced_tool(self) -> OfferedTool | None:
+        """The one tool that the reply must call, if a text may be taken for its arguments."""
+        if not self.forces_a_call or self.settings.recover_calls not in ("all", "eager"):
+            return None
+        permitted = [tool for tool in self.offered.by_name.values() if self.request.permits(tool)]
+        return permitted[0] if len(permitted) == 1 and permitted[0].schema is not None else None
+
+    @property
     def new_scanner(self) -> NewScanner:
+        if self.answer_form and self.mode_of(self.answer_form) == "enforce":
+            return partial(OpeningGate, always if self.settings.structured_output == "hold" else unless_plain_json)
         if not self.recovers_leaks:
             return None
-        return lambda: Scanner(self.offered.names, bare=self.recovers_bare_calls)
+        scanner = partial(Scanner, self.offered.names, bare=self.recovers_bare_calls)
+        if self.forced_tool:
+            return lambda: OpeningGate(if_object, scanner())
+        return scanner
 
     @property
     def feedback(self) -> Feedback:

@@ -84,7 +84,8 @@ def _objection(change: Change, history: CallHistory, item: CheckedCall) -> Fault
     now = None if change.now is UNDEFINED else shown(change.now)
     if item.policy.holds_critical(change.path):
         code = "must-stay" if was else "must-stay-out"
-    elif history.was_told(change):
+    # An answer runs nothing, and a model rewords it each time that it writes it.
+    elif history.was_told(change) or item.is_answer:
         return None
     elif was and now:
         code = "changed"

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from proxy.dialects.neutral import Turn, new_id
-from proxy.repair.findings import Fault
+from proxy.dialects.offers import OfferedTool
+from proxy.repair.answers import arguments_in
+from proxy.repair.findings import Call, Fault
 from proxy.repair.leaks.recovery import Leak, Standing, call_ending, recover
+from proxy.repair.openings import if_object, unless_plain_json
 from proxy.session.calls import CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
@@ -16,14 +19,39 @@ UNCONFIRMED = Fault("leaked", "unconfirmed")
 
 def leak_in_turn(turn: Turn, context: RequestContext) -> Steps[Leak | None]:
     if turn.text.strip():
-        if not turn.may_leak:
-            return None
-        return (yield from find_leak(turn.text, context, bare=context.recovers_bare_calls))
+        return (yield from _leak_in_text(turn, context)) if turn.may_leak else None
     # A model that does not close its reasoning leaves the call inside it.
     if turn.finish != "stop" or not (reasoning := turn.reasoning):
         return None
     leak = yield from _find(call_ending, reasoning, context)
     return replace(leak, text=turn.text) if leak else None
+
+
+def _leak_in_text(turn: Turn, context: RequestContext) -> Steps[Leak | None]:
+    leak = None
+    # Markup inside a JSON answer is a value of it.
+    if not context.answer_form or unless_plain_json(turn.text):
+        leak = yield from find_leak(turn.text, context, bare=context.recovers_bare_calls)
+    if leak is None and context.forced_tool:
+        return (yield from _bare_arguments(turn.text, context.forced_tool, context))
+    return leak
+
+
+def _bare_arguments(text: str, tool: OfferedTool, context: RequestContext) -> Steps[Leak | None]:
+    """Where only one tool may be called, a model may leave its name out."""
+    # A stream has held the text only if it opened as an object.
+    if context.request.get("stream") and not if_object(text):
+        return None
+    spec = context.spec_of(tool)
+    try:
+        arguments = yield from within_budget(len(text) + len(spec.schema), arguments_in, text, spec)
+    except OverBudget:
+        return None
+    if arguments is None:
+        return None
+    return Leak(
+        [Call(tool.name, arguments, new_id(), tool.namespace, leaked=True)], "", Standing.ALONE, has_markup=False
+    )
 
 
 def find_leak(text: str, context: RequestContext, *, bare: bool) -> Steps[Leak | None]:

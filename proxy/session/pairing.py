@@ -84,6 +84,8 @@ class _Pairing:
 
     def _may_replace(self, item: CheckedCall, rejected: CheckedCall) -> bool:
         """Whether a call to another tool corrects the rejected one. Held calls go out on that, so it takes evidence."""
+        if item.is_answer:
+            return rejected.stands_for_reply
         if not self._holds_calls:
             return True
         if rejected.is_ruled_out or not rejected.name:

@@ -39,9 +39,14 @@ class Reprompter:
             self._request = self._with_note(latest, feedback.say("stalled-reply", listed(self._context.offered.names)))
         elif latest.is_doubted:
             self._request = self._with_note(latest, feedback.say("unconfirmed-question"))
+        elif latest.answer:
+            advice = yield from _advice_on([history for history in rejected if history.last is latest.answer])
+            note = feedback.on_answer([fault for found in advice.values() for fault in found.faults])
+            self._request = self._with_note(latest, note)
         else:
-            advice = yield from _advice_on(rejected)
-            told = {history.last: _rejection(history, advice[history], feedback) for history in rejected}
+            calls = [history for history in rejected if not history.last.is_answer]
+            advice = yield from _advice_on(calls)
+            told = {history.last: _rejection(history, advice[history], feedback) for history in calls}
             self._request = self._with_results(latest, told)
         return self._request
 

@@ -97,7 +97,8 @@ class Session:
     def _ask_first(self) -> Steps[Reply]:
         if not self._enforces:
             return (yield from self._ask(self._context.request))
-        self._context.request.require_enforceable()
+        if self._context.offers_tools:
+            self._context.request.require_enforceable()
         try:
             return (yield from self._ask_with_prevention())
         except NoReply as refusal:
@@ -105,7 +106,7 @@ class Session:
 
     def _ask_with_prevention(self) -> Steps[Reply]:
         request, settings = self._context.request, self._context.settings
-        plain = with_rules(request, settings)
+        plain = with_rules(request, settings) if self._context.offers_tools else request
         # The strict form's nulls come out again only of calls that may be changed.
         wants_strict = settings.strict and self._context.enforces_all
         strict = self._strict_tools.applied(plain, settings) if wants_strict else plain
@@ -150,8 +151,7 @@ class Session:
         try:
             reply = yield from self._ask(self._healer.later(request), is_retry=True)
         except (NoReply, StreamFailed, ProxyError) as failure:
-            # Words that the app can have are still good, whatever became of our further question.
-            if not _refuses_the_request(failure) and choice.words is None:
+            if not _refuses_the_request(failure) and not choice.has_fallback:
                 raise
             yield from self._give_up(choice)
             return

@@ -104,9 +104,7 @@ class Playbook:
             name: _registration(json.dumps(by_name[name] | {"policy": policy}))
             for name, policy in (policies or {}).items()
         }
-        context = RequestContext(
-            asked, asked.offers, registered, with_profile(AppSettings(**settings), from_known_agent=False)
-        )
+        context = RequestContext.of(asked, registered, with_profile(AppSettings(**settings), from_known_agent=False))
         healer = Healer(self.healings, context.settings, asked)
         session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools(), healer)
         played = Played()

@@ -22,3 +22,16 @@ OSLO = ("get_weather", {"city": "Oslo", "days": 3})
 def chat_request(*tools, **fields):
     offers = [{"type": "function", "function": offered} for offered in tools or [WEATHER]]
     return {"model": "m", "messages": [{"role": "user", "content": "Please help."}], "tools": offers} | fields
+
+
+TICKET = tool("Ticket", ["title", "priority"], title="string", priority={"enum": ["low", "high"]})
+
+
+def asking_for(api, schema):
+    """The fields with which a request asks for an answer called Ticket. With no schema, for any JSON."""
+    if api == "messages":
+        return {"output_config": {"format": {"type": "json_schema", "schema": (schema or {}) | {"title": "Ticket"}}}}
+    named = {"name": "Ticket", "schema": schema}
+    if api == "responses":
+        return {"text": {"format": {"type": "json_schema", **named} if schema else {"type": "json_object"}}}
+    return {"response_format": {"type": "json_schema", "json_schema": named} if schema else {"type": "json_object"}}

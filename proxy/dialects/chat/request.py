@@ -6,6 +6,7 @@ from typing import Any, Self
 from msgspec import Raw
 
 from proxy.dialects import envelope
+from proxy.dialects.answer_forms import answer_form, member
 from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.chat import history, signatures, wire
 from proxy.dialects.chat.content import with_text
@@ -97,10 +98,13 @@ class ChatRequest(Request):
         return history.read_history(self._get_if_readable("messages"))
 
     @property
+    def answer_form(self) -> OfferedTool | None:
+        asked = member(self.fields, "response_format")
+        return answer_form(name_in(asked, "type"), member(asked, "json_schema"))
+
+    @property
     def wants_json(self) -> bool:
-        asked = self.get("response_format")
-        guided = "guided_json" in self.fields or "structured_outputs" in self.fields
-        return guided or (isinstance(asked, dict) and asked.get("type") in ("json_object", "json_schema"))
+        return super().wants_json or "guided_json" in self.fields or "structured_outputs" in self.fields
 
     def with_rules(self, rules: str) -> Self:
         messages = envelope.items(self.fields["messages"])

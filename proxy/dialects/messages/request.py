@@ -7,6 +7,7 @@ from typing import Any, Self
 from msgspec import Raw
 
 from proxy.dialects import envelope, strict
+from proxy.dialects.answer_forms import answer_form, member
 from proxy.dialects.base import NewScanner, Request, Stream
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.messages import history, wire
@@ -87,8 +88,9 @@ class MessagesRequest(Request):
         return history.read_history(self._get_if_readable("system"), self._get_if_readable("messages"))
 
     @property
-    def wants_json(self) -> bool:
-        return bool(self.get("output_format") or object_at(self.get("output_config"), "format"))
+    def answer_form(self) -> OfferedTool | None:
+        asked = member(self.fields, "output_format") or member(self.fields, "output_config", "format")
+        return answer_form(name_in(asked, "type"), asked)
 
     def require_enforceable(self) -> None:
         # A thread's later requests carry no tools. On this code the SDK's tool runner sends whole histories instead.

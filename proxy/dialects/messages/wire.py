@@ -70,9 +70,9 @@ def _read_call(part: Part, may_be_broken_off: bool) -> Call:
 
 
 def _note_hosted_tools(turn: Turn, hosted: list[Json]) -> None:
-    is_paused = turn.reason == "pause_turn"
-    turn.ran_hosted_tool = is_paused or bool(hosted)
-    turn.repeatable = not is_paused and all(map(_is_tool_search, hosted))
+    turn.is_paused = turn.reason == "pause_turn"
+    turn.ran_hosted_tool = turn.is_paused or bool(hosted)
+    turn.repeatable = not turn.is_paused and all(map(_is_tool_search, hosted))
 
 
 def _is_tool_search(block: Json) -> bool:

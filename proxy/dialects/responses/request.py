@@ -7,10 +7,11 @@ from typing import Any, Self
 from msgspec import Raw
 
 from proxy.dialects import envelope
+from proxy.dialects.answer_forms import answer_form, member
 from proxy.dialects.base import Continuations, NewScanner, Request, Stream
-from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, new_id
-from proxy.dialects.offers import OfferedTools
+from proxy.dialects.offers import OfferedTool, OfferedTools, name_in
 from proxy.dialects.parts import Part, place_in_history
 from proxy.dialects.responses import continuity, history, wire
 from proxy.dialects.responses import tools as offered
@@ -79,8 +80,11 @@ class ResponsesRequest(Request):
         return history.read_history(self._get_if_readable("instructions"), items, is_partial=is_partial)
 
     @property
-    def wants_json(self) -> bool:
-        return object_at(self.get("text"), "format").get("type") in ("json_object", "json_schema")
+    def answer_form(self) -> OfferedTool | None:
+        asked = member(self.fields, "text", "format")
+        if not asked or (self.get("background") and not self.get("stream")):
+            return None
+        return answer_form(name_in(asked, "type"), asked)
 
     @property
     def _conversation(self) -> str:

@@ -1,0 +1,182 @@
+"""An answer that was asked for as JSON gets the same care as a call."""
+
+import json
+from functools import partial
+
+import pytest
+
+from tests.support.chat_provider import completion
+from tests.support.playbook import Playbook
+from tests.support.script import Says, Sends, fails
+from tests.support.tools import BAD, CLOCK, GOOD, OSLO, TICKET, WEATHER, asking_for
+
+RIGHT = {"title": "Leak", "priority": "low"}
+PLAIN = json.dumps(RIGHT)
+LACKING = '{"title": "Leak"}'
+
+
+def fenced(text):
+    return f"```json\n{text}\n```"
+
+
+@pytest.fixture
+def ask(play):
+    def ask(*replies, schema=TICKET["parameters"], **options):
+        options = {"tools": (), "structured_output": "hold", "request": asking_for(play.api, schema)} | options
+        return play(*(Says(reply) if isinstance(reply, str) else reply for reply in replies), **options)
+
+    return ask
+
+
+def test_a_valid_answer_keeps_its_bytes(ask):
+    text = ' {"priority":"low",\n "title": "```<tool_call>"}\n'
+    played = ask(text, tools=[WEATHER])
+    assert (played.text, played.report, played.finish) == (text, None, "stop")
+
+
+@pytest.mark.parametrize(
+    ("text", "repairs"),
+    [
+        (fenced(PLAIN), ["code-fence"]),
+        (f"```json {PLAIN}```", ["code-fence"]),
+        (f"Here it is:\n\n{fenced(PLAIN)}\nAnything else?", ["lead-in", "code-fence"]),
+        (f"Sure, here you go: {PLAIN}", ["lead-in"]),
+        (f'<think>Maybe {{"title": "x"}}.</think>\n{PLAIN}', ["think-block"]),
+        (f"The template opened this.</think>\n{PLAIN}", ["lead-in"]),
+        ('{"title": "Leak", "priority": "Low",}', ["trailing-comma", "enum-case"]),
+        (json.dumps(PLAIN), ["stringified-object"]),
+        (json.dumps({"Ticket": RIGHT}), ["wrapper"]),
+        (Says(thinking=f"It is minor.\n{PLAIN}"), ["answer-in-reasoning", "lead-in"]),
+    ],
+    ids=range(10),
+)
+def test_the_one_value_is_taken_out_and_repaired(ask, text, repairs):
+    played = ask(text)
+    assert (json.loads(played.text), played.attempts, played.repairs) == (RIGHT, 1, repairs)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LACKING,
+        "I can't tell.",
+        "",
+        f"{fenced(PLAIN)}\nor\n{fenced(PLAIN.replace('low', 'high'))}",
+        f"Not {LACKING}, but:\n{fenced(PLAIN)}",
+        f"Either {PLAIN} or {LACKING}",
+        f"Draft: {LACKING}</think>{PLAIN}",
+        f"<think>Perhaps {PLAIN}",
+        f'Here: {{"ticket": {PLAIN}, oops}}',
+        f"{PLAIN} is what I would say if it were minor.",
+        PLAIN[:-1],
+    ],
+    ids=range(11),
+)
+def test_two_candidates_or_none_or_a_fault_are_reprompted(ask, text):
+    played = ask(text, '{"title": "Leak", "priority": "high"}')
+    assert (json.loads(played.text)["priority"], played.outcome, played.attempts) == ("high", "reprompted", 2)
+    assert "one JSON value" in played.told(1)
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "meant"),
+    [
+        ({"type": "array", "items": {"type": "integer"}}, 'The ids:\n[1, "2",]', [1, 2]),
+        ({"type": "integer"}, fenced('"3"'), 3),
+        ({"enum": ["yes", "no"]}, '"Yes"', "yes"),
+        ({"type": "string"}, json.dumps(PLAIN), PLAIN),
+        ({"type": ["null", "object"]}, "null", None),
+        (None, fenced("{a: 1}"), {"a": 1}),
+    ],
+    ids=range(6),
+)
+def test_the_root_may_be_any_type(ask, schema, text, meant):
+    played = ask(text, schema=schema)
+    assert (json.loads(played.text), played.attempts) == (meant, 1)
+
+
+def test_a_footnote_is_no_list(ask):
+    assert ask("None that I know of, see [1]", "[]", schema={"type": "array"}).text == "[]"
+
+
+def test_a_cut_answer_is_never_closed(ask):
+    played = ask(Says(fenced(PLAIN)[:25], cut=True), PLAIN, on_exhausted="error")
+    assert (played.text, played.finish, played.attempts) == (fenced(PLAIN)[:25], "limit", 1)
+
+
+def test_a_refusal_passes():
+    refusal = Sends(completion({"refusal": "I can't."}, finish="stop"))
+    played = Playbook()(refusal, tools=(), request=asking_for("chat", TICKET["parameters"]))
+    assert (json.loads(played.body), played.attempts) == (refusal.body, 1)
+
+
+@pytest.mark.parametrize("on_exhausted", ["auto", "message", "passthrough"])
+def test_at_the_cap_the_app_gets_the_last_answer_as_it_was(ask, on_exhausted):
+    played = ask("Hm.", fenced(LACKING), on_exhausted=on_exhausted)
+    assert (played.text, played.outcome, played.attempts) == (fenced(LACKING), "exhausted", 3)
+
+
+def test_at_the_cap_an_error_can_be_asked_for(ask):
+    assert ask(LACKING, on_exhausted="error").error.status == 422
+
+
+def test_a_failed_retry_leaves_the_first_answer(ask):
+    assert ask(LACKING, fails(503)).text == LACKING
+
+
+def test_a_retry_keeps_what_it_leaves_out_and_may_reword_what_is_not_critical(ask):
+    assert json.loads(ask(LACKING, '{"priority": "low"}').text) == RIGHT
+    reworded = '{"title": "A leak", "priority": "low"}'
+    assert (ask(LACKING, reworded).text, ask(LACKING, reworded).attempts) == (reworded, 2)
+    critical = {"Ticket": {"fields": {"title": {"critical": True}}}}
+    assert ask(LACKING, reworded, PLAIN, tools=[TICKET], policies=critical).text == PLAIN
+
+
+def test_a_registration_of_the_schemas_name_applies(ask):
+    policies = {"Ticket": {"fields": {"priority": {"value_aliases": {"minor": "low"}}}}}
+    assert json.loads(ask(PLAIN.replace("low", "minor"), tools=[TICKET], policies=policies).text) == RIGHT
+
+
+def test_calls_beside_an_answer_format_are_judged_as_calls(ask):
+    with_tools = partial(ask, tools=[WEATHER])
+    assert with_tools(Says(BAD), Says(GOOD)).calls == [OSLO]
+    changed_course = with_tools(LACKING, Says(GOOD))
+    assert (changed_course.calls, changed_course.text) == ([OSLO], "")
+    assert json.loads(with_tools(Says(BAD), fenced(PLAIN)).text) == RIGHT
+    assert with_tools(Says(BAD)).error.status == 422
+
+
+def test_an_answer_that_opens_as_json_streams_live_and_is_still_checked(api):
+    request = asking_for(api.api, TICKET["parameters"])
+    play = partial(Playbook(api.api, stream=True), tools=(), request=request)
+    live = play(Says(LACKING), Says(PLAIN))
+    assert (live.text, live.attempts, live.report) == (LACKING, 1, None)
+    assert [(event.outcome, event.tries[0].mode) for event in live.ended.calls] == [("invalid", "shadow")]
+    assert play(Says(fenced(LACKING)), Says(PLAIN)).text == PLAIN
+    assert play(Says("{'title': 'Leak', 'priority': 'low'}")).text == PLAIN
+
+
+def test_in_shadow_mode_the_answer_is_only_recorded(ask):
+    played = ask(fenced(PLAIN), mode="shadow")
+    assert (played.text, [event.outcome for event in played.ended.calls]) == (fenced(PLAIN), ["repaired"])
+
+
+def forcing(api, name):
+    choice = {"chat": {"type": "function", "function": {"name": name}}, "responses": {"type": "function", "name": name}}
+    return {"tool_choice": choice.get(api, {"type": "tool", "name": name})}
+
+
+@pytest.mark.parametrize("text", [GOOD.arguments, fenced('{"City": "Oslo", "days": "3"}')])
+def test_under_a_forced_tool_its_bare_arguments_are_that_call(play, text):
+    played = play(Says(text), tools=[WEATHER, CLOCK], request=forcing(play.api, "get_weather"))
+    assert (played.calls, played.text, played.finish, played.attempts) == ([OSLO], "", "calls", 1)
+
+
+@pytest.mark.parametrize("text", ['{"error": "I cannot"}', f"I would send {GOOD.arguments}", "[1]"])
+def test_other_text_under_a_forced_tool_is_no_call(play, text):
+    optional = WEATHER | {"parameters": WEATHER["parameters"] | {"required": []}}
+    assert play(Says(text), tools=[optional], request=forcing(play.api, "get_weather")).calls == []
+
+
+def test_arguments_are_no_call_where_the_model_had_a_choice(play):
+    assert play(Says(GOOD.arguments)).calls == []
