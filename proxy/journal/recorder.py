@@ -24,8 +24,8 @@ class JournalRecorder(Listener):
         if event.origin.journal == "off":
             return
         entry, first = self._entry(event), event.tries[0]
-        details = {"changed": list(map(printable, event.changed)), "healed": event.healed}
-        if event.changed or event.healed:
+        details = {"changed": list(map(printable, event.changed)), "healed": event.healed, "answer": first.is_answer}
+        if any(details.values()):
             entry.details = json.dumps({key: names for key, names in details.items() if names})
         if event.origin.journal == "values":
             entry.arguments = json.dumps(list(map(_with_values, event.tries)))

@@ -19,7 +19,7 @@ class CallLog(Listener):
 
     def call_ended(self, event: CallEnded) -> None:
         self._warn_of_schema(event.tries[-1])
-        log.info("tool_call", extra={"fields": _fields(event)})
+        log.info("answer" if event.tries[0].is_answer else "tool_call", extra={"fields": _fields(event)})
 
     def healing_ended(self, event: HealingEnded) -> None:
         origin = event.origin

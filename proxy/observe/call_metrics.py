@@ -9,6 +9,8 @@ class CallMetrics(Listener):
     def __init__(self, metrics: Metrics, labels: Labels) -> None:
         self._metrics = metrics
         self._labels = labels
+        self._of_calls = metrics.tool_calls, metrics.violations, metrics.repairs
+        self._of_answers = metrics.answers, metrics.answer_violations, metrics.answer_repairs
 
     def attempt_ended(self, event: AttemptEnded) -> None:
         origin = event.origin
@@ -31,8 +33,9 @@ class CallMetrics(Listener):
     def call_ended(self, event: CallEnded) -> None:
         app, first = event.origin.app, event.tries[0]
         tool, model = self._labels.tool(first), self._labels.model(event.origin.model)
-        self._metrics.tool_calls(app, model, tool, event.outcome, first.mode).inc()
+        outcomes, violations, repairs = self._of_answers if first.is_answer else self._of_calls
+        outcomes(app, model, tool, event.outcome, first.mode).inc()
         for finding in event.findings:
-            self._metrics.violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
+            violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
         for finding in event.applied_repairs:
-            self._metrics.repairs(app, tool, finding.name).inc()
+            repairs(app, tool, finding.name).inc()

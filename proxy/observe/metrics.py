@@ -11,7 +11,7 @@ from proxy.observe.labels import OTHER
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _MAX_SERIES = 5000
-_FROM_OUTSIDE = ("model", "tool", "field")
+_FROM_OUTSIDE = ("model", "tool", "schema", "field")
 _CHECK_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10)
 _UPSTREAM_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640)
 
@@ -44,6 +44,13 @@ class Metrics:
         )
         self.violations = self._add(Counter, "violations", "Faults, repaired or not.", "application tool field kind")
         self.repairs = self._add(Counter, "repairs", "Repairs, by name.", "application tool repair")
+        self.answers = self._add(
+            Counter, "answers", "JSON answers, by how they ended.", "application model schema outcome mode"
+        )
+        self.answer_violations = self._add(
+            Counter, "answer_violations", "Faults of answers, repaired or not.", "application schema field kind"
+        )
+        self.answer_repairs = self._add(Counter, "answer_repairs", "Repairs of answers.", "application schema repair")
         self.reprompts = self._add(Counter, "reprompts", "Extra upstream requests.", "application model")
         self.reprompt_tokens = self._add(Counter, "reprompt_tokens", "Tokens of re-prompts.", "application model")
         self.healed_requests = self._add(

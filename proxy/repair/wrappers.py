@@ -8,17 +8,20 @@ from proxy.repair.findings import Fault, Findings
 from proxy.repair.lenient import Unreadable, read_json
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
+from tool_registry.values import UNDEFINED, identity
 
 _USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
 # Without such a key, `{"not": {"status": "done"}}` would say the opposite.
 _NEGATIONS = frozenset(("not", "nor", "ne", "exclude", "excluding", "except", "without", "unless", "mustnot"))
 _EMPTY: tuple[Any, ...] = ("", {}, None)
+_MAX_ECHOES = 20
 _ALIKE = 0.7
 _COMPARED_LETTERS = 64
 
 
 def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> dict[str, Any] | None:
     """The arguments inside a wrapper. `findings` are those of the call as it stands."""
+    value = _without_echoes(value)
     key = _lone_key(value, contract.spec.name)
     if key is None or _may_be_arguments(value, contract):
         return None
@@ -36,6 +39,19 @@ def _is_wrapper(key: str, inner: dict[str, Any], contract: Contract, findings: F
     if not is_refused:
         return _overrules_validity(inner, contract)
     return has_usual_name or _declared_share(inner, contract) >= 0.5
+
+
+def _without_echoes(value: dict[str, Any]) -> dict[str, Any]:
+    """Keys beside an object that only repeat what it holds say nothing of their own."""
+    if not 1 < len(value) <= _MAX_ECHOES:
+        return value
+    for key, inner in value.items():
+        others = value.keys() - {key}
+        if isinstance(inner, dict) and all(
+            identity(inner.get(name, UNDEFINED)) == identity(value[name]) for name in others
+        ):
+            return {key: inner}
+    return value
 
 
 def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:

@@ -181,8 +181,13 @@ class ChoiceState:
 
     def _take_answer_to_push(self, retry: CheckedTurn) -> Steps[None]:
         pairs = None if retry.is_doubted else (yield from self._pair(retry.calls))
-        if pairs and (yield from self._against_conversation(is_grounded, retry.calls, pairs)):
-            yield from self._take_pairs(retry, pairs)
+        # With no turn of its own before it, a model starts the task anew. Only its corrections were asked for.
+        asked = {item: pair for item, pair in zip(retry.calls, pairs or (), strict=False) if pair.history is not None}
+        calls, pairs = list(asked), list(asked.values())
+        answered = [self.histories[pair.history] for pair in pairs if pair.history is not None]
+        is_complete = all(history in answered for history in self.rejected)
+        if is_complete and (yield from self._against_conversation(is_grounded, calls, pairs)):
+            yield from self._take_pairs(replace(retry, calls=calls), pairs)
         if self.words and self.final is None:
             self.end_in_words(self.words)
 

@@ -63,7 +63,7 @@ def _may_stand(branch: Branch, sources: Sources, depth: int) -> bool:
 
 def _is_grounded(item: CheckedCall, pair: Pair, sources: Sources) -> bool:
     found = pair.difference
-    if pair.history is None or found.changed:
+    if found.changed:
         return False
     new = [change.now for change in found.corrected + found.added if change.now is not UNDEFINED]
     # Without a new value, the model has only dropped the part of the request that it could not put.

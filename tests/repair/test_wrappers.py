@@ -88,3 +88,9 @@ def test_a_json_file_that_the_server_parsed_gets_its_text_back_as_it_was_spelt()
 )
 def test_an_object_that_may_not_be_the_files_text_is_refused(path, content):
     assert verdict_on({"path": path, "content": content}, FILE).faults
+
+
+def test_a_key_beside_the_wrapper_may_repeat_a_field_but_not_contradict_it():
+    schema = {"type": "object", "properties": {"a": {}, "b": {}}, "required": ["a", "b"]}
+    assert verdict_on({"object": {"a": 1, "b": 2}, "b": 2}, schema).arguments == '{"a": 1, "b": 2}'
+    assert verdict_on({"object": {"a": 1, "b": 2}, "b": 3}, schema).outcome == "invalid"

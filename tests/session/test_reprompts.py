@@ -1,5 +1,7 @@
 """What the model is told, and how far a push is trusted."""
 
+from functools import partial
+
 import pytest
 
 from proxy.errors import ProxyError
@@ -61,7 +63,7 @@ def test_a_value_that_stands_in_the_request_is_found_with_a_push(play):
         Says(call("find_clinic", city="Tartu", beds=5, radius=12)),
         Says(call("find_clinic", city="Tartu", beds=12, radius=5, open_now=True)),
         Says(call("find_clinic", city="Tartu", beds=12, radius=5, kind="dental")),
-        Says(FOUND, call("get_time", zone="Tartu")),
+        Says(call("get_time", zone="Tartu")),
         Says(NO_RADIUS),
         Says("I still need the distance."),
         Says(""),
@@ -75,7 +77,7 @@ def test_a_value_that_stands_in_the_request_is_found_with_a_push(play):
         "changed",
         "an added flag",
         "an added option",
-        "one more call",
+        "another tool",
         "still wrong",
         "words again",
         "empty",
@@ -86,6 +88,12 @@ def test_a_value_that_stands_in_the_request_is_found_with_a_push(play):
 def test_a_push_that_cannot_be_checked_leaves_the_models_question(play, answer):
     played = play(Says(NO_RADIUS), QUESTION, answer, tools=[FIND, CLOCK], said=ASKED, max_retries=5)
     assert (played.calls, played.text, played.outcome, played.attempts) == ([], QUESTION.text, "withdrawn", 3)
+
+
+def test_a_push_gives_the_rejected_calls_all_of_them_and_no_others(play):
+    ask = partial(play, tools=[FIND, CLOCK], said=ASKED)
+    assert ask(Says(NO_RADIUS), QUESTION, Says(FOUND, call("get_time", zone="Tartu"))).calls == DELIVERED
+    assert ask(Says(NO_RADIUS, call("get_time")), QUESTION, Says(FOUND)).calls == []
 
 
 def test_the_models_own_earlier_words_ground_nothing(play):
