@@ -86,6 +86,7 @@ call_counts = Table(
         Column(name, BigInteger, nullable=False)
         for name in ("valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid")
     ),
+    Column("denied", BigInteger, nullable=False, server_default="0"),
     Column("retries", BigInteger, nullable=False),
     Column("retry_tokens", BigInteger, nullable=False),
     Column("retry_seconds", Double, nullable=False),
@@ -102,4 +103,13 @@ fault_counts = Table(
     Column("field", Text, primary_key=True),
     Column("kind", Text, primary_key=True),
     *(Column(name, BigInteger, nullable=False) for name in ("repaired", "reprompted", "lost", "invalid")),
+)
+
+# `policy` is the name that the rule is registered under, which may match many a `tool`.
+rule_counts = Table(
+    "rule_counts",
+    metadata,
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    *(Column(name, Text, primary_key=True) for name in ("app", "tool", "model", "policy", "rule")),
+    *(Column(name, BigInteger, nullable=False) for name in ("held", "broken", "broken_in_shadow")),
 )

@@ -13,3 +13,10 @@ def upgrade() -> None:
     op.add_column("calls", sa.Column("trace_id", sa.Text))
     traced = sa.text("trace_id IS NOT NULL")
     op.create_index("ix_calls_trace", "calls", ["trace_id", "id"], sqlite_where=traced, postgresql_where=traced)
+    op.add_column("call_counts", sa.Column("denied", sa.BigInteger, nullable=False, server_default="0"))
+    op.create_table(
+        "rule_counts",
+        sa.Column("hour", sa.Integer, primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("app", "tool", "model", "policy", "rule")),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("held", "broken", "broken_in_shadow")),
+    )
