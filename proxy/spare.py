@@ -115,6 +115,8 @@ def _serve() -> None:
     # Terminals and systemd signal every process of a service, but open requests still need their checks.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     while header := jobs.read(_LENGTH.size):
         (length,) = _LENGTH.unpack(header)
         answers.write(_framed(_answer(jobs.read(length))))

@@ -25,7 +25,7 @@ _IGNORED = (
     | frozenset(
         ("title", "annotations", "outputSchema", "output_schema", "_meta", "icons", "execution", "async", "$schema")
     )
-    | frozenset(("app", "version", "source", "updated_at", "warnings", "write", "deleted"))
+    | frozenset(("app", "version", "source", "updated_at", "warnings", "write", "deleted", "author", "file"))
 )
 _LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations", "data", "result")
 

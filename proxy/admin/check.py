@@ -7,13 +7,13 @@ from typing import Any
 from fastapi import APIRouter, Response
 from msgspec import Raw
 
-from proxy.admin.context import Admin, AppName, Body, Context, JsonResponse, takes_body
+from proxy.admin.context import Admin, Body, Context, JsonResponse, takes_body
+from proxy.admin.guard import AppName
 from proxy.config.documents import read_document
 from proxy.dialects import envelope
 from proxy.repair.contract import ToolSpec
 from proxy.repair.findings import TOO_COSTLY, Verdict
 from proxy.repair.trial import result_of, spec_for_trial, try_call
-from tool_registry.apps import DEFAULT_APP
 from tool_registry.budget import OverBudget
 from tool_registry.errors import InvalidDocument
 from tool_registry.tool import UnknownKeys
@@ -24,7 +24,7 @@ _EXAMPLE = {"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'
 
 
 @router.post("/check", openapi_extra=takes_body(_EXAMPLE, ("json",)))
-async def check_call(admin: Context, body: Body, app: AppName = DEFAULT_APP) -> Response:
+async def check_call(admin: Context, body: Body, app: AppName) -> Response:
     """Checks against `tool` if it is given, or else against the app's registered tools.
 
     `tool` is a tool's document, or its YAML as a string.

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Query, Request, Response
+from fastapi import Depends, Header, Request, Response
 
 from proxy.config.documents import read_document
 from proxy.config.settings import Settings
@@ -73,5 +73,4 @@ async def _document(request: Request) -> Any:
 Context = Annotated[Admin, Depends(_admin)]
 Body = Annotated[bytes, Depends(_body)]
 Document = Annotated[Any, Depends(_document)]
-AppName = Annotated[str, Query(description="The app.")]
 IfMatch = Annotated[str | None, Header(description="Write only if this is still the ETag.")]

@@ -6,7 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 
 from proxy.admin.context import Context, IfMatch, JsonResponse, versioned
+from proxy.admin.guard import AppFilter
 from proxy.admin.tools import written_tool
+from proxy.admin.writes import Editing
 from proxy.errors import ProxyError
 from proxy.journal.calls import CallFilter, page_of_calls
 from proxy.journal.stats import Window, stats
@@ -23,8 +25,8 @@ Name = Annotated[str | None, Query(max_length=256, pattern=r"^[^\x00]*$")]
 
 def _window(
     admin: Context,
+    app: AppFilter,
     days: Annotated[float | None, Query(gt=0, le=36500, description="By default, all that is kept.")] = None,
-    app: Name = None,
     tool: Name = None,
     model: Name = None,
 ) -> Window:
@@ -37,9 +39,9 @@ Period = Annotated[Window, Depends(_window)]
 @router.get("/calls")
 def list_calls(
     admin: Context,
+    app: AppFilter,
     id: Annotated[Name, Query(description="A response's x-toolmend-id.")] = None,
     trace_id: Annotated[Name, Query(description="The 32 hex digits in a request's traceparent.")] = None,
-    app: Name = None,
     tool: Name = None,
     model: Name = None,
     api: Name = None,
@@ -68,13 +70,13 @@ def list_suggestions(admin: Context, window: Period) -> Response:
 
 
 @router.post("/suggestions/{id}/apply")
-def apply_suggestion(admin: Context, id: str, window: Period, if_match: IfMatch = None) -> Response:
+def apply_suggestion(admin: Context, editor: Editing, id: str, window: Period, if_match: IfMatch = None) -> Response:
     """Makes a new version of the tool, which can be rolled back. Send the query that listed the suggestion."""
     for suggestion in suggestions(admin.database, admin.current_registry(), admin.settings, window):
         if suggestion.shown["id"] == id:
             if suggestion.document is None:
                 raise ProxyError(409, "advice_only", "this suggestion is advice: it has no change to apply")
             app, based_on = suggestion.shown["app"], suggestion.shown["tool_version"] or FILE_VERSION
-            written = admin.registry.revise_tool(app, suggestion.document, based_on, if_match)
+            written = editor.revise_tool(app, suggestion.document, based_on, if_match)
             return versioned(written_tool(suggestion.document, written, app), written.version)
     raise NotFound("there is no such suggestion; it may have been applied, or the evidence has changed")

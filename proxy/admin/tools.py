@@ -1,20 +1,24 @@
 """The registry's tools."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
-from proxy.admin.context import AppName, Context, Document, IfMatch, JsonResponse, takes_body, versioned
+from proxy.admin.context import Context, Document, IfMatch, JsonResponse, takes_body, versioned
+from proxy.admin.guard import AppName
+from proxy.admin.writes import Editing
 from proxy.journal.calls import iso
-from tool_registry.apps import DEFAULT_APP, FILE_VERSION, Registration
+from tool_registry.apps import FILE_VERSION, Registration
+from tool_registry.editor import Written
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool, read_tools
 from tool_registry.lint import lint
-from tool_registry.registry import Written
 from tool_registry.tool import Tool
 
 router = APIRouter(prefix="/tools", tags=["tools"])
+
+Prune = Annotated[bool, Query(description="Also delete the app's other stored tools.")]
 
 _EXAMPLE = {
     "name": "get_weather",
@@ -23,50 +27,55 @@ _EXAMPLE = {
 
 
 @router.get("")
-def list_tools(admin: Context, app: AppName = DEFAULT_APP) -> Response:
+def list_tools(admin: Context, app: AppName) -> Response:
     tools = admin.current_registry().app(app).tools
     return JsonResponse({"data": [_shown(tools[name], app) for name in sorted(tools)]})
 
 
 @router.put("", openapi_extra=takes_body([_EXAMPLE]))
-def put_tools(admin: Context, document: Document, app: AppName = DEFAULT_APP, if_match: IfMatch = None) -> Response:
+def put_tools(
+    editor: Editing, document: Document, app: AppName, if_match: IfMatch = None, prune: Prune = False
+) -> Response:
     """Registers several tools: all of them, or none."""
-    tools = read_tools(document)
-    if if_match is not None and len(tools) > 1:
+    tools = [] if prune and document == [] else read_tools(document)
+    if if_match is not None and (prune or len(tools) > 1):
         raise InvalidDocument([("If-Match", "names one version, and so goes with one tool")])
-    written = admin.registry.put_tools(app, tools, if_match)
-    return JsonResponse({"data": [written_tool(*pair, app) for pair in zip(tools, written, strict=True)]})
+    if prune:
+        written, deleted = editor.replace_tools(app, tools)
+    else:
+        written, deleted = editor.put_tools(app, tools, if_match), []
+    shown = [written_tool(*pair, app) for pair in zip(tools, written, strict=True)]
+    return JsonResponse({"data": shown, "deleted": deleted})
 
 
 @router.get("/{name}")
-def get_tool(admin: Context, name: str, app: AppName = DEFAULT_APP) -> Response:
+def get_tool(admin: Context, name: str, app: AppName) -> Response:
     registration = admin.current_registry().tool(app, name)
     return versioned(_shown(registration, app) | _warnings(registration.tool), registration.version)
 
 
 @router.put("/{name}", openapi_extra=takes_body(_EXAMPLE), responses={201: {"description": "The tool is new."}})
-def put_tool(
-    admin: Context, name: str, document: Document, app: AppName = DEFAULT_APP, if_match: IfMatch = None
-) -> Response:
+def put_tool(editor: Editing, name: str, document: Document, app: AppName, if_match: IfMatch = None) -> Response:
     """Takes JSON or YAML, in the OpenAI, Anthropic or MCP form. The same content makes no new version."""
     tool = read_tool(document, name)
-    (written,) = admin.registry.put_tools(app, [tool], if_match)
+    (written,) = editor.put_tools(app, [tool], if_match)
     return versioned(written_tool(tool, written, app), written.version, 201 if written.created else 200)
 
 
 @router.delete("/{name}", status_code=204)
-def delete_tool(admin: Context, name: str, app: AppName = DEFAULT_APP, if_match: IfMatch = None) -> None:
+def delete_tool(editor: Editing, name: str, app: AppName, if_match: IfMatch = None) -> None:
     """The history stays, so a rollback brings the tool back."""
-    admin.registry.delete_tool(app, name, if_match)
+    editor.delete_tool(app, name, if_match)
 
 
 @router.get("/{name}/versions")
-def list_versions(admin: Context, name: str, app: AppName = DEFAULT_APP) -> Response:
+def list_versions(admin: Context, name: str, app: AppName) -> Response:
     """Oldest first."""
     versions = [
         {
             "version": entry.version,
             "updated_at": iso(entry.created_at) if entry.created_at else None,
+            "author": entry.author,
             "deleted": entry.document is None,
             **(entry.document or {"name": name}),
         }
@@ -76,14 +85,12 @@ def list_versions(admin: Context, name: str, app: AppName = DEFAULT_APP) -> Resp
 
 
 @router.post("/{name}/rollback", openapi_extra=takes_body({"version": 1}))
-def roll_back(
-    admin: Context, name: str, document: Document, app: AppName = DEFAULT_APP, if_match: IfMatch = None
-) -> Response:
+def roll_back(editor: Editing, name: str, document: Document, app: AppName, if_match: IfMatch = None) -> Response:
     """Makes a new version with the content of an old one."""
     version = document.get("version") if isinstance(document, dict) else None
     if type(version) is not int:
         raise InvalidDocument([("version", 'expected a whole number, as in {"version": 1}')])
-    tool, written = admin.registry.rollback(app, name, version, if_match)
+    tool, written = editor.rollback(app, name, version, if_match)
     return versioned(written_tool(tool, written, app), written.version)
 
 
@@ -103,6 +110,8 @@ def _shown(registration: Registration, app: str) -> dict[str, Any]:
         "version": registration.version,
         "source": "file" if registration.version == FILE_VERSION else "api",
         "updated_at": registration.updated_at and iso(registration.updated_at),
+        "author": registration.author,
+        "file": registration.file,
     }
 
 

@@ -1,6 +1,7 @@
 """`toolmend serve`, with a flag for each field of `Settings`."""
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -12,13 +13,17 @@ from proxy.config.app_settings import AppSettings
 from proxy.config.settings import Settings
 
 
+def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, [])}
+
+
 def serve(**flags: Any) -> None:
     """Run the proxy. Each flag is also a variable: --max-retries is TOOLMEND_MAX_RETRIES."""
     from proxy.config.loading import load_configuration
     from proxy.server import run
 
     with reporting_errors():
-        configuration = load_configuration({name: value for name, value in flags.items() if value not in (None, [])})
+        configuration = load_configuration(given_flags(flags))
         try:
             run.serve(configuration)
         except (OSError, UnicodeError) as error:
@@ -53,6 +58,13 @@ def _metavar(field: FieldInfo) -> str | None:
     return "N" if field.annotation in (int, float) else None
 
 
-_FLAGS = [_flag(name, field) for name, field in Settings.model_fields.items()]
-serve.__signature__ = inspect.Signature(_FLAGS)  # type: ignore[attr-defined]
-serve.__annotations__ = {flag.name: flag.annotation for flag in _FLAGS}
+def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command a flag for each setting, in place of its `**flags`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    parameters = [*own, *(_flag(name, field) for name, field in Settings.model_fields.items())]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+with_setting_flags(serve)

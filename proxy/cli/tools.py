@@ -106,10 +106,10 @@ def history(
         return
     versions = answer["data"]
     rows = [
-        (v["version"], _moment(v["updated_at"]), _change(before, v))
+        (v["version"], _moment(v["updated_at"]), v.get("author"), _change(before, v))
         for before, v in zip([None, *versions], versions, strict=False)
     ]
-    print_table((">Version", "Written (UTC)", "Change"), rows)
+    print_table((">Version", "Written (UTC)", "Author", "Change"), rows)
 
 
 @app.command()

@@ -55,11 +55,17 @@ class AppSettings(BaseModel):
     @field_validator("upstream")
     @classmethod
     def _http_url(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"[\s#]", url):
+        try:
+            parts = urlsplit(url)
+            is_web_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:  # its message quotes a part of the URL, which may be a secret
+            is_web_address = False
+        if not is_web_address or re.search(r"[\s#]", url):
             raise ValueError("expected a URL such as https://api.openai.com/v1")
         if parts.username or parts.password:
-            raise ValueError("must not hold credentials; each caller's own key goes upstream")
+            raise ValueError(
+                "must not hold credentials; each caller's own key goes upstream, or the app's upstream_key"
+            )
         return url
 
     @field_validator("feedback_template")

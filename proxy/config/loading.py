@@ -1,54 +1,76 @@
 """Combines flags, variables and the config file, in that order of precedence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from proxy.config.app_settings import check_app_name, read_app_settings
+from proxy.config.declarations import Declarations, settings_in
 from proxy.config.documents import read_file
+from proxy.config.expansion import expanded_settings
+from proxy.config.keys import KEY_SETTINGS
 from proxy.config.settings import Settings, variables
-from proxy.config.tool_files import load_tools
-from tool_registry.apps import DEFAULT_APP, App, Registration
+from proxy.config.snapshot import Snapshot
+from tool_registry.apps import App
 from tool_registry.errors import InvalidDocument
-from tool_registry.forms import read_tools, refuse_repeats
-from tool_registry.tool import Tool
+
+_NEED_A_RESTART = ("host", "port", "workers", "database", "drain_seconds", "log_format", "config")
 
 
 @dataclass(frozen=True)
 class Configuration:
-    """`declared` holds the apps and tools that files declare."""
+    """`declared` holds the apps and tools that files declare. With `flags` and `snapshot` they can be read again."""
 
     settings: Settings
     declared: dict[str, App]
+    flags: dict[str, Any] = field(default_factory=dict, repr=False)
+    snapshot: Snapshot = field(default_factory=Snapshot)
+    awaiting_restart: tuple[str, ...] = ()
 
 
 def load_configuration(flags: dict[str, Any]) -> Configuration:
+    return _load(flags, Snapshot(), None)
+
+
+def reload_configuration(running: Configuration, snapshot: Snapshot) -> Configuration:
+    """Settings that need a restart keep their values. `snapshot` learns which files were tried, even if one is bad."""
+    return _load(running.flags, snapshot, running.settings)
+
+
+def _load(flags: dict[str, Any], snapshot: Snapshot, running: Settings | None) -> Configuration:
     environment = variables()
     given = environment | flags
     path = Path(given.get("config") or "")
-    file = _settings(read_file(path), str(path)) if given.get("config") else {}
+    file = _config_file(snapshot.note(path), reloading=running is not None) if given.get("config") else {}
     tools, apps = file.pop("tools", None), file.pop("apps", None)
     try:
-        settings = Settings.model_validate(file | given)
+        wanted = Settings.model_validate(file | given)
     except ValidationError as error:
         problems = InvalidDocument.from_pydantic(error).problems
-        raise InvalidDocument((_source(at, flags, environment, path), why) for at, why in problems) from error
-    return Configuration(settings, _declared(apps, tools, path, settings))
+        raise InvalidDocument((_source(at, flags, environment, path), why) for at, why in problems) from None
+    held_back = _held_back(wanted, running or wanted)
+    settings = wanted.model_copy(update=held_back)
+    declared = Declarations(path, file.get("upstream"), settings, snapshot).read(apps, tools)
+    return Configuration(settings, declared, flags, snapshot, tuple(held_back))
 
 
-def _declared(apps: Any, tools: Any, path: Path, settings: Settings) -> dict[str, App]:
-    """`apps` and `tools` are those sections of the config file at `path`."""
+def _config_file(path: Path, *, reloading: bool) -> dict[str, Any]:
+    document = read_file(path)
     try:
-        declared = {name: _app(name, source, path.parent) for name, source in _mapping(apps, "apps").items()}
-        shared = _tools(tools, path.parent)
+        if document is None and reloading:
+            # That is how it looks while a script writes it, and it would take every app and key away.
+            raise InvalidDocument([("", "is empty; write {} for a file with no settings")])
+        file = settings_in(document)
+        if misplaced := [name for name in KEY_SETTINGS if name in file]:
+            raise InvalidDocument((name, "belongs to an app; plain /v1 is `apps.default`") for name in misplaced)
+        return expanded_settings(file)
     except InvalidDocument as error:
         raise error.inside(str(path)) from error
-    default = declared.get(DEFAULT_APP, App(DEFAULT_APP))
-    shared += [tool for _, tool in load_tools(settings.tools)] + [entry.tool for entry in default.tools.values()]
-    declared[DEFAULT_APP] = App(DEFAULT_APP, default.settings, tools=_registered(shared), in_file=default.in_file)
-    return declared
+
+
+def _held_back(wanted: Settings, running: Settings) -> dict[str, Any]:
+    return {name: getattr(running, name) for name in _NEED_A_RESTART if getattr(wanted, name) != getattr(running, name)}
 
 
 def _source(place: str, flags: dict[str, Any], environment: dict[str, Any], config: Path) -> str:
@@ -56,52 +78,3 @@ def _source(place: str, flags: dict[str, Any], environment: dict[str, Any], conf
     if name in flags:
         return "--" + name.replace("_", "-")
     return f"TOOLMEND_{name.upper()}" if name in environment else f"{config}: {place}"
-
-
-def _mapping(source: Any, place: str) -> dict[str, Any]:
-    if source is None:
-        return {}
-    if not isinstance(source, dict):
-        raise InvalidDocument([(place, "expected a mapping of names to values")])
-    return source
-
-
-def _settings(source: Any, place: str) -> dict[str, Any]:
-    written = _mapping(source, place)
-    # People copy settings from `--help`, hyphens and all.
-    respelt = {key.replace("-", "_"): value for key, value in written.items()}
-    if len(respelt) < len(written):
-        raise InvalidDocument([(place, "a setting appears twice, with hyphens and with underscores")])
-    return respelt
-
-
-def _app(name: str, source: Any, folder: Path) -> App:
-    try:
-        check_app_name(name)
-        own = _settings(source, "")
-        tools = _registered(_tools(own.pop("tools", None), folder))
-        return App(name, read_app_settings(own), tools=tools, in_file=True)
-    except InvalidDocument as error:
-        raise error.inside(f"apps.{name}") from error
-
-
-def _tools(source: Any, folder: Path) -> list[Tool]:
-    """Each entry is a tool, or the path of a file or folder, relative to the config file."""
-    if source is None:
-        return []
-    entries = source if isinstance(source, list) else [source]
-    tools: list[Tool] = []
-    for position, entry in enumerate(entries):
-        try:
-            if isinstance(entry, str):
-                tools += [tool for _, tool in load_tools([folder / entry])]
-            else:
-                tools += read_tools(entry)
-        except InvalidDocument as error:
-            raise error.inside(f"tools.{position}") from error
-    return tools
-
-
-def _registered(tools: list[Tool]) -> dict[str, Registration]:
-    refuse_repeats(tools)
-    return {tool.name: Registration(tool) for tool in tools}

@@ -22,7 +22,7 @@ def load_tools(sources: Iterable[Path], *, models: bool = False) -> list[tuple[s
     found: list[tuple[str, Tool]] = []
     problems: list[tuple[str, str]] = []
     for source in sources:
-        for path in _files(source) if source.is_dir() else [source]:
+        for path in files_in(source) if source.is_dir() else [source]:
             try:
                 found += [(str(path), tool) for tool in _from_source(path, models=models)]
             except InvalidDocument as error:
@@ -48,11 +48,11 @@ def _without_repeats(found: list[tuple[str, Tool]]) -> list[tuple[str, Tool]]:
     return list(first.values())
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path) -> Iterator[Path]:
     # Hidden entries include the `..data` copies in a mounted Kubernetes ConfigMap.
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith(".")):
         if path.is_dir():
-            yield from _files(path)
+            yield from files_in(path)
         elif path.suffix.lower() in _SUFFIXES:
             yield path
 

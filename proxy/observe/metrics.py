@@ -75,6 +75,13 @@ class Metrics:
         self.database_up = Gauge(
             "toolmend_database_up", "1 if the database answers.", registry=self._registry, multiprocess_mode="livemin"
         )
+        self.config_valid = Gauge(
+            "toolmend_config_valid",
+            "0 if the last reload was refused.",
+            registry=self._registry,
+            multiprocess_mode="livemin",
+        )
+        self.config_valid.set(1)
 
     def upstream_took(self, app: str, api: str, seconds: float) -> None:
         self.upstream_seconds(app, api).observe(seconds)

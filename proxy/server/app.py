@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import version
 
 from fastapi import FastAPI, Response
@@ -17,6 +18,7 @@ from starlette.types import Receive, Scope, Send
 from proxy.admin.api import mount_admin
 from proxy.admin.context import Admin
 from proxy.config.loading import Configuration
+from proxy.config.reloading import Reloader
 from proxy.dashboard.pages import mount_dashboard
 from proxy.executor import CheckExecutor
 from proxy.http.paths import PROXIED
@@ -32,6 +34,7 @@ from proxy.server.chores import Chores, forget_dead_workers
 from proxy.server.drain import Drain
 from proxy.server.exchange import Services
 from proxy.server.gateway import Gateway
+from proxy.server.reloads import on_sighup, reload
 from proxy.session.prevention import StrictTools
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
@@ -40,6 +43,7 @@ from tool_registry.storage.database import Database
 from tool_registry.storage.probe import probe_writes
 
 _REFRESH_SECONDS = 0.5
+_RELOAD_SECONDS = 0.5
 _FLUSH_SECONDS = 0.5
 _PROBE_SECONDS = 3
 _PRUNE_SECONDS = 600
@@ -52,6 +56,7 @@ class Worker:
     def __init__(self, configuration: Configuration, clock: Callable[[], float] = time.time) -> None:
         """`clock` dates the journal's entries."""
         self._settings = configuration.settings
+        self._reloader = Reloader(configuration)
         self._database = Database(self._settings.database)
         self._registry = Registry(self._database, configuration.declared)
         self.metrics = Metrics()
@@ -83,6 +88,7 @@ class Worker:
         chores.every(_FLUSH_SECONDS, "writing the journal", lambda: asyncio.to_thread(self._journal.flush))
         chores.every(_PROBE_SECONDS, "probing the database", lambda: asyncio.to_thread(probe_writes, self._database))
         chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
+        self._follow_files(chores)
         # Start-up's objects live for ever, and each full collection would walk them again.
         gc.freeze()
         # A request leaves no cycles behind, so frequent collections would only walk those that are still open.
@@ -98,6 +104,20 @@ class Worker:
         await self._continuations.save_waiting()
         await upstream.close()
         self._database.close()
+
+    def _follow_files(self, chores: Chores) -> None:
+        on_sighup(self._reloader.request)
+        if self._reloader.current.snapshot.stamps:
+            chores.every(
+                _RELOAD_SECONDS, "reloading", lambda: reload(self._reloader, self._configure, self.metrics.config_valid)
+            )
+
+    def _configure(self, configuration: Configuration) -> None:
+        """It never waits, so a request gets all of the old configuration or all of the new."""
+        self._registry.declare(configuration.declared)
+        self._settings = configuration.settings
+        self._gateway.configure(self._settings)
+        self._api.state.admin = replace(self._api.state.admin, settings=self._settings)
 
     async def _refresh(self) -> None:
         try:

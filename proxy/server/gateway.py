@@ -23,6 +23,7 @@ from proxy.http.trace_context import trace_id_in
 from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
+from proxy.server.admission import admit
 from proxy.server.driver import Driver
 from proxy.server.exchange import Exchange, Services
 from proxy.server.forwarding import Forwarding
@@ -45,6 +46,10 @@ class Gateway:
         self._loop = asyncio.get_running_loop()
         self._registry = registry
         self._services = services
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        """For the requests that come from now on."""
         self._settings_of = lru_cache(maxsize=256)(partial(_settings_of, settings))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,10 +78,11 @@ class Gateway:
             visit.api = dialect.api
         app = self._app(route.app)
         visit.app = app.name
+        settings = self._settings_of(app, is_known_agent(header(client.headers, b"user-agent")))
+        client.headers, query = admit(scope, route.plain, app.keys, settings.upstream)
         if header(client.headers, b"upgrade").lower() == b"websocket":
             raise ProxyError(426, "websocket_not_supported", "client: toolmend has no WebSockets; use HTTP")
-        settings = self._settings_of(app, is_known_agent(header(client.headers, b"user-agent")))
-        url = upstream_url(settings.upstream, route.rest, scope["query_string"])
+        url = upstream_url(settings.upstream, route.rest, query)
         exchange = Exchange(self._services, client, app, settings, url)
         if dialect and scope["method"] == "POST":
             await self._serve_model_request(exchange, dialect)

@@ -10,11 +10,12 @@ from functools import partial
 from typing import Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from proxy.config.loading import Configuration
+from proxy.config.reloading import Reloader
 from proxy.config.settings import Settings
 from proxy.observe.logs import configure_logging, log
+from proxy.server.reloads import Supervisor, on_sighup
 from tool_registry.storage.database import Database
 
 
@@ -22,6 +23,8 @@ def serve(configuration: Configuration) -> None:
     """Raises DatabaseUnavailable, or OSError if the address can't be listened on."""
     settings = configuration.settings
     configure_logging(settings.log_format)
+    # It must not end a server that is starting, which looks at its files once it is ready.
+    on_sighup(lambda: None)
     _allow_many_connections()
     database_name = migrate(settings)
     config = uvicorn_config(partial(_new_worker, configuration), settings)
@@ -37,7 +40,7 @@ def serve(configuration: Configuration) -> None:
             sys.exit(0 if server.started else 1)
         # Workers read this as they import the metrics library.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="toolmend-"))
-        Multiprocess(config, sockets=[listener]).run()
+        Supervisor(config, listener, Reloader(configuration), _new_worker).run()
 
 
 def migrate(settings: Settings) -> str:

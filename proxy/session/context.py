@@ -37,8 +37,11 @@ class RequestContext:
 
     @property
     def mode(self) -> Mode:
-        """The strictest mode among the app's and those of the offered tools and the answer."""
-        if self.settings.mode == "enforce" or not self.registered:
+        """The strictest mode among the app's and those of the offered tools and the answer.
+
+        No tool can overrule an app that is `off`, which is the kill switch.
+        """
+        if self.settings.mode != "shadow" or not self.registered:
             return self.settings.mode
         modes = [self.settings.mode, *map(self.mode_of, [*self.offered.by_name.values(), self.answer_form])]
         return min(modes, key=_STRICTEST_FIRST.index)

@@ -1,5 +1,6 @@
 """The same storage code on SQLite and PostgreSQL."""
 
+import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from tests.support.tools import BAD, GOOD, WEATHER, tool
 from tool_registry.forms import read_tool
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
-from tool_registry.storage.tables import metadata
+from tool_registry.storage.tables import metadata, registry_clock, registry_entries
 
 ALIASED = {"fields": {"days": {"value_aliases": {"soon": 3}}}}
 
@@ -24,7 +25,10 @@ ALIASED = {"fields": {"days": {"value_aliases": {"soon": 3}}}}
 def test_the_migrations_make_todays_tables_and_keep_what_is_stored(database_url):
     with closing(Database(database_url)) as database:
         database.migrate("0001")
-        Registry(database).put_tools("default", [read_tool(WEATHER)])
+        row = {"app": "default", "name": "get_weather", "version": 1, "revision": 1, "created_at": 0}
+        with database.write() as connection:
+            connection.execute(registry_clock.update().values(revision=1))
+            connection.execute(registry_entries.insert().values(**row, document=json.dumps(WEATHER)))
         database.migrate()
         with database.read() as connection:
             assert compare_metadata(MigrationContext.configure(connection), metadata) == []

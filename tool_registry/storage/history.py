@@ -13,23 +13,28 @@ from tool_registry.storage.database import Database
 from tool_registry.storage.tables import registry_clock as clock
 from tool_registry.storage.tables import registry_entries as entries
 
+# An app's own entries. Neither can be a tool's name, or a segment of a route.
 APP_SETTINGS = ""
+KILL_SWITCH = "/off"
 
 
 @dataclass(frozen=True)
 class Version:
-    """`name` is a tool's, or `APP_SETTINGS`. A deletion has no document."""
+    """`name` is a tool's, `APP_SETTINGS` or `KILL_SWITCH`. A deletion has no document."""
 
     app: str
     name: str
     version: int
     document: dict[str, Any] | None
     created_at: float
+    author: str | None = None
 
 
 class History:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, author: str | None = None) -> None:
+        self.appended: list[Version] = []
         self._connection = connection
+        self._author = author
 
     def revision(self) -> int:
         return int(self._connection.execute(select(clock.c.revision)).scalar_one())
@@ -53,10 +58,11 @@ class History:
         return next(iter(self.versions(app, name, limit=1)), None)
 
     def append(self, app: str, name: str, document: dict[str, Any] | None, last: Version | None) -> Version:
-        entry = Version(app, name, last.version + 1 if last else 1, document, time.time())
+        entry = Version(app, name, last.version + 1 if last else 1, document, time.time(), self._author)
         stored = {"document": None if document is None else json.dumps(document)}
         revision = select(clock.c.revision).scalar_subquery()
         self._connection.execute(insert(entries).values(vars(entry) | stored | {"revision": revision}))
+        self.appended.append(entry)
         return entry
 
 
@@ -67,12 +73,12 @@ def reading(database: Database) -> Iterator[History]:
 
 
 @contextmanager
-def writing(database: Database) -> Iterator[History]:
+def writing(database: Database, author: str) -> Iterator[History]:
     with database.write() as connection:
         connection.execute(update(clock).values(revision=clock.c.revision + 1))
-        yield History(connection)
+        yield History(connection, author)
 
 
 def _entry(row: Row[Any]) -> Version:
     document = None if row.document is None else json.loads(row.document)
-    return Version(row.app, row.name, row.version, document, row.created_at)
+    return Version(row.app, row.name, row.version, document, row.created_at, row.author)

@@ -1,0 +1,21 @@
+"""Applies an app's keys to a proxied request, before its body is read."""
+
+from starlette.types import Scope
+
+from proxy.errors import ProxyError
+from proxy.http.credentials import admitted_by, usual_key_header, with_key, without_keys
+from proxy.http.headers import Headers
+from tool_registry.apps import Keys
+
+
+def admit(scope: Scope, path: str, keys: Keys, upstream: str) -> tuple[Headers, bytes]:
+    """The headers and the query to go on with."""
+    headers, query = scope["headers"], scope["query_string"]
+    if not keys.client_keys and keys.upstream_key is None:
+        return headers, query
+    names = admitted_by(headers, keys.client_keys)
+    if keys.upstream_key is None or upstream != keys.upstream:
+        return headers, query
+    if scope["method"] == "TRACE":
+        raise ProxyError(405, "no_such_route", "client: TRACE is not forwarded, since its answer would show the key")
+    return with_key(headers, names or {usual_key_header(headers, path)}, keys.upstream_key), without_keys(query)

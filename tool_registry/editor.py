@@ -1,0 +1,170 @@
+"""Writes to the registry, in one author's name."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tool_registry.apps import DEFAULT_APP, FILE_VERSION
+from tool_registry.errors import DatabaseUnavailable, DeclaredInFile, NotFound, StaleVersion
+from tool_registry.registry import Registry
+from tool_registry.storage.history import APP_SETTINGS, KILL_SWITCH, History, Version, writing
+from tool_registry.tool import Tool
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Written:
+    version: int
+    created: bool
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Editor:
+    """`on_write` hears of each new version, once it is committed."""
+
+    registry: Registry
+    author: str
+    on_write: Callable[[Version], None]
+
+    def put_tools(self, app: str, tools: list[Tool], if_match: str | None = None) -> list[Written]:
+        """Writes all of them or none."""
+        with self._writing(app) as history:
+            return [self._put(history, app, tool.name, tool.document(), if_match) for tool in tools]
+
+    def replace_tools(self, app: str, tools: list[Tool]) -> tuple[list[Written], list[str]]:
+        """As `put_tools`, and deletes the app's other stored tools in the same step. Also returns their names."""
+        kept = {tool.name for tool in tools}
+        with self._writing(app) as history:
+            written = [self._put(history, app, tool.name, tool.document(), None) for tool in tools]
+            stored = _stored_tools(history, app)
+            others = [entry for entry in stored if entry.name not in kept and not self._in_file(app, entry.name)]
+            for entry in others:
+                history.append(app, entry.name, None, entry)
+        return written, sorted(entry.name for entry in others)
+
+    def revise_tool(self, app: str, tool: Tool, based_on: int, if_match: str | None = None) -> Written:
+        """Writes only if the tool is still at the version that the revision started from, or still absent."""
+        with self._writing(app) as history:
+            self._refuse_file_entry(app, tool.name)
+            last = history.last(app, tool.name)
+            version = last.version if last and _exists(last) else FILE_VERSION
+            if version != based_on:
+                raise StaleVersion(f"{_describe(app, tool.name)} has changed meanwhile")
+            return self._put(history, app, tool.name, tool.document(), if_match)
+
+    def delete_tool(self, app: str, name: str, if_match: str | None = None) -> None:
+        with self._writing(app) as history:
+            self._put(history, app, name, None, if_match)
+
+    def rollback(self, app: str, name: str, version: int, if_match: str | None = None) -> tuple[Tool, Written]:
+        with self._writing(app) as history:
+            self._refuse_file_entry(app, name)
+            for entry in history.versions(app, name):
+                if entry.version == version and entry.document is not None:
+                    return Tool.model_validate(entry.document), self._put(history, app, name, entry.document, if_match)
+            raise NotFound(f"the tool {name!r} has no version {version}")
+
+    def put_app(self, app: str, settings: Settings, if_match: str | None = None) -> Written:
+        with self._writing() as history:
+            return self._put(history, app, APP_SETTINGS, settings, if_match)
+
+    def revise_app(
+        self, app: str, revise: Callable[[Settings], Settings], if_match: str | None = None
+    ) -> tuple[Settings, Written]:
+        """Reads and writes under one lock, so that changes to different settings don't undo each other."""
+        with self._writing(app) as history:
+            last = history.last(app, APP_SETTINGS)
+            settings = revise(last.document if last and last.document else {})
+            return settings, self._put(history, app, APP_SETTINGS, settings, if_match)
+
+    def set_kill_switch(self, app: str, *, off: bool, if_match: str | None = None) -> None:
+        """For an app that a file declares."""
+        if if_match is not None:
+            _require_match(if_match, FILE_VERSION, _describe(app, APP_SETTINGS))
+        with self._writing(app) as history:
+            last = history.last(app, KILL_SWITCH)
+            if _exists(last) != off:
+                history.append(app, KILL_SWITCH, {"mode": "off"} if off else None, last)
+
+    def delete_app(self, app: str, if_match: str | None = None) -> None:
+        """Deletes its tools too. The app `default` only goes back to the server's settings."""
+        with self._writing() as history:
+            self._put(history, app, APP_SETTINGS, None, if_match)
+            if app != DEFAULT_APP:
+                for entry in _stored_tools(history, app):
+                    history.append(app, entry.name, None, entry)
+
+    @contextmanager
+    def _writing(self, app: str = DEFAULT_APP) -> Iterator[History]:
+        with writing(self.registry.database, self.author) as history:
+            if app not in self.registry.declared and not _exists(history.last(app, APP_SETTINGS)):
+                raise NotFound(f"there is no app {app!r}")
+            yield history
+        for entry in history.appended:
+            self.on_write(entry)
+        # The write has landed; if this read fails, the next refresh picks it up.
+        with suppress(DatabaseUnavailable):
+            self.registry.refresh()
+
+    def _put(self, history: History, app: str, name: str, document: Any, if_match: str | None) -> Written:
+        self._refuse_file_entry(app, name)
+        last = history.last(app, name)
+        current = last if _exists(last) else None
+        version = _version_of(app, name, current)
+        if if_match is not None:
+            _require_match(if_match, version, _describe(app, name))
+        if version is None and document is None:
+            raise NotFound(f"{_describe(app, name)} does not exist")
+        if version is not None and _holds(current, document):
+            return Written(version, created=False, changed=False)
+        return Written(history.append(app, name, document, last).version, created=not current, changed=True)
+
+    def _in_file(self, app: str, name: str) -> bool:
+        declared = self.registry.declared.get(app)
+        if declared is None:
+            return False
+        return declared.in_file if name == APP_SETTINGS else name in declared.tools
+
+    def _refuse_file_entry(self, app: str, name: str) -> None:
+        if self._in_file(app, name):
+            raise DeclaredInFile(f"{_describe(app, name)} is declared in a file; change it there")
+
+
+def _stored_tools(history: History, app: str) -> list[Version]:
+    entries = history.newest(app=app)
+    return [entry for entry in entries if _exists(entry) and entry.name not in (APP_SETTINGS, KILL_SWITCH)]
+
+
+def _describe(app: str, name: str) -> str:
+    return f"the app {app!r}" if name == APP_SETTINGS else f"the tool {name!r}"
+
+
+def _exists(entry: Version | None) -> bool:
+    return entry is not None and entry.document is not None
+
+
+def _version_of(app: str, name: str, current: Version | None) -> int | None:
+    if current:
+        return current.version
+    # The default app exists before anything is written.
+    if (app, name) == (DEFAULT_APP, APP_SETTINGS):
+        return FILE_VERSION
+    return None
+
+
+def _holds(current: Version | None, document: Any) -> bool:
+    stored = current.document if current else None
+    # As JSON, because Python takes 1 and true for equal.
+    return json.dumps(stored, sort_keys=True) == json.dumps(document, sort_keys=True)
+
+
+def _require_match(if_match: str, version: int | None, subject: str) -> None:
+    if version is None:
+        raise StaleVersion(f"If-Match does not hold: {subject} does not exist")
+    tags = {tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")}
+    if tags.isdisjoint(("*", str(version))):
+        raise StaleVersion(f"If-Match does not hold: {subject} is at version {version}")
