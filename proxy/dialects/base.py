@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from msgspec import Raw
+from propcache import cached_property
 
 from proxy.dialects import envelope, strict
 from proxy.dialects.call_errors import call_error_in

@@ -4,8 +4,9 @@ import secrets
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
+
+from propcache import cached_property
 
 from proxy.dialects.envelope import Json
 from proxy.repair.findings import Call, Fault

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 from cachetools import LRUCache
 from msgspec import Raw
+from propcache import cached_property
 
 from proxy.dialects import envelope
 from proxy.dialects.envelope import object_at, text_at

@@ -29,7 +29,8 @@ class Difference:
 
 def difference(earlier: Statement, later: Statement) -> Difference:
     found = Difference()
-    _compare(earlier.values, later.values, (), earlier, found)
+    for key, was, now in _side_by_side(earlier.values, later.values):
+        _compare(was, now, (key,), earlier, found)
     return found
 
 
@@ -48,18 +49,28 @@ def _compare(was: Any, now: Any, path: Path, earlier: Statement, found: Differen
         found.added.append(Change(path, was, now))
     elif now is UNDEFINED:
         _note_left_out(was, path, earlier, found)
-    elif isinstance(was, dict) and isinstance(now, dict):
-        for key in was | now:
-            _compare(was.get(key, UNDEFINED), now.get(key, UNDEFINED), (*path, key), earlier, found)
-    elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
-        for index, items in enumerate(zip(was, now, strict=True)):
-            _compare(*items, (*path, index), earlier, found)
+    elif pairs := _side_by_side(was, now):
+        for step, inner_was, inner_now in pairs:
+            _compare(inner_was, inner_now, (*path, step), earlier, found)
     elif identity(was) == identity(now):
         found.agreed.append(path)
-    elif earlier.may_be_cut and isinstance(was, str) and isinstance(now, str) and now.startswith(was):
+    elif earlier.may_be_cut and _continues(was, now):
         found.corrected.append(Change(path, was, now))
     else:
         found.changed.append(Change(path, was, now))
+
+
+def _side_by_side(was: Any, now: Any) -> list[tuple[str | int, Any, Any]]:
+    """The members of two objects, or of two lists of one length. Other values are compared whole."""
+    if isinstance(was, dict) and isinstance(now, dict):
+        return [(key, was.get(key, UNDEFINED), now.get(key, UNDEFINED)) for key in was | now]
+    if isinstance(was, list) and isinstance(now, list) and len(was) == len(now):
+        return [(index, item, now[index]) for index, item in enumerate(was)]
+    return []
+
+
+def _continues(was: Any, now: Any) -> bool:
+    return isinstance(was, str) and isinstance(now, str) and now.startswith(was)
 
 
 def _note_left_out(was: Any, path: Path, earlier: Statement, found: Difference) -> None:

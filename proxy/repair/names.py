@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+
+from propcache import cached_property
 
 from proxy.repair.excerpts import listed, shown
 from proxy.repair.findings import Fault, Repair

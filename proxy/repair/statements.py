@@ -9,7 +9,7 @@ from proxy.repair.contract import ToolSpec, compiled
 from proxy.repair.findings import CUT_OFF, Fault, Verdict
 from proxy.repair.lenient import Cut, Reader, Unreadable, read_json
 from tool_registry.budget import tick
-from tool_registry.schema.positions import SchemaPosition
+from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.values import UNDEFINED, Path, dump
 
 _FILLED_IN = ("default", "default-expr")
@@ -115,7 +115,10 @@ def _undeclared(value: Any, positions: list[SchemaPosition], path: Path) -> Iter
         for index, item in enumerate(value):
             yield from _undeclared(item, [branch.item(index) for branch in branches], (*path, index))
         return
-    objects = [branch for branch in branches if "object" in branch.types]
+    yield from _undeclared_keys(value, [branch for branch in branches if "object" in branch.types], path)
+
+
+def _undeclared_keys(value: dict[str, Any], objects: list[Branch], path: Path) -> Iterator[Path]:
     for key, item in value.items():
         if objects and all(branch.lists_its_keys and not branch.declares(key) for branch in objects):
             yield (*path, key)

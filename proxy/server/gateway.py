@@ -126,7 +126,9 @@ class Gateway:
         origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal, trace_id)
         healer = Healer(self._services.healings, settings, request)
         if context:
-            await Driver(exchange, Session(context, origin, self._services.strict_tools, healer)).run()
+            driving = Driver(exchange, Session(context, origin, self._services.strict_tools, healer)).run()
+            # As a task of its own, a stream wakes for each event without waking all of its callers.
+            await (asyncio.create_task(driving) if request.get("stream") is True else driving)
             return
         began = time.perf_counter()
         try:

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
+
+from propcache import cached_property
 
 from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import NewScanner, Request

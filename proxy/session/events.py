@@ -1,8 +1,9 @@
 """What a session has to tell once it is over. The metrics, the log and the journal listen."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
+
+from propcache import cached_property
 
 from proxy.repair.findings import STRICT_NULL, Outcome
 from proxy.session.calls import CheckedCall

@@ -64,7 +64,7 @@ class _Pairing:
         candidates = {item: self._candidates(item) for item in self._said}
         for item, found in candidates.items():
             self._pair_if_repeat(item, found)
-        nearest = {item: self._nearest(item, found) for item, found in candidates.items() if item not in self._pairs}
+        nearest = {item: self._nearest(found) for item, found in candidates.items() if item not in self._pairs}
         for item in sorted(nearest, key=lambda item: nearest[item][0].distance if nearest[item] else (0, 0)):
             if not self._pair(item, nearest[item], candidates[item]):
                 return None
@@ -103,17 +103,11 @@ class _Pairing:
             self._taken[nearest.position] = item
             self._pairs[item] = Pair(nearest.position, nearest.difference, is_repeat=True)
 
-    def _nearest(self, item: CheckedCall, candidates: list[_Candidate]) -> list[_Candidate]:
+    def _nearest(self, candidates: list[_Candidate]) -> list[_Candidate]:
         """The best, with any that are as good."""
-        open_ones = [c for c in candidates if c.position not in self._taken]
-        accepted = [c for c in open_ones if c.was_accepted]
-        # A rewording of an accepted call must not take a rejected one's place, or it would run twice.
-        eligible = accepted + [c for c in open_ones if not c.was_accepted and all(_sets_apart(c, a) for a in accepted)]
-        same_tool = [c for c in eligible if not c.history.takes_any_tool]
-        if not accepted and same_tool:
-            eligible = same_tool
-        best = min((c.distance for c in eligible), default=None)
-        return [c for c in eligible if c.distance == best]
+        eligible = _eligible([candidate for candidate in candidates if candidate.position not in self._taken])
+        best = min((candidate.distance for candidate in eligible), default=None)
+        return [candidate for candidate in eligible if candidate.distance == best]
 
     def _pair(self, item: CheckedCall, nearest: list[_Candidate], candidates: list[_Candidate]) -> bool:
         free = [c for c in nearest if c.position not in self._taken]
@@ -125,14 +119,7 @@ class _Pairing:
         if any(other.difference.left_out != chosen.difference.left_out for other in free):
             return False
         self._taken[chosen.position] = item
-        earlier = chosen.earlier
-        pair = Pair(chosen.position, chosen.difference, knows_all_fields=earlier.is_whole and not earlier.undeclared)
-        said = self._said[item]
-        if not said.is_whole:
-            pair = replace(pair, difference=replace(pair.difference, left_out=[]))
-        elif chosen.difference.left_out and not earlier.may_be_cut:
-            pair = replace(pair, merged=dump(with_kept_fields(said, chosen.difference.left_out)))
-        self._pairs[item] = pair
+        self._pairs[item] = _paired_with(chosen, self._said[item])
         return True
 
     def _is_surplus(self, item: CheckedCall, candidate: _Candidate) -> bool:
@@ -142,20 +129,47 @@ class _Pairing:
         return item.has_tool_of(self._taken.get(candidate.position, candidate.history.baseline))
 
 
+def _paired_with(chosen: _Candidate, said: Statement) -> Pair:
+    earlier, found = chosen.earlier, chosen.difference
+    pair = Pair(chosen.position, found, knows_all_fields=earlier.is_whole and not earlier.undeclared)
+    if not said.is_whole:
+        return replace(pair, difference=replace(found, left_out=[]))
+    if found.left_out and not earlier.may_be_cut:
+        return replace(pair, merged=dump(with_kept_fields(said, found.left_out)))
+    return pair
+
+
+def _eligible(candidates: list[_Candidate]) -> list[_Candidate]:
+    accepted = [candidate for candidate in candidates if candidate.was_accepted]
+    if not accepted:
+        same_tool = [candidate for candidate in candidates if not candidate.history.takes_any_tool]
+        return same_tool or candidates
+    # A rewording of an accepted call must not take a rejected one's place, or it would run twice.
+    return accepted + [candidate for candidate in candidates if _is_no_rewording(candidate, accepted)]
+
+
+def _is_no_rewording(candidate: _Candidate, accepted: list[_Candidate]) -> bool:
+    return not candidate.was_accepted and all(_sets_apart(candidate, other) for other in accepted)
+
+
 def _sets_apart(rejected: _Candidate, accepted: _Candidate) -> bool:
     """Whether the call differs from the accepted one in something that belongs to the rejected one."""
     changes = accepted.difference.changed + accepted.difference.added
     changes = [change for change in changes if _loosely(change.was) != _loosely(change.now)]
-    for change in changes:
-        if rejected.earlier.is_within_free(change.path) or rejected.history.was_told(change):
-            return True
-        if any(path[: len(change.path)] == change.path for path in rejected.difference.agreed):
-            return True
+    if any(_belongs_to(rejected, change) for change in changes):
+        return True
     if rejected.earlier.is_whole:
         return False
+    # Of arguments that could not be read, only the text is left to go by.
     text = _loosely(rejected.history.baseline.call.arguments)
     written = any(change.now is not UNDEFINED and _loosely(change.now) in text for change in changes)
     return written or len(changes) > len(accepted.difference.agreed)
+
+
+def _belongs_to(rejected: _Candidate, change: Change) -> bool:
+    if rejected.earlier.is_within_free(change.path) or rejected.history.was_told(change):
+        return True
+    return any(path[: len(change.path)] == change.path for path in rejected.difference.agreed)
 
 
 def _loosely(value: Any) -> str:

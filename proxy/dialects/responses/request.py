@@ -1,10 +1,10 @@
 """A Responses request, its re-prompt, and its whole reply."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Self
 
 from msgspec import Raw
+from propcache import cached_property
 
 from proxy.dialects import envelope
 from proxy.dialects.answer_forms import answer_form, member

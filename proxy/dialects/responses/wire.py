@@ -54,13 +54,17 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     finish = _finish(response, None if call_error else reason, has_calls=bool(calls))
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
+    _note_other_items(turn, parts, in_conversation)
+    turn.read_reasoning = _reasoning_in
+    return Reply([turn], object_at(response, "usage") or None, call_error, response)
+
+
+def _note_other_items(turn: Turn, parts: list[Part], in_conversation: bool) -> None:
     hosted = list(filter(_is_out_of_our_hands, (part.wire for part in parts)))
     turn.ran_hosted_tool = bool(hosted)
     turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
     turn.has_other_content = any(part.kind == "other" for part in parts)
     turn.refusal = "".join(_refusal_in(part.wire) for part in parts if part.kind == "text")
-    turn.read_reasoning = _reasoning_in
-    return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
 
 def _reasoning_in(parts: list[Part]) -> str:

@@ -1,9 +1,9 @@
 """What a row of the table of formats is, and the sets of rows that several model families share."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import regex
+from propcache import cached_property
 
 from proxy.repair.leaks.bodies import JSON, NOTATION, Body
 from proxy.repair.leaks.tags import Tags
