@@ -168,3 +168,7 @@ def test_passthrough_sends_no_call_under_none(play):
 def test_a_held_call_that_does_not_go_out_counts_as_exhausted(play):
     played = play(Says(SLOPPY, BAD), max_retries=0)
     assert ([event.outcome for event in played.ended.calls], played.repairs) == (["exhausted"] * 2, [])
+
+
+def test_any_other_error_on_a_retry_reaches_the_app():
+    assert Playbook()(Says(BAD), fails(429, "slow down")).status == 429

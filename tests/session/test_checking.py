@@ -271,3 +271,20 @@ def test_a_tool_that_the_provider_defines_has_only_its_name_repaired():
     messages, bash = Playbook("messages"), {"tools": [{"type": "bash_20250124", "name": "bash"}]}
     assert messages(Says(call("Bash", command=1)), request=bash).calls == [("bash", {"command": 1})]
     assert messages(Says('[TOOL_CALLS]bash[ARGS]{"command": "ls"}'), request=bash).calls == []
+
+
+@pytest.mark.parametrize(("setting", "delivered"), [("pass", [("get_time", {"zone": "1"})]), ("reprompt", [])])
+def test_an_unlisted_tool_that_may_pass_is_held_to_its_registration(setting, delivered):
+    options = {"tools": [CLOCK], "policies": {"get_time": {}}, "request": WITH_PATCH, "unknown_tools": setting}
+    assert chat(Says(call("get_time", zone=1)), **options).calls == delivered
+
+
+@pytest.mark.parametrize(("cut", "delivered"), [(False, [OSLO]), (True, [])], ids=["ended", "cut"])
+def test_a_call_that_ends_the_reasoning_is_taken_eagerly_unless_the_reply_was_cut(cut, delivered):
+    played = chat(Says(thinking=f"I will look.\n{MARKUP}", cut=cut), recover_calls="eager")
+    assert (played.calls, played.attempts) == (delivered, 1)
+
+
+def test_bare_arguments_for_the_one_tool_allowed_are_a_named_repair(play):
+    played = play(Says(TIME.arguments), said=f"Use {TIME.arguments}", **choosing(play, "named"))
+    assert (played.calls, played.repairs, all(wire_ids(played))) == ([IN_CET], ["leaked-call"], True)

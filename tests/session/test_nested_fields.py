@@ -58,6 +58,8 @@ LEFT_OUT = {
     "an undeclared key of an object": ({"gift": A | {"hue": 1}} | SOON, {"gift": A} | DAY, AS_SENT, []),
 }
 BROKEN = {
+    "a text with an inner quote is not kept": ('{"day": 1, "memo": "say "hi""}', DAY, AS_SENT, []),
+    "nor if a comma ends the whole": ('{"day": 1, "memo": "say "hi"",', DAY, AS_SENT, []),
     "the first field": ('{"memo": "m", "day": 2*5}', DAY, DAY | {"memo": "m"}, []),
     "the first field changes": ('{"memo": "m", "day": 2*5}', DAY | {"memo": "n"}, AS_SENT, ["/memo"]),
     "a field before a cut": ('{"memo": "m", "day": 1', DAY, DAY | {"memo": "m"}, []),
@@ -115,3 +117,11 @@ def test_a_field_that_the_model_adds_once_it_was_asked_is_asked_about_too():
 def test_a_text_cut_by_the_limit_is_not_kept():
     cut = Says(Call("order", '{"day": 1, "memo": "half a sen"}'), cut=True)
     assert Playbook()(cut, ordering(DAY), tools=[ORDER]).calls == [("order", DAY)]
+
+
+@pytest.mark.parametrize(("item", "is_delivered"), [(A, True), (A | {"sku": "c"}, False)], ids=["dropped", "new"])
+def test_too_long_a_list_may_lose_items_but_gain_no_critical_value(item, is_delivered):
+    offered, policy = tool("order", lines=LINES | {"maxItems": 1}), {"fields": {"lines.*.sku": {"critical": True}}}
+    replies = ordering({"lines": [A, B]}), ordering({"lines": [item]})
+    played = Playbook()(*replies, tools=[offered], policies={"order": policy})
+    assert played.calls == ([("order", {"lines": [item]})] if is_delivered else [])
