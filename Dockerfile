@@ -2,7 +2,7 @@ FROM python:3.13-slim AS build
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/toolmend \
- && /opt/toolmend/bin/pip install --no-cache-dir -c constraints.txt '.[postgres]'
+ && /opt/toolmend/bin/pip install --no-cache-dir -c constraints.txt '.[postgres,otel]'
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --no-create-home toolmend && install -d -o toolmend /data

@@ -28,9 +28,8 @@ spec:
       containers:
         - name: toolmend
           image: toolmend
-          args: [serve, --drain-seconds, "120", --log-format, json]
+          args: [serve, --config, /etc/toolmend/config/toolmend.yaml, --drain-seconds, "120", --log-format, json]
           envFrom:
-            - configMapRef: {name: toolmend}
             - secretRef: {name: toolmend}
           ports:
             - {name: http, containerPort: 8787}
@@ -58,9 +57,14 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
+            # Whole folders: a file that is mounted with `subPath` never sees a change.
+            - {name: config, mountPath: /etc/toolmend/config, readOnly: true}
+            - {name: tools, mountPath: /etc/toolmend/tools, readOnly: true}
             - {name: tmp, mountPath: /tmp}
             # Read-only, so that a pod without TOOLMEND_DATABASE stops instead of keeping a registry of its own.
             - {name: data, mountPath: /data, readOnly: true}
       volumes:
+        - {name: config, configMap: {name: toolmend-config}}
+        - {name: tools, configMap: {name: toolmend-tools}}
         - {name: tmp, emptyDir: {}}
         - {name: data, emptyDir: {}}

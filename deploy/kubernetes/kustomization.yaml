@@ -8,10 +8,14 @@ images:
     newName: registry.example.com/toolmend  # where you pushed the Dockerfile's image
     newTag: 0.1.0
 
+# With no hash in their names, a change reaches the running pods, which reload it, and restarts none.
 configMapGenerator:
-  - name: toolmend
-    literals:
-      - TOOLMEND_UPSTREAM=https://api.openai.com/v1
+  - name: toolmend-config
+    files: [config/toolmend.yaml]
+    options: {disableNameSuffixHash: true}
+  - name: toolmend-tools
+    files: [tools/find_order.yaml]  # list each of your tool files
+    options: {disableNameSuffixHash: true}
 
 # Copy .env.example to .env and fill it in. Git ignores the copy.
 secretGenerator:

@@ -2,7 +2,12 @@ groups:
   - name: toolmend
     rules:
       - alert: ToolmendDown
-        expr: up{job="toolmend"} == 0 or absent(up{job="toolmend"})
+        # By the job's name, as in prometheus.yml, or by the label that a job such as `kubernetes-pods` copies from the
+        # pod. `toolmend_database_up` shows that an instance answers, under whatever labels it is scraped.
+        expr: |
+          up{job="toolmend"} == 0
+          or up{app_kubernetes_io_name="toolmend"} == 0
+          or (absent(toolmend_database_up) unless on () (up{job="toolmend"} or up{app_kubernetes_io_name="toolmend"}))
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -16,6 +21,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Over 5% of requests fail. The log says whether the upstream or toolmend is the cause.
+
+      - alert: ToolmendUpstreamFailsRetries
+        expr: |
+          sum by (application) (increase(toolmend_upstream_failures_total{attempt="retry"}[30m])) >= 5
+          and
+          sum by (application) (increase(toolmend_upstream_failures_total{attempt="retry"}[30m]))
+            / sum by (application) (increase(toolmend_reprompts_total[30m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The upstream fails or refuses over 5% of re-prompts. The metric's `cause` and the log say how.
 
       - alert: ToolmendDatabaseDown
         expr: toolmend_database_up == 0
@@ -31,10 +47,14 @@ groups:
           summary: The database can't take the journal's entries, so statistics have a gap.
 
       - alert: ToolmendCallsLost
+        # Those that were lost to a failed retry are not the model's fault, and are taken off.
         expr: |
-          sum by (application, tool) (increase(toolmend_tool_calls_total{outcome="exhausted"}[30m])) >= 5
-          and
-          sum by (application, tool) (increase(toolmend_tool_calls_total{outcome="exhausted"}[30m]))
+          (
+            sum by (application, tool) (
+              increase(toolmend_tool_calls_total{outcome="exhausted"}[30m])
+              or -increase(toolmend_calls_lost_upstream_total[30m])
+            ) >= 5
+          )
             / sum by (application, tool) (increase(toolmend_tool_calls_total[30m])) > 0.02
         for: 10m
         labels: {severity: warning}

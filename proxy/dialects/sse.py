@@ -5,10 +5,12 @@ from typing import NamedTuple
 from proxy.errors import bad_upstream_reply
 
 MAX_EVENT_BYTES = 32 * 2**20
+# How the names begin of the events that make up a reply, in any dialect.
+_OF_THE_REPLY = ("response.", "content_block", "message", "error")
 
 
 class Event(NamedTuple):
-    """`data` is None for a comment. `raw` is the event as it came, with LF for line ends."""
+    """`data` is None for a comment or a heartbeat. `raw` is the event as it came, with LF for line ends."""
 
     name: str
     data: bytes | None
@@ -75,4 +77,14 @@ def _event(block: bytes) -> Event:
             data.append(value.removeprefix(b" "))
         elif field == b"event":
             name = value.strip().decode(errors="replace")
-    return Event(name, b"\n".join(data) if data else None, block + b"\n\n")
+    joined = b"\n".join(data)
+    if not data or (not joined.startswith(b"{") and _is_heartbeat(name, joined)):
+        return Event(name, None, block + b"\n\n")
+    return Event(name, joined, block + b"\n\n")
+
+
+def _is_heartbeat(name: str, data: bytes) -> bool:
+    """Such as `event: ping` with a word or a time for its data. With no object in it, it can't hold a call."""
+    if not name or name.startswith(_OF_THE_REPLY):
+        return False
+    return b"{" not in data and not data.startswith(b"[DONE]")

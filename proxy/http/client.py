@@ -10,7 +10,8 @@ from starlette.types import Receive, Scope, Send
 
 from proxy.errors import ProxyError
 from proxy.http.encodings import Decoder
-from proxy.http.headers import Headers, header, with_header
+from proxy.http.headers import Headers, header, stamped
+from proxy.http.trace_context import trace_id_in
 
 MAX_REQUEST_BYTES = 64 * 2**20
 QUICK_REQUEST_BYTES = 2**20
@@ -31,7 +32,10 @@ class Client:
         # With the time first, the journal's index on ids grows only at its end.
         self.id = f"{time.time_ns() // 1_000_000:011x}{random.getrandbits(52):013x}"
         self.headers: Headers = scope["headers"]
+        self.trace_id = trace_id_in(self.headers)
         self.status = 0
+        self.failed_as = 0
+        """The status of the error with which a stream ended."""
         self.written = 0
         self.finished = False
         self.interruption: Exception | None = None
@@ -95,7 +99,7 @@ class Client:
 
     async def start(self, status: int, headers: Headers, error_event: Callable[[Any], bytes] | None = None) -> None:
         self.status, self._error_event = status, error_event
-        headers = with_header(headers, b"x-toolmend-id", self.id.encode())
+        headers = stamped(headers, self.id.encode())
         if self.on_stream and header(headers, b"content-type").startswith(b"text/event-stream"):
             self.on_stream()
             headers.append((b"x-accel-buffering", b"no"))

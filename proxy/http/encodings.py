@@ -22,8 +22,8 @@ class Decoder:
     """Raises ValueError for an encoding that it does not know, and for damaged data."""
 
     def __init__(self, encoding: bytes) -> None:
-        self._name = encoding.strip().lower()
-        if self._name not in (b"", b"identity", *_DECOMPRESSORS):
+        self._name = _coding_in(encoding)
+        if self._name not in (b"", *_DECOMPRESSORS):
             raise ValueError("the content encoding must be gzip, deflate or zstd")
         self._new = _DECOMPRESSORS.get(self._name)
         self._decompressor = self._new() if self._new else None
@@ -55,3 +55,9 @@ class Decoder:
             return piece, decompressor.unused_data
         # zstd keeps the rest itself.
         return piece, getattr(decompressor, "unconsumed_tail", b"")
+
+
+def _coding_in(encoding: bytes) -> bytes:
+    """The header is a list, in which `identity` says nothing. RFC 9110 has `x-gzip` as a name for `gzip`."""
+    names = [name.strip() for name in encoding.lower().replace(b"x-gzip", b"gzip").split(b",")]
+    return b",".join(name for name in names if name not in (b"", b"identity"))

@@ -1,7 +1,12 @@
 """Which headers pass between the client and the upstream."""
 
+import time
+from email.utils import formatdate
+from functools import lru_cache
+
 Headers = list[tuple[bytes, bytes]]
 
+_VIA = b"1.1 toolmend"
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer".split()
 ) | {b"transfer-encoding", b"upgrade"}
@@ -22,7 +27,7 @@ def header(headers: Headers, name: bytes) -> bytes:
 
 def for_upstream(headers: Headers, *, readable: bool = False, rewritten: bool = False) -> Headers:
     """`readable` asks for a reply that is not compressed. `rewritten` says that the body is no longer the client's."""
-    kept = _without(headers, _NOT_WHEN_REWRITTEN if rewritten else _NOT_FOR_UPSTREAM)
+    kept = _with_via(_without(headers, _NOT_WHEN_REWRITTEN if rewritten else _NOT_FOR_UPSTREAM))
     if readable:
         return with_header(kept, b"accept-encoding", b"identity")
     return kept
@@ -31,6 +36,18 @@ def for_upstream(headers: Headers, *, readable: bool = False, rewritten: bool = 
 def for_client(headers: Headers, *, decoded: bool = False) -> Headers:
     """`decoded` says that the body is no longer upstream's."""
     return _without(headers, _NOT_WHEN_DECODED if decoded else _HOP_BY_HOP)
+
+
+def stamped(headers: Headers, request_id: bytes) -> Headers:
+    """With what every proxied response has. Upstream's own `Date` stays."""
+    kept = _with_via(with_header(headers, b"x-toolmend-id", request_id))
+    if not header(kept, b"date"):
+        kept.append(date_header())
+    return kept
+
+
+def date_header() -> tuple[bytes, bytes]:
+    return b"date", _http_date(int(time.time()))
 
 
 def is_open_event_stream(headers: Headers) -> bool:
@@ -51,6 +68,20 @@ def with_header(headers: Headers, name: bytes, value: bytes) -> Headers:
     kept = [pair for pair in headers if pair[0] != name]
     kept.append((name, value))
     return kept
+
+
+def _with_via(headers: Headers) -> Headers:
+    """May change the list that it is given."""
+    if not header(headers, b"via"):
+        headers.append((b"via", _VIA))
+        return headers
+    earlier = [value for name, value in headers if name == b"via"]
+    return with_header(headers, b"via", b", ".join([*earlier, _VIA]))
+
+
+@lru_cache(maxsize=1)
+def _http_date(seconds: int) -> bytes:
+    return formatdate(seconds, usegmt=True).encode()
 
 
 def _without(headers: Headers, dropped: frozenset[bytes]) -> Headers:

@@ -24,7 +24,13 @@ class JournalRecorder(Listener):
         if event.origin.journal == "off":
             return
         entry, first = self._entry(event), event.tries[0]
-        details = {"changed": list(map(printable, event.changed)), "healed": event.healed, "answer": first.is_answer}
+        details = {
+            "changed": list(map(printable, event.changed)),
+            "healed": event.healed,
+            "answer": first.is_answer,
+            "retry_model": event.retry_model,
+            "upstream_failure": event.upstream_failure,
+        }
         if any(details.values()):
             entry.details = json.dumps({key: names for key, names in details.items() if names})
         if event.origin.journal == "values":

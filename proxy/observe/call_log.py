@@ -1,4 +1,4 @@
-"""Writes one log line for each checked call, and one for each healed request."""
+"""Writes one log line for each checked call, each healed request and failed retry."""
 
 from typing import Any
 
@@ -8,7 +8,8 @@ from proxy.observe.labels import printable, tool_name
 from proxy.observe.logs import log
 from proxy.repair.excerpts import excerpt
 from proxy.session.calls import CheckedCall
-from proxy.session.events import CallEnded, HealingEnded, Listener
+from proxy.session.events import AttemptEnded, CallEnded, HealingEnded, Listener, Origin
+from proxy.session.failures import STREAM_ERROR
 
 _MAX_LOGGED_CHARACTERS = 2000
 
@@ -17,6 +18,12 @@ class CallLog(Listener):
     def __init__(self) -> None:
         self._warned_schemas: LRUCache[int, bool] = LRUCache(10_000)
 
+    def attempt_ended(self, event: AttemptEnded) -> None:
+        if event.failure and event.is_retry:
+            _warn_of_upstream("upstream: a retry failed", event)
+        elif event.failure == STREAM_ERROR:
+            _warn_of_upstream("upstream: the stream ended in an error", event)
+
     def call_ended(self, event: CallEnded) -> None:
         self._warn_of_schema(event.tries[-1])
         log.info("answer" if event.tries[0].is_answer else "tool_call", extra={"fields": _fields(event)})
@@ -24,9 +31,7 @@ class CallLog(Listener):
     def healing_ended(self, event: HealingEnded) -> None:
         origin = event.origin
         fields = {
-            "id": origin.id,
-            "app": origin.app,
-            "model": printable(origin.model),
+            **_about(origin),
             "healed": list(event.healings),
             "helped": event.helped,
             "from_memory": event.from_memory,
@@ -43,14 +48,25 @@ class CallLog(Listener):
         )
 
 
+def _warn_of_upstream(message: str, event: AttemptEnded) -> None:
+    fields = _about(event.origin) | {"cause": event.failure}
+    if event.retry_model:
+        fields["retry_model"] = event.retry_model
+    log.warning(message, extra={"fields": fields})
+
+
+def _about(origin: Origin) -> dict[str, Any]:
+    fields = {"id": origin.id, "app": origin.app, "model": printable(origin.model)}
+    if origin.trace_id:
+        fields["trace_id"] = origin.trace_id
+    return fields
+
+
 def _fields(event: CallEnded) -> dict[str, Any]:
     origin, first = event.origin, event.tries[0]
-    was_lost = event.outcome in ("withdrawn", "exhausted", "invalid")
-    clean = "" if was_lost else event.tries[-1].verdict.arguments
+    clean = event.final_arguments
     fields = {
-        "id": origin.id,
-        "app": origin.app,
-        "model": printable(origin.model),
+        **_about(origin),
         "tool": tool_name(first),
         "outcome": event.outcome,
         "attempts": event.attempts,
@@ -59,8 +75,10 @@ def _fields(event: CallEnded) -> dict[str, Any]:
         "raw_length": len(first.call.arguments),
         "clean_length": len(clean),
     }
-    if origin.trace_id:
-        fields["trace_id"] = origin.trace_id
+    if event.retry_model:
+        fields["retry_model"] = event.retry_model
+    if event.upstream_failure:
+        fields["upstream_failure"] = event.upstream_failure
     if first.mode != "enforce":
         fields["mode"] = first.mode
     if origin.journal == "values":

@@ -19,6 +19,16 @@ class CallMetrics(Listener):
             model = self._labels.model(origin.model)
             self._metrics.reprompts(origin.app, model).inc()
             self._metrics.reprompt_tokens(origin.app, model).inc(event.tokens)
+        if event.retry_model:
+            self._count_retry_model(event, event.retry_model)
+        if event.failure:
+            attempt = "retry" if event.is_retry else "first"
+            self._metrics.upstream_failures(origin.app, origin.api, attempt, event.failure).inc()
+
+    def _count_retry_model(self, event: AttemptEnded, retry_model: str) -> None:
+        labels = event.origin.app, self._labels.model(event.origin.model), retry_model
+        self._metrics.retry_model_reprompts(*labels, "failed" if event.failure else "answered").inc()
+        self._metrics.retry_model_tokens(*labels).inc(event.tokens)
 
     def healing_ended(self, event: HealingEnded) -> None:
         if not event.helped:
@@ -35,6 +45,8 @@ class CallMetrics(Listener):
         tool, model = self._labels.tool(first), self._labels.model(event.origin.model)
         outcomes, violations, repairs = self._of_answers if first.is_answer else self._of_calls
         outcomes(app, model, tool, event.outcome, first.mode).inc()
+        if event.upstream_failure:
+            self._metrics.calls_lost_upstream(app, tool).inc()
         for finding in event.findings:
             violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
         for finding in event.applied_repairs:

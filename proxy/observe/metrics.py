@@ -56,6 +56,21 @@ class Metrics:
         self.healed_requests = self._add(
             Counter, "healed_requests", "Requests that upstream took once healed.", "application model healing"
         )
+        self.retry_model_reprompts = self._add(
+            Counter,
+            "retry_model_reprompts",
+            "Re-prompts to --retry-model.",
+            "application model retry_model result",
+        )
+        self.retry_model_tokens = self._add(
+            Counter, "retry_model_tokens", "Tokens of --retry-model.", "application model retry_model"
+        )
+        self.upstream_failures = self._add(
+            Counter, "upstream_failures", "Attempts that upstream failed or refused.", "application api attempt cause"
+        )
+        self.calls_lost_upstream = self._add(
+            Counter, "calls_lost_upstream", "Exhausted calls whose retry upstream failed.", "application tool"
+        )
         self.check_seconds = self._add(
             Histogram,
             "check_seconds",
@@ -116,4 +131,4 @@ class Visit:
     def ended(self, status: int) -> None:
         if self._open:
             self._open.dec()
-        self._metrics.requests(self.app, self.api, str(self.status or status)).inc()
+        self._metrics.requests(self.app, self.api, str(status)).inc()

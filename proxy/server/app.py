@@ -8,12 +8,13 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from proxy.admin.api import mount_admin
 from proxy.admin.context import Admin
@@ -21,6 +22,7 @@ from proxy.config.loading import Configuration
 from proxy.config.reloading import Reloader
 from proxy.dashboard.pages import mount_dashboard
 from proxy.executor import CheckExecutor
+from proxy.http.headers import date_header
 from proxy.http.paths import PROXIED
 from proxy.http.upstream import Upstream
 from proxy.journal.recorder import JournalRecorder
@@ -30,6 +32,7 @@ from proxy.observe.call_metrics import CallMetrics
 from proxy.observe.labels import Labels
 from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
+from proxy.observe.tracing.switch import start_tracing
 from proxy.server.chores import Chores, forget_dead_workers
 from proxy.server.drain import Drain
 from proxy.server.exchange import Services
@@ -73,14 +76,18 @@ class Worker:
         mount_dashboard(self._api)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_proxied = scope["type"] == "http" and PROXIED.match(scope["path"])
-        await (self._gateway if is_proxied else self._api)(scope, receive, send)
+        if scope["type"] == "http" and PROXIED.match(scope["path"]):
+            await self._gateway(scope, receive, send)
+        else:
+            await self._api(scope, receive, partial(_send_dated, send))
 
     @asynccontextmanager
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
-        upstream, chores = Upstream(), Chores()
-        services = Services(upstream, self._executor, self._continuations, StrictTools(), self.metrics, self._listeners)
+        upstream, chores, tracing = Upstream(), Chores(), start_tracing()
+        services = Services(
+            upstream, self._executor, self._continuations, StrictTools(), self.metrics, self._listeners, tracing=tracing
+        )
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()
@@ -104,6 +111,8 @@ class Worker:
         await self._continuations.save_waiting()
         await upstream.close()
         self._database.close()
+        if tracing:
+            await asyncio.to_thread(tracing.close)
 
     def _follow_files(self, chores: Chores) -> None:
         on_sighup(self._reloader.request)
@@ -145,3 +154,10 @@ class Worker:
     def _exposition(self) -> Response:
         forget_dead_workers()
         return Response(self.metrics.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+async def _send_dated(send: Send, message: Message) -> None:
+    """uvicorn's own `Date` is off, because it would stand beside upstream's on a proxied response."""
+    if message["type"] == "http.response.start":
+        message["headers"] = [*message.get("headers", ()), date_header()]
+    await send(message)

@@ -15,6 +15,7 @@ from proxy.session.commands import (
     Data,
     Done,
     Emit,
+    EmitError,
     End,
     Event,
     Head,
@@ -51,7 +52,7 @@ class Driver:
                 event = await self._perform(command)
         finally:
             self._stop_keeping_alive()
-            self._exchange.services.tell(session.close())
+            self._exchange.tell(session.close())
             self._hang_up()
 
     async def _perform(self, command: Command) -> Event | None:
@@ -60,6 +61,9 @@ class Driver:
                 if relayed:
                     await self._client.write(relayed)
                 return await self._read()
+            case EmitError(data, _, status):
+                self._client.failed_as = status
+                await self._client.write(data, last=True)
             case Emit(data, last):
                 await self._client.write(data, last=last)
             case Ask(request):

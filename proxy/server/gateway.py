@@ -3,6 +3,7 @@
 import asyncio
 import time
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 from starlette.types import Receive, Scope, Send
 
@@ -19,7 +20,6 @@ from proxy.http.client import QUICK_REQUEST_BYTES, Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
-from proxy.http.trace_context import trace_id_in
 from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
@@ -35,6 +35,9 @@ from proxy.session.stats import healing_ended
 from tool_registry.apps import App
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
+
+if TYPE_CHECKING:
+    from proxy.observe.tracing.spans import RequestTrace
 
 DIALECTS: tuple[type[Request], ...] = (ChatRequest, ResponsesRequest, MessagesRequest)
 _CLIENT_LEFT = 499
@@ -55,9 +58,10 @@ class Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         client, visit = Client(scope, receive, send, self._loop), Visit(self._services.metrics)
         client.on_stream = visit.stream_opened
+        trace = self._begin_trace(scope, client)
         self.open_requests.add(client)
         try:
-            await self._serve(scope, client, visit)
+            await self._serve(scope, client, visit, trace)
         except asyncio.CancelledError:
             if client.interruption is None:
                 raise
@@ -69,9 +73,19 @@ class Gateway:
         finally:
             client.close()
             self.open_requests.discard(client)
-            visit.ended(client.status)
+            status = visit.status or client.failed_as or client.status
+            visit.ended(status)
+            if trace:
+                trace.end(visit.app, visit.api, status)
 
-    async def _serve(self, scope: Scope, client: Client, visit: Visit) -> None:
+    def _begin_trace(self, scope: Scope, client: Client) -> "RequestTrace | None":
+        if self._services.tracing is None:
+            return None
+        trace = self._services.tracing.begin(scope, client.id)
+        client.trace_id = trace.id
+        return trace
+
+    async def _serve(self, scope: Scope, client: Client, visit: Visit, trace: "RequestTrace | None") -> None:
         route = route_of(scope["raw_path"])
         dialect = _dialect_of(route.plain)
         if dialect:
@@ -84,6 +98,7 @@ class Gateway:
             raise ProxyError(426, "websocket_not_supported", "client: toolmend has no WebSockets; use HTTP")
         url = upstream_url(settings.upstream, route.rest, query)
         exchange = Exchange(self._services, client, app, settings, url)
+        exchange.trace = trace
         if dialect and scope["method"] == "POST":
             await self._serve_model_request(exchange, dialect)
         else:
@@ -122,8 +137,8 @@ class Gateway:
     async def _ask(self, exchange: Exchange, request: Request) -> None:
         app, settings = exchange.app, exchange.settings
         context = RequestContext.of(request, app.tools, settings)
-        trace_id = trace_id_in(exchange.client.headers)
-        origin = Origin(exchange.client.id, app.name, request.api, request.model, settings.journal, trace_id)
+        client = exchange.client
+        origin = Origin(client.id, app.name, request.api, request.model, settings.journal, client.trace_id)
         healer = Healer(self._services.healings, settings, request)
         if context:
             driving = Driver(exchange, Session(context, origin, self._services.strict_tools, healer)).run()
@@ -135,19 +150,18 @@ class Gateway:
             await Forwarding(exchange, request, healer).run()
         finally:
             if healed := healing_ended(origin, healer):
-                self._services.tell(Ended([], None, [], healed))
+                exchange.tell(Ended([], None, [], healed))
         self._services.metrics.upstream_took(app.name, request.api, time.perf_counter() - began)
 
     async def _forward(self, exchange: Exchange, method: str, content: Content) -> None:
-        headers, timeout = exchange.headers(readable=False), exchange.settings.upstream_timeout
-        with await self._services.upstream.send(method, exchange.url, headers, content, timeout) as response:
+        with await exchange.send_up(method, exchange.url, exchange.headers(readable=False), content) as response:
             await relay(response, exchange.client)
 
     async def _fail(self, error: Exception, client: Client, visit: Visit) -> None:
         if isinstance(error, ClientLeft):
             visit.status = _CLIENT_LEFT
             return
-        problem = _logged(error, client.id, visit.app)
+        problem = _logged(error, client, visit.app)
         if client.finished:
             return
         visit.status = problem.status
@@ -197,15 +211,16 @@ def _parse(dialect: type[Request], body: bytes) -> Request:
     return request
 
 
-def _logged(error: Exception, request_id: str, app: str) -> ProxyError:
+def _logged(error: Exception, client: Client, app: str) -> ProxyError:
     """The error that the client gets."""
+    ids = {"id": client.id, "trace_id": client.trace_id} if client.trace_id else {"id": client.id}
     if isinstance(error, DatabaseUnavailable):
         error = ProxyError(503, "database_unavailable", "toolmend: the database is unavailable")
     if not isinstance(error, ProxyError):
-        log_failure("a request failed inside toolmend", error, id=request_id)
-        return ProxyError(500, "internal_error", f"toolmend: internal error; see the log for {request_id}", final=True)
+        log_failure("a request failed inside toolmend", error, **ids)
+        return ProxyError(500, "internal_error", f"toolmend: internal error; see the log for {client.id}", final=True)
     if error.status >= 500:
-        log.warning(error.message, extra={"fields": {"id": request_id, "app": app, "code": error.code}})
+        log.warning(error.message, extra={"fields": {**ids, "app": app, "code": error.code}})
     return error
 
 

@@ -44,17 +44,17 @@ class Attempt:
         """The bytes of the response so far, once decompressed."""
         self.is_over = False
         """Whether the rest of the response need not be read."""
-        self._began = time.perf_counter()
+        self.began = time.perf_counter()
         self._ended: float | None = None
         self._decoder: Decoder | None = None
         self._splitter = Splitter()
-        self._failure: Exception | None = None
+        self.failure: Exception | None = None
         self._released: list[bytes] = []
         self._unsplit = 0
 
     @property
     def seconds(self) -> float:
-        return (self._ended or time.perf_counter()) - self._began
+        return (self._ended or time.perf_counter()) - self.began
 
     @property
     def backlog(self) -> int:
@@ -69,7 +69,7 @@ class Attempt:
             try:
                 self._decoder = Decoder(encoding)
             except ValueError as error:
-                self._fail(bad_upstream_reply(str(error)))
+                self.fail(bad_upstream_reply(str(error)))
 
     def feed(self, chunk: bytes) -> bytes:
         """The events that may go to the client now. A failure waits for `read_reply`, so that they still do."""
@@ -81,7 +81,7 @@ class Attempt:
             else:
                 self._take(chunk)
         except Exception as error:
-            self._fail(error)
+            self.fail(error)
         return self._take_released()
 
     def end(self) -> bytes:
@@ -91,18 +91,26 @@ class Attempt:
             try:
                 self._released += map(self.stream.feed, self._splitter.end())
             except Exception as error:
-                self._fail(error)
+                self.fail(error)
         return self._take_released()
+
+    def fail(self, error: Exception) -> None:
+        self.failure = error
+        self.is_over = True
 
     def read_reply(self) -> Reply:
         """Raises NoReply, StreamFailed or ProxyError."""
-        if self._failure:
-            raise self._failure
-        self.reply = self.stream.reply() if self.stream else self._read_whole()
+        if self.failure:
+            raise self.failure
+        try:
+            self.reply = self.stream.reply() if self.stream else self._read_whole()
+        except Exception as error:
+            self.fail(error)
+            raise
         return self.reply
 
     def _is_streamed(self) -> bool:
-        if self.head.status != 200:
+        if not 200 <= self.head.status < 300:
             return False
         kind = self._content_type
         if b"event-stream" in kind:
@@ -144,13 +152,10 @@ class Attempt:
         self._released.clear()
         return released
 
-    def _fail(self, error: Exception) -> None:
-        self._failure = error
-        self.is_over = True
-
     def _read_whole(self) -> Reply:
         body = bytes(self.body)
-        if 200 <= self.head.status < 300 and (reply := self._parse(body)):
+        is_bare_status = not body and self.head.status != 200
+        if 200 <= self.head.status < 300 and not is_bare_status and (reply := self._parse(body)):
             return reply
         failure = NoReply(self.head, body)
         call_error = call_error_in(failure.error(), self.head.status)

@@ -53,6 +53,13 @@ class Emit:
 
 
 @dataclass(slots=True)
+class EmitError(Emit):
+    """End a stream with an error event. The request counts under `status`, which it is too late to send."""
+
+    status: int = 502
+
+
+@dataclass(slots=True)
 class Remember:
     """Store these for the client's next request."""
 

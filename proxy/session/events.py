@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from propcache import cached_property
 
+from proxy.dialects.neutral import Reply
 from proxy.repair.findings import STRICT_NULL, Outcome
 from proxy.session.calls import CheckedCall
 
@@ -29,6 +30,13 @@ class AttemptEnded(NamedTuple):
     is_retry: bool
     seconds: float
     tokens: int
+    began: float
+    """By `time.perf_counter`."""
+    reply: Reply | None
+    failure: str | None
+    """Upstream's status or an error's code, if upstream let the attempt down."""
+    retry_model: str | None
+    """The model that was asked, if that was not the request's own."""
 
 
 class ChecksEnded(NamedTuple):
@@ -36,6 +44,7 @@ class ChecksEnded(NamedTuple):
 
     origin: Origin
     seconds: float
+    began: float
 
 
 class HealingEnded(NamedTuple):
@@ -77,6 +86,17 @@ class CallEnded:
     """The fields that had no fault, and that the model changed and stood by."""
     healed: tuple[str, ...] = ()
     """The healings of the request."""
+
+    retry_model: str | None = None
+    """The other model that got the request's last retry."""
+    upstream_failure: str | None = None
+    """As `AttemptEnded.failure`, if that ended the call's retries."""
+
+    @property
+    def final_arguments(self) -> str:
+        """Empty for a call that was lost."""
+        was_lost = self.outcome in ("withdrawn", "exhausted", "invalid")
+        return "" if was_lost else self.tries[-1].verdict.arguments
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -9,7 +9,8 @@ from proxy.dialects.neutral import Delivery
 from proxy.errors import ProxyError
 from proxy.http.headers import Headers, for_client, is_open_event_stream, with_content_type
 from proxy.session.attempt import Attempt, NoReply
-from proxy.session.commands import Begin, Command, Emit, Remember
+from proxy.session.commands import Begin, Command, Emit, EmitError, Remember
+from proxy.session.failures import status_of
 
 Failure = NoReply | StreamFailed | ProxyError
 
@@ -22,6 +23,7 @@ class HeldOutput:
     def __init__(self) -> None:
         self._stream: Stream | None = None
         self._first_body = b""
+        self._status = 200
         self._headers: Headers = []
         self._has_begun = False
         self._is_retrying = False
@@ -39,6 +41,9 @@ class HeldOutput:
 
     def attempt_began(self, attempt: Attempt) -> Iterator[Command]:
         self._headers = attempt.head.headers
+        # An error that reports a bad call is answered with a reply of ours.
+        if not attempt.is_retry and attempt.head.status < 300:
+            self._status = attempt.head.status
         if attempt.stream and not attempt.is_retry:
             self._stream = attempt.stream
             yield from self._begin(attempt.stream)
@@ -73,7 +78,7 @@ class HeldOutput:
         headers = self._headers
         if delivery.report:
             headers = with_content_type(headers, b"application/json")
-        yield from _whole_response(200, headers, data or self._first_body)
+        yield from _whole_response(self._status, headers, data or self._first_body)
 
     def fail(self, failure: Failure) -> Iterator[Command]:
         """Passes upstream's error on. Raises ProxyError for one that is toolmend's to word."""
@@ -82,7 +87,7 @@ class HeldOutput:
             raise failure
         if self._stream and self._has_begun:
             body = failure.error() if isinstance(failure, NoReply) else failure.body
-            yield Emit(self._stream.error(body), last=True)
+            yield EmitError(self._stream.error(body), last=True, status=status_of(failure))
         elif isinstance(failure, NoReply):
             yield from _whole_response(failure.head.status, failure.head.headers, failure.body)
         else:
@@ -93,7 +98,7 @@ class HeldOutput:
         if not self._has_begun:
             self._has_begun = True
             headers = with_content_type(for_client(self._headers, decoded=True), b"text/event-stream")
-            yield Begin(200, headers, stream.error)
+            yield Begin(self._status, headers, stream.error)
 
 
 class MirroredOutput(HeldOutput):

@@ -19,6 +19,7 @@ from proxy.session.choice import ChoiceState
 from proxy.session.commands import Ask, Command, Data, Done, Emit, Event, Head, Read, Steps, UpstreamLost
 from proxy.session.context import RequestContext
 from proxy.session.events import Ended, Origin
+from proxy.session.failures import refuses_the_retry
 from proxy.session.output import HeldOutput, MirroredOutput
 from proxy.session.prevention import StrictTools, with_rules
 from proxy.session.report import report_on, shown_usage
@@ -151,7 +152,8 @@ class Session:
         try:
             reply = yield from self._ask(self._healer.later(request), is_retry=True)
         except (NoReply, StreamFailed, ProxyError) as failure:
-            if not _refuses_the_request(failure) and not choice.has_fallback:
+            to_retry_model = request.model != self._origin.model
+            if not refuses_the_retry(failure, to_retry_model=to_retry_model) and not choice.has_fallback:
                 raise
             yield from self._give_up(choice)
             return
@@ -164,7 +166,7 @@ class Session:
         output.attempt_asked(attempt)
         event = yield Ask(request)
         if isinstance(event, Head):
-            if event.status == 200:
+            if 200 <= event.status < 300:
                 self._healer.taken()
             attempt.begin(event, self._context.new_scanner)
             yield from output.attempt_began(attempt)
@@ -176,6 +178,7 @@ class Session:
                 break
             event, relayed = (yield Read(relayed)), b""
         if isinstance(event, UpstreamLost):
+            attempt.fail(event.error)
             raise event.error
         if relayed := relayed + output.to_emit(b"", attempt.end()):
             yield Emit(relayed)
@@ -184,6 +187,8 @@ class Session:
 
     def _check(self, reply: Reply, *, is_retry: bool) -> Steps[list[CheckedTurn]]:
         began = time.perf_counter()
+        if not is_retry:
+            self._stats.checks_began = began
         turns = yield from ReplyChecker(self._context, reply, is_retry).check()
         self._stats.check_seconds += time.perf_counter() - began
         return turns
@@ -219,7 +224,3 @@ class Session:
         discarded = [turn for choice in self._choices for turn in choice.discarded]
         kept = [reply for reply in replies if not any(turn is reply.turns[0] for turn in discarded)]
         return Delivery(kept, finals, shown_usage(usages, kept[-1].usage, self._context.settings), report)
-
-
-def _refuses_the_request(failure: Exception) -> bool:
-    return isinstance(failure, NoReply) and failure.head.status in (400, 413)

@@ -10,11 +10,13 @@ from proxy.session.attempt import Attempt
 from proxy.session.calls import CallHistory
 from proxy.session.choice import ChoiceState
 from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Cost, Ended, HealingEnded, Origin
+from proxy.session.failures import cause_of
 
 
 class RequestStats:
     def __init__(self, origin: Origin) -> None:
         self.check_seconds = 0.0
+        self.checks_began = 0.0
         self._origin = origin
         self._began = time.perf_counter()
 
@@ -34,11 +36,24 @@ class RequestStats:
                     self._origin, tuple(history.tries), outcome, history.attempts, own_cost, _changed(history, outcome)
                 )
             )
-        return Ended(ended_attempts, ChecksEnded(self._origin, self.check_seconds), calls)
+        last = ended_attempts[-1]
+        if last.retry_model or last.failure:
+            calls = [_with_last_attempt(call, last) for call in calls]
+        return Ended(ended_attempts, ChecksEnded(self._origin, self.check_seconds, self.checks_began), calls)
 
     def _attempt_ended(self, attempt: Attempt) -> AttemptEnded:
         tokens = total_tokens(attempt.reply.usage) if attempt.reply else 0
-        return AttemptEnded(self._origin, attempt.is_retry, attempt.seconds, tokens)
+        failure = None
+        if attempt.failure:
+            failure = cause_of(attempt)
+            # Its traceback refers back to the attempt, and the cycle would keep the request in memory.
+            attempt.failure = None
+        retry_model = None
+        if attempt.is_retry and attempt.request.model != self._origin.model:
+            retry_model = attempt.request.model
+        return AttemptEnded(
+            self._origin, attempt.is_retry, attempt.seconds, tokens, attempt.began, attempt.reply, failure, retry_model
+        )
 
 
 def healing_ended(origin: Origin, healer: Healer) -> HealingEnded | None:
@@ -51,6 +66,14 @@ def with_healing(ended: Ended, healing: HealingEnded | None) -> Ended:
     if healing is None:
         return ended
     return ended._replace(calls=[replace(call, healed=healing.healings) for call in ended.calls], healing=healing)
+
+
+def _with_last_attempt(call: CallEnded, last: AttemptEnded) -> CallEnded:
+    if call.outcome == "exhausted":
+        return replace(call, retry_model=last.retry_model, upstream_failure=last.failure)
+    if call.outcome in ("reprompted", "withdrawn"):
+        return replace(call, retry_model=last.retry_model)
+    return call
 
 
 def _counted_calls(choice: ChoiceState) -> list[CallHistory]:

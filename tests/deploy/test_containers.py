@@ -2,8 +2,10 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -15,11 +17,25 @@ def read(path):
     return YAML(typ="safe").load(ROOT / path)
 
 
-def test_the_pod_starts_as_declared_and_answers_its_probes(start):
+def mount_config_maps(pod, root):
+    """As the kubelet does: each file is a link into a hidden folder."""
+    files = {one["name"]: one["files"] for one in read("deploy/kubernetes/kustomization.yaml")["configMapGenerator"]}
+    maps = {volume["name"]: volume["configMap"]["name"] for volume in pod["volumes"] if "configMap" in volume}
+    for mount in pod["containers"][0]["volumeMounts"]:
+        folder = root / mount["mountPath"].lstrip("/")
+        (folder / "..data").mkdir(parents=True)
+        for file in files[maps[mount["name"]]] if mount["name"] in maps else ():
+            copy = Path(shutil.copy(ROOT / "deploy" / "kubernetes" / file, folder / "..data"))
+            (folder / copy.name).symlink_to(copy.relative_to(folder))
+
+
+def test_the_pod_starts_as_declared_and_answers_its_probes(start, tmp_path):
     pod = read("deploy/kubernetes/deployment.yaml")["spec"]["template"]["spec"]
     (container,) = pod["containers"]
-    flags = container["args"][1:]
+    mount_config_maps(pod, tmp_path)
+    flags = [f"{tmp_path}{flag}" if flag.startswith("/") else flag for flag in container["args"][1:]]
     server = start(*flags, TOOLMEND_PORT="tcp://10.0.0.1:8787")
+    assert server.http.get("/admin/tools/find_order").status_code == 200
     for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
         assert server.http.get(container[probe]["httpGet"]["path"]).status_code == 200
     pause = int(container["lifecycle"]["preStop"]["exec"]["command"][1])

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.script import Says
+from tests.support.script import Says, fails
 from tests.support.sdks import Chat
 from tests.support.server import ROOT, eventually, free_port, needs
 from tests.support.tools import BAD, GOOD, SLOPPY
@@ -51,8 +51,8 @@ def prometheus(server, tmp_path):
 
 def test_prometheus_answers_every_query_of_the_dashboard(app, provider, prometheus):
     def play():
-        provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(GOOD))
-        return [Chat(app.url, stream=True).ask() for _ in range(3)]
+        provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(GOOD), Says(BAD), fails(400))
+        return [Chat(app.url, stream=True).ask() for _ in range(4)]
 
     waiting = {
         re.sub(r"\$__\w+", "1m", target["expr"]).replace("$application", app.name)

@@ -1,0 +1,1 @@
+"""OpenTelemetry spans. Only `switch` may be imported without the `otel` extra."""
