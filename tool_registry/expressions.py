@@ -1,6 +1,7 @@
 """The CEL expressions of a policy: rules and computed defaults."""
 
 import math
+from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
@@ -9,13 +10,15 @@ from typing import Any
 from tool_registry.budget import tick
 from tool_registry.cel.errors import EvaluationFailed, NullUsed
 from tool_registry.cel.functions import FUNCTIONS, INTEGERS, Type
+from tool_registry.cel.reads import Comparison, comparisons, item_fields
 from tool_registry.cel.tree import ZONE, ArgumentList, ArgumentObject, Call, Lookup, Loop, Term, Variable
 from tool_registry.values import UNDEFINED, Number
 
 MAX_LENGTH = 2000
 _EXACT_DIGITS = 15
 
-_VARIABLES = ("args", "today")
+HISTORY = ("calls", "messages")
+_VARIABLES = ("args", "today", *HISTORY)
 _TYPE_NAMES = {kind.value: kind for kind in Type}
 _ARITHMETIC = ("+", "-", "unary -", "*", "/")
 
@@ -34,7 +37,8 @@ class Expression:
         functions = {term.name for term in self._terms if isinstance(term, Call)}
         unknown = (self.variables - {*_VARIABLES, *_TYPE_NAMES, ZONE}) | (functions - FUNCTIONS.keys())
         if unknown:
-            raise ValueError(f"unknown name {min(unknown)!r}; an expression has args, today and CEL's own functions")
+            raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(_VARIABLES)} and CEL's functions")
+        self.reads_history = not self.variables.isdisjoint(HISTORY)
         self._computes = not functions.isdisjoint(_ARITHMETIC)
 
     def __reduce__(self) -> "tuple[type[Expression], tuple[str]]":
@@ -47,12 +51,16 @@ class Expression:
 
     @property
     def item_fields(self) -> list[str]:
-        """The fields that loops read from their items."""
-        return [steps[0] for item in self._items for steps in self._paths_from(item)]
+        """The fields that loops over arguments read from their items."""
+        return item_fields(self._root)
 
-    def evaluate(self, arguments: dict[str, Any], zone: tzinfo) -> Any:
-        """A JSON value. Raises FieldAbsent, EvaluationFailed or OverBudget."""
-        scope = {**_TYPE_NAMES, ZONE: zone, "today": datetime.now(zone).date().isoformat()}
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return comparisons(self._root)
+
+    def evaluate(self, arguments: dict[str, Any], zone: tzinfo, history: Mapping[str, Any] | None = None) -> Any:
+        """A JSON value. `history` has the other variables. Raises FieldAbsent, EvaluationFailed or OverBudget."""
+        scope = {**_TYPE_NAMES, **(history or {}), ZONE: zone, "today": datetime.now(zone).date().isoformat()}
         try:
             value = self._root.value(scope | {"args": _as_argument(arguments, keep_nulls=True)})
         except NullUsed:

@@ -65,8 +65,18 @@ def _with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
         raise InvalidDocument([("parameters", f"give only one of {', '.join(_SCHEMA_KEYS)}")])
     if "properties" in fields:
         raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
-    schema = schemas[0] if schemas else {"type": "object", "properties": {}}
-    return others | {"parameters": schema}
+    if schemas:
+        return others | {"parameters": schemas[0]}
+    if _is_for_offered_schema(others):
+        return others
+    return others | {"parameters": {"type": "object", "properties": {}}}
+
+
+def _is_for_offered_schema(fields: dict[str, Any]) -> bool:
+    """To the vendors, a tool with no schema is one that takes no arguments."""
+    policy = fields.get("policy")
+    is_about_arguments = isinstance(policy, dict) and any(map(policy.get, ("fields", "rules", "max_repeats")))
+    return is_about_arguments or "match" in fields
 
 
 def read_tools(source: Any) -> list[Tool]:

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from tool_registry.cel.reads import Comparison
 from tool_registry.schema.document import Schema
 from tool_registry.schema.keywords import Validator
 from tool_registry.schema.positions import Branch, SchemaPosition
+from tool_registry.soundness import positions_at
 from tool_registry.spelling import fold
 from tool_registry.tool import Policy, Tool
 from tool_registry.values import Path, pointer
@@ -187,7 +189,10 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 
 def lint(tool: Tool) -> list[LintFinding]:
     """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
-    return list(dict.fromkeys([*_name_findings(tool), *_schema_findings(tool), *_policy_findings(tool.policy)]))
+    if tool.parameters is None:
+        return list(_policy_findings(tool.policy))
+    findings = [*_name_findings(tool), *_schema_findings(tool), *_policy_findings(tool.policy), *_rule_findings(tool)]
+    return list(dict.fromkeys(findings))
 
 
 def _name_findings(tool: Tool) -> Iterator[LintFinding]:
@@ -209,6 +214,27 @@ def _policy_findings(policy: Policy) -> Iterator[LintFinding]:
         if policy.is_critical(path) and (field.key_aliases or field.value_aliases or field.default_expr):
             advice = "Aliases and defaults never apply to a critical field; such calls are re-prompted."
             yield LintFinding("policy-on-critical", pointer(path), advice)
+
+
+def _rule_findings(tool: Tool) -> Iterator[LintFinding]:
+    if not tool.policy.rules:
+        return
+    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
+    for comparison in (found for rule in tool.policy.rules for found in rule.expression.comparisons):
+        if _may_mix_number_and_string(comparison, root):
+            advice = "A rule uses this field as a number, but it may be a string, which is none. Wrap it in `double()`."
+            yield LintFinding("rule-on-string", pointer(comparison.field), advice)
+
+
+def _may_mix_number_and_string(comparison: Comparison, root: SchemaPosition) -> bool:
+    own = _types_at(comparison.field, root)
+    others = _types_at(comparison.other_field, root) if comparison.other_field else set()
+    return "string" in own and (comparison.is_with_number or not (own | others).isdisjoint(("integer", "number")))
+
+
+def _types_at(steps: tuple[str, ...], root: SchemaPosition) -> set[str]:
+    branches = [branch for position in positions_at(root, steps) for branch in position.branches()]
+    return _Field(steps, branches, "").types
 
 
 def _fields(root: SchemaPosition, description: str) -> Iterator[_Field]:

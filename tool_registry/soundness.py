@@ -7,7 +7,7 @@ from jsonschema import ValidationError
 
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.cel.errors import EvaluationFailed, FailedOnThisData, FieldAbsent
-from tool_registry.expressions import Expression
+from tool_registry.expressions import HISTORY, Expression
 from tool_registry.schema.document import Schema
 from tool_registry.schema.patterns import may_differ_in_python
 from tool_registry.schema.positions import Branch, Node, SchemaPosition
@@ -21,6 +21,17 @@ _SECONDS = 2.0
 
 
 def problems_of(tool: Tool) -> list[tuple[Path, str]]:
+    return [*_repeated_names(tool), *_problems_with_schema(tool)]
+
+
+def _repeated_names(tool: Tool) -> Problems:
+    names = [condition.name for condition in tool.conditions]
+    for index, rule in enumerate(tool.policy.rules):
+        if rule.name and names.count(rule.name) > 1:
+            yield ("policy", "rules", index, "name"), "another rule has this name"
+
+
+def _problems_with_schema(tool: Tool) -> list[tuple[Path, str]]:
     try:
         with Budget(_SECONDS, isolated=True):
             problems = _problems(tool, Schema(tool.parameters))
@@ -37,6 +48,11 @@ def positions_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPos
     for step in steps:
         positions = list(dict.fromkeys(inner for position in positions for inner in position.below(step)))
     return positions
+
+
+def _declared_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:
+    """With no schema to go by, the request's may have any field, and any value in it."""
+    return [root] if root.nodes[0].body is True else positions_at(root, steps)
 
 
 def _problems(tool: Tool, schema: Schema) -> list[tuple[Path, str]]:
@@ -80,7 +96,7 @@ def _policy_problems(policy: Policy, root: SchemaPosition) -> Problems:
 
 def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
     steps = tuple(name.split("."))
-    positions = positions_at(root, steps)
+    positions = _declared_at(root, steps)
     if not positions:
         yield (), "the schema has no such field"
         return
@@ -109,6 +125,8 @@ def _value_alias_problems(field: FieldPolicy, positions: list[SchemaPosition]) -
 def _check_default(field: FieldPolicy, positions: list[SchemaPosition], policy: Policy, root: SchemaPosition) -> None:
     if field.default_expression is None:
         return
+    if field.default_expression.reads_history:
+        raise ValueError("a default can't read calls or messages; only a rule can")
     value = _try_out(field.default_expression, policy, root)
     if value is not UNDEFINED and (value is None or not _fits(value, positions)):
         raise ValueError(f"gives {str(value)[:80]!r}, which breaks the field's schema")
@@ -116,6 +134,7 @@ def _check_default(field: FieldPolicy, positions: list[SchemaPosition], policy: 
 
 def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
     siblings = {name for branch in _branches(positions_at(root, steps[:-1])) for name in branch.fields}
+    siblings |= {name.split(".")[-1] for name in policy.fields if tuple(name.split(".")[:-1]) == steps[:-1]} - {"*"}
     for alias in field.key_aliases:
         for sibling in sorted(siblings - {steps[-1]}):
             other = policy.field((*steps[:-1], sibling))
@@ -125,7 +144,7 @@ def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Poli
 
 
 def _rule_problems(rule: Rule, policy: Policy, root: SchemaPosition) -> Problems:
-    if rule.field is not None and not positions_at(root, tuple(rule.field.split("."))):
+    if rule.field is not None and not _declared_at(root, tuple(rule.field.split("."))):
         yield ("field",), "the schema has no such field"
     try:
         value = _try_out(rule.expression, policy, root)
@@ -146,7 +165,7 @@ def _try_out(expression: Expression, policy: Policy, root: SchemaPosition) -> An
         raise ValueError(f"reads the field {name!r} of an item, which the schema lacks")
     try:
         with Budget(_SECONDS):
-            return expression.evaluate({}, policy.zone)
+            return expression.evaluate({}, policy.zone, {name: [] for name in HISTORY})
     except (FieldAbsent, FailedOnThisData, OverBudget):
         return UNDEFINED
     except EvaluationFailed as error:
@@ -157,7 +176,7 @@ def _is_undeclared(steps: tuple[str, ...], root: SchemaPosition) -> bool:
     for depth in range(len(steps)):
         parents = positions_at(root, steps[:depth])
         are_listed = all(branch.lists_its_keys for branch in _branches(parents) if "object" in branch.types)
-        if parents and (are_listed or depth == 0) and not positions_at(root, steps[: depth + 1]):
+        if parents and (are_listed or depth == 0) and not _declared_at(root, steps[: depth + 1]):
             return True
     return False
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -14,7 +15,10 @@ from tool_registry.values import Path
 Mode = Literal["enforce", "shadow", "off"]
 OnExhausted = Literal["auto", "message", "error", "passthrough"]
 UnknownKeys = Literal["keep", "drop", "reprompt"]
+Source = Literal["user", "tool", "system"]
 MAX_RETRIES = 10
+MODES_STRICTEST_FIRST: tuple[Mode, ...] = ("enforce", "shadow", "off")
+ENDINGS_STRICTEST_FIRST: tuple[OnExhausted, ...] = ("error", "message", "auto", "passthrough")
 
 
 class Document(BaseModel):
@@ -26,6 +30,7 @@ class FieldPolicy(Document):
     value_aliases: dict[str, JsonValue] = {}
     critical: StrictBool = False
     default_expr: str | None = None
+    grounded: Annotated[list[Source], Field(min_length=1)] | None = None
 
     @cached_property
     def default_expression(self) -> Expression | None:
@@ -33,13 +38,46 @@ class FieldPolicy(Document):
 
 
 class Rule(Document):
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")] | None = None
     check: str
     field: str | None = None
     message: str | None = None
+    mode: Literal["enforce", "shadow"] = "enforce"
+    on_fail: Literal["reprompt", "deny"] = "reprompt"
 
     @cached_property
     def expression(self) -> Expression:
         return Expression(self.check)
+
+
+@dataclass(frozen=True)
+class Grounded:
+    field: str
+    sources: tuple[Source, ...]
+
+
+@dataclass(frozen=True)
+class MaxRepeats:
+    limit: int
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a policy asks of a call, beyond its schema. `policy` is the name that it is registered under."""
+
+    policy: str
+    name: str
+    test: Rule | Grounded | MaxRepeats
+    timezone: str = "UTC"
+    is_shadow: bool = False
+
+    @property
+    def denies(self) -> bool:
+        return isinstance(self.test, Rule) and self.test.on_fail == "deny" and not self.is_shadow
+
+    @property
+    def reads_history(self) -> bool:
+        return not isinstance(self.test, Rule) or self.test.expression.reads_history
 
 
 class Fallback(Document):
@@ -50,6 +88,7 @@ class Fallback(Document):
 class Policy(Document):
     fields: dict[str, FieldPolicy] = {}
     rules: list[Rule] = []
+    max_repeats: Annotated[StrictInt, Field(ge=1)] | None = None
     timezone: str = "UTC"
     unknown_keys: UnknownKeys | None = None
     max_retries: Annotated[StrictInt, Field(ge=0, le=MAX_RETRIES)] | None = None
@@ -76,6 +115,9 @@ class Policy(Document):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    def zone_of_default(self, field: str) -> ZoneInfo:
+        return self.zone
+
     def field(self, path: Path) -> FieldPolicy | None:
         return self.fields.get(dotted(path)) if self.fields else None
 
@@ -92,10 +134,35 @@ class Policy(Document):
 
 
 class Tool(Document):
+    """With no `parameters`, it is only a policy for the schema in the request."""
+
     name: Annotated[str, Field(pattern=r"^[\w:-][\w.:-]{0,127}$")]
+    match: list[Annotated[str, Field(pattern=r"^[\w.:*?-]{1,128}$")]] = []
     description: str = ""
-    parameters: dict[str, JsonValue]
+    parameters: dict[str, JsonValue] | None = None
     policy: Policy = Policy()
+
+    @property
+    def schemas(self) -> list[dict[str, JsonValue]]:
+        return [] if self.parameters is None else [self.parameters]
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        policy = self.policy
+        found = [
+            Condition(self.name, rule.name or f"rule-{number}", rule, policy.timezone, rule.mode == "shadow")
+            for number, rule in enumerate(policy.rules, 1)
+        ]
+        for name, field in policy.fields.items():
+            if field.grounded:
+                found.append(Condition(self.name, f"grounded:{name}", Grounded(name, tuple(field.grounded))))
+        if policy.max_repeats:
+            found.append(Condition(self.name, "max_repeats", MaxRepeats(policy.max_repeats)))
+        return found
+
+    @cached_property
+    def reads_history(self) -> bool:
+        return any(condition.reads_history for condition in self.conditions)
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)

@@ -61,6 +61,15 @@ groups:
         annotations:
           summary: Over 2% of a tool's calls are still wrong at the cap.
 
+      - alert: ToolmendSchemaConflict
+        # `increase` misses a series' first count.
+        expr: |
+          increase(toolmend_schema_conflicts_total[15m]) > 0
+          or (toolmend_schema_conflicts_total unless toolmend_schema_conflicts_total offset 15m)
+        labels: {severity: critical}
+        annotations:
+          summary: No call can satisfy both the app's schema and the registered one. The log names the field.
+
       - alert: ToolmendManyReprompts
         expr: |
           sum by (application, model) (increase(toolmend_reprompts_total[30m])) >= 20

@@ -11,6 +11,7 @@ from proxy.admin.tools import written_tool
 from proxy.admin.writes import Editing
 from proxy.errors import ProxyError
 from proxy.journal.calls import CallFilter, page_of_calls
+from proxy.journal.rule_stats import rule_stats
 from proxy.journal.stats import Window, stats
 from proxy.journal.suggestions import suggestions
 from proxy.repair.findings import Outcome
@@ -59,8 +60,8 @@ def list_calls(
 
 @router.get("/stats")
 def get_stats(admin: Context, window: Period) -> Response:
-    """How calls ended: in all, by hour, by tool and version, by model and by field."""
-    return JsonResponse(stats(admin.database, window))
+    """How calls ended: in all, by hour, by tool and version, by model, by field and by rule."""
+    return JsonResponse(stats(admin.database, window) | rule_stats(admin.database, admin.current_registry(), window))
 
 
 @router.get("/suggestions")

@@ -4,13 +4,16 @@ import asyncio
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from proxy.cli.output import AsJson, fail, print_json, print_table, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 from proxy.cli.tools import Sources, read_sources
+
+if TYPE_CHECKING:
+    from proxy.repair.trial import Bench, Trial
 
 
 def lint(sources: Sources, as_json: AsJson = False) -> None:
@@ -41,21 +44,21 @@ def check(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try a call with no model. Exits 1 if it would be re-prompted."""
+    """Try a call with no model. Exits 1 if it would be re-prompted or denied."""
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     if tool:
-        result = asyncio.run(_check_here(name, arguments, tool))
+        (result,) = asyncio.run(try_here([bench_of(tool).trial(name, arguments)]))
     else:
         result = Remote(server, token, app).call("POST", "check", {"name": name, "arguments": arguments})
     if as_json:
         print_json(result)
     else:
-        _print_result(result)
-    raise typer.Exit(result["outcome"] == "invalid")
+        print_result(result)
+    raise typer.Exit(result["outcome"] in ("invalid", "denied"))
 
 
-def _print_result(result: dict[str, Any]) -> None:
+def print_result(result: dict[str, Any]) -> None:
     if result["arguments"]:
         say(f"{result['outcome']}: {result['arguments']}")
     else:
@@ -63,23 +66,36 @@ def _print_result(result: dict[str, Any]) -> None:
     for repair in result["repairs"]:
         say(f"  repair  {repair['path'] or '/'}  {repair['repair']}")
     for fault in result["violations"]:
-        say(f"  fault   {fault['path'] or '/'}  {fault['message']}")
+        rule = f"  [{fault['rule']}]" if "rule" in fault else ""
+        say(f"  fault   {fault['path'] or '/'}  {fault['message']}{rule}")
+    for name in result.get("shadow_rules", ()):
+        say(f"  shadow  {name}")
 
 
-async def _check_here(name: str, arguments: str, sources: list[Path]) -> dict[str, Any]:
+def bench_of(sources: list[Path]) -> "Bench":
+    from proxy.repair.trial import Bench
+    from tool_registry.apps import Registration
+    from tool_registry.catalog import Catalog
+
+    return Bench(Catalog({tool.name: Registration(tool) for _, tool in read_sources(sources)}))
+
+
+async def try_here(trials: "list[Trial]") -> list[dict[str, Any]]:
     from proxy.errors import ProxyError
     from proxy.executor import CheckExecutor
-    from proxy.repair.contract import ToolSpec
     from proxy.repair.findings import TOO_COSTLY, Verdict
     from proxy.repair.trial import result_of, try_call
     from tool_registry.budget import OverBudget
 
-    tools = {tool.name: ToolSpec(tool.name, tool=tool) for _, tool in read_sources(sources)}
+    async def verdict_on(trial: "Trial") -> Verdict:
+        try:
+            return await executor.run(trial.size, try_call, trial)
+        except OverBudget:
+            return Verdict(trial.arguments, faults=[TOO_COSTLY])
+
     executor = CheckExecutor()
     try:
-        return result_of(await executor.run(len(arguments), try_call, name, arguments, tools))
-    except OverBudget:
-        return result_of(Verdict(arguments, faults=[TOO_COSTLY]))
+        return [result_of(await verdict_on(trial)) for trial in trials]
     except ProxyError as error:
         fail(error.message.removeprefix("toolmend: "))
     finally:

@@ -30,8 +30,10 @@ def report(
     if not stats["totals"]["calls"]:
         remote.call("GET", "tools")  # fails if there is no such app
         say("The journal has no calls for that period. Send some through toolmend, with --journal summary or values.")
+        _print_rules(stats)
         return
     _print_stats(stats)
+    _print_rules(stats)
     for suggestion in suggestions:
         _print_suggestion(suggestion)
 
@@ -43,6 +45,8 @@ def _print_stats(stats: Any) -> None:
     headings = dict(_HEADINGS)
     if totals["invalid"]:
         headings["invalid"] = ">Invalid (shadow)"
+    if totals.get("denied"):
+        headings["denied"] = ">Denied"
     _print_outcomes("Tool", [(_tool(row), row) for row in stats["tools"][:_ROWS]], headings)
     _print_outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS]], headings)
     _print_outcomes("Version", _versions_of_changed(stats["tools"]), headings)
@@ -56,13 +60,23 @@ def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
 
 
 def _print_fields(fields: list[Any], headings: dict[str, str]) -> None:
-    ends = {end: heading for end, heading in headings.items() if end != "valid"}
+    ends = {end: heading for end, heading in headings.items() if end not in ("valid", "denied")}
     rows = [
         (_tool(row), row["field"] or "(whole call)", row["kind"], f"{row['share']:.1%}", *(row[end] for end in ends))
         for row in fields
     ]
     say()
     print_table(("Tool", "Field", "Fault", ">Of calls", *ends.values()), rows)
+
+
+def _print_rules(stats: Any) -> None:
+    if rules := stats.get("rules"):
+        say()
+        rows = [(_tool(row), row["rule"], row["held"], row["broken"], row["broken_in_shadow"]) for row in rules]
+        print_table(("Policy", "Rule", ">Held", ">Broken", ">Broken in shadow"), rows)
+    for row in stats.get("never_matched", ()):
+        what = f"the rule {row['rule']} of {_tool(row)}" if row["rule"] else f"the registered tool {_tool(row)}"
+        say(f"Never matched a call: {what}.")
 
 
 def _print_suggestion(suggestion: Any) -> None:

@@ -16,7 +16,7 @@ Sources = Annotated[
     list[Path], typer.Argument(help="YAML or JSON files, folders, or a Pydantic model as module:Class.")
 ]
 IfMatch = Annotated[int | None, typer.Option(min=1, help="Write only if the tool is still at this version.")]
-_DOCUMENT = ("name", "description", "parameters", "policy")
+_DOCUMENT = ("name", "match", "description", "parameters", "policy")
 
 
 def read_sources(sources: list[Path]) -> list[tuple[str, Any]]:

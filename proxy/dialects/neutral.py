@@ -112,6 +112,8 @@ class Delivery:
     endings: list[FinalChoice]
     usage: Json | None
     report: Json | None
+    outcome: str | None = None
+    """The worst among the calls, if there were any."""
 
     @property
     def report_field(self) -> Json:

@@ -63,6 +63,7 @@ def _call(row: Row[Any]) -> dict[str, Any]:
         "repairs": json.loads(row.repairs),
         "arguments": row.arguments and json.loads(row.arguments),
         "changed": [],
+        "broken_rules": [],
         "answer": False,
         "retry_model": None,
         **json.loads(row.details or "{}"),

@@ -23,7 +23,7 @@ def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
     field = field_of(mistake, correction)
     steps = tuple(field.split("."))
     change: Json = {}
-    if not positions_at(SchemaPosition.root(Schema(tool.parameters)), steps):
+    if tool.parameters is not None and not positions_at(SchemaPosition.root(Schema(tool.parameters)), steps):
         # Declared with no constraint: the request's schema goes on deciding what the field takes.
         change["parameters"] = _declaring(steps)
     if mistake.kind == "value-alias":
@@ -31,7 +31,7 @@ def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
     elif mistake.kind == "key-alias":
         known = tool.policy.fields[field].key_aliases if field in tool.policy.fields else []
         option = {"key_aliases": list(dict.fromkeys([*known, mistake.wrote]))}
-    elif correction == TODAY or len(steps) > 1:
+    elif correction == TODAY or len(steps) > 1 or tool.parameters is None:
         option = {"default_expr": correction}
     else:
         return {"parameters": {"properties": {field: {"default": json.loads(correction)}}}}

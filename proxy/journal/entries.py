@@ -1,9 +1,11 @@
 """One checked call, as the journal keeps it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from proxy.repair.findings import Outcome
+from proxy.session.events import RuleEnded
 
 
 class JournalFinding(NamedTuple):
@@ -42,3 +44,4 @@ class JournalEntry:
     details: str | None = None
     """A JSON object."""
     trace_id: str | None = None
+    rules: Sequence[RuleEnded] = ()

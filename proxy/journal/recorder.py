@@ -30,6 +30,7 @@ class JournalRecorder(Listener):
             "answer": first.is_answer,
             "retry_model": event.retry_model,
             "upstream_failure": event.upstream_failure,
+            "broken_rules": [{"policy": r.policy, "rule": r.name, "mode": r.mode} for r in event.broken_rules],
         }
         if any(details.values()):
             entry.details = json.dumps({key: names for key, names in details.items() if names})
@@ -59,6 +60,7 @@ class JournalRecorder(Listener):
             retry_seconds=cost.retry_seconds,
             findings=list(map(self._finding, event.findings)),
             trace_id=origin.trace_id,
+            rules=event.rules,
             counted_as=(self._labels.tool(first), self._labels.model(origin.model)),
         )
 

@@ -89,7 +89,9 @@ def _summary(counts: Counter[str]) -> Json:
     summary: Json = {name: int(counts[name]) for name in _AMOUNTS}
     calls = sum(summary[name] for name in OUTCOMES)
     summary |= {"lost": summary["withdrawn"] + summary["exhausted"], "retry_seconds": round(counts["retry_seconds"], 3)}
-    shares = {name: _share(summary[name], calls) for name in ("valid", "repaired", "reprompted", "lost", "invalid")}
+    shares = {
+        name: _share(summary[name], calls) for name in ("valid", "repaired", "reprompted", "lost", "invalid", "denied")
+    }
     return {"calls": calls, **summary, "shares": shares}
 
 
@@ -101,7 +103,7 @@ def _field(row: Row[Any], calls_of_tool: int) -> Json:
 
 
 def _rejected(counts: Json) -> int:
-    return int(counts["reprompted"] + counts["lost"] + counts["invalid"])
+    return int(counts["reprompted"] + counts["lost"] + counts["invalid"] + counts.get("denied", 0))
 
 
 def _share(part: int, whole: int) -> float:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Table, delete, select
 from proxy.journal.entries import JournalEntry
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.storage.database import Database
-from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas
+from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas, rule_counts
 
 MAX_WAITING = 20_000
 _MAX_WAITING_BYTES = 32 * 2**20
@@ -64,6 +64,7 @@ class JournalWriter:
             self._database.insert_many(connection, calls, (*_COPIED, "faults", "repairs", "schema_digest"), rows)
             self._add(connection, call_counts, outcomes)
             self._add(connection, fault_counts, faults)
+            self._add(connection, rule_counts, _rule_sums(batch))
             for schema, digest in sorted(schemas.items()):
                 seen = {"seen_at": time.time()}
                 insert = self._database.upsert(offered_schemas).values(digest=digest, document=schema.decode(), **seen)
@@ -74,7 +75,7 @@ class JournalWriter:
         before = time.time() - days * 86400
         old = select(calls.c.id).where(calls.c.at < before).limit(_PRUNED_AT_ONCE)
         with self._database.write() as connection:
-            for table in (call_counts, fault_counts):
+            for table in (call_counts, fault_counts, rule_counts):
                 connection.execute(delete(table).where(table.c.hour < int(before // 3600)))
             connection.execute(delete(offered_schemas).where(offered_schemas.c.seen_at < before))
             return connection.execute(delete(calls).where(calls.c.id.in_(old))).rowcount == _PRUNED_AT_ONCE
@@ -91,7 +92,7 @@ class JournalWriter:
 
 
 def _size(entry: JournalEntry) -> int:
-    return len(entry.arguments or "") + len(entry.schema or b"") + 200 * len(entry.findings)
+    return len(entry.arguments or "") + len(entry.schema or b"") + 200 * (len(entry.findings) + len(entry.rules))
 
 
 def _row(entry: JournalEntry, digests: dict[bytes, str]) -> tuple[Any, ...]:
@@ -115,6 +116,16 @@ def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums]:
     return outcomes, faults
 
 
+def _rule_sums(batch: list[JournalEntry]) -> Sums:
+    sums: Sums = defaultdict(Counter)
+    for entry in batch:
+        for rule in entry.rules:
+            broken = "broken_in_shadow" if rule.in_shadow else "broken"
+            key = (int(entry.at // 3600), entry.app, *entry.counted_as, rule.policy, rule.name)
+            sums[key]["held" if rule.held else broken] += 1
+    return sums
+
+
 def _count_outcome(entry: JournalEntry, amounts: Counter[str]) -> None:
     amounts[entry.outcome] += 1
     if entry.attempts > 1:
@@ -126,5 +137,7 @@ def _count_findings(entry: JournalEntry, key: tuple[Any, ...], faults: Sums) -> 
     """Once a call, and only what the model did unprompted."""
     first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
     rejected = entry.outcome if entry.outcome in ("reprompted", "invalid") else "lost"
+    if entry.mode != "enforce":
+        rejected = "invalid"
     for (field, kind), repaired in first.items():
         faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1

@@ -11,6 +11,7 @@ _OUTCOMES = {
     "invalid": "passed on with a fault",
     "unchecked": "not checked",
     "withdrawn": "withdrawn by the model",
+    "denied": "denied by a rule",
     "exhausted": "still wrong at the cap",
 }
 

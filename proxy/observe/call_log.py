@@ -26,6 +26,8 @@ class CallLog(Listener):
 
     def call_ended(self, event: CallEnded) -> None:
         self._warn_of_schema(event.tries[-1])
+        if event.conflicts:
+            _warn_of_conflict(event)
         log.info("answer" if event.tries[0].is_answer else "tool_call", extra={"fields": _fields(event)})
 
     def healing_ended(self, event: HealingEnded) -> None:
@@ -62,6 +64,19 @@ def _about(origin: Origin) -> dict[str, Any]:
     return fields
 
 
+def _warn_of_conflict(event: CallEnded) -> None:
+    item = event.tries[-1]
+    fields = {"tool": tool_name(item), "version": item.version, "conflicts": list(map(printable, event.conflicts))}
+    log.warning("schema_conflict", extra={"fields": _about(event.origin) | fields})
+
+
+def _broken_rules(event: CallEnded) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for rule in event.broken_rules:
+        names.setdefault("shadow_rules" if rule.in_shadow else "rules", []).append(rule.name)
+    return names
+
+
 def _fields(event: CallEnded) -> dict[str, Any]:
     origin, first = event.origin, event.tries[0]
     clean = event.final_arguments
@@ -74,6 +89,7 @@ def _fields(event: CallEnded) -> dict[str, Any]:
         "repairs": [finding.name for finding in event.applied_repairs],
         "raw_length": len(first.call.arguments),
         "clean_length": len(clean),
+        **_broken_rules(event),
     }
     if event.retry_model:
         fields["retry_model"] = event.retry_model

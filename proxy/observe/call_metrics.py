@@ -51,3 +51,7 @@ class CallMetrics(Listener):
             violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
         for finding in event.applied_repairs:
             repairs(app, tool, finding.name).inc()
+        for rule in event.broken_rules:
+            self._metrics.broken_rules(app, tool, rule.policy, rule.name, rule.mode).inc()
+        if event.conflicts:
+            self._metrics.schema_conflicts(app, tool).inc()

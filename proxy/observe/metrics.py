@@ -51,6 +51,12 @@ class Metrics:
             Counter, "answer_violations", "Faults of answers, repaired or not.", "application schema field kind"
         )
         self.answer_repairs = self._add(Counter, "answer_repairs", "Repairs of answers.", "application schema repair")
+        self.broken_rules = self._add(
+            Counter, "broken_rules", "Calls that broke a rule.", "application tool policy rule mode"
+        )
+        self.schema_conflicts = self._add(
+            Counter, "schema_conflicts", "Calls whose tool has schemas that contradict each other.", "application tool"
+        )
         self.reprompts = self._add(Counter, "reprompts", "Extra upstream requests.", "application model")
         self.reprompt_tokens = self._add(Counter, "reprompt_tokens", "Tokens of re-prompts.", "application model")
         self.healed_requests = self._add(

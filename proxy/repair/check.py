@@ -5,7 +5,9 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from proxy.repair.agents import is_faithful
-from proxy.repair.computed import broken_rules, fill_computed_defaults
+from proxy.repair.computed import fill_computed_defaults
+from proxy.repair.conditions import apply_rules
+from proxy.repair.conflicts import with_conflicts
 from proxy.repair.contract import Contract, ToolSpec, compiled
 from proxy.repair.excerpts import excerpt, shown
 from proxy.repair.file_text import with_file_text
@@ -19,6 +21,7 @@ from proxy.repair.findings import (
     Verdict,
     faults_in,
     repairs_in,
+    results_in,
 )
 from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
 from proxy.repair.swallowed import swallowed_fields
@@ -53,8 +56,9 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
     value, quoted = (value, []) if syntax or untyped else with_file_text(value, arguments, contract)
     value, findings = _mend_read(value, syntax, untyped, contract)
     findings = [*quoted, *findings]
-    if not findings and not untyped:
-        return Verdict(arguments, unreadable=contract.unreadable)
+    results = results_in(findings)
+    if len(results) == len(findings) and not untyped:
+        return Verdict(arguments, unreadable=contract.unreadable, rules=results)
     verdict = _verdict(arguments, findings, contract)
     if verdict.faults:
         verdict.mended = dump(value)
@@ -143,8 +147,8 @@ def _mend_object(value: dict[str, Any], contract: Contract) -> tuple[dict[str, A
     swallowed = swallowed_fields(value, contract.root)
     value, findings = _repair(value, contract)
     faults = swallowed + faults_in(findings)
-    faults += broken_rules(value, contract, otherwise_valid=not faults)
-    return value, [*repairs_in(findings), *dict.fromkeys(faults)]
+    by_rules = apply_rules(value, contract.spec.tool, otherwise_valid=not faults)
+    return value, [*repairs_in(findings), *dict.fromkeys(faults), *by_rules]
 
 
 def _repair(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Findings]:
@@ -172,8 +176,14 @@ def _violations(value: dict[str, Any], contract: Contract) -> list[Fault]:
 
 def _verdict(arguments: str, findings: Findings, contract: Contract) -> Verdict:
     repairs = [_with_field(repair, contract) for repair in repairs_in(findings)]
-    faults = [_with_field(fault, contract) for fault in faults_in(findings)[:MAX_FAULTS]]
-    return Verdict(arguments, repairs, faults, contract.unreadable)
+    faults = [_with_field(fault, contract) for fault in _listed_faults(findings, contract)]
+    return Verdict(arguments, repairs, faults, contract.unreadable, rules=results_in(findings))
+
+
+def _listed_faults(findings: Findings, contract: Contract) -> list[Fault]:
+    """A denial is never among those that are left out."""
+    faults = sorted(faults_in(findings), key=lambda fault: not fault.denies)
+    return with_conflicts(faults[:MAX_FAULTS], contract)
 
 
 def _with_field(finding: Finding, contract: Contract) -> Finding:

@@ -1,13 +1,12 @@
-"""Applies a policy's expressions to a call: computed defaults, then rules."""
+"""Fills in a policy's computed defaults."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from proxy.repair.contract import Contract
-from proxy.repair.findings import Fault, Repair
+from proxy.repair.findings import Repair
 from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
 from tool_registry.schema.positions import Branch, SchemaPosition
-from tool_registry.tool import Rule
 from tool_registry.values import Path
 
 
@@ -34,25 +33,6 @@ def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Ite
         waiting = postponed
 
 
-def broken_rules(arguments: dict[str, Any], contract: Contract, *, otherwise_valid: bool) -> Iterator[Fault]:
-    for position, rule in enumerate(contract.policy.rules):
-        message = rule.message or rule.check
-        try:
-            if rule.expression.evaluate(arguments, contract.policy.zone) is not True:
-                yield _fault(rule, position, message)
-        except FieldAbsent:
-            continue
-        except EvaluationFailed as error:
-            # With a wrong type elsewhere that fault says it all. Without one, an unproven rule must not pass.
-            if otherwise_valid:
-                yield _fault(rule, position, f"{message} (could not be evaluated: {error})")
-
-
-def _fault(rule: Rule, position: int, message: str) -> Fault:
-    path = tuple(rule.field.split(".")) if rule.field else ()
-    return Fault("rule", "rule", path, message, rule=position)
-
-
 def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[Repair]:
     policy = contract.policy
     expression = policy.fields[name].default_expression
@@ -60,7 +40,7 @@ def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[
     lacking = [parent for parent in _objects(arguments, contract.root, steps, ()) if key not in parent.fields]
     if expression is None or not lacking:
         return
-    value = expression.evaluate(arguments, policy.zone)
+    value = expression.evaluate(arguments, policy.zone_of_default(name))
     for parent in lacking:
         path = (*parent.path, key)
         if _may_fill(parent, key, value) and not policy.holds_critical(path):

@@ -47,14 +47,15 @@ class Contract:
         self.policy = spec.policy
         self.unknown_keys = self.policy.unknown_keys or spec.unknown_keys
         opened = self.unknown_keys == "keep"
+        self.registered = [Schema(source, opened=opened) for source in spec.tool.schemas] if spec.tool else []
         # An app that validates with this schema refuses every such list, so it takes a registration to let one in.
-        offered = Schema(json.loads(spec.schema, parse_float=Number), opened=opened, list_enums=spec.tool is not None)
-        self.registered = Schema(spec.tool.parameters, opened=opened) if spec.tool else None
-        schemas = [offered, self.registered] if self.registered else [offered]
+        offered = Schema(json.loads(spec.schema, parse_float=Number), opened=opened, list_enums=bool(self.registered))
+        schemas = [offered, *self.registered]
         self.root = SchemaPosition.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))
         self.has_maps = any(_uses(schema, "patternProperties") for schema in schemas)
-        self._may_change_valid_call = spec.for_agent or bool(self.policy.fields) or _uses(self.registered, "default")
+        has_defaults = any(_uses(schema, "default") for schema in self.registered)
+        self._may_change_valid_call = spec.for_agent or bool(self.policy.fields) or has_defaults
         self.unreadable = _first_problem(offered)
 
     def plainly_takes(self, arguments: dict[str, Any]) -> bool:
@@ -67,8 +68,8 @@ class Contract:
         return ".".join([str(step) if step in self._field_names else "*" for step in path])
 
 
-def _uses(schema: Schema | None, keyword: str) -> bool:
-    return schema is not None and any(keyword in body for _, body in schema.bodies())
+def _uses(schema: Schema, keyword: str) -> bool:
+    return any(keyword in body for _, body in schema.bodies())
 
 
 def _first_problem(schema: Schema) -> str | None:

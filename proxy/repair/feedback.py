@@ -18,7 +18,18 @@ def describe(fault: Fault, language: Language = "en") -> str:
     if fault.code == "extra" and not detail:
         detail = "-"
     text = sentence(fault.code, language, detail)
-    return text if fault.sent is None else text + sentence("sent", language, fault.sent)
+    if fault.sent is not None:
+        text += sentence("sent", language, fault.sent)
+    if fault.lacks_history:
+        text += sentence("partial-history", language)
+    return text
+
+
+def fault_as_json(fault: Fault) -> dict[str, str]:
+    shown = {"path": path_of(fault), "kind": fault.kind, "message": describe(fault)}
+    if fault.rule:
+        shown["rule"] = fault.rule.name
+    return shown
 
 
 def path_of(fault: Fault) -> str:
@@ -59,6 +70,8 @@ class Feedback:
     def _frame(self, faults: list[Fault]) -> str:
         if self.template:
             return self.template
+        if any(fault.rule for fault in faults):
+            return self.say("rule-template")
         concerns_arguments = any(fault.kind != "choice" for fault in faults)
         return self.say("template" if concerns_arguments else "choice-template")
 

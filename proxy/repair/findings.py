@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
+from tool_registry.tool import Condition
 from tool_registry.values import Path
 
 Kind = Literal[
@@ -20,8 +21,9 @@ Kind = Literal[
     "leaked",
     "changed",
     "choice",
+    "conflict",
 ]
-Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid"]
+Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid", "denied"]
 
 MAX_ARGUMENT_BYTES = 8 * 2**20
 MAX_CALLS = 256
@@ -46,13 +48,28 @@ class Fault(NamedTuple):
     detail: str = ""
     sent: str | None = None
     field: str = ""
-    rule: int | None = None
-    """The position of the broken rule in its policy."""
+    rule: Condition | None = None
+    """The one that is broken."""
+    denies: bool = False
+    lacks_history: bool = False
+    """The provider keeps earlier turns, which might have satisfied the rule."""
     hint: str = ""
     """The field's description, where the model is to be told it."""
 
+    @property
+    def is_about_history(self) -> bool:
+        return self.rule is not None and self.rule.reads_history
 
-Findings = list[Repair | Fault]
+
+class RuleResult(NamedTuple):
+    """What came of a rule that applied to a call. A broken rule in shadow leaves nothing but this."""
+
+    rule: Condition
+    held: bool
+    kind: Kind = "rule"
+
+
+Findings = list[Repair | Fault | RuleResult]
 
 CUT_OFF = Fault("truncated", "cut-off")
 TOO_COSTLY = Fault("range", "too-costly")
@@ -66,6 +83,10 @@ def faults_in(findings: Findings) -> list[Fault]:
 
 def repairs_in(findings: Findings) -> list[Repair]:
     return [finding for finding in findings if isinstance(finding, Repair)]
+
+
+def results_in(findings: Findings) -> list[RuleResult]:
+    return [finding for finding in findings if isinstance(finding, RuleResult)]
 
 
 @dataclass(eq=False, slots=True)
@@ -106,6 +127,7 @@ class Verdict:
     """The text that a custom tool was meant to get, where the model put it into JSON."""
     is_faithful: bool = False
     """`mended` holds nothing that the model did not say, so an agent may get it. Set only under `for_agent`."""
+    rules: list[RuleResult] = field(default_factory=list)
 
     @classmethod
     def unchecked(cls, arguments: str) -> Self:
@@ -123,6 +145,8 @@ class Verdict:
 
     @property
     def outcome(self) -> Outcome:
+        if any(fault.denies for fault in self.faults):
+            return "denied"
         if self.faults:
             return "invalid"
         if any(repair.name != STRICT_NULL for repair in self.repairs):

@@ -12,7 +12,7 @@ from tool_registry.budget import tick
 
 # Chinese, Japanese and Thai put no space around a word, and Korean none before a particle.
 _LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]"
-_JOINER = r"[-.@/:]"
+_JOINER = r"[-.@/:+]"
 _RUNS_ON_BEFORE = re.compile(rf"{_LETTER}{_JOINER}?\Z|\d,\Z")
 _RUNS_ON_AFTER = re.compile(rf"{_JOINER}?{_LETTER}|,\d")
 _BEGINS_AS_WORD = re.compile(_LETTER)
@@ -21,11 +21,16 @@ _NUMBER = re.compile(
     rf"(?<!{_LETTER})(?<!{_LETTER}[-./:])(?<![-.])"
     r"-?(?:[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|[0-9]{1,40}+)(?:\.[0-9]{1,40}+)?+(?![-./:]?[0-9])"
 )
+# Nor, strictly, is one that begins an id, as in 12A and 12-A.
+_NUMBER_ALONE = re.compile(rf"{_NUMBER.pattern}(?![-.@]?{_LETTER})")
 _SEPARATORS = re.compile(r"[\s_-]++")
 
 
 class Sources:
-    """Texts that values may come from. `loosely` lets case, and spaces, hyphens and underscores, differ."""
+    """Texts that values may come from.
+
+    `loosely` lets case, and spaces, hyphens and underscores, differ, and a unit follow a number.
+    """
 
     def __init__(self, texts: Iterable[str], *, loosely: bool = False) -> None:
         self._texts = list(texts)
@@ -46,9 +51,10 @@ class Sources:
     @cached_property
     def numbers(self) -> Counter[Decimal]:
         found: Counter[Decimal] = Counter()
+        pattern = _NUMBER if self._loosely else _NUMBER_ALONE
         for text in self._texts:
             tick()
-            found.update(Decimal(number.replace(",", "")) for number in _NUMBER.findall(text))
+            found.update(Decimal(number.replace(",", "")) for number in pattern.findall(text))
         return found
 
     @cached_property

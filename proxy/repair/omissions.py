@@ -47,7 +47,7 @@ def default_for(key: str, branch: Branch, contract: Contract, path: Path) -> Any
 
 
 def _defaults_to_apply(key: str, branch: Branch, contract: Contract) -> list[Any]:
-    registered = [default for schema, default in branch.defaults[key] if schema is contract.registered]
+    registered = [default for schema, default in branch.defaults[key] if schema in contract.registered]
     if key in branch.required:
         return registered or [default for _, default in branch.defaults[key]]
     # An optional field's `default: null` is how Pydantic says "may be left out". Sent, a null may clear a value.
@@ -64,5 +64,5 @@ def _is_computed(contract: Contract, path: Path) -> bool:
 
 
 def _offered_as_required(branch: Branch, contract: Contract) -> list[str]:
-    offered = [node for node in branch.nodes if node.schema is not contract.registered]
+    offered = [node for node in branch.nodes if node.schema not in contract.registered]
     return [name for node in offered for name in node.body.get("required", ())]

@@ -10,6 +10,7 @@ from proxy.repair.findings import CUT_OFF, Fault, Verdict
 from proxy.repair.lenient import Cut, Reader, Unreadable, read_json
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
+from tool_registry.tool import Rule
 from tool_registry.values import UNDEFINED, Path, dump
 
 _FILLED_IN = ("default", "default-expr")
@@ -51,7 +52,7 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
             _remove(values, repair.path)
     if spec is None:
         return Statement(values)
-    free = {path for fault in verdict.faults_of_values for path in _paths_at_fault(fault, spec)}
+    free = {path for fault in verdict.faults_of_values for path in _paths_at_fault(fault, values, spec)}
     undeclared = frozenset(_undeclared(values, [compiled(spec).root], ()))
     return Statement(values, undeclared | free, undeclared=undeclared)
 
@@ -98,12 +99,15 @@ def _object_in(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _paths_at_fault(fault: Fault, spec: ToolSpec) -> list[Path]:
+def _paths_at_fault(fault: Fault, values: dict[str, Any], spec: ToolSpec) -> list[Path]:
     if fault.path:
         return [fault.path]
-    if fault.rule is not None:
-        return list(spec.policy.rules[fault.rule].expression.fields)
-    return []
+    if fault.rule is None:
+        return []
+    if isinstance(fault.rule.test, Rule):
+        return list(fault.rule.test.expression.fields)
+    # A call that is repeated too often has to differ somewhere, but no field of it is wrong as such.
+    return [(key,) for key in values if not spec.policy.holds_critical((key,))]
 
 
 def _undeclared(value: Any, positions: list[SchemaPosition], path: Path) -> Iterator[Path]:

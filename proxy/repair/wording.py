@@ -19,6 +19,19 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "你的回答无效，无法使用：\n{errors}\n请重新发送完整的回答，只包含一个 JSON 值，不要附带其他内容。"
         "不要改变用户的意图，只修正这些错误，不要编造。",
     ),
+    "rule-template": (
+        "This call was not run:\n{errors}\n"
+        "Nothing has run yet. Do not change the user's intent, and don't invent a value. You may correct the call, "
+        "take another step first, such as a look-up, or tell the user what stands in the way. "
+        "Send such a step alone, even if it was among your calls.",
+        "此调用未被执行：\n{errors}\n目前没有执行任何调用。不要改变用户的意图，也不要编造任何值。"
+        "你可以修正此调用，先执行其他步骤（例如查询），或向用户说明原因。这样的步骤请单独发送，即使它已在你的调用之中。",
+    ),
+    "denied": ("I can't do that. {detail}", "我无法执行此操作。{detail}"),
+    "misconfigured": (
+        "I can't do that at the moment, because a tool is set up wrongly.",
+        "由于某个工具配置有误，我暂时无法执行此操作。",
+    ),
     "again": (
         "That was wrong before, too. The call to {detail} needs these arguments; fill in the open ones:",
         "之前也是同样的错误。对 {detail} 的调用需要以下参数，请填写尚缺的部分：",
@@ -94,6 +107,27 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "format": ("expected the format {detail}", "格式应为 {detail}"),
     "keyword": ("must satisfy the schema {detail}", "必须满足 schema {detail}"),
     "rule": ("{detail}", "{detail}"),
+    "ungrounded": (
+        "must be copied exactly from a message of these roles, and stands in none: {detail}",
+        "必须原样取自以下角色的消息，但其中没有该值：{detail}",
+    ),
+    "repeated": (
+        "this very call keeps giving the same result, and its limit of repeats is {detail}; use that result, "
+        "or try something else",
+        "相同的调用总是得到相同的结果，其重复上限为 {detail} 次；请使用该结果，或尝试其他做法",
+    ),
+    "too-early": (
+        "send this call once the calls before it have their results, because a rule needs them: {detail}",
+        "请等之前的调用有了结果再发送此调用，因为有规则需要这些结果：{detail}",
+    ),
+    "partial-history": (
+        " (the request does not carry the whole history: it uses previous_response_id or conversation)",
+        "（请求未携带完整的对话历史：它使用了 previous_response_id 或 conversation）",
+    ),
+    "schema-conflict": (
+        "is required, but no value satisfies both the request's schema and the registered one",
+        "是必填字段，但没有任何值能同时满足请求中的 schema 和已注册的 schema",
+    ),
     "ambiguous-branch": (
         "could be more than one of the allowed forms; use exactly one, with its keys as declared",
         "可能对应多种允许的形式；请只使用其中一种，并按声明书写字段名",

@@ -29,10 +29,12 @@ from proxy.server.exchange import Exchange, Services
 from proxy.server.forwarding import Forwarding
 from proxy.session.context import RequestContext
 from proxy.session.events import Ended, Origin
+from proxy.session.output import OUTCOME_HEADER
 from proxy.session.profiles import is_known_agent, with_profile
 from proxy.session.session import Session
 from proxy.session.stats import healing_ended
 from tool_registry.apps import App
+from tool_registry.catalog import catalog_of
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 
@@ -136,7 +138,7 @@ class Gateway:
 
     async def _ask(self, exchange: Exchange, request: Request) -> None:
         app, settings = exchange.app, exchange.settings
-        context = RequestContext.of(request, app.tools, settings)
+        context = RequestContext.of(request, catalog_of(app), settings)
         client = exchange.client
         origin = Origin(client.id, app.name, request.api, request.model, settings.journal, client.trace_id)
         healer = Healer(self._services.healings, settings, request)
@@ -172,6 +174,8 @@ class Gateway:
         headers = [(b"content-type", b"application/json")]
         if problem.final:
             headers.append((b"x-should-retry", b"false"))
+        if problem.code == "tool_call_invalid":
+            headers.append((OUTCOME_HEADER, b"exhausted"))
         await client.respond(problem.status, headers, envelope.dumps(body))
 
 

@@ -15,12 +15,20 @@ def ready_to_go(histories: list[CallHistory], named: list[CallHistory]) -> list[
     if not all(history.last.passes for history in named):
         return []
     rejected = [history for history in histories if not history.last.passes]
-    # The model can't correct a call that the request rules out, so nothing waits for that.
-    awaited = _kept_back(histories, named, [history for history in rejected if not history.last.is_ruled_out])
+    awaited = _kept_back(histories, named, [history for history in rejected if _is_awaited(history, named)])
     if any(_must_wait(history, awaited) for history in named):
         return []
     kept_back = _kept_back(histories, named, rejected)
     return [history for history in histories if history not in kept_back]
+
+
+def _is_awaited(rejected: CallHistory, named: list[CallHistory]) -> bool:
+    # The model can't correct a call that the request rules out.
+    if rejected.last.is_ruled_out:
+        return False
+    # A held call that is sent again alone may be the very look-up that a rule asks for.
+    needs_a_step = any(fault.is_about_history for fault in rejected.last.verdict.faults)
+    return not (needs_a_step and all(history.was_held for history in named))
 
 
 def _kept_back(histories: list[CallHistory], named: list[CallHistory], rejected: list[CallHistory]) -> set[CallHistory]:

@@ -10,7 +10,7 @@ from proxy.repair.contract import ToolSpec
 from proxy.repair.differences import Change
 from proxy.repair.findings import Call, Fault, Outcome, Repair, Verdict
 from tool_registry.spelling import fold_tool_name
-from tool_registry.tool import Mode, Policy
+from tool_registry.tool import Condition, Mode, Policy
 from tool_registry.values import Path, identity
 
 _NO_POLICY = Policy()
@@ -47,6 +47,15 @@ class CheckedCall:
     @property
     def policy(self) -> Policy:
         return self.spec.policy if self.spec else _NO_POLICY
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return self.spec.tool.conditions if self.spec and self.spec.tool else []
+
+    @property
+    def has_conflict(self) -> bool:
+        """Whether its tool's schemas contradict each other, so that no retry could put it right."""
+        return any(fault.kind == "conflict" for fault in self.verdict.faults)
 
     @property
     def stands_for_reply(self) -> bool:
@@ -199,6 +208,14 @@ class CallHistory:
         if self._is_outdone_by(item):
             self.baseline = item
             self.told = set()
+
+    def revise(self, item: CheckedCall, *, is_new_try: bool) -> None:
+        """Gives the last try, which was accepted, another verdict."""
+        if self.baseline is self.last or not item.passes:
+            self.baseline = item
+        if not is_new_try:
+            self.tries.pop()
+        self.tries.append(item)
 
     def _is_outdone_by(self, item: CheckedCall) -> bool:
         baseline = self.baseline

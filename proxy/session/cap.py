@@ -3,18 +3,20 @@
 from proxy.dialects.neutral import Delivered, FinalChoice, new_id
 from proxy.errors import ProxyError
 from proxy.repair.excerpts import excerpt
-from proxy.repair.feedback import describe, path_of
+from proxy.repair.feedback import fault_as_json
 from proxy.repair.findings import Call
 from proxy.session.answers import final_with_answer
 from proxy.session.batch import calls_of
 from proxy.session.calls import CallHistory, CheckedCall
 from proxy.session.choice import ChoiceState
 from proxy.session.commands import Steps
+from proxy.session.context import RequestContext
+from proxy.session.history_checks import in_conversation
 from proxy.session.verdicts import check_calls
-from tool_registry.tool import OnExhausted
+from tool_registry.spelling import fold_tool_name
+from tool_registry.tool import ENDINGS_STRICTEST_FIRST, OnExhausted
 from tool_registry.values import dump
 
-_STRICTEST_FIRST: tuple[OnExhausted, ...] = ("error", "message", "auto", "passthrough")
 _MAX_LISTED_FAULTS = 50
 
 
@@ -22,6 +24,7 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
     """Raises ProxyError where the app gets an error."""
     context, text = choice.context, choice.first.text
     ending = _wanted_ending(choice)
+    rejected = [history.last for history in choice.rejected]
     if answer := _last_answer(choice, ending):
         return answer
     if stopped := _stopped_by_upstream(choice, ending):
@@ -30,18 +33,22 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
         return FinalChoice(text, calls_of(going), "calls")
     if ending == "passthrough" and context.is_for_agent:
         return _as_with_no_proxy(choice)
-    if ending == "auto" and (fallback := (yield from _fallback_call(choice))):
+    if ending == "auto" and (fallback := (yield from fallback_call(rejected, context))):
         return FinalChoice(text, [Delivered(fallback)], "calls")
     # An app that asked for JSON can make nothing of an apology.
     if ending == "error" or (ending == "auto" and context.forces_a_call) or context.answer_form:
         raise _invalid_call(choice)
-    message = context.settings.exhausted_message or context.feedback.say("exhausted")
-    return FinalChoice(text, [], "stop", addition=message)
+    return FinalChoice(text, [], "stop", addition=_apology(rejected, context))
+
+
+def _apology(rejected: list[CheckedCall], context: RequestContext) -> str:
+    cause = "misconfigured" if any(item.has_conflict for item in rejected) else "exhausted"
+    return context.settings.exhausted_message or context.feedback.say(cause)
 
 
 def _wanted_ending(choice: ChoiceState) -> OnExhausted:
     wanted = [choice.context.on_exhausted(history.last.spec) for history in choice.rejected]
-    return min(wanted, key=_STRICTEST_FIRST.index)
+    return min(wanted, key=ENDINGS_STRICTEST_FIRST.index)
 
 
 def _last_answer(choice: ChoiceState, ending: OnExhausted) -> FinalChoice | None:
@@ -80,6 +87,9 @@ def _is_plainly_bad(item: CheckedCall) -> bool:
     faults = item.verdict.faults
     if not item.call.name or item.is_ruled_out or item.is_cut_at_once:
         return False
+    # A rule that denies may not have been able to read it, though the app can.
+    if any(condition.denies for condition in item.conditions):
+        return False
     if any(fault.code in ("unconfirmed", "must-stay", "must-stay-out") for fault in faults):
         return False
     return any(fault.kind != "changed" for fault in faults)
@@ -92,24 +102,23 @@ def _as_with_no_proxy(choice: ChoiceState) -> FinalChoice:
     return FinalChoice(choice.first.turn.text, [], "stop")
 
 
-def _fallback_call(choice: ChoiceState) -> Steps[Call | None]:
-    """The first fallback that the request offers and that is valid."""
-    for history in choice.rejected:
-        fallback = history.last.policy.fallback
-        if fallback is None or ("", fallback.name) not in choice.context.offered.by_name:
+def fallback_call(rejected: list[CheckedCall], context: RequestContext) -> Steps[Call | None]:
+    """The first fallback that the request offers, that is valid, and that is not to a tool that was denied."""
+    denied = {fold_tool_name(item.name) for item in rejected if item.verdict.outcome == "denied"}
+    for fallback in filter(None, (item.policy.fallback for item in rejected)):
+        if ("", fallback.name) not in context.offered.by_name or fold_tool_name(fallback.name) in denied:
             continue
         call = Call(fallback.name, dump(fallback.arguments), new_id())
-        (item,) = yield from check_calls([call], choice.context, is_retry=True)
+        checked = yield from check_calls([call], context, is_retry=True)
+        (item,) = yield from in_conversation(checked, context)
         if item.spec and not item.verdict.faults:
             return item.as_delivered()
     return None
 
 
 def _invalid_call(choice: ChoiceState) -> ProxyError:
-    faults = [
-        {"tool": excerpt(tool, 64), "path": path_of(fault), "kind": fault.kind, "message": describe(fault)}
-        for tool, fault in choice.faults[:_MAX_LISTED_FAULTS]
-    ]
+    faults = [{"tool": excerpt(tool, 64), **fault_as_json(fault)} for tool, fault in choice.faults[:_MAX_LISTED_FAULTS]]
     summary = "; ".join(": ".join(filter(None, (f["tool"], f["path"], f["message"]))) for f in faults[:3])
     retries = "1 re-prompt" if choice.retries == 1 else f"{choice.retries} re-prompts"
-    return ProxyError(422, "tool_call_invalid", f"model: {summary} (after {retries})", final=True, faults=faults)
+    whose = "toolmend: schema_conflict" if any(history.last.has_conflict for history in choice.rejected) else "model"
+    return ProxyError(422, "tool_call_invalid", f"{whose}: {summary} (after {retries})", final=True, faults=faults)

@@ -14,6 +14,7 @@ from proxy.session.call_limit import within_call_limit
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext
+from proxy.session.history_checks import turn_in_conversation
 from proxy.session.leaked import as_leaked, find_leak, leak_in_turn
 from proxy.session.stalls import first_turn_without_calls
 from proxy.session.verdicts import check_calls
@@ -28,7 +29,8 @@ class ReplyChecker:
     def check(self) -> Steps[list[CheckedTurn]]:
         turns = []
         for turn in self.reply.turns:
-            turns.append((yield from self._check_turn(turn)))
+            checked = yield from self._check_turn(turn)
+            turns.append((yield from turn_in_conversation(checked, self.context)))
         return turns
 
     def _check_turn(self, turn: Turn) -> Steps[CheckedTurn]:

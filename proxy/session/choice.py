@@ -13,6 +13,7 @@ from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
 from proxy.session.corrections import add_try, question_held_calls
+from proxy.session.history_checks import hold_together
 from proxy.session.pairing import Pair, pair_calls
 from proxy.session.push import is_grounded, is_worth_pushing
 from proxy.session.reprompt import Reprompter
@@ -68,6 +69,8 @@ class ChoiceState:
     @property
     def may_ask_again(self) -> bool:
         turn = self.latest.turn
+        if any(history.last.has_conflict for history in self.rejected):
+            return False
         if self.latest.answer and self.latest.hit_limit:
             return False
         return turn.repeatable and turn.finish != "filtered" and not self.was_cut_twice
@@ -158,14 +161,16 @@ class ChoiceState:
         return True
 
     def _take_pairs(self, retry: CheckedTurn, pairs: list[Pair]) -> Steps[None]:
-        named, judged = [], []
+        named = []
         for item, pair in zip(retry.calls, pairs, strict=True):
-            history = yield from self._add(item, pair)
-            named.append(history)
-            # A call is answered as it now stands, unless it only repeats one that was accepted.
-            judged.append(history.last if history.last.call is item.call else item)
-        self.turns[-1] = replace(retry, calls=judged)
-        if going := ready_to_go(self.histories, named):
+            named.append((yield from self._add(item, pair)))
+        going = ready_to_go(self.histories, named)
+        accepted = [history for history in self.histories if history.last.passes]
+        all_pass = yield from hold_together(going or accepted, retry, self.context)
+        # A call is answered as it now stands, unless it only repeats one that was accepted.
+        standing = {history.last.call: history.last for history in named}
+        self.turns[-1] = replace(retry, calls=[standing.get(item.call, item) for item in retry.calls])
+        if going and all_pass:
             self._deliver(going)
 
     def _take_words(self, retry: CheckedTurn) -> Steps[None]:

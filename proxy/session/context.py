@@ -1,6 +1,5 @@
 """What applies to one request: the tools that it offers, the registered tools and the app's settings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -17,9 +16,9 @@ from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import qualified
 from proxy.repair.openings import OpeningGate, always, if_object, unless_plain_json
 from tool_registry.apps import Registration
-from tool_registry.tool import Mode, OnExhausted
+from tool_registry.catalog import Catalog
+from tool_registry.tool import MODES_STRICTEST_FIRST, Mode, OnExhausted
 
-_STRICTEST_FIRST: tuple[Mode, ...] = ("enforce", "shadow", "off")
 # For a request that only asks for JSON. A call in its reply is none of our business.
 _NO_TOOLS = OfferedTools([], open_ended=True)
 
@@ -28,11 +27,11 @@ _NO_TOOLS = OfferedTools([], open_ended=True)
 class RequestContext:
     request: Request
     offered: OfferedTools
-    registered: Mapping[str, Registration]
+    registered: Catalog
     settings: AppSettings
 
     @classmethod
-    def of(cls, request: Request, registered: Mapping[str, Registration], settings: AppSettings) -> Self | None:
+    def of(cls, request: Request, registered: Catalog, settings: AppSettings) -> Self | None:
         """None if the reply will have nothing to check."""
         context = cls(request, request.offers or _NO_TOOLS, registered, settings)
         return context if (context.offers_tools or context.answer_form) and context.mode != "off" else None
@@ -46,7 +45,7 @@ class RequestContext:
         if self.settings.mode != "shadow" or not self.registered:
             return self.settings.mode
         modes = [self.settings.mode, *map(self.mode_of, [*self.offered.by_name.values(), self.answer_form])]
-        return min(modes, key=_STRICTEST_FIRST.index)
+        return min(modes, key=MODES_STRICTEST_FIRST.index)
 
     @property
     def enforces_all(self) -> bool:
@@ -121,7 +120,9 @@ class RequestContext:
         return self.settings.on_exhausted
 
     def registration_of(self, tool: OfferedTool) -> Registration | None:
-        return self.registered.get(qualified(tool.namespace, tool.name)) or self.registered.get(tool.name)
+        if tool.is_answer:
+            return self.registered.tools.get(tool.name)
+        return self.registered.find(qualified(tool.namespace, tool.name), tool.name, app_mode=self.settings.mode)
 
     def mode_of(self, tool: OfferedTool | None) -> Mode:
         registration = self.registration_of(tool) if tool else None

@@ -75,6 +75,19 @@ class Finding(NamedTuple):
     repaired: bool
 
 
+class RuleEnded(NamedTuple):
+    """`policy` is the name that the rule is registered under."""
+
+    policy: str
+    name: str
+    in_shadow: bool
+    held: bool
+
+    @property
+    def mode(self) -> str:
+        return "shadow" if self.in_shadow else "enforce"
+
+
 @dataclass(frozen=True)
 class CallEnded:
     origin: Origin
@@ -95,12 +108,31 @@ class CallEnded:
     @property
     def final_arguments(self) -> str:
         """Empty for a call that was lost."""
-        was_lost = self.outcome in ("withdrawn", "exhausted", "invalid")
+        was_lost = self.outcome in ("withdrawn", "exhausted", "invalid", "denied")
         return "" if was_lost else self.tries[-1].verdict.arguments
 
     @cached_property
     def findings(self) -> list[Finding]:
         return [finding for number, item in enumerate(self.tries, 1) for finding in _findings_in(item, number)]
+
+    @cached_property
+    def rules(self) -> list[RuleEnded]:
+        """Those that applied, each once. A rule is broken if any try broke it."""
+        held: dict[tuple[str, str, bool], bool] = {}
+        for item in self.tries:
+            for result in item.verdict.rules:
+                key = (result.rule.policy, result.rule.name, result.rule.is_shadow or item.mode != "enforce")
+                held[key] = result.held and held.get(key, True)
+        return [RuleEnded(*key, was_held) for key, was_held in held.items()]
+
+    @property
+    def broken_rules(self) -> list[RuleEnded]:
+        return [rule for rule in self.rules if not rule.held]
+
+    @property
+    def conflicts(self) -> list[str]:
+        """The fields on which the request's schema and a registered one contradict each other."""
+        return [finding.field for finding in self.findings if finding.kind == "conflict"]
 
     @property
     def applied_repairs(self) -> list[Finding]:

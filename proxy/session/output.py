@@ -12,6 +12,7 @@ from proxy.session.attempt import Attempt, NoReply
 from proxy.session.commands import Begin, Command, Emit, EmitError, Remember
 from proxy.session.failures import status_of
 
+OUTCOME_HEADER = b"x-toolmend-outcome"
 Failure = NoReply | StreamFailed | ProxyError
 
 
@@ -78,6 +79,10 @@ class HeldOutput:
         headers = self._headers
         if delivery.report:
             headers = with_content_type(headers, b"application/json")
+        if delivery.outcome:
+            # A toolmend further upstream may have set it too.
+            headers = [pair for pair in headers if pair[0].lower() != OUTCOME_HEADER]
+            headers.append((OUTCOME_HEADER, delivery.outcome.encode()))
         yield from _whole_response(self._status, headers, data or self._first_body)
 
     def fail(self, failure: Failure) -> Iterator[Command]:

@@ -4,12 +4,14 @@ from proxy.config.app_settings import AppSettings
 from proxy.dialects import usage
 from proxy.dialects.envelope import Json
 from proxy.repair.excerpts import excerpt
+from proxy.repair.feedback import fault_as_json
 from proxy.repair.findings import Outcome
 from proxy.session.calls import CallHistory
 from tool_registry.values import pointer
 
-_WORST_FIRST: tuple[Outcome, ...] = ("exhausted", "reprompted", "withdrawn", "invalid", "repaired", "valid")
+_WORST_FIRST: tuple[Outcome, ...] = ("denied", "exhausted", "reprompted", "withdrawn", "invalid", "repaired", "valid")
 _MAX_LISTED = 200
+_MAX_FAULTS = 50
 
 
 def shown_usage(usages: list[Json], kept: Json | None, settings: AppSettings) -> Json | None:
@@ -32,17 +34,35 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json], h
     repairs = [repair for history in enforced for repair in _repairs_of(history)]
     if not repairs and not healed and outcomes <= {"valid", "unchecked", "invalid"}:
         return None
-    report = {
-        "outcome": next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked"),
+    report: Json = {
+        "outcome": outcome_of(enforced) or "unchecked",
         "attempts": attempts,
         "repairs": repairs[:_MAX_LISTED],
         "usage": usage.summed(usages),
     }
+    if faults := [fault for history in enforced for fault in _faults_of(history)]:
+        report["faults"] = faults[:_MAX_FAULTS]
     if changed := [change for history in enforced for change in _changes_of(history)]:
         report["changed"] = changed[:_MAX_LISTED]
     if healed:
         report["healed"] = list(healed)
     return report
+
+
+def outcome_of(histories: list[CallHistory]) -> Outcome | None:
+    """The worst. None with no enforced call."""
+    outcomes = {history.outcome for history in histories if history.last.mode == "enforce"}
+    if not outcomes:
+        return None
+    return next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked")
+
+
+def _faults_of(history: CallHistory) -> list[Json]:
+    return [
+        {"tool": excerpt(item.name, 128), "attempt": attempt, **fault_as_json(fault)}
+        for attempt, item in enumerate(history.tries, 1)
+        for fault in item.verdict.faults[:_MAX_FAULTS]
+    ]
 
 
 def _changes_of(history: CallHistory) -> list[Json]:
@@ -52,7 +72,7 @@ def _changes_of(history: CallHistory) -> list[Json]:
 
 
 def _repairs_of(history: CallHistory) -> list[Json]:
-    if history.outcome in ("exhausted", "withdrawn"):
+    if history.outcome in ("exhausted", "withdrawn", "denied"):
         return []
     return [
         {"tool": history.last.name, "path": excerpt(pointer(repair.path), 200), "repair": repair.name}

@@ -18,11 +18,12 @@ from proxy.session.checking import ReplyChecker
 from proxy.session.choice import ChoiceState
 from proxy.session.commands import Ask, Command, Data, Done, Emit, Event, Head, Read, Steps, UpstreamLost
 from proxy.session.context import RequestContext
+from proxy.session.denial import deny, is_denied
 from proxy.session.events import Ended, Origin
 from proxy.session.failures import refuses_the_retry
 from proxy.session.output import HeldOutput, MirroredOutput
 from proxy.session.prevention import StrictTools, with_rules
-from proxy.session.report import report_on, shown_usage
+from proxy.session.report import outcome_of, report_on, shown_usage
 from proxy.session.stats import RequestStats, healing_ended, with_healing
 
 _LIGHT_CHUNK_BYTES = 32 * 1024
@@ -86,7 +87,9 @@ class Session:
             turns = yield from self._check(reply, is_retry=False)
             self._choices = [ChoiceState(self._context, turn) for turn in turns]
             while choice := self._unsettled_choice():
-                if choice.may_ask_again and self._retries < choice.max_retries:
+                if is_denied(choice):
+                    yield from deny(choice)
+                elif choice.may_ask_again and self._retries < choice.max_retries:
                     yield from self._ask_again(choice)
                 else:
                     yield from self._give_up(choice)
@@ -223,4 +226,5 @@ class Session:
         report = report_on(histories, self._retries + 1, usages, self._healer.applied)
         discarded = [turn for choice in self._choices for turn in choice.discarded]
         kept = [reply for reply in replies if not any(turn is reply.turns[0] for turn in discarded)]
-        return Delivery(kept, finals, shown_usage(usages, kept[-1].usage, self._context.settings), report)
+        usage = shown_usage(usages, kept[-1].usage, self._context.settings)
+        return Delivery(kept, finals, usage, report, outcome_of(histories))

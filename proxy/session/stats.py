@@ -77,8 +77,8 @@ def _with_last_attempt(call: CallEnded, last: AttemptEnded) -> CallEnded:
 
 
 def _counted_calls(choice: ChoiceState) -> list[CallHistory]:
-    """Each call of the first reply counts once."""
-    histories = [history for history in choice.histories if history.from_first_turn]
+    """Each call of the first reply counts once. So does a later one that is denied."""
+    histories = [history for history in choice.histories if history.from_first_turn or history.outcome == "denied"]
     histories += [CallHistory([item], {0}) for item in choice.first.observed]
     return [history for history in histories if history.tries[0].mode != "off"]
 

@@ -14,6 +14,7 @@ from proxy.session.calls import CheckedCall
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
 from proxy.session.custom_calls import check_custom_call
+from tool_registry.apps import Registration
 from tool_registry.budget import OverBudget
 
 RECOVERED = Repair("leaked-call", "leaked")
@@ -75,11 +76,16 @@ def _check_name(call: Call, context: RequestContext, *, is_retry: bool) -> Check
         return CheckedCall(call, replace(verdict, faults=[*verdict.faults, fault]), mode, tool)
     if tool.grammar:
         return CheckedCall(call, verdict, mode, tool)
-    if tool.schema is None or call.opaque:
-        return CheckedCall(call, _on_tool_without_schema(call, verdict), mode, tool)
     registration = context.registration_of(tool)
+    if call.opaque or (tool.schema is None and (call.leaked or not _needs_no_schema(registration))):
+        return CheckedCall(call, _on_tool_without_schema(call, verdict), mode, tool)
     version = registration.version if registration else 0
     return CheckedCall(call, verdict, mode, tool, context.spec_of(tool), version)
+
+
+def _needs_no_schema(registration: Registration | None) -> bool:
+    """Such a policy also holds for a tool whose schema only the provider knows, such as Anthropic's `bash`."""
+    return registration is not None and registration.tool.parameters is None
 
 
 def _unlisted_but_registered(call: Call, context: RequestContext) -> OfferedTool | None:

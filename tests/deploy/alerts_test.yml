@@ -7,6 +7,7 @@ tests:
       - {series: 'up{job="toolmend"}', values: 1x60}
       - {series: toolmend_database_up, values: 1x60}
       - {series: toolmend_journal_dropped_total, values: 3x60}
+      - {series: 'toolmend_schema_conflicts_total{application="a",tool="t"}', values: 2x60}
       - {series: 'toolmend_requests_total{application="a",status="200"}', values: 0+100x60}
       - {series: 'toolmend_requests_total{application="a",status="502"}', values: 0+1x60}
       - {series: 'toolmend_tool_calls_total{application="a",model="m",tool="t",outcome="valid"}', values: 0+100x60}
@@ -22,6 +23,7 @@ tests:
       - {series: 'up{job="toolmend"}', values: 0x60}
       - {series: toolmend_database_up, values: 0x60}
       - {series: toolmend_journal_dropped_total, values: 0+1x60}
+      - {series: 'toolmend_schema_conflicts_total{application="a",tool="t"}', values: _x50 1x10}
       - {series: 'toolmend_requests_total{application="a",status="200"}', values: 0+100x60}
       - {series: 'toolmend_requests_total{application="a",status="502"}', values: 0+10x60}
       - {series: 'toolmend_tool_calls_total{application="a",model="m",tool="t",outcome="valid"}', values: 0+100x60}
@@ -42,6 +44,7 @@ tests:
           - {labels: '{alertname="ToolmendDatabaseDown"}', value: 1}
           - {labels: '{alertname="ToolmendJournalDropping"}', value: 1}
           - {labels: '{alertname="ToolmendCallsLost"}', value: 1}
+          - {labels: '{alertname="ToolmendSchemaConflict"}', value: 1}
           - {labels: '{alertname="ToolmendManyReprompts"}', value: 1}
           - {labels: '{alertname="ToolmendSlowChecks"}', value: 1}
 

@@ -23,6 +23,7 @@ from tests.support.provider import Received
 from tests.support.script import END_OF_TEXT, INSIDE_CALL, Says, sse
 from tests.support.tools import WEATHER
 from tool_registry.apps import Registration
+from tool_registry.catalog import Catalog
 from tool_registry.forms import read_tool
 
 _DIALECTS = {
@@ -104,7 +105,9 @@ class Playbook:
             name: _registration(json.dumps(by_name[name] | {"policy": policy}))
             for name, policy in (policies or {}).items()
         }
-        context = RequestContext.of(asked, registered, with_profile(AppSettings(**settings), from_known_agent=False))
+        context = RequestContext.of(
+            asked, Catalog(registered), with_profile(AppSettings(**settings), from_known_agent=False)
+        )
         healer = Healer(self.healings, context.settings, asked)
         session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools(), healer)
         played = Played()

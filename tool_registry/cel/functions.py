@@ -14,7 +14,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from tool_registry.budget import OverBudget, require_isolation, seconds_left, tick
 from tool_registry.cel import times
-from tool_registry.cel.errors import wrong_operands
+from tool_registry.cel.errors import FailedOnThisData, wrong_operands
 
 INTEGERS = range(-(2**63), 2**63)
 _LONG = 20_000
@@ -231,6 +231,41 @@ def _matcher(pattern: str) -> SchemaValidator:
         raise ValueError from None
 
 
+def _items(value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise TypeError
+    if len(value) > _LONG:
+        seconds_left()
+    return value
+
+
+def _sum(numbers: Any) -> int | float:
+    """Adds the numbers as they are written, so that 0.1 and 0.2 make 0.3."""
+    total = Decimal()
+    for number in _items(numbers):
+        tick()
+        if not _are_numbers(number, 0):
+            raise TypeError
+        total += Decimal(repr(number))
+    return _in_range(int(total)) if total == int(total) else float(total)
+
+
+def _last(items: Any) -> Any:
+    if not _items(items):
+        raise FailedOnThisData("an empty list has no last item")
+    return items[-1]
+
+
+def _flatten(items: Any) -> list[Any]:
+    flat: list[Any] = []
+    for item in _items(items):
+        tick()
+        flat += _items(item) if isinstance(item, list) else [item]
+        if len(flat) > _MAX_JOINED:
+            raise OverBudget
+    return flat
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "[]": lambda *items: list(items),
     "{}": lambda *entries: dict(zip(entries[::2], entries[1::2], strict=True)),
@@ -249,6 +284,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "/": _divide,
     "%": _remainder,
     "size": len,
+    "sum": _sum,
+    "last": _last,
+    "flatten": _flatten,
     "contains": partial(_on_strings, operator.contains),
     "startsWith": partial(_on_strings, str.startswith),
     "endsWith": partial(_on_strings, str.endswith),

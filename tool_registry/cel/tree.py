@@ -13,6 +13,11 @@ Scope = dict[str, Any]
 ZONE = "@zone"
 
 
+def partly_known(variable: str) -> str:
+    """The scope's name for a list that may lack items. Only an `exists` that finds one can tell anything from it."""
+    return f"@{variable}"
+
+
 class ArgumentObject(dict[str, Any]):
     """An object of the call's arguments. What it lacks is absent; what any other map lacks is a failure."""
 
@@ -50,9 +55,11 @@ class Variable(Term):
         self.name = self.variable = name
 
     def value(self, scope: Scope) -> Any:
-        if self.name not in scope:
-            raise EvaluationFailed(f"{self.name} is used outside its loop")
-        return scope[self.name]
+        if self.name in scope:
+            return scope[self.name]
+        if partly_known(self.name) in scope:
+            raise FailedOnThisData(f"{self.name} is known only in part")
+        raise EvaluationFailed(f"{self.name} is used outside its loop")
 
 
 class Lookup(Term):
@@ -206,7 +213,16 @@ class All(Loop):
 
 class Exists(Loop):
     def value(self, scope: Scope) -> bool:
+        source = self._source
+        is_partial = isinstance(source, Variable) and source.name not in scope and partly_known(source.name) in scope
+        if is_partial and _decide(True, self._known_scopes(scope), self._body.value):
+            return True
         return _decide(True, self._scopes(scope), self._body.value)
+
+    def _known_scopes(self, scope: Scope) -> Iterator[Scope]:
+        for item in scope[partly_known(str(self._source.variable))]:
+            tick()
+            yield {**scope, self.item: item}
 
 
 class Filter(Loop):

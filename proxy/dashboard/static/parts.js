@@ -8,6 +8,7 @@ export const OUTCOMES = {
   reprompted: "Re-prompted",
   withdrawn: "Withdrawn",
   exhausted: "Exhausted",
+  denied: "Denied",
   invalid: "Invalid (shadow)",
   unchecked: "Unchecked",
 };

@@ -80,7 +80,7 @@ function values(call) {
   if (!call.arguments)
     return h("p", {}, "Arguments are not kept. Run with ", code("--journal values"), " to see them here.");
   const [first, last] = [call.arguments[0], call.arguments.at(-1)];
-  const delivered = ["withdrawn", "exhausted"].includes(call.outcome) ? null : last.final;
+  const delivered = ["withdrawn", "exhausted", "denied"].includes(call.outcome) ? null : last.final;
   const faults = call.arguments.flatMap((attempt, at) =>
     attempt.faults.map((fault) =>
       h("li", {}, `Attempt ${at + 1}: `, code(`/${fault.path.join("/")}`), " ", fault.message),

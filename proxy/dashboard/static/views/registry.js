@@ -5,7 +5,7 @@ import { action, card, code, empty, json, moment, table } from "../parts.js";
 import { linkTo, reload } from "../route.js";
 import { outcomeTable } from "./overview.js";
 
-const documentOf = ({ name, description, parameters, policy }) => ({ name, description, parameters, policy });
+const documentOf = ({ name, match, description, parameters, policy }) => ({ name, match, description, parameters, policy });
 const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? code(part) : part));
 
 export async function registry({ app = "default", tool }) {

@@ -1,0 +1,173 @@
+"""Holds calls to the conversation: rules on `calls` and `messages`, `grounded` and `max_repeats`.
+
+These run on the repaired arguments, after `check`, and under a budget.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from itertools import islice
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from proxy.repair.conditions import faults_by_rule, findings_of, rule_fault
+from proxy.repair.contract import ToolSpec
+from proxy.repair.conversation import Conversation, SeenCall
+from proxy.repair.differences import members_of
+from proxy.repair.excerpts import shown
+from proxy.repair.findings import Fault, Findings, Verdict, faults_in, results_in
+from proxy.repair.history import History, PastCall
+from proxy.repair.lenient import Unreadable, read_json
+from tool_registry.budget import tick
+from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
+from tool_registry.tool import Condition, Grounded, MaxRepeats, Rule, dotted
+from tool_registry.values import Path, identity
+
+_FILLED_IN = ("default", "default-expr")
+_MAX_UNGROUNDED = 20
+# Results are parsed only on demand, and by compiled code: far faster than arguments are checked.
+_CHEAPER_THAN_ARGUMENTS = 8
+
+
+class Proposal(NamedTuple):
+    """A call of a reply. One that is not enforced goes out whatever its faults."""
+
+    name: str
+    verdict: Verdict
+    spec: ToolSpec | None
+    is_enforced: bool = True
+
+
+def weight_of(history: History) -> int:
+    """What it adds to the size of a check."""
+    texts = sum(len(message.text) for message in history.messages) + sum(len(call.arguments) for call in history.calls)
+    return texts // _CHEAPER_THAN_ARGUMENTS + len(history.messages) + len(history.calls)
+
+
+def check_in_conversation(proposals: list[Proposal], history: History) -> list[Verdict]:
+    """The verdicts anew. Each call counts the ones before it that would go out with it."""
+    conversation = Conversation(history)
+    pending: list[SeenCall] = []
+    verdicts = []
+    for proposal in proposals:
+        verdict = _verdict_on(proposal, conversation, pending)
+        verdicts.append(verdict)
+        if not (verdict.faults and proposal.is_enforced):
+            pending.append(_as_seen(proposal))
+    return verdicts
+
+
+def _as_seen(proposal: Proposal) -> SeenCall:
+    return SeenCall(PastCall("", proposal.name, proposal.verdict.readable or proposal.verdict.arguments, None))
+
+
+def _verdict_on(proposal: Proposal, conversation: Conversation, pending: list[SeenCall]) -> Verdict:
+    verdict, tool = proposal.verdict, proposal.spec.tool if proposal.spec else None
+    arguments = _object_in(verdict.readable) if tool and tool.reads_history else None
+    if tool is None or arguments is None:
+        return verdict
+    examined = _ExaminedCall(proposal, arguments, conversation, pending)
+    findings: Findings = []
+    for condition in tool.conditions:
+        if condition.reads_history:
+            findings += findings_of(condition, examined.faults_by(condition))
+    return _with_findings(verdict, findings)
+
+
+def _with_findings(verdict: Verdict, findings: Findings) -> Verdict:
+    """They take the place of those from an earlier look at the same call."""
+    rules = [result for result in verdict.rules if not result.rule.reads_history] + results_in(findings)
+    faults = [fault for fault in verdict.faults if not fault.is_about_history]
+    faults += [fault._replace(field=_field_of(fault)) for fault in faults_in(findings)]
+    return replace(verdict, faults=faults, rules=rules, mended=verdict.readable if faults else None)
+
+
+def _object_in(text: str | None) -> dict[str, Any] | None:
+    try:
+        value = None if text is None else read_json(text)[0]
+    except Unreadable:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _field_of(fault: Fault) -> str:
+    """As the policy spells it, and so with no value in it."""
+    if fault.rule and isinstance(fault.rule.test, Grounded):
+        return fault.rule.test.field
+    return dotted(fault.path)
+
+
+class _ExaminedCall:
+    def __init__(
+        self, proposal: Proposal, arguments: dict[str, Any], conversation: Conversation, pending: list[SeenCall]
+    ) -> None:
+        self._proposal = proposal
+        self._arguments = arguments
+        self._conversation = conversation
+        self._pending = pending
+        self._is_otherwise_valid = all(fault.rule for fault in proposal.verdict.faults_of_values)
+
+    def faults_by(self, condition: Condition) -> list[Fault] | None:
+        """None if the condition says nothing of this call."""
+        test = condition.test
+        if isinstance(test, MaxRepeats):
+            return self._repeats(condition, test)
+        faults = self._by_rule(condition, test) if isinstance(test, Rule) else self._ungrounded(condition, test)
+        return faults and [fault._replace(lacks_history=self._conversation.is_partial) for fault in faults]
+
+    def _by_rule(self, condition: Condition, rule: Rule) -> list[Fault] | None:
+        """A call that has not run proves nothing, but counts towards a limit. So a rule has to hold both ways."""
+        variables = self._conversation.variables(rule.expression.variables, [])
+        faults = faults_by_rule(condition, rule, self._arguments, variables, otherwise_valid=self._is_otherwise_valid)
+        if faults or not self._pending or "calls" not in rule.expression.variables:
+            return faults
+        return self._beside_pending(condition, rule) or faults
+
+    def _beside_pending(self, condition: Condition, rule: Rule) -> list[Fault]:
+        variables = self._conversation.variables(rule.expression.variables, self._pending)
+        try:
+            holds = rule.expression.evaluate(self._arguments, ZoneInfo(condition.timezone), variables) is True
+        except FieldAbsent:
+            return []
+        except EvaluationFailed:
+            # It needs their results, which is no ground for a denial.
+            fault = rule_fault(condition, rule)._replace(code="too-early", denies=False)
+            return [fault] if self._is_otherwise_valid else []
+        return [] if holds else [rule_fault(condition, rule)]
+
+    def _ungrounded(self, condition: Condition, grounded: Grounded) -> list[Fault] | None:
+        filled = [repair.path for repair in self._proposal.verdict.repairs if repair.name in _FILLED_IN]
+        values = _values_at(self._arguments, grounded.field.split("."), ())
+        stated = [(path, value) for path, value in values if not any(path[: len(at)] == at for at in filled)]
+        if not stated:
+            return None
+        faults = (
+            Fault("rule", "ungrounded", path, ", ".join(grounded.sources), shown(value), rule=condition)
+            for path, value in stated
+            if not self._conversation.states(value, grounded.sources)
+        )
+        return list(islice(faults, _MAX_UNGROUNDED))
+
+    def _repeats(self, condition: Condition, repeats: MaxRepeats) -> list[Fault]:
+        name, arguments = self._proposal.name, identity(_as_seen(self._proposal)["args"])
+        newest_first = reversed(self._conversation.calls + self._pending)
+        equal = list(islice((call for call in newest_first if _is_call_of(name, arguments, call)), repeats.limit))
+        # A call that has no result has brought nothing new.
+        results = {identity(call["result"]) for call in equal if call.has_result}
+        if len(equal) < repeats.limit or len(results) > 1:
+            return []
+        return [Fault("rule", "repeated", (), str(repeats.limit), rule=condition)]
+
+
+def _is_call_of(name: str, arguments: object, call: SeenCall) -> bool:
+    tick()
+    return bool(call["name"] == name and identity(call["args"]) == arguments)
+
+
+def _values_at(value: Any, steps: list[str], path: Path) -> Iterator[tuple[Path, str | int | Decimal]]:
+    """The texts and numbers of a field, and of all that is nested under it."""
+    if not steps and isinstance(value, str | int | Decimal) and not isinstance(value, bool):
+        yield path, value
+    for step, item in members_of(value):
+        if not steps or steps[0] == dotted((step,)):
+            yield from _values_at(item, steps[1:], (*path, step))
