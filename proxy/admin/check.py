@@ -25,7 +25,7 @@ _EXAMPLE = {"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'
 
 
 @router.post("/check", openapi_extra=takes_body(_EXAMPLE, ("json",)))
-async def check_call(admin: Context, body: Body, app: AppName) -> Response:
+async def check_call(admin: Context, app: AppName, body: Body) -> Response:
     """Checks against `tool` if it is given, or else against the app's registered tools.
 
     `tool` is a tool's document, or its YAML as a string.

@@ -34,7 +34,7 @@ def list_tools(admin: Context, app: AppName) -> Response:
 
 @router.put("", openapi_extra=takes_body([_EXAMPLE]))
 def put_tools(
-    editor: Editing, document: Document, app: AppName, if_match: IfMatch = None, prune: Prune = False
+    editor: Editing, app: AppName, document: Document, if_match: IfMatch = None, prune: Prune = False
 ) -> Response:
     """Registers several tools: all of them, or none."""
     tools = [] if prune and document == [] else read_tools(document)
@@ -55,7 +55,7 @@ def get_tool(admin: Context, name: str, app: AppName) -> Response:
 
 
 @router.put("/{name}", openapi_extra=takes_body(_EXAMPLE), responses={201: {"description": "The tool is new."}})
-def put_tool(editor: Editing, name: str, document: Document, app: AppName, if_match: IfMatch = None) -> Response:
+def put_tool(editor: Editing, name: str, app: AppName, document: Document, if_match: IfMatch = None) -> Response:
     """Takes JSON or YAML, in the OpenAI, Anthropic or MCP form. The same content makes no new version."""
     tool = read_tool(document, name)
     (written,) = editor.put_tools(app, [tool], if_match)
@@ -85,7 +85,7 @@ def list_versions(admin: Context, name: str, app: AppName) -> Response:
 
 
 @router.post("/{name}/rollback", openapi_extra=takes_body({"version": 1}))
-def roll_back(editor: Editing, name: str, document: Document, app: AppName, if_match: IfMatch = None) -> Response:
+def roll_back(editor: Editing, name: str, app: AppName, document: Document, if_match: IfMatch = None) -> Response:
     """Makes a new version with the content of an old one."""
     version = document.get("version") if isinstance(document, dict) else None
     if type(version) is not int:

@@ -73,7 +73,10 @@ class Declarations:
         return self._from_files([path])
 
     def _from_files(self, paths: list[Path]) -> list[Registration]:
-        found = load_tools([self.snapshot.note(path) for path in paths])
+        try:
+            found = load_tools([self.snapshot.note(path) for path in paths])
+        except OSError as error:  # a folder that can't be listed
+            raise InvalidDocument([(str(error.filename), error.strerror or "cannot be read")]) from error
         return [Registration(tool, file=file) for file, tool in found]
 
 

@@ -14,7 +14,7 @@ _LEFT_AS_WRITTEN = ("feedback_template", "exhausted_message", "tools", "apps")
 
 
 def expanded_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """Reports every unset name at once."""
+    """Takes the server's settings, or one app's."""
     problems: list[tuple[Path, str]] = []
     wanted = {name: value for name, value in settings.items() if name not in _LEFT_AS_WRITTEN}
     result: dict[str, Any] = _expanded(wanted, (), problems)
