@@ -4,11 +4,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from tool_registry.envelopes import unwrapped_schema, unwrapped_tool, without_notes
 from tool_registry.errors import InvalidDocument
 from tool_registry.soundness import problems_of
 from tool_registry.tool import Tool
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema")
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 # Keys that say nothing about a call's arguments, and those that the admin API adds to a tool it returns.
 _IGNORED = (
     frozenset(
@@ -27,7 +28,17 @@ _IGNORED = (
     )
     | frozenset(("app", "version", "source", "updated_at", "warnings", "write", "deleted", "author", "file"))
 )
-_LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations", "data", "result")
+# The rest of Pydantic AI's ToolDefinition. In another form, such a key is more likely a mistake.
+_OF_PYDANTIC_AI = frozenset(
+    "outer_typed_dict_key sequential kind metadata timeout durable ui_visibility unless_native with_native tool_kind "  # noqa: SIM905
+    "unless_tool_kind return_schema include_return_schema toolset_id capability_id".split()
+)
+_LIST_KEYS = (
+    *("tools", "functions", "functionDeclarations", "function_declarations", "function_tools"),
+    *("toolConfig", "toolConfiguration", "data", "result"),
+)
+# Bedrock lists these among its tools.
+_NO_FUNCTIONS = ("cachePoint", "systemTool")
 
 
 def read_tool(source: Any, name: str | None = None) -> Tool:
@@ -52,15 +63,15 @@ def read_form(source: Any, name: str | None = None) -> Tool:
 
 
 def _meaningful_fields(source: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(source.get("function"), dict):
-        source = {key: value for key, value in source.items() if key != "function"} | source["function"]
-    return {key: value for key, value in source.items() if key not in _IGNORED and value is not None}
+    fields = without_notes(unwrapped_tool(source))
+    ignored = _IGNORED | _OF_PYDANTIC_AI if "parameters_json_schema" in fields else _IGNORED
+    return {key: value for key, value in fields.items() if key not in ignored and value is not None}
 
 
 def _with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
     """Each vendor has its own name for the schema."""
     others = dict(fields)
-    schemas = [others.pop(key) for key in _SCHEMA_KEYS if key in fields]
+    schemas = [unwrapped_schema(others.pop(key), key) for key in _SCHEMA_KEYS if key in fields]
     if len(schemas) > 1:
         raise InvalidDocument([("parameters", f"give only one of {', '.join(_SCHEMA_KEYS)}")])
     if "properties" in fields:
@@ -115,13 +126,12 @@ def _entries_of_object(source: dict[str, Any]) -> list[Any]:
     for key in _LIST_KEYS:
         if isinstance(source.get(key), list | dict):
             return _entries(source[key])
+    if any(key in source for key in _NO_FUNCTIONS):
+        return []
     # Hosted and custom tools have no schema to register.
     return [source] if source.get("type", "function") in ("function", "object") else []
 
 
 def _label(entry: Any, position: int) -> str:
-    if isinstance(entry, dict):
-        named = entry.get("function", entry)
-        if isinstance(named, dict) and "name" in named:
-            return str(named["name"])
-    return f"tool {position}"
+    named = unwrapped_tool(entry) if isinstance(entry, dict) else {}
+    return str(named.get("name", f"tool {position}"))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from tool_registry.cel.reads import Comparison
+from tool_registry.lint_severities import SEVERITIES, Severity
 from tool_registry.schema.document import Schema
 from tool_registry.schema.keywords import Validator
 from tool_registry.schema.positions import Branch, SchemaPosition
@@ -41,6 +42,13 @@ class LintFinding:
     name: str
     path: str
     advice: str
+
+    def shown(self) -> dict[str, str]:
+        return asdict(self) | {"severity": self.severity}
+
+    @property
+    def severity(self) -> Severity:
+        return SEVERITIES.get(self.name, "warning")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The registry's tools."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -116,4 +115,4 @@ def _shown(registration: Registration, app: str) -> dict[str, Any]:
 
 
 def _warnings(tool: Tool) -> dict[str, Any]:
-    return {"warnings": list(map(asdict, lint(tool)))}
+    return {"warnings": [finding.shown() for finding in lint(tool)]}

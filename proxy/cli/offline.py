@@ -1,38 +1,18 @@
-"""`toolmend lint` and `toolmend check`, which need no model."""
+"""`toolmend check`, which needs no model."""
 
 import asyncio
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from proxy.cli.output import AsJson, fail, print_json, print_table, say
+from proxy.cli.output import AsJson, fail, print_json, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
-from proxy.cli.tools import Sources, read_sources
+from proxy.cli.tools import read_sources
 
 if TYPE_CHECKING:
     from proxy.repair.trial import Bench, Trial
-
-
-def lint(sources: Sources, as_json: AsJson = False) -> None:
-    """Find what in a tool's definition leads to bad calls. Exits 1 on findings, and 2 on a file that is wrong."""
-    from tool_registry.lint import lint as findings_of
-
-    tools = read_sources(sources)
-    findings = [
-        {"file": file, "tool": tool.name, **asdict(found)} for file, tool in tools for found in findings_of(tool)
-    ]
-    if as_json:
-        print_json({"data": findings})
-    elif findings:
-        print_table(
-            ("Tool", "Path", "Finding", "Advice"), [(f["tool"], f["path"], f["name"], f["advice"]) for f in findings]
-        )
-    else:
-        say(f"No findings in {', '.join(tool.name for _, tool in tools)}.")
-    raise typer.Exit(bool(findings))
 
 
 def check(

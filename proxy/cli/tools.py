@@ -12,10 +12,15 @@ from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 
 app = typer.Typer(help="Manage the tools of a running server.", no_args_is_help=True)
 
-Sources = Annotated[
-    list[Path], typer.Argument(help="YAML or JSON files, folders, or a Pydantic model as module:Class.")
-]
+_SOURCES_HELP = (
+    "YAML or JSON files, folders, or a Pydantic model as module:Class. "
+    "That is imported from the current folder, in toolmend's own environment."
+)
+Sources = Annotated[list[Path], typer.Argument(help=_SOURCES_HELP)]
+OptionalSources = Annotated[list[Path] | None, typer.Argument(help=_SOURCES_HELP, show_default=False)]
+Mcp = Annotated[str | None, typer.Option(metavar="COMMAND", help="Start this MCP server, and read its tools.")]
 IfMatch = Annotated[int | None, typer.Option(min=1, help="Write only if the tool is still at this version.")]
+_FROM_MCP = "--mcp"
 _DOCUMENT = ("name", "match", "description", "parameters", "policy")
 
 
@@ -26,9 +31,42 @@ def read_sources(sources: list[Path]) -> list[tuple[str, Any]]:
         return load_tools(sources, models=True) or fail("found no tool files", status=BAD_INPUT)
 
 
+def read_all(sources: list[Path] | None, mcp: str | None) -> list[tuple[str, Any]]:
+    from proxy.config.mcp_tools import tools_of_server
+
+    if mcp is None:
+        return read_sources(sources or fail("name a file, a folder, module:Class or --mcp COMMAND", status=BAD_INPUT))
+    found = read_sources(sources) if sources else []
+    with reporting_errors():
+        served = tools_of_server(mcp)
+    written_out = {tool.name for _, tool in found}
+    return found + [(_FROM_MCP, tool) for tool in served if tool.name not in written_out]
+
+
+def _read_named(sources: list[Path], mcp: str | None, name: str) -> list[tuple[str, Any]]:
+    from proxy.config.model_tools import names_a_model, tool_of_model
+
+    if mcp is not None or len(sources) != 1 or not names_a_model(sources[0]):
+        fail("--name names the tool of one module:Class, and takes no other source", status=BAD_INPUT)
+    with reporting_errors():
+        return [(str(sources[0]), tool_of_model(str(sources[0]), name))]
+
+
+def _documents(found: list[tuple[str, Any]], remote: Remote) -> list[dict[str, Any]]:
+    """An MCP server knows nothing of policies, so to read it again must not take a tool's policy away."""
+    documents = {tool.name: tool.document() for _, tool in found}
+    served = {tool.name for source, tool in found if source == _FROM_MCP}
+    for present in remote.call("GET", "tools")["data"] if served else ():
+        if present["name"] in served:
+            documents[present["name"]] |= {key: present[key] for key in ("match", "policy") if key in present}
+    return list(documents.values())
+
+
 @app.command()
 def put(
-    sources: Sources,
+    sources: OptionalSources = None,
+    mcp: Mcp = None,
+    name: Annotated[str | None, typer.Option(help="The name of a Pydantic model's tool.")] = None,
     if_match: IfMatch = None,
     app: App = None,
     server: Server = DEFAULT_SERVER,
@@ -36,8 +74,9 @@ def put(
     as_json: AsJson = False,
 ) -> None:
     """Register tools. If one is bad, none is written."""
-    remote, documents = Remote(server, token, app), [tool.document() for _, tool in read_sources(sources)]
-    written = remote.call("PUT", "tools", documents, if_match)["data"]
+    remote = Remote(server, token, app)
+    found = read_all(sources, mcp) if name is None else _read_named(sources or [], mcp, name)
+    written = remote.call("PUT", "tools", _documents(found, remote), if_match)["data"]
     if as_json:
         print_json({"data": written})
         return

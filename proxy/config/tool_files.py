@@ -1,20 +1,18 @@
 """Finds the tools in files, folders and Pydantic models."""
 
-import importlib
-import re
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-from pydantic import BaseModel
+from typing import Any
 
 from proxy.config.documents import read_file
+from proxy.config.model_tools import names_a_model, tool_of_model
+from proxy.config.settings import Settings
 from tool_registry.errors import InvalidDocument
-from tool_registry.forms import read_tool, read_tools
+from tool_registry.forms import read_tools
 from tool_registry.tool import Tool
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonc")
-_MODEL = re.compile(r"([\w.]+):(\w+)")
+_CONFIG_KEYS = frozenset((*Settings.model_fields, "apps"))
 
 
 def load_tools(sources: Iterable[Path], *, models: bool = False) -> list[tuple[str, Tool]]:
@@ -24,7 +22,7 @@ def load_tools(sources: Iterable[Path], *, models: bool = False) -> list[tuple[s
     for source in sources:
         for path in files_in(source) if source.is_dir() else [source]:
             try:
-                found += [(str(path), tool) for tool in _from_source(path, models=models)]
+                found += [(str(path), tool) for tool in _from_source(path, models=models, is_named=path == source)]
             except InvalidDocument as error:
                 problems += error.problems
     if problems:
@@ -32,11 +30,27 @@ def load_tools(sources: Iterable[Path], *, models: bool = False) -> list[tuple[s
     return _without_repeats(found)
 
 
-def _from_source(path: Path, *, models: bool) -> list[Tool]:
-    named = _MODEL.fullmatch(str(path))
-    if models and named and not path.exists():
-        return [_from_model(*named.groups())]
-    return _from_file(path)
+def _from_source(path: Path, *, models: bool, is_named: bool) -> list[Tool]:
+    if models and names_a_model(path):
+        return [tool_of_model(str(path))]
+    document = read_file(path)
+    if not _is_config(document):
+        return _from_document(document, path)
+    if is_named:
+        raise InvalidDocument([(str(path), "is a config file, and no tool; `toolmend config check` checks it")])
+    return []
+
+
+def _is_config(document: Any) -> bool:
+    """One that has tools written out in it, and no path among them, is as good as a tool file."""
+    if not isinstance(document, dict):
+        return False
+    keys = {str(key).replace("-", "_") for key in document if not str(key).startswith("x-")}
+    if not keys or not keys <= _CONFIG_KEYS:
+        return False
+    tools = document.get("tools") or []
+    entries = tools if isinstance(tools, list) else [tools]
+    return not entries or any(isinstance(entry, str) for entry in entries)
 
 
 def _without_repeats(found: list[tuple[str, Tool]]) -> list[tuple[str, Tool]]:
@@ -57,28 +71,8 @@ def files_in(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _from_file(path: Path) -> list[Tool]:
-    document = read_file(path)
+def _from_document(document: Any, path: Path) -> list[Tool]:
     try:
         return read_tools([] if document is None else document)
     except InvalidDocument as error:
         raise error.inside(str(path)) from error
-
-
-def _from_model(module: str, name: str) -> Tool:
-    source = f"{module}:{name}"
-    sys.path.insert(0, str(Path.cwd()))
-    try:
-        model = getattr(importlib.import_module(module.removesuffix(".py")), name)
-        if not (isinstance(model, type) and issubclass(model, BaseModel)):
-            raise TypeError("not a Pydantic model")
-        schema = model.model_json_schema()
-    except Exception as error:  # importing runs the user's code, which may raise anything
-        raise InvalidDocument([(source, f"{type(error).__name__}: {error}")]) from error
-    finally:
-        sys.path.pop(0)
-    try:
-        # The name that the OpenAI SDK and LangChain give a tool made from this model.
-        return read_tool({"name": name, "description": schema.get("description"), "parameters": schema})
-    except InvalidDocument as error:
-        raise error.inside(source) from error

@@ -57,6 +57,20 @@ def test_tools_versions_and_apps(start_release, start, database_url):
     assert new.http.post("/admin/check", json=trial).json()["arguments"] == {"city": "Oslo", "days": 3}
 
 
+def test_a_schema_that_is_now_read_otherwise_or_refused_still_loads(start_release, start, database_url):
+    old = start_release("--database", database_url)
+    schemas = {"bedrock": {"json": WEATHER["parameters"]}, "bare": WEATHER["parameters"]["properties"]}
+    for name, schema in schemas.items():
+        old.http.put(f"/admin/tools/{name}", json={"inputSchema": schema}).raise_for_status()
+    old.stop()
+
+    new = start("--database", database_url)
+    for name, schema in schemas.items():
+        assert new.http.get(f"/admin/tools/{name}").json()["parameters"] == schema
+        assert new.http.post("/admin/check", json={"name": name, "arguments": {}}).json()["outcome"] == "valid"
+        assert new.http.post(f"/admin/tools/{name}/rollback", json={"version": 1}).is_success
+
+
 def test_the_journal_and_what_it_suggests(start_release, start, provider, database_url):
     old = start_release("--database", database_url, "--journal", "values")
     provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(BAD), Says(BAD))
