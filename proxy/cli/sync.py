@@ -3,6 +3,7 @@
 import difflib
 import io
 import json
+from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
@@ -15,7 +16,8 @@ from proxy.cli.tools import Sources, read_sources
 Json = dict[str, Any]
 Action = Literal["create", "update", "delete", "unchanged", "keep"]
 
-_DONE: dict[Action, str] = {"create": "created", "update": "updated", "delete": "deleted"}
+_TO_DO = "{create} to create, {update} to update, {delete} to delete, {unchanged} unchanged."
+_DONE = "{create} created, {update} updated, {delete} deleted, {unchanged} unchanged."
 
 
 @dataclass(frozen=True)
@@ -97,9 +99,8 @@ def _print_steps(steps: list[Step], *, dry_run: bool) -> None:
     for step in steps:
         if step.diff:
             say(f"{step.diff}\n")
-    actions = [step.action for step in steps]
-    counts = [f"{actions.count(action)} {f'to {action}' if dry_run else done}" for action, done in _DONE.items()]
-    say(f"{', '.join(counts)}, {actions.count('unchanged')} unchanged.")
+    counts: Counter[str] = Counter(step.action for step in steps)
+    say((_TO_DO if dry_run else _DONE).format_map(counts))
     if kept := [step.name for step in steps if step.action == "keep"]:
         say(f"Only on the server, and kept: {', '.join(kept)}.")
     if dry_run:

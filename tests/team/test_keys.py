@@ -6,10 +6,12 @@ import anthropic
 import openai
 import pytest
 
+from proxy.server.admission import admit
 from tests.support.script import Says, Sends, call
 from tests.support.server import Server, eventually
 from tests.support.tools import BAD, CLOCK, GOOD, WEATHER, chat_request, tool
 from tests.team.support import bearer, save
+from tool_registry.apps import Keys
 
 SECRETS = {name: f"secret-{name.lower()}" for name in ("ROOT", "SHOP_CI", "BANK_CI", "BOTH", "CLIENT", "NEXT", "HELD")}
 ROOT, SHOP_CI, BANK_CI, BOTH = (bearer(SECRETS[name]) for name in ("ROOT", "SHOP_CI", "BANK_CI", "BOTH"))
@@ -101,6 +103,13 @@ def test_what_upstream_gets_for_each_kind_of_app(team, provider, path, sent, rec
     provider.play(Sends({"data": []}))
     assert team.http.get(f"/apps/{path}", headers=sent).is_success
     assert keys_in(provider.requests[0]) == received
+
+
+def test_a_copy_of_an_app_with_another_upstream_does_not_get_the_held_key():
+    """`toolmend run` makes such a copy, for a command that speaks to two providers."""
+    keys = Keys(upstream_key=HELD, upstream="http://127.0.0.1:9/v1")
+    scope = {"method": "GET", "headers": [(b"x-api-key", b"own")], "query_string": b""}
+    assert admit(scope, "/models", keys, "http://127.0.0.1:10/v1") == (scope["headers"], b"")
 
 
 def test_not_even_the_operator_can_move_a_held_key_or_store_a_key(team):
