@@ -9,7 +9,7 @@ from proxy.admin.context import Admin, Context, Document, IfMatch, JsonResponse,
 from proxy.admin.guard import VisibleApps, Who
 from proxy.admin.writes import Editing
 from proxy.config.app_settings import AppSettings, check_app_name, read_app_settings
-from proxy.journal.calls import iso
+from proxy.journal.window import iso
 from tool_registry.apps import App
 from tool_registry.errors import DeclaredInFile, InvalidDocument
 

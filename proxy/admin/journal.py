@@ -1,73 +1,56 @@
-"""The journal, and what it teaches."""
+"""What the journal teaches."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from proxy.admin.context import Context, IfMatch, JsonResponse, versioned
-from proxy.admin.guard import AppFilter
+from proxy.admin.guard import AppFilter, VisibleApps
+from proxy.admin.periods import Period
 from proxy.admin.tools import written_tool
 from proxy.admin.writes import Editing
 from proxy.errors import ProxyError
-from proxy.journal.calls import CallFilter, page_of_calls
+from proxy.journal.names import known_names
 from proxy.journal.rule_stats import rule_stats
-from proxy.journal.stats import Window, stats
+from proxy.journal.stats import stats
 from proxy.journal.suggestions import suggestions
-from proxy.repair.findings import Outcome
+from proxy.journal.vocabulary import vocabulary
+from proxy.journal.window import iso
 from tool_registry.apps import FILE_VERSION
 from tool_registry.errors import NotFound
 
 router = APIRouter(tags=["journal"])
 
-# PostgreSQL refuses a NUL in a query, and no journalled name holds one.
-Name = Annotated[str | None, Query(max_length=256, pattern=r"^[^\x00]*$")]
-
-
-def _window(
-    admin: Context,
-    app: AppFilter,
-    days: Annotated[float | None, Query(gt=0, le=36500, description="By default, all that is kept.")] = None,
-    tool: Name = None,
-    model: Name = None,
-) -> Window:
-    return Window(days or admin.settings.journal_days, app, tool, model)
-
-
-Period = Annotated[Window, Depends(_window)]
-
-
-@router.get("/calls")
-def list_calls(
-    admin: Context,
-    app: AppFilter,
-    id: Annotated[Name, Query(description="A response's x-toolmend-id.")] = None,
-    trace_id: Annotated[Name, Query(description="The 32 hex digits in a request's traceparent.")] = None,
-    tool: Name = None,
-    model: Name = None,
-    api: Name = None,
-    mode: Name = None,
-    outcome: Outcome | None = None,
-    since: datetime | None = None,
-    before: Annotated[int | None, Query(ge=0, lt=2**63, description="The `next` of the previous page.")] = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-) -> Response:
-    """Newest first."""
-    wanted = CallFilter(id, app, tool, model, outcome, api, mode, trace_id and trace_id.lower())
-    start = since.replace(tzinfo=since.tzinfo or UTC).timestamp() if since else None
-    return JsonResponse(page_of_calls(admin.database, wanted, limit=limit, before=before, since=start))
-
 
 @router.get("/stats")
-def get_stats(admin: Context, window: Period) -> Response:
+def get_stats(
+    admin: Context, window: Period, limit: Annotated[int, Query(ge=1, le=10_000, description="Of fields.")] = 200
+) -> Response:
     """How calls ended: in all, by hour, by tool and version, by model, by field and by rule."""
-    return JsonResponse(stats(admin.database, window) | rule_stats(admin.database, admin.current_registry(), window))
+    of_rules = rule_stats(admin.database, admin.current_registry(), window)
+    return JsonResponse(stats(admin.database, window, limit) | of_rules)
+
+
+@router.get("/names")
+def get_names(admin: Context, app: AppFilter) -> Response:
+    """The tools, models and fields that the journal knows, and whether it holds any call at all."""
+    registry = admin.current_registry()
+    apps = [registry.app(app)] if app is not None else list(registry.apps.values())
+    settings = admin.settings.of_app(apps[0].settings if app is not None else {})
+    names = known_names(admin.database, app, {name for found in apps for name in found.tools})
+    return JsonResponse(names | {"journal": settings.journal, "journal_days": admin.settings.journal_days})
+
+
+@router.get("/vocabulary")
+def get_vocabulary(apps: VisibleApps) -> Response:
+    """Outcomes, repairs and the journal's other names, each with a line of explanation. Any admin token may ask."""
+    return JsonResponse(vocabulary())
 
 
 @router.get("/suggestions")
 def list_suggestions(admin: Context, window: Period) -> Response:
     found = suggestions(admin.database, admin.current_registry(), admin.settings, window)
-    return JsonResponse({"data": [suggestion.shown for suggestion in found]})
+    return JsonResponse({"data": [suggestion.shown for suggestion in found], "since": iso(window.since)})
 
 
 @router.post("/suggestions/{id}/apply")

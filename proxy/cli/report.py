@@ -6,6 +6,7 @@ import typer
 
 from proxy.cli.output import AsJson, print_json, print_table, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
+from proxy.dialects.answer_forms import UNNAMED
 
 _ROWS = 20
 _HEADINGS = {"valid": ">Right", "repaired": ">Repaired", "reprompted": ">Re-prompted", "lost": ">Lost"}
@@ -48,10 +49,18 @@ def _print_stats(stats: Any) -> None:
     if totals.get("denied"):
         headings["denied"] = ">Denied"
     _print_outcomes("Tool", [(_tool(row), row) for row in stats["tools"][:_ROWS]], headings)
+    _say_how_many(len(stats["tools"]), "tools")
     _print_outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS]], headings)
+    _say_how_many(len(stats["models"]), "models")
     _print_outcomes("Version", _versions_of_changed(stats["tools"]), headings)
     if stats["fields"]:
         _print_fields(stats["fields"][:_ROWS], headings)
+        _say_how_many(stats.get("fields_total", len(stats["fields"])), "fields")
+
+
+def _say_how_many(count: int, what: str) -> None:
+    if count > _ROWS:
+        say(f"{_ROWS} of {count:,} {what}. --json has more.")
 
 
 def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
@@ -60,7 +69,7 @@ def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
 
 
 def _print_fields(fields: list[Any], headings: dict[str, str]) -> None:
-    ends = {end: heading for end, heading in headings.items() if end not in ("valid", "denied")}
+    ends = {end: heading for end, heading in headings.items() if end != "valid"}
     rows = [
         (_tool(row), row["field"] or "(whole call)", row["kind"], f"{row['share']:.1%}", *(row[end] for end in ends))
         for row in fields
@@ -103,7 +112,8 @@ def _print_outcomes(heading: str, rows: list[tuple[str, Any]], shares: dict[str,
 
 
 def _tool(row: Any) -> str:
-    return str(row["tool"] if row["app"] == "default" else f"{row['app']}/{row['tool']}")
+    name = str(row["tool"] if row["app"] == "default" else f"{row['app']}/{row['tool']}")
+    return f"{name} (answer)" if row.get("answer") and row["tool"] != UNNAMED else name
 
 
 def _version(row: Any) -> str:

@@ -1,56 +1,50 @@
 """Reads the journal's calls, newest first."""
 
 import json
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import Connection, Row, func, select
 
+from proxy.journal.filters import CallFilter
+from proxy.journal.stories import story_of
+from proxy.journal.window import iso
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import calls
 
 _PLAIN = ("app", "api", "model", "tool", "mode", "outcome", "attempts", "tokens", "retry_tokens")
 
 
-@dataclass(frozen=True)
-class CallFilter:
-    request_id: str | None = None
-    app: str | None = None
-    tool: str | None = None
-    model: str | None = None
-    outcome: str | None = None
-    api: str | None = None
-    mode: str | None = None
-    trace_id: str | None = None
-
-
-def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def page_of_calls(
-    database: Database, wanted: CallFilter, *, limit: int, before: int | None = None, since: float | None = None
-) -> dict[str, Any]:
-    """`next` is the `before` of the following page."""
-    query = select(calls.c.id).filter_by(**{name: value for name, value in vars(wanted).items() if value is not None})
-    if before is not None:
-        query = query.where(calls.c.id < before)
-    if since is not None:
-        query = query.where(calls.c.at >= since)
-    newest = calls.c.id.in_(query.order_by(calls.c.id.desc()).limit(limit + 1).correlate(None))
+def page_of_calls(database: Database, wanted: CallFilter, *, limit: int, before: int | None = None) -> dict[str, Any]:
+    """`next` is the `before` of the following page, and `total` counts every page."""
     with database.read() as connection:
-        rows = connection.execute(select(calls).where(newest).order_by(calls.c.id.desc())).all()
-    has_more = len(rows) > limit
+        rows = newest_calls(connection, wanted, limit + 1, before)
+        has_more = len(rows) > limit
+        total = count_calls(connection, wanted) if has_more or before is not None else len(rows)
     return {
-        "data": list(map(_call, rows[:limit])),
+        "data": list(map(shown_call, rows[:limit])),
         "has_more": has_more,
         "next": rows[limit - 1].id if has_more else None,
+        "total": total,
     }
 
 
-def _call(row: Row[Any]) -> dict[str, Any]:
-    return {
+def newest_calls(
+    connection: Connection, wanted: CallFilter, limit: int, before: int | None = None
+) -> Sequence[Row[Any]]:
+    query = select(calls.c.id).where(*wanted.conditions())
+    if before is not None:
+        query = query.where(calls.c.id < before)
+    newest = calls.c.id.in_(query.order_by(calls.c.id.desc()).limit(limit).correlate(None))
+    return connection.execute(select(calls).where(newest).order_by(calls.c.id.desc())).all()
+
+
+def count_calls(connection: Connection, wanted: CallFilter) -> int:
+    return connection.execute(select(func.count()).select_from(calls).where(*wanted.conditions())).scalar_one()
+
+
+def shown_call(row: Row[Any]) -> dict[str, Any]:
+    call = {
         "id": row.request_id,
         "number": row.id,
         "trace_id": row.trace_id,
@@ -62,9 +56,13 @@ def _call(row: Row[Any]) -> dict[str, Any]:
         "faults": json.loads(row.faults),
         "repairs": json.loads(row.repairs),
         "arguments": row.arguments and json.loads(row.arguments),
+        "answer": bool(row.answer),
+        "origin": row.source or "first-reply",
         "changed": [],
+        "healed": [],
+        "instead": [],
         "broken_rules": [],
-        "answer": False,
         "retry_model": None,
         **json.loads(row.details or "{}"),
     }
+    return call | story_of(call)

@@ -45,3 +45,6 @@ class JournalEntry:
     """A JSON object."""
     trace_id: str | None = None
     rules: Sequence[RuleEnded] = ()
+    answer: bool | None = None
+    source: str | None = None
+    """None for a call of a first reply. Only those are counted."""

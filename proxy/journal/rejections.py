@@ -1,22 +1,24 @@
 """Reads rejected calls back from the journal, with all that it takes to check them again."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from proxy.journal.calls import iso
-from proxy.journal.stats import Window
+from proxy.journal.filters import CallFilter
+from proxy.journal.window import Window, iso
 from tool_registry.storage.tables import calls, offered_schemas
 
-REJECTED = ("reprompted", "exhausted", "withdrawn", "invalid")
+_CORRECTABLE = ("reprompted", "exhausted", "withdrawn", "invalid")
 
 
 @dataclass(frozen=True)
 class RejectedCall:
     """A journalled call whose first attempt was rejected. `final` is None unless a retry put it right."""
 
+    number: int
     request_id: str
     day: str
     retries: int
@@ -30,29 +32,37 @@ class RejectedCall:
 def rejected_calls(connection: Connection, window: Window, limit: int) -> list[RejectedCall]:
     """The newest ones, mostly those that a retry put right. None without `--journal values`."""
     rows = _newest_rows(connection, window, limit)
-    digests = offered_schemas.c.digest.in_({row.schema_digest for row in rows})
-    schemas = {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
+    schemas = schemas_of(connection, rows)
     found = []
     for row in rows:
         tries = json.loads(row.arguments)
         is_whole = not any(attempt["shortened"] for attempt in tries)
-        if is_whole and row.schema_digest in schemas:
+        if is_whole and tries[0]["faults"] and row.schema_digest in schemas:
             found.append(_call(row, tries, schemas[row.schema_digest]))
     return found
 
 
+def schemas_of(connection: Connection, rows: Sequence[Row[Any]]) -> dict[str, bytes]:
+    """What the calls' requests offered, by digest."""
+    digests = offered_schemas.c.digest.in_({row.schema_digest for row in rows})
+    return {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
+
+
 def _newest_rows(connection: Connection, window: Window, limit: int) -> list[Row[Any]]:
-    query = select(calls).where(calls.c.schema_digest.is_not(None), *window.filters(calls)).order_by(calls.c.id.desc())
+    # With no bound on the time, the database keeps to the index of these calls.
+    wanted = replace(CallFilter.of(window), since=None).conditions()
+    query = select(calls).where(calls.c.schema_digest.is_not(None), *wanted).order_by(calls.c.id.desc())
     rows = []
-    for outcome in REJECTED:
+    for outcome in _CORRECTABLE:
         share = limit if outcome == "reprompted" else limit // 8
         newest = query.where(calls.c.outcome == outcome).limit(share)
-        rows += [row for row in connection.execute(newest) if row.at >= window.first_hour * 3600]
+        rows += [row for row in connection.execute(newest) if row.at >= window.since]
     return rows
 
 
 def _call(row: Row[Any], tries: list[Any], schema: bytes) -> RejectedCall:
     return RejectedCall(
+        number=row.id,
         request_id=row.request_id,
         day=iso(row.at)[:10],
         retries=row.attempts - 1,

@@ -2,32 +2,40 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
-from proxy.journal.stats import Json, Window, sums
+from sqlalchemy import Row
+
+from proxy.journal.rule_marks import RESULTS
+from proxy.journal.stats import Json
+from proxy.journal.window import Window, named_by
 from tool_registry.apps import App
 from tool_registry.catalog import Catalog
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, rule_counts
 
-_RESULTS = ("held", "broken", "broken_in_shadow")
+_FIGURES = {result: {"rule_result": result} for result in RESULTS}
 
 
 def rule_stats(database: Database, registry: Registry, window: Window) -> Json:
     """In both lists, `tool` is the name that the policy is registered under."""
     with database.read() as connection:
-        rows = sums(connection, rule_counts, window, ("app", "policy", "rule"), _RESULTS)
-        called = sums(connection, call_counts, window, ("app", "tool"), ())
-    rules = [
-        {"app": row.app, "tool": row.policy, "rule": row.rule, **{name: int(getattr(row, name)) for name in _RESULTS}}
-        for row in sorted(rows)
-    ]
+        rows = window.sums(connection, rule_counts, ("app", "policy", "rule"), RESULTS)
+        called = window.sums(connection, call_counts, ("app", "tool"), ())
+    rules = [_rule(row, window) for row in sorted(rows)]
     names: defaultdict[str, set[str]] = defaultdict(set)
     for row in called:
-        names[row.app].add(row.tool)
+        names[row.app].add(named_by(row.tool)[0])
     applied = {(row.app, row.policy, row.rule) for row in rows}
     unmatched = [found for app in _apps_in(window, registry) for found in _never_matched(app, names[app.name], applied)]
-    return {"rules": rules, "never_matched": unmatched}
+    return {"rules": rules, "rule_figures": _FIGURES, "never_matched": unmatched}
+
+
+def _rule(row: Row[Any], window: Window) -> Json:
+    counts = {name: int(getattr(row, name)) for name in RESULTS}
+    query = window.query | {"app": row.app, "policy": row.policy, "rule": row.rule}
+    return {"app": row.app, "tool": row.policy, "rule": row.rule, **counts, "query": query}
 
 
 def _apps_in(window: Window, registry: Registry) -> list[App]:

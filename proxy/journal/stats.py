@@ -1,81 +1,81 @@
-"""How calls ended, by time, tool, version, model and field. Read from the hourly sums."""
+"""How calls ended, by time, tool, version, model and field. Read from the hourly sums.
 
-import time
+Each row has the `query` that finds its calls. With that of a figure added, it finds that figure's.
+"""
+
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
+from sqlalchemy import Row
 
-from proxy.journal.calls import iso
-from proxy.repair.findings import Outcome
+from proxy.journal.groups import FAULT_ENDS, GROUPS, OUTCOMES, REJECTED
+from proxy.journal.window import HOUR, Query, Window, iso, named_by, query_of_tool
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
 
-OUTCOMES: tuple[str, ...] = get_args(Outcome)
 _AMOUNTS = (*OUTCOMES, "retries", "retry_tokens", "retry_seconds")
-_FAULT_ENDS = ("repaired", "reprompted", "lost", "invalid")
-_MAX_FIELDS = 200
+_FIGURES = {
+    **{outcome: {"outcome": outcome} for outcome in OUTCOMES},
+    **{name: {"outcome": ",".join(outcomes)} for name, outcomes in GROUPS.items()},
+    "retries": {"retried": "true"},
+}
+_FIELD_FIGURES = {
+    "repaired": {"finding": "repair"},
+    **{end: {"finding": "fault", "outcome": ",".join(outcomes)} for end, outcomes in FAULT_ENDS.items()},
+    "rejected": {"finding": "fault", "outcome": ",".join(REJECTED)},
+}
 
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Window:
-    """The last `days`, in whole hours, of one app, tool or model, or of all."""
-
-    days: float = 7
-    app: str | None = None
-    tool: str | None = None
-    model: str | None = None
-
-    @property
-    def first_hour(self) -> int:
-        return int((time.time() - self.days * 86400) // 3600)
-
-    def filters(self, table: Table) -> list[ColumnElement[bool]]:
-        wanted = {"app": self.app, "tool": self.tool, "model": self.model}
-        return [table.c[name] == value for name, value in wanted.items() if value is not None]
-
-
-def stats(database: Database, window: Window) -> Json:
+def stats(database: Database, window: Window, max_fields: int = 200) -> Json:
     with database.read() as connection:
-        hours = sums(connection, call_counts, window, ("hour",), OUTCOMES)
-        rows = sums(connection, call_counts, window, ("app", "tool", "tool_version", "model"), _AMOUNTS)
-        faults = sums(connection, fault_counts, window, ("app", "tool", "field", "kind"), _FAULT_ENDS)
-    tools = _tools(rows)
-    fields = [_field(row, tools.get((row.app, row.tool), {}).get("calls", 0)) for row in faults]
-    models = [{"model": model, **summary} for model, summary in _grouped(rows, lambda row: row.model).items()]
+        hours = window.sums(connection, call_counts, ("hour",), OUTCOMES)
+        rows = window.sums(connection, call_counts, ("app", "tool", "tool_version", "model"), _AMOUNTS)
+        faults = window.sums(connection, fault_counts, ("app", "tool", "field", "kind"), ("repaired", *FAULT_ENDS))
+    query = window.query
+    tools = _tools(rows, query)
+    fields = [_field(row, tools.get((row.app, row.tool), {}).get("calls", 0), query) for row in faults]
     return {
-        "since": iso(window.first_hour * 3600),
-        "totals": _grouped(rows, lambda row: None).get(None) or _summary(Counter()),
-        "hours": [
-            {"hour": iso(row.hour * 3600), **{name: int(getattr(row, name)) for name in OUTCOMES}}
-            for row in sorted(hours)
-        ],
-        "tools": sorted(tools.values(), key=lambda tool: (-_rejected(tool), -tool["repaired"], tool["tool"])),
-        "models": sorted(models, key=lambda model: -model["calls"]),
-        "fields": sorted(fields, key=lambda field: (-_rejected(field), -field["calls"]))[:_MAX_FIELDS],
+        "since": iso(window.since),
+        "totals": (_grouped(rows, lambda row: None).get(None) or _summary(Counter())) | {"query": query},
+        "hours": [_hour(row, query) for row in sorted(hours)],
+        "tools": sorted(tools.values(), key=lambda tool: (-tool["rejected"], -tool["repaired"], tool["tool"])),
+        "models": sorted(_models(rows, query), key=lambda model: -model["calls"]),
+        "fields": sorted(fields, key=lambda field: (-field["rejected"], -field["calls"]))[:max_fields],
+        "fields_total": len(fields),
+        "figures": _FIGURES,
+        "field_figures": _FIELD_FIGURES,
     }
 
 
-def _tools(rows: Sequence[Row[Any]]) -> dict[tuple[str, str], Json]:
-    by_tool = _grouped(rows, lambda row: (row.app, row.tool))
+def _hour(row: Row[Any], query: Query) -> Json:
+    start, end = iso(row.hour * HOUR), iso((row.hour + 1) * HOUR)
+    return {"hour": start, **_counts(row._asdict()), "query": query | {"since": start, "until": end}}
+
+
+def _tools(rows: Sequence[Row[Any]], query: Query) -> dict[tuple[str, str], Json]:
+    tools = {
+        key: {**_place(*key), **summary, "query": query | query_of_tool(*key), "versions": []}
+        for key, summary in _grouped(rows, lambda row: (row.app, row.tool)).items()
+    }
     by_version = _grouped(rows, lambda row: (row.app, row.tool, row.tool_version))
-    tools = {key: {"app": key[0], "tool": key[1], **summary, "versions": []} for key, summary in by_tool.items()}
-    for (app, tool, version), summary in sorted(by_version.items()):
-        tools[app, tool]["versions"].append({"version": version or None, **summary})
+    for (app, key, version), summary in sorted(by_version.items()):
+        tool = tools[app, key]
+        of_version = tool["query"] | {"tool_version": str(version)}
+        tool["versions"].append({"version": version or None, **summary, "query": of_version})
     return tools
 
 
-def sums(
-    connection: Connection, table: Table, window: Window, keys: Sequence[str], amounts: Sequence[str]
-) -> Sequence[Row[Any]]:
-    wanted = window.filters(table)
-    groups = [table.c[name] for name in keys]
-    query = select(*groups, *(func.sum(table.c[name]).label(name) for name in amounts))
-    return connection.execute(query.where(table.c.hour >= window.first_hour, *wanted).group_by(*groups)).all()
+def _models(rows: Sequence[Row[Any]], query: Query) -> list[Json]:
+    by_model = _grouped(rows, lambda row: row.model)
+    return [{"model": model, **summary, "query": query | {"model": model}} for model, summary in by_model.items()]
+
+
+def _place(app: str, key: str) -> Json:
+    name, is_answer = named_by(key)
+    return {"app": app, "tool": name, "answer": is_answer}
 
 
 def _grouped(rows: Sequence[Row[Any]], key: Callable[[Row[Any]], Any]) -> dict[Any, Json]:
@@ -85,26 +85,43 @@ def _grouped(rows: Sequence[Row[Any]], key: Callable[[Row[Any]], Any]) -> dict[A
     return {name: _summary(counts) for name, counts in groups.items()}
 
 
-def _summary(counts: Counter[str]) -> Json:
-    summary: Json = {name: int(counts[name]) for name in _AMOUNTS}
-    calls = sum(summary[name] for name in OUTCOMES)
-    summary |= {"lost": summary["withdrawn"] + summary["exhausted"], "retry_seconds": round(counts["retry_seconds"], 3)}
-    shares = {
-        name: _share(summary[name], calls) for name in ("valid", "repaired", "reprompted", "lost", "invalid", "denied")
+def _counts(sums: Any) -> dict[str, int]:
+    counts = {outcome: int(sums[outcome]) for outcome in OUTCOMES}
+    groups = {name: sum(counts.get(outcome, 0) for outcome in outcomes) for name, outcomes in GROUPS.items()}
+    return {"calls": sum(counts.values()), **counts, **groups}
+
+
+def _summary(sums: Counter[str]) -> Json:
+    counts = _counts(sums)
+    calls, tokens, seconds = counts["calls"], int(sums["retry_tokens"]), float(sums["retry_seconds"])
+    return {
+        **counts,
+        "retries": int(sums["retries"]),
+        "retry_tokens": tokens,
+        "retry_seconds": round(seconds, 3),
+        "added_tokens_per_call": _share(tokens, calls),
+        "added_seconds_per_call": _share(seconds, calls),
+        "shares": {name: _share(counts[name], calls) for name in (*OUTCOMES, *GROUPS)},
     }
-    return {"calls": calls, **summary, "shares": shares}
 
 
-def _field(row: Row[Any], calls_of_tool: int) -> Json:
-    ends = {name: int(getattr(row, name)) for name in _FAULT_ENDS}
-    calls = sum(ends.values())
-    place = {"app": row.app, "tool": row.tool, "field": row.field, "kind": row.kind}
-    return place | {"calls": calls, "share": _share(calls, calls_of_tool), **ends}
+def _field(row: Row[Any], calls_of_tool: int, query: Query) -> Json:
+    ends = {name: int(getattr(row, name)) for name in FAULT_ENDS}
+    rejected = sum(ends.values())
+    calls = rejected + int(row.repaired)
+    place = {"field": row.field, "kind": row.kind}
+    return {
+        **_place(row.app, row.tool),
+        **place,
+        "calls": calls,
+        "share": _share(calls, calls_of_tool),
+        "repaired": int(row.repaired),
+        **ends,
+        "rejected": rejected,
+        "query": query | query_of_tool(row.app, row.tool) | place,
+    }
 
 
-def _rejected(counts: Json) -> int:
-    return int(counts["reprompted"] + counts["lost"] + counts["invalid"] + counts.get("denied", 0))
-
-
-def _share(part: int, whole: int) -> float:
-    return round(part / whole, 4) if whole else 0.0
+def _share(part: float, whole: int) -> float:
+    """Unrounded, since a reader who rounds it again would get 22.1% from 56 of 254."""
+    return part / whole if whole else 0.0

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -13,14 +14,17 @@ from sqlalchemy import Connection, Row
 from proxy.config.settings import Settings
 from proxy.journal.changes import change_for, field_of, merged
 from proxy.journal.corrections import TODAY, Correction, Mistake, NoCorrection, mistakes_in
-from proxy.journal.rejections import REJECTED, RejectedCall, rejected_calls
-from proxy.journal.stats import OUTCOMES, Window, sums
+from proxy.journal.definitions import versions_alike
+from proxy.journal.groups import FAULT_ENDS, OUTCOMES, REJECTED
+from proxy.journal.rejections import RejectedCall, rejected_calls
+from proxy.journal.window import Query, Window, key_of, named_by, query_of_tool
+from proxy.observe.labels import OTHER
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec, compiled
 from proxy.repair.violations import expected_at
-from tool_registry.apps import App
+from tool_registry.apps import FILE_VERSION, App
 from tool_registry.budget import Budget, OverBudget
-from tool_registry.errors import InvalidDocument
+from tool_registry.errors import InvalidDocument, NotFound
 from tool_registry.forms import read_tool
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
@@ -31,7 +35,10 @@ from tool_registry.values import Path
 ENOUGH = 10
 _OFTEN = 0.05
 _MAX_TOOLS = 20
+_MAX_VERSIONS = 50
+# No description or default would have saved a call that a rule denied.
 _REJECTED_FAULTS = ("reprompted", "lost", "invalid")
+_REJECTED_OUTCOMES = ",".join(outcome for end in _REJECTED_FAULTS for outcome in FAULT_ENDS[end])
 _CALLS_IN_ALL, _CALLS_PER_TOOL = 2000, 1000
 _NEEDS_VALUES = "Run with --journal values to see what retries correct, and to get a change that can be applied."
 
@@ -45,6 +52,8 @@ class Suggestion:
     shown: Json
     document: Tool | None = None
     covers: tuple[str, ...] = ()
+    numbers: Mapping[str, list[int]] = field(default_factory=dict)
+    """For each figure of a change, the calls that it counts."""
 
 
 @dataclass
@@ -52,6 +61,8 @@ class _Evidence:
     spellings: Counter[str] = field(default_factory=Counter)
     corrections: Counter[Correction] = field(default_factory=Counter)
     calls: list[RejectedCall] = field(default_factory=list)
+    corrected: set[int] = field(default_factory=set)
+    """The numbers of the calls whose retry says what was meant."""
 
     def add(self, call: RejectedCall, mistake: Mistake, correction: Correction) -> None:
         self.spellings[mistake.wrote] += 1
@@ -59,10 +70,11 @@ class _Evidence:
             self.calls.append(call)
         if correction is not NoCorrection.UNKNOWN:
             self.corrections[correction] += 1
+            self.corrected.add(call.number)
 
     def agreed_correction(self) -> str | None:
         """The correction that enough retries made, if none did otherwise."""
-        if len(self.corrections) != 1 or self.corrections.total() < ENOUGH:
+        if len(self.corrections) != 1 or len(self.corrected) < ENOUGH:
             return None
         (correction,) = self.corrections
         return correction if isinstance(correction, str) else None
@@ -70,12 +82,18 @@ class _Evidence:
 
 @dataclass(frozen=True)
 class _Subject:
-    """One tool of one app, with its newest rejected calls."""
+    """One tool or answer of one app, with its newest rejected calls."""
 
     app: App
     name: str
+    is_answer: bool
     unknown_keys: UnknownKeys | None
     rejected: list[RejectedCall]
+    window: Window
+
+    @property
+    def key(self) -> str:
+        return key_of(self.name, is_answer=self.is_answer)
 
     @property
     def version(self) -> int:
@@ -85,28 +103,39 @@ class _Subject:
     def tool(self) -> Tool:
         if self.name in self.app.tools:
             return self.app.tools[self.name].tool
-        return Tool.model_construct(name=self.name, parameters={"type": "object"})
+        return _unregistered(self.name)
 
     def counted_in(self, row: Row[Any]) -> bool:
-        """Whether a row of sums is about this tool at its present version."""
-        return (row.app, row.tool, row.tool_version) == (self.app.name, self.name, self.version)
+        return (row.app, row.tool) == (self.app.name, self.key)
 
 
 def suggestions(database: Database, registry: Registry, settings: Settings, window: Window) -> list[Suggestion]:
     with database.read() as connection:
-        counts = sums(connection, call_counts, window, ("app", "tool", "tool_version"), OUTCOMES)
+        counts = window.sums(connection, call_counts, ("app", "tool", "tool_version"), OUTCOMES)
         keys = ("app", "tool", "tool_version", "field", "kind")
-        faults = sums(connection, fault_counts, window, keys, _REJECTED_FAULTS)
+        faults = window.sums(connection, fault_counts, keys, _REJECTED_FAULTS)
         worst = _most_rejected(counts, registry)
         subjects = _subjects(connection, worst, settings, window)
     found: list[Suggestion] = []
     for subject in subjects:
         changes = list(_changes(subject))
         covered = {name for change in changes for name in change.covers}
-        total = sum(_added(row, OUTCOMES) for row in filter(subject.counted_in, counts))
+        uncovered = [row for row in faults if subject.counted_in(row) and row.field not in ("", OTHER, *covered)]
         found += changes
-        found += _advice_on(subject, faults, total, covered)
+        found += _advice_on(subject, uncovered, list(filter(subject.counted_in, counts)), _versions(subject, registry))
     return sorted(found, key=_worth, reverse=True)
+
+
+def _unregistered(name: str) -> Tool:
+    return Tool.model_construct(name=name, parameters={"type": "object"})
+
+
+def _versions(subject: _Subject, registry: Registry) -> dict[int, Tool]:
+    versions = {FILE_VERSION: _unregistered(subject.name)}
+    with suppress(NotFound):
+        stored = registry.versions(subject.app.name, subject.name)[:_MAX_VERSIONS]
+        versions |= {entry.version: Tool.model_validate(entry.document) for entry in stored if entry.document}
+    return versions | {subject.version: subject.tool}
 
 
 def _worth(suggestion: Suggestion) -> tuple[int, int]:
@@ -121,8 +150,8 @@ def _most_rejected(counts: Sequence[Row[Any]], registry: Registry) -> list[tuple
     apps = registry.apps
     rejections: Counter[tuple[str, str]] = Counter()
     for row in counts:
-        if row.app in apps:
-            rejections[row.app, row.tool] += _added(row, REJECTED)
+        if row.app in apps and named_by(row.tool)[0] != OTHER:
+            rejections[row.app, row.tool] += _added(row, [name for name in REJECTED if name != "denied"])
     return [(apps[app], tool) for (app, tool), count in rejections.most_common(_MAX_TOOLS) if count >= ENOUGH]
 
 
@@ -130,10 +159,11 @@ def _subjects(
     connection: Connection, tools: list[tuple[App, str]], settings: Settings, window: Window
 ) -> list[_Subject]:
     subjects = []
-    for app, name in tools:
+    for app, key in tools:
+        name, is_answer = named_by(key)
         limit = min(_CALLS_IN_ALL // len(tools), _CALLS_PER_TOOL)
-        rejected = rejected_calls(connection, replace(window, app=app.name, tool=name), limit)
-        subjects.append(_Subject(app, name, settings.of_app(app.settings).unknown_keys, rejected))
+        rejected = rejected_calls(connection, replace(window, app=app.name, tool=name, answer=is_answer), limit)
+        subjects.append(_Subject(app, name, is_answer, settings.of_app(app.settings).unknown_keys, rejected, window))
     return subjects
 
 
@@ -171,7 +201,8 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
         except (OverBudget, RecursionError):
             return False
 
-    agreeing, wrote = evidence.corrections.total(), json.dumps(mistake.wrote, ensure_ascii=False)
+    saved = [call for call in evidence.calls if passes(call.raw, call.untyped, call.schema)]
+    agreeing, wrote = len(evidence.corrected), json.dumps(mistake.wrote, ensure_ascii=False)
     summary = {
         "value-alias": f"Read {wrote} as {correction} in {name}.",
         "key-alias": f"Read the key {wrote} as {name}.",
@@ -185,18 +216,40 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
             "examined": len(subject.rejected),
             "examples": [call.request_id for call in evidence.calls[:5]],
         },
-        "saved": sum(call.retries for call in evidence.calls if passes(call.raw, call.untyped, call.schema)),
+        "saved": sum(call.retries for call in saved),
+        "saved_calls": len(saved),
     }
-    return Suggestion(shown, changed, covers=(name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")))
+    behind = {"calls": evidence.calls, "examined": subject.rejected, "saved": saved}
+    numbers = {figure: [call.number for call in calls] for figure, calls in behind.items()}
+    numbers["corrections"] = sorted(evidence.corrected)
+    query = subject.window.query | {"suggestion": shown["id"]}
+    shown["queries"] = {figure: query | {"evidence": figure} for figure in numbers}
+    return Suggestion(shown, changed, (name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")), numbers)
 
 
-def _advice_on(subject: _Subject, faults: Sequence[Row[Any]], total: int, covered: set[str]) -> Iterator[Suggestion]:
-    """For each field that is often wrong, unless a change already covers it."""
-    for row in filter(subject.counted_in, faults):
-        rejections = _added(row, _REJECTED_FAULTS)
-        is_often = rejections >= max(ENOUGH, _OFTEN * total)
-        if is_often and row.field and row.field not in covered:
-            yield _advice(subject, row.field, row.kind, rejections, max(total, rejections))
+def _advice_on(
+    subject: _Subject, faults: Sequence[Row[Any]], counts: Sequence[Row[Any]], versions: dict[int, Tool]
+) -> Iterator[Suggestion]:
+    """For each field that is often wrong. A new version ends the advice only if it changes that field."""
+    by_field: defaultdict[tuple[str, str], Counter[int]] = defaultdict(Counter)
+    for row in faults:
+        by_field[row.field, row.kind][row.tool_version] += _added(row, _REJECTED_FAULTS)
+    for (name, kind), by_version in by_field.items():
+        if by_version.total() < ENOUGH:
+            continue
+        alike = versions_alike(name, subject.tool, versions)
+        rejections = sum(by_version[version] for version in alike)
+        total = sum(_added(row, OUTCOMES) for row in counts if row.tool_version in alike)
+        if rejections >= max(ENOUGH, _OFTEN * total):
+            advice = _advice(subject, name, kind, rejections, max(total, rejections))
+            yield Suggestion(advice | {"queries": _queries_of_advice(subject, name, kind, alike)})
+
+
+def _queries_of_advice(subject: _Subject, name: str, kind: str, versions: list[int]) -> dict[str, Query]:
+    of_versions = {"tool_version": ",".join(map(str, versions))}
+    of_tool = subject.window.query | query_of_tool(subject.app.name, subject.key) | of_versions
+    of_fault = {"field": name, "kind": kind, "finding": "fault", "outcome": _REJECTED_OUTCOMES}
+    return {"calls": of_tool | of_fault, "of": of_tool}
 
 
 def _remedy(subject: _Subject, name: str, kind: str) -> str:
@@ -221,24 +274,26 @@ def _expected(subject: _Subject, steps: Path) -> str | None:
         return None
 
 
-def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int) -> Suggestion:
+def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int) -> Json:
     advice = _remedy(subject, name, kind)
     what = {"missing": "missing", "extra": "sent, undeclared,"}.get(kind, f"wrong ({kind})")
-    evidence = {"text": f"{name} is {what} in {rejections / total:.0%} of {total} calls.", "calls": rejections}
+    text = f"{name} is {what} in {rejections / total:.0%} of {total} {'answers' if subject.is_answer else 'calls'}."
+    evidence = {"text": text, "calls": rejections, "of": total}
     shown = _shown(subject, f"{kind}-advice", name, advice, None) | {"evidence": evidence, "saved": None}
     if not subject.rejected:
         shown |= {"needs_values": True, "note": _NEEDS_VALUES}
-    return Suggestion(shown)
+    return shown
 
 
 def _shown(subject: _Subject, kind: str, name: str, summary: str, change: Json | None) -> Json:
     place = {"app": subject.app.name, "tool": subject.name, "field": name, "kind": kind}
-    digest = hashlib.sha256(json.dumps([place, change]).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(json.dumps([place | {"tool": subject.key}, change]).encode()).hexdigest()[:16]
     in_file = subject.name in subject.app.tools and not subject.version
     note = "The tool is declared in a file: make the change there." if in_file and change else None
     return {
         "id": digest,
         **place,
+        "answer": subject.is_answer,
         "tool_version": subject.version or None,
         "summary": summary,
         "change": change,

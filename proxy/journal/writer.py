@@ -10,7 +10,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, select
 
-from proxy.journal.entries import JournalEntry
+from proxy.journal.entries import JournalEntry, JournalFinding
+from proxy.journal.groups import FAULT_ENDS
+from proxy.journal.rule_marks import marks_of
+from proxy.journal.window import key_of
+from proxy.observe.labels import printable
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas, rule_counts
@@ -22,8 +26,10 @@ _PRUNED_AT_ONCE = 5000
 
 _COPIED = (
     *("request_id", "at", "app", "api", "model", "tool", "tool_version", "mode", "outcome", "attempts"),
-    *("tokens", "retry_tokens", "seconds", "retry_seconds", "arguments", "details", "trace_id"),
+    *("tokens", "retry_tokens", "seconds", "retry_seconds", "arguments", "details", "trace_id", "answer", "source"),
 )
+_COLUMNS = (*_COPIED, "counted_tool", "counted_model", "rules", "faults", "repairs", "schema_digest")
+_END_OF_FAULT = {outcome: end for end, outcomes in FAULT_ENDS.items() for outcome in outcomes}
 _copy = attrgetter(*_COPIED)
 Sums = defaultdict[tuple[Any, ...], Counter[str]]
 
@@ -61,7 +67,7 @@ class JournalWriter:
         rows = [_row(entry, schemas) for entry in batch]
         outcomes, faults = _sums(batch)
         with self._database.write() as connection:
-            self._database.insert_many(connection, calls, (*_COPIED, "faults", "repairs", "schema_digest"), rows)
+            self._database.insert_many(connection, calls, _COLUMNS, rows)
             self._add(connection, call_counts, outcomes)
             self._add(connection, fault_counts, faults)
             self._add(connection, rule_counts, _rule_sums(batch))
@@ -96,20 +102,30 @@ def _size(entry: JournalEntry) -> int:
 
 
 def _row(entry: JournalEntry, digests: dict[bytes, str]) -> tuple[Any, ...]:
+    tool, model = entry.counted_as
+    labels = (None if tool == entry.tool else tool, None if model == entry.model else model)
+    rules = marks_of(entry.rules) if entry.rules else None
     if not entry.findings:
-        return (*_copy(entry), "[]", "[]", None)
-    described = [(f, {"attempt": f.attempt, "kind": f.kind, "field": f.field}) for f in entry.findings]
-    faults = [fields | {"fault": finding.name} for finding, fields in described if not finding.repaired]
-    repairs = [fields | {"repair": finding.name} for finding, fields in described if finding.repaired]
-    return (*_copy(entry), json.dumps(faults), json.dumps(repairs), digests.get(entry.schema or b""))
+        return (*_copy(entry), *labels, rules, "[]", "[]", None)
+    faults = [_described(finding, "fault") for finding in entry.findings if not finding.repaired]
+    repairs = [_described(finding, "repair") for finding in entry.findings if finding.repaired]
+    return (*_copy(entry), *labels, rules, json.dumps(faults), json.dumps(repairs), digests.get(entry.schema or b""))
+
+
+def _described(finding: JournalFinding, what: str) -> dict[str, Any]:
+    """`filters.py` relies on the order of these keys."""
+    label = {} if finding.counted_as == finding.field else {"counted_as": finding.counted_as}
+    return {**label, "attempt": finding.attempt, "kind": finding.kind, "field": finding.field, what: finding.name}
 
 
 def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums]:
     outcomes: Sums = defaultdict(Counter)
     faults: Sums = defaultdict(Counter)
     for entry in batch:
+        if entry.source:
+            continue
         tool, model = entry.counted_as
-        key = (int(entry.at // 3600), entry.app, tool, entry.tool_version, model)
+        key = (int(entry.at // 3600), entry.app, key_of(tool, is_answer=bool(entry.answer)), entry.tool_version, model)
         _count_outcome(entry, outcomes[key])
         if entry.findings:
             _count_findings(entry, key, faults)
@@ -120,9 +136,9 @@ def _rule_sums(batch: list[JournalEntry]) -> Sums:
     sums: Sums = defaultdict(Counter)
     for entry in batch:
         for rule in entry.rules:
-            broken = "broken_in_shadow" if rule.in_shadow else "broken"
-            key = (int(entry.at // 3600), entry.app, *entry.counted_as, rule.policy, rule.name)
-            sums[key]["held" if rule.held else broken] += 1
+            tool, model = entry.counted_as
+            names = (key_of(tool, is_answer=bool(entry.answer)), model, rule.policy, printable(rule.name))
+            sums[(int(entry.at // 3600), entry.app, *names)][rule.result] += 1
     return sums
 
 
@@ -136,8 +152,6 @@ def _count_outcome(entry: JournalEntry, amounts: Counter[str]) -> None:
 def _count_findings(entry: JournalEntry, key: tuple[Any, ...], faults: Sums) -> None:
     """Once a call, and only what the model did unprompted."""
     first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
-    rejected = entry.outcome if entry.outcome in ("reprompted", "invalid") else "lost"
-    if entry.mode != "enforce":
-        rejected = "invalid"
+    rejected = _END_OF_FAULT.get(entry.outcome, "invalid")
     for (field, kind), repaired in first.items():
         faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1

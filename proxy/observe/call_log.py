@@ -30,6 +30,10 @@ class CallLog(Listener):
             _warn_of_conflict(event)
         log.info("answer" if event.tries[0].is_answer else "tool_call", extra={"fields": _fields(event)})
 
+    def later_call_ended(self, event: CallEnded) -> None:
+        if event.broken_rules:
+            self.call_ended(event)
+
     def healing_ended(self, event: HealingEnded) -> None:
         origin = event.origin
         fields = {

@@ -51,7 +51,13 @@ class CallMetrics(Listener):
             violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
         for finding in event.applied_repairs:
             repairs(app, tool, finding.name).inc()
-        for rule in event.broken_rules:
-            self._metrics.broken_rules(app, tool, rule.policy, rule.name, rule.mode).inc()
+        self._count_broken_rules(event, tool)
         if event.conflicts:
             self._metrics.schema_conflicts(app, tool).inc()
+
+    def later_call_ended(self, event: CallEnded) -> None:
+        self._count_broken_rules(event, self._labels.tool(event.tries[0]))
+
+    def _count_broken_rules(self, event: CallEnded, tool: str) -> None:
+        for rule in event.broken_rules:
+            self._metrics.broken_rules(event.origin.app, tool, rule.policy, rule.name, rule.mode).inc()

@@ -108,6 +108,8 @@ class Call:
     """The dialect's own form of the call, with the fields that toolmend does not know."""
     custom_input: str | None = None
     """If set, this is a call to a custom tool, and goes out as one."""
+    sent_as: "Call | None" = None
+    """The call whose name held this one."""
 
 
 @dataclass(slots=True)

@@ -30,10 +30,11 @@ def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
     if stopped := _stopped_by_upstream(choice, ending):
         return stopped
     if ending == "passthrough" and (going := _to_pass_through(choice)):
+        choice.going = going
         return FinalChoice(text, calls_of(going), "calls")
     if ending == "passthrough" and context.is_for_agent:
         return _as_with_no_proxy(choice)
-    if ending == "auto" and (fallback := (yield from fallback_call(rejected, context))):
+    if ending == "auto" and (fallback := (yield from fallback_call(rejected, choice))):
         return FinalChoice(text, [Delivered(fallback)], "calls")
     # An app that asked for JSON can make nothing of an apology.
     if ending == "error" or (ending == "auto" and context.forces_a_call) or context.answer_form:
@@ -56,6 +57,7 @@ def _last_answer(choice: ChoiceState, ending: OnExhausted) -> FinalChoice | None
     latest = choice.latest
     if latest.answer is None or (ending == "error" and not latest.hit_limit):
         return None
+    choice.going = [history for history in choice.histories if history.last is latest.answer]
     return final_with_answer(latest.turn.text, choice.first, latest.turn.finish)
 
 
@@ -102,8 +104,9 @@ def _as_with_no_proxy(choice: ChoiceState) -> FinalChoice:
     return FinalChoice(choice.first.turn.text, [], "stop")
 
 
-def fallback_call(rejected: list[CheckedCall], context: RequestContext) -> Steps[Call | None]:
+def fallback_call(rejected: list[CheckedCall], choice: ChoiceState) -> Steps[Call | None]:
     """The first fallback that the request offers, that is valid, and that is not to a tool that was denied."""
+    context = choice.context
     denied = {fold_tool_name(item.name) for item in rejected if item.verdict.outcome == "denied"}
     for fallback in filter(None, (item.policy.fallback for item in rejected)):
         if ("", fallback.name) not in context.offered.by_name or fold_tool_name(fallback.name) in denied:
@@ -112,6 +115,7 @@ def fallback_call(rejected: list[CheckedCall], context: RequestContext) -> Steps
         checked = yield from check_calls([call], context, is_retry=True)
         (item,) = yield from in_conversation(checked, context)
         if item.spec and not item.verdict.faults:
+            choice.fallback = item
             return item.as_delivered()
     return None
 

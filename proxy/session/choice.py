@@ -16,7 +16,7 @@ from proxy.session.corrections import add_try, question_held_calls
 from proxy.session.history_checks import hold_together
 from proxy.session.pairing import Pair, pair_calls
 from proxy.session.push import is_grounded, is_worth_pushing
-from proxy.session.reprompt import Reprompter
+from proxy.session.reprompt import Reprompter, Told
 from proxy.session.verdicts import size_of
 from tool_registry.budget import OverBudget
 
@@ -29,6 +29,10 @@ class ChoiceState:
         self.turns = [first]
         self.histories = [CallHistory([item], {0}) for item in first.calls]
         self.final: FinalChoice | None = None
+        self.going: list[CallHistory] = []
+        """The calls that `final` gives the app."""
+        self.fallback: CheckedCall | None = None
+        """The call that it gives in their place."""
         self.retries = 0
         self.words: CheckedTurn | None = first if first.is_doubted or first.has_stalled else None
         """A turn that the app can be given as text, if asking on leads to no call."""
@@ -47,6 +51,10 @@ class ChoiceState:
     @property
     def latest(self) -> CheckedTurn:
         return self.turns[-1]
+
+    @property
+    def told(self) -> list[Told]:
+        return self._reprompter.told
 
     @property
     def rejected(self) -> list[CallHistory]:
@@ -222,6 +230,7 @@ class ChoiceState:
         return history
 
     def _deliver(self, going: list[CallHistory]) -> None:
+        self.going = going
         for history in self.histories:
             history.outcome = history.outcome_if_delivered if history in going else "withdrawn"
         finish = self.latest.turn.finish

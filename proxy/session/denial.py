@@ -41,7 +41,7 @@ def _final(choice: ChoiceState, denied: list[CheckedCall]) -> Steps[FinalChoice]
     text, finish, feedback = choice.first.text, choice.latest.turn.finish, choice.context.feedback
     if finish in ("filtered", "failed"):
         return FinalChoice(text, [], finish)
-    if fallback := (yield from fallback_call(denied, choice.context)):
+    if fallback := (yield from fallback_call(denied, choice)):
         return FinalChoice(text, [Delivered(fallback)], "calls")
     faults = [fault for item in denied for fault in item.verdict.faults if fault.denies]
     reasons = list(dict.fromkeys(describe(fault, feedback.language) for fault in faults))

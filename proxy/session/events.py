@@ -1,5 +1,6 @@
 """What a session has to tell once it is over. The metrics, the log and the journal listen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from propcache import cached_property
 from proxy.dialects.neutral import Reply
 from proxy.repair.findings import STRICT_NULL, Outcome
 from proxy.session.calls import CheckedCall
+from proxy.session.endings import CallSource, Ending
+from proxy.session.reprompt import Told
 
 _MAX_FINDINGS = 50
 # Listeners run on the event loop, and one call may have had a repair for each of 200,000 items.
@@ -84,6 +87,12 @@ class RuleEnded(NamedTuple):
     held: bool
 
     @property
+    def result(self) -> str:
+        if self.held:
+            return "held"
+        return "broken_in_shadow" if self.in_shadow else "broken"
+
+    @property
     def mode(self) -> str:
         return "shadow" if self.in_shadow else "enforce"
 
@@ -99,7 +108,12 @@ class CallEnded:
     """The fields that had no fault, and that the model changed and stood by."""
     healed: tuple[str, ...] = ()
     """The healings of the request."""
-
+    ending: Ending = "delivered"
+    source: CallSource = "first-reply"
+    told: Sequence[Told] = ()
+    """All that the model was told of the choice's calls."""
+    instead: tuple[CheckedCall, ...] = ()
+    """What the app got, if it did not get this call."""
     retry_model: str | None = None
     """The other model that got the request's last retry."""
     upstream_failure: str | None = None
@@ -156,6 +170,9 @@ class Listener:
     def call_ended(self, event: CallEnded) -> None:
         pass
 
+    def later_call_ended(self, event: CallEnded) -> None:
+        """A call that the first reply had no try at went out, or was denied. It belongs in no failure rate."""
+
 
 class Ended(NamedTuple):
     """All the events of one session."""
@@ -164,6 +181,7 @@ class Ended(NamedTuple):
     checks: ChecksEnded | None
     calls: list[CallEnded]
     healing: HealingEnded | None = None
+    later_calls: tuple[CallEnded, ...] = ()
 
     def tell(self, listener: Listener) -> None:
         for attempt in self.attempts:
@@ -174,6 +192,8 @@ class Ended(NamedTuple):
             listener.checks_ended(self.checks)
         for call in self.calls:
             listener.call_ended(call)
+        for call in self.later_calls:
+            listener.later_call_ended(call)
 
 
 def _findings_in(item: CheckedCall, attempt: int) -> list[Finding]:

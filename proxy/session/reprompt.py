@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -24,10 +25,19 @@ _NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
+class Told(NamedTuple):
+    """What the model was told of one try."""
+
+    item: CheckedCall
+    asked: Literal["reprompt", "push", "held"]
+    text: str
+
+
 class Reprompter:
     """Each request begins with the app's own messages, unchanged, so that prompt caches hold."""
 
     def __init__(self, context: RequestContext) -> None:
+        self.told: list[Told] = []
         self._context = context
         self._request = context.request
         """With the turns that have been answered so far."""
@@ -55,10 +65,12 @@ class Reprompter:
         feedback = self._context.feedback
         advice = yield from _advice_on(rejected[:_MAX_OUTSTANDING])
         forms = [feedback.push(history.last.name, found) for history, found in advice.items()]
+        self.told += [Told(history.last, "push", form) for history, form in zip(advice, forms, strict=True)]
         return self._context.request.with_note("\n\n".join(forms))
 
     def _with_note(self, latest: CheckedTurn, note: str) -> Request:
         turn = latest.turn
+        self.told += [Told(item, "reprompt", note) for item in latest.calls]
         if turn.text.strip():
             return self._request.followed_by(turn, turn.text, [], note)
         if not latest.is_doubted:
@@ -74,6 +86,8 @@ class Reprompter:
         results = [ToolResult(item.call, _for_history(item), told.get(item, otherwise)) for item in answerable]
         unanswered = [item for item in told if item not in answerable]
         note = "\n\n".join(_reminder(item, told[item], feedback) for item in unanswered[:_MAX_OUTSTANDING])
+        self.told += [Told(item, "reprompt", rejection) for item, rejection in told.items()]
+        self.told += [Told(item, "held", otherwise) for item in answerable if item not in told]
         # Mistral refuses a user's turn straight after a tool's.
         if results and note:
             results[-1] = replace(results[-1], result=f"{results[-1].result}\n\n{note}")

@@ -19,6 +19,7 @@ from proxy.session.choice import ChoiceState
 from proxy.session.commands import Ask, Command, Data, Done, Emit, Event, Head, Read, Steps, UpstreamLost
 from proxy.session.context import RequestContext
 from proxy.session.denial import deny, is_denied
+from proxy.session.endings import RequestEnd
 from proxy.session.events import Ended, Origin
 from proxy.session.failures import refuses_the_retry
 from proxy.session.output import HeldOutput, MirroredOutput
@@ -42,7 +43,8 @@ class Session:
         self._stats = RequestStats(origin)
         self._attempts: list[Attempt] = []
         self._choices: list[ChoiceState] = []
-        self._delivered = False
+        self._end = RequestEnd.CLIENT_LEFT
+        """Unless the session gets to say otherwise."""
         self._steps: Steps[None] | None = self._run()
 
     def advance(self, event: Event | None = None) -> Command:
@@ -78,7 +80,7 @@ class Session:
     def close(self) -> Ended:
         """Call this once, however the session ended."""
         self._steps = None
-        ended = self._stats.ended(self._attempts, self._choices, delivered=self._delivered)
+        ended = self._stats.ended(self._attempts, self._choices, self._end)
         return with_healing(ended, healing_ended(self._origin, self._healer))
 
     def _run(self) -> Steps[None]:
@@ -94,8 +96,10 @@ class Session:
                 else:
                     yield from self._give_up(choice)
             yield from self._output.deliver(self._context.request, self._delivery())
-            self._delivered = True
+            self._end = RequestEnd.DELIVERED
         except (NoReply, StreamFailed, ProxyError) as failure:
+            is_at_cap = isinstance(failure, ProxyError) and failure.code == "tool_call_invalid"
+            self._end = RequestEnd.GAVE_UP if is_at_cap else RequestEnd.UPSTREAM_FAILED
             yield from self._output.fail(failure)
 
     def _ask_first(self) -> Steps[Reply]:

@@ -100,7 +100,7 @@ def _from_name(call: Call, context: RequestContext, *, is_retry: bool) -> Checke
     inner = call_in_name(call, context.offered.names)
     if inner is None:
         return None
-    item = _check_name(inner, context, is_retry=is_retry)
+    item = _check_name(replace(inner, sent_as=call), context, is_retry=is_retry)
     if item.spec is None or item.mode != "enforce":
         return None
     return replace(item, verdict=replace(item.verdict, repairs=[CALL_IN_NAME, *item.verdict.repairs]))

@@ -110,3 +110,23 @@ def test_evidence_comes_only_from_the_model_that_was_asked_for(app, provider, tr
     app.journal(20)
     of_model = {m: app.admin("GET", "suggestions", {"model": m}).json()["data"] for m in ("m", "other")}
     assert [[found["kind"] for found in of_model[m]] for m in of_model] == [["value-alias"], ["enum-advice"]]
+
+
+@pytest.mark.parametrize("registered", [True, False], ids=["registered", "unregistered"])
+def test_advice_stays_until_its_own_field_is_changed(app, traffic, registered):
+    def advised():
+        return [found["field"] for found in app.admin("GET", "suggestions").json()["data"] if not found["change"]]
+
+    if registered:
+        app.register(TICKET)
+    untitled = call("create_ticket", priority="low")
+    titled = [call("create_ticket", title=f"Slow {number}", priority="low") for number in range(10)]
+    traffic([(ticket("urgent"), ticket("high"))] * 10 + [(untitled, retry) for retry in titled])
+    (suggestion,) = changes(app)
+    app.admin("POST", f"suggestions/{suggestion['id']}/apply").raise_for_status()
+    assert (changes(app), advised()) == ([], ["title"])
+
+    document = app.admin("GET", "tools/create_ticket").json()
+    document["parameters"]["properties"]["title"] = {"type": "string", "default": "Untitled"}
+    app.admin("PUT", "tools/create_ticket", json=document).raise_for_status()
+    assert advised() == []

@@ -1,6 +1,6 @@
 """The tables as they are today. `migrations/` brings a database to this state."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
 
@@ -31,7 +31,14 @@ notes = Table(
 )
 
 _RECHECKABLE = text("schema_digest IS NOT NULL")
+_RULED = text("rules IS NOT NULL")
 _TRACED = text("trace_id IS NOT NULL")
+# A query gets the index of such calls only if it says this in the same words.
+HAS_FINDINGS = text("(faults != '[]' OR repairs != '[]')")
+_FILTERED = (
+    *("id", "at", "app", "api", "model", "tool", "mode", "outcome"),
+    *("tool_version", "attempts", "answer", "source", "counted_tool", "counted_model"),
+)
 
 calls = Table(
     "calls",
@@ -58,10 +65,20 @@ calls = Table(
     # A JSON object of what only some calls have, such as `changed`.
     Column("details", Text),
     Column("trace_id", Text),
+    # These are null for most calls. True for a structured answer; how a call came that no first reply had;
+    # and the capped labels, where the hourly sums count the call under those.
+    Column("answer", Boolean),
+    Column("source", Text),
+    Column("counted_tool", Text),
+    Column("counted_model", Text),
+    # What came of each rule that applied.
+    Column("rules", Text),
+    Index("ix_calls_rules", "id", "at", "app", "rules", sqlite_where=_RULED, postgresql_where=_RULED),
     Index("ix_calls_trace", "trace_id", "id", sqlite_where=_TRACED, postgresql_where=_TRACED),
     Index("ix_calls_rejected", "tool", "outcome", "id", sqlite_where=_RECHECKABLE, postgresql_where=_RECHECKABLE),
     # A filter that few calls match reads this through, and not the far larger rows.
-    Index("ix_calls_filters", "id", "at", "app", "api", "model", "tool", "mode", "outcome"),
+    Index("ix_calls_filters", *_FILTERED),
+    Index("ix_calls_findings", *_FILTERED, sqlite_where=HAS_FINDINGS, postgresql_where=HAS_FINDINGS),
 )
 
 # The schemas that requests offered, so that journalled calls can be checked again.
@@ -103,6 +120,7 @@ fault_counts = Table(
     Column("field", Text, primary_key=True),
     Column("kind", Text, primary_key=True),
     *(Column(name, BigInteger, nullable=False) for name in ("repaired", "reprompted", "lost", "invalid")),
+    Column("denied", BigInteger, nullable=False, server_default="0"),
 )
 
 # `policy` is the name that the rule is registered under, which may match many a `tool`.

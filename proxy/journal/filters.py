@@ -1,0 +1,158 @@
+"""Which of the journal's calls are wanted, as conditions on their table."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self, get_args
+
+from sqlalchemy import ColumnElement, Integer, and_, func, or_
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from proxy.journal.rule_marks import mark
+from proxy.journal.window import Window
+from proxy.observe.labels import OTHER
+from proxy.repair.findings import Kind
+from tool_registry.storage.tables import HAS_FINDINGS, calls
+
+Condition = ColumnElement[bool]
+
+_EXACT = ("request_id", "trace_id", "app", "api", "mode")
+
+
+class _Position(FunctionElement[int]):
+    """Of one text in another. SQLite's LIKE would ignore case."""
+
+    type = Integer()
+    inherit_cache = True
+
+
+@compiles(_Position)
+def _in_postgresql(element: _Position, compiler: SQLCompiler, **options: Any) -> str:
+    return f"strpos({compiler.process(element.clauses, **options)})"
+
+
+@compiles(_Position, "sqlite")
+def _in_sqlite(element: _Position, compiler: SQLCompiler, **options: Any) -> str:
+    return f"instr({compiler.process(element.clauses, **options)})"
+
+
+@dataclass(frozen=True)
+class CallFilter:
+    """`counted` keeps to the calls that the hourly sums count, and takes names as the sums have them."""
+
+    request_id: str | None = None
+    trace_id: str | None = None
+    app: str | None = None
+    api: str | None = None
+    mode: str | None = None
+    tool: str | None = None
+    model: str | None = None
+    tool_contains: str | None = None
+    model_contains: str | None = None
+    answer: bool | None = None
+    outcomes: Collection[str] = ()
+    tool_versions: Collection[int] = ()
+    since: float | None = None
+    until: float | None = None
+    counted: bool = False
+    retried: bool = False
+    numbers: Collection[int] | None = None
+    field: str | None = None
+    kind: str | None = None
+    finding: Literal["fault", "repair"] | None = None
+    any_attempt: bool = False
+    rule: str | None = None
+    policy: str | None = None
+    rule_result: str | None = None
+    repair: str | None = None
+
+    @classmethod
+    def of(cls, window: Window) -> Self:
+        names = {"app": window.app, "tool": window.tool, "model": window.model}
+        return cls(**names, answer=window.answer, since=window.since, counted=True)  # type: ignore[arg-type]
+
+    def conditions(self) -> list[Condition]:
+        exact = [calls.c[name] == getattr(self, name) for name in _EXACT if getattr(self, name) is not None]
+        conditions = [*exact, *self._on_names(), *self._on_ends(), *self._on_place(), *self._on_rule()]
+        if on_findings := list(self._on_findings()):
+            conditions.append(and_(HAS_FINDINGS, *on_findings))
+        return conditions
+
+    def _on_names(self) -> Iterator[Condition]:
+        for name, whole, part in (("tool", self.tool, self.tool_contains), ("model", self.model, self.model_contains)):
+            if whole is not None:
+                yield self._is_named(name, whole)
+            if part:
+                yield calls.c[name].icontains(part, autoescape=True)
+        if self.answer is not None:
+            yield calls.c.answer.is_not(None) if self.answer else calls.c.answer.is_(None)
+
+    def _is_named(self, column: str, name: str) -> Condition:
+        own, label = calls.c[column], calls.c[f"counted_{column}"]
+        if not self.counted:
+            return own == name
+        if name == OTHER:
+            return func.coalesce(label, own) == name
+        return and_(own == name, label.is_(None))
+
+    def _on_ends(self) -> Iterator[Condition]:
+        if self.outcomes:
+            yield calls.c.outcome.in_(self.outcomes)
+        if self.tool_versions:
+            yield calls.c.tool_version.in_(self.tool_versions)
+        if self.retried:
+            yield calls.c.attempts > 1
+        # A rule is counted for later calls too.
+        if self.counted and self.rule is None:
+            yield calls.c.source.is_(None)
+
+    def _on_place(self) -> Iterator[Condition]:
+        if self.since is not None:
+            yield calls.c.at >= self.since
+        if self.until is not None:
+            yield calls.c.at < self.until
+        if self.numbers is not None:
+            yield calls.c.id.in_(self.numbers)
+
+    def _on_rule(self) -> Iterator[Condition]:
+        if self.rule is None:
+            return
+        results = [self.rule_result] if self.rule_result else ["broken", "broken_in_shadow"]
+        yield calls.c.rules.is_not(None)
+        yield or_(*(_holds(calls.c.rules, mark(self.rule, result, self.policy)) for result in results))
+
+    def _on_findings(self) -> Iterator[Condition]:
+        """Findings are stored as JSON with their keys in one order, so a part of that text finds them."""
+        if self.repair is not None:
+            yield _holds(calls.c.repairs, _members(repair=self.repair))
+        if self.field is None and self.kind is None and self.finding is None:
+            return
+        as_fault, as_repair = self._is_found_in(calls.c.faults), self._is_found_in(calls.c.repairs)
+        # Where a field had both, the fault decided what became of the call.
+        yield {"fault": as_fault, "repair": and_(as_repair, ~as_fault), None: or_(as_fault, as_repair)}[self.finding]
+
+    def _is_found_in(self, column: ColumnElement[str]) -> Condition:
+        if self.any_attempt:
+            return _holds(column, _members(kind=self.kind, field=self.field) or "{")
+        if self.field is None:
+            return _holds(column, _members(attempt=1, kind=self.kind))
+        kinds = [self.kind] if self.kind else get_args(Kind)
+        # A finding whose field was counted as `other` opens by saying so.
+        opening = "{" if self.counted else ""
+        texts = [opening + _members(attempt=1, kind=kind, field=self.field) for kind in kinds]
+        found = and_(_holds(column, _members(field=self.field)), or_(*(_holds(column, text) for text in texts)))
+        if self.counted and self.field == OTHER:
+            return or_(found, _holds(column, _members(counted_as=OTHER, attempt=1, kind=self.kind)))
+        return found
+
+
+def _members(**members: str | int | None) -> str:
+    text = json.dumps({key: value for key, value in members.items() if value is not None})[1:-1]
+    # Or the first attempt would match the tenth.
+    return f"{text}," if text[-1:].isdigit() else text
+
+
+def _holds(column: ColumnElement[str], text: str) -> Condition:
+    return _Position(column, text) > 0

@@ -1,0 +1,12 @@
+"""The groups in which the journal counts outcomes."""
+
+from typing import get_args
+
+from proxy.repair.findings import Outcome
+
+OUTCOMES: tuple[str, ...] = get_args(Outcome)
+LOST = ("withdrawn", "exhausted")
+# What can become of a call with a fault, under the names of the hourly sums' columns.
+FAULT_ENDS = {"reprompted": ("reprompted",), "lost": LOST, "denied": ("denied",), "invalid": ("invalid",)}
+REJECTED = tuple(outcome for outcomes in FAULT_ENDS.values() for outcome in outcomes)
+GROUPS = {"lost": LOST, "rejected": REJECTED}

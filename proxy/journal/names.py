@@ -1,0 +1,24 @@
+"""The names that the journal knows, and whether it has seen any call at all."""
+
+from typing import Any
+
+from proxy.journal.calls import newest_calls
+from proxy.journal.filters import CallFilter
+from proxy.journal.window import Window, iso, named_by
+from tool_registry.storage.database import Database
+from tool_registry.storage.tables import call_counts, fault_counts
+
+
+def known_names(database: Database, app: str | None, registered: set[str]) -> dict[str, Any]:
+    always = Window(0, app)
+    with database.read() as connection:
+        rows = always.sums(connection, call_counts, ("tool", "model"), ())
+        fields = always.sums(connection, fault_counts, ("field",), ())
+        newest = newest_calls(connection, CallFilter(app=app), 1) if rows else []
+    return {
+        "tools": sorted(registered | {named_by(row.tool)[0] for row in rows}),
+        "models": sorted({row.model for row in rows}),
+        "fields": sorted(row.field for row in fields),
+        "has_traffic": bool(rows),
+        "last_call": iso(newest[0].at) if newest else None,
+    }

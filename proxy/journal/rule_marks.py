@@ -1,0 +1,22 @@
+"""What came of each rule that applied to a call, as one short text that an index can hold and a query can search."""
+
+from collections.abc import Sequence
+
+from proxy.observe.labels import printable
+from proxy.session.events import RuleEnded
+
+RESULTS = ("held", "broken", "broken_in_shadow")
+# PostgreSQL refuses an index entry of more than 2,704 bytes.
+_MAX_BYTES = 2000
+
+
+def marks_of(rules: Sequence[RuleEnded]) -> str:
+    broken_first = sorted(rules, key=lambda rule: rule.held)
+    marks = "".join(mark(printable(rule.name), rule.result, rule.policy) for rule in broken_first)
+    return marks.encode()[:_MAX_BYTES].decode(errors="ignore")
+
+
+def mark(rule: str, result: str, policy: str | None) -> str:
+    """With no policy, the start of the mark."""
+    start = f"\n{rule}\t{result}\t"
+    return start if policy is None else f"{start}{policy}\t"
