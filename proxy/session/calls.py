@@ -179,6 +179,11 @@ class CallHistory:
         return 0 in self.turns
 
     @property
+    def is_enforced(self) -> bool:
+        """A retry may turn a call to an unknown tool into one to a tool in shadow mode."""
+        return self.tries[0].mode == "enforce" or self.last.mode == "enforce"
+
+    @property
     def was_held(self) -> bool:
         """Whether it was accepted in an earlier reply than the last that it came in."""
         if len(self.turns) > len(self.tries):

@@ -29,7 +29,7 @@ def shown_usage(usages: list[Json], kept: Json | None, settings: AppSettings) ->
 
 def report_on(histories: list[CallHistory], attempts: int, usages: list[Json], healed: tuple[str, ...]) -> Json | None:
     """None if toolmend did not step in."""
-    enforced = [history for history in histories if history.last.mode == "enforce"]
+    enforced = [history for history in histories if history.is_enforced]
     outcomes = {history.outcome for history in enforced}
     repairs = [repair for history in enforced for repair in _repairs_of(history)]
     if not repairs and not healed and outcomes <= {"valid", "unchecked", "invalid"}:
@@ -51,7 +51,7 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json], h
 
 def outcome_of(histories: list[CallHistory]) -> Outcome | None:
     """The worst. None with no enforced call."""
-    outcomes = {history.outcome for history in histories if history.last.mode == "enforce"}
+    outcomes = {history.outcome for history in histories if history.is_enforced}
     if not outcomes:
         return None
     return next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked")
@@ -72,7 +72,7 @@ def _changes_of(history: CallHistory) -> list[Json]:
 
 
 def _repairs_of(history: CallHistory) -> list[Json]:
-    if history.outcome in ("exhausted", "withdrawn", "denied"):
+    if history.outcome in ("exhausted", "withdrawn", "denied") or history.last.mode != "enforce":
         return []
     return [
         {"tool": history.last.name, "path": excerpt(pointer(repair.path), 200), "repair": repair.name}

@@ -115,8 +115,8 @@ def _with_last_attempt(call: CallEnded, last: AttemptEnded) -> CallEnded:
 
 
 def _outcome(history: CallHistory, end: RequestEnd) -> Outcome:
-    if history.last.mode != "enforce":
-        return history.last.verdict.outcome
+    if not history.is_enforced:
+        return history.tries[0].verdict.outcome
     if history.outcome is None or end is not RequestEnd.DELIVERED:
         return "exhausted"
     return history.outcome

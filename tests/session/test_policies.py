@@ -108,3 +108,12 @@ def test_a_tool_overrides_the_apps_mode(play, of_app, of_tool):
 def test_a_retry_cannot_bring_an_invented_tool_into_a_shadow_app(play):
     policies = {"get_weather": {"mode": "enforce"}}
     assert play(Says(BAD), Says(call("invented")), Says(GOOD), policies=policies, mode="shadow").calls == [OSLO]
+
+
+def test_a_retry_that_names_a_tool_in_shadow_mode_replaces_the_unknown_call(play):
+    played = play(
+        Says(call("weather", city="Oslo", days=3)),
+        Says(call("get_weather", city="Oslo", days=3)),
+        policies={"get_weather": {"mode": "shadow"}},
+    )
+    assert (played.calls, played.outcome) == ([("get_weather", {"city": "Oslo", "days": 3})], "reprompted")
