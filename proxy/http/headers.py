@@ -40,8 +40,12 @@ def for_client(headers: Headers, *, decoded: bool = False) -> Headers:
 
 def stamped(headers: Headers, request_id: bytes) -> Headers:
     """With what every proxied response has. Upstream's own `Date` stays."""
-    kept = _with_via(with_header(headers, b"x-toolmend-id", request_id))
-    if not header(kept, b"date"):
+    present = dict(headers)
+    if b"via" in present or b"x-toolmend-id" in present:
+        kept = _with_via(with_header(headers, b"x-toolmend-id", request_id))
+    else:
+        kept = [*headers, (b"x-toolmend-id", request_id), (b"via", _VIA)]
+    if b"date" not in present:
         kept.append(date_header())
     return kept
 
