@@ -31,9 +31,7 @@ class RequestStats:
         if end is RequestEnd.DELIVERED:
             later = [call for choice in choices for call in self._later_calls(choice, cost)]
         last = ended_attempts[-1]
-        if last.retry_model or last.failure:
-            calls = [_with_last_attempt(call, last) for call in calls]
-            later = [_with_last_attempt(call, last) for call in later]
+        calls, later = _with_last_attempt(calls, last), _with_last_attempt(later, last)
         checks = ChecksEnded(self._origin, self.check_seconds, self.checks_began)
         return Ended(ended_attempts, checks, _with_shares(calls, ended_attempts), later_calls=tuple(later))
 
@@ -106,7 +104,13 @@ def with_healing(ended: Ended, healing: HealingEnded | None) -> Ended:
     return ended._replace(calls=calls, later_calls=later, healing=healing)
 
 
-def _with_last_attempt(call: CallEnded, last: AttemptEnded) -> CallEnded:
+def _with_last_attempt(calls: list[CallEnded], last: AttemptEnded) -> list[CallEnded]:
+    if not last.retry_model and not last.failure:
+        return calls
+    return [_ended_by(call, last) for call in calls]
+
+
+def _ended_by(call: CallEnded, last: AttemptEnded) -> CallEnded:
     if call.outcome == "exhausted":
         return replace(call, retry_model=last.retry_model, upstream_failure=last.failure)
     if call.outcome in ("reprompted", "withdrawn"):
