@@ -30,7 +30,7 @@ class Model(Provider):
             return fails(404, "File Not Found")
         request = received.json
         conversation = json.dumps(request.get("messages") or request["input"])
-        self.asked.append(conversation)
+        self.asked.append(received.body)
         if refusal := self._task.refusal(request):
             return refusal
         if conversation not in self._given:

@@ -75,9 +75,9 @@ def leaked_markup(agent, path):
     yield from [Says(f"I'll write the note.\n\n<function={meant.name}>\n{values}</function>\n</tool_call>")] * _TRIES
 
 
-@task(uses_notes=True)
+@task(direct=("claude", "qwen"), uses_notes=True)
 def stringified_list(agent, path):
-    """The server's parser gives every parameter as a string."""
+    """The server's parser gives every parameter as a string. Two of the agents mend that themselves."""
     yield from map(Says, agent.calls_that_load_notes)
     yield from [Says(agent.save_note(path, json.dumps([TEXT])))] * _TRIES
 
@@ -95,8 +95,9 @@ def no_reasoning_in_history(agent, path):
     yield Says(agent.write(path, TEXT), thinking="Now the note itself.")
 
 
-@task(uses_notes=True, refusal=servers.compiles_a_grammar)
+@task(direct=("codex",), uses_notes=True, refusal=servers.compiles_a_grammar)
 def refused_schema(agent, path):
+    """Codex leaves patterns out of the schemas that it sends."""
     yield from map(Says, agent.calls_that_load_notes)
     yield Says(agent.save_note(path, [TEXT]))
 

@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 ISOLATED = ["unshare", "--net"]
 _SECONDS = 150
 # The model would give the same answer for ever, and some agents wait longer and longer for another.
-_REPEATS = 4
+_REPEATS = 3
 
 
 @dataclass
@@ -79,7 +79,7 @@ def _variables(agent, way, home):
 def _wait(process, model):
     deadline = time.monotonic() + _SECONDS
     while process.poll() is None:
-        is_stuck = model.asked and model.asked.count(model.asked[-1]) > _REPEATS
+        is_stuck = model.asked and model.asked.count(model.asked[-1]) >= _REPEATS
         is_late = time.monotonic() > deadline
         if is_stuck or is_late:
             os.killpg(process.pid, signal.SIGKILL)
