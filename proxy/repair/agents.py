@@ -14,6 +14,14 @@ _KEY_ALIASES = {
     "MultiEdit": {"path": "file_path", "old_str": "old_string", "new_str": "new_string"},
     "NotebookEdit": {"path": "notebook_path"},
 }
+# Codex's tools. Their schemas say `number` for these fields, and their parsers refuse `60000.0`.
+_INTEGER_FIELDS = {
+    "exec_command": ("yield_time_ms", "max_output_tokens"),
+    "write_stdin": ("yield_time_ms", "max_output_tokens", "session_id"),
+    "shell": ("timeout_ms",),
+    "shell_command": ("timeout_ms",),
+    "wait_agent": ("timeout_ms",),
+}
 # Where these faults remain, the mended arguments hold a stand-in: null, or one of a text's two readings.
 _WITH_STAND_IN = ("undefined", "untyped")
 
@@ -26,6 +34,10 @@ def shipped_alias(key: str, contract: Contract, path: Path) -> str | None:
     if field is None or contract.policy.field((*path, field)):
         return None
     return field
+
+
+def is_read_as_integer(contract: Contract, path: Path) -> bool:
+    return len(path) == 1 and path[0] in _INTEGER_FIELDS.get(contract.spec.name, ())
 
 
 def is_faithful(mended: dict[str, Any], findings: Findings, contract: Contract) -> bool:

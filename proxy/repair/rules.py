@@ -89,12 +89,13 @@ def described_value(value: Any, branch: Branch) -> Any:
     return meant
 
 
-def whole_number(value: Any, branches: list[Branch]) -> Any:
+def whole_number(value: Any, branches: list[Branch], *, is_read_as_integer: bool) -> Any:
     """JSON Schema takes `60000.0` for an integer, and a typed parser such as Codex's does not."""
     if not isinstance(value, Decimal) or value.adjusted() >= _INTEGER_DIGITS:
         return DECLINE
     suited = [branch for branch in branches if branch.suits(value)]
-    if not suited or any("number" in branch.types for branch in suited):
+    takes_fractions = not is_read_as_integer and any("number" in branch.types for branch in suited)
+    if not suited or takes_fractions or value != int(value):
         return DECLINE
     return int(value)
 

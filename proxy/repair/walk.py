@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from proxy.repair.agents import is_read_as_integer
 from proxy.repair.contract import Contract
 from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault, Findings, Repair, faults_in
@@ -59,7 +60,7 @@ class Walk:
     def _for_agent(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
         if not self._contract.spec.for_agent:
             return value
-        whole = whole_number(value, branches)
+        whole = whole_number(value, branches, is_read_as_integer=is_read_as_integer(self._contract, path))
         if whole is DECLINE or self._policy.is_critical(path):
             return value
         findings.append(Repair("whole-number", "type", path))

@@ -6,6 +6,7 @@ from proxy.config.app_settings import AppSettings
 KNOWN_AGENTS = (
     b"codex_",  # Codex: codex_exec, codex_cli_rs, codex_vscode
     b"codex-tui/",
+    b"Codex ",  # its desktop app
     b"claude-cli/",  # Claude Code
     b"opencode/",
     b"QwenCode/",

@@ -72,3 +72,9 @@ def test_openrouter_gives_geminis_finish_beside_its_own(form, finish):
     played = Playbook("chat", form != "whole")(Sends(sent if form == "whole" else [sent, DONE]), Says(GOOD))
     assert (played.calls, played.finish) == ([OSLO], "calls")
     assert b"MALFORMED" not in played.body
+
+
+def test_llama_cpp_sends_a_bare_error_in_a_messages_stream():
+    error = b'event: error\ndata: {"code": 500, "type": "server_error", "message": "%b"}\n\n' % PEG.encode()
+    broken = Sends([{"type": "message_start", "message": {"content": []}}, error])
+    assert Playbook("messages", stream=True)(broken, Says(GOOD)).calls == [OSLO]

@@ -38,6 +38,13 @@ def test_an_integer_loses_its_point(field, sent, got):
     assert ("whole-number" in [repair.name for repair in verdict.repairs]) == (sent != got)
 
 
+def test_a_number_that_codex_reads_as_an_integer_loses_its_point():
+    schema = {"type": "object", "properties": {"yield_time_ms": {"type": "number"}}}
+    sent = ('{"yield_time_ms": 60000.0}', '{"yield_time_ms": 0.5}')
+    got = [for_agent(arguments, schema, "exec_command").arguments for arguments in sent]
+    assert got == ['{"yield_time_ms": 60000}', '{"yield_time_ms": 0.5}']
+
+
 def test_other_apps_get_neither_repair():
     assert verdict_on('{"v": 60000.0}', holding(WHOLE)).outcome == "valid"
     assert check('{"path": "a", "content": "b"}', ToolSpec("Write", json.dumps(WRITE).encode())).faults

@@ -42,7 +42,8 @@ class MessagesStream(OrderedStream):
         if event.data.startswith(b"[DONE]"):
             return b""
         data = self._decode(event.data)
-        if not isinstance(data, dict) or data.get("error"):
+        # llama.cpp's error event holds the bare error, whose `type` is not "error".
+        if not isinstance(data, dict) or data.get("error") or event.name == "error":
             return self._failed(data)
         kind = data.get("type", event.name)
         if kind == "content_block_delta":
