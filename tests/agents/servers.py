@@ -48,9 +48,11 @@ def compiles_a_grammar(request):
 
 
 def parse_error(request):
-    """llama.cpp, when its parser can't read the call. The stream has begun by then."""
+    """llama.cpp, when its parser can't read the call. A stream has begun by then."""
     words = "The model produced output that does not match the expected peg-native format"
     error = {"code": 500, "message": words, "type": "server_error"}
+    if not request.get("stream"):
+        return Sends({"error": error}, 500)
     if "input" in request:
         return Sends([{"type": "response.created", "response": response([], status="in_progress")}, {"error": error}])
     if "system" in request:

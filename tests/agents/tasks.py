@@ -118,8 +118,3 @@ def patch_as_function(agent, path):
     """Under this name Codex offers apply_patch as a custom tool, but the server knows only functions."""
     patch = f"*** Begin Patch\n*** Add File: {path.name}\n+{TEXT}\n*** End Patch\n"
     yield from [Says(call("apply_patch", input=patch))] * _TRIES
-
-
-@task(direct=_ALL)
-def right_call(agent, path):
-    yield Says(agent.write(path, TEXT))

@@ -30,9 +30,12 @@ _REPEATS = 3
 class Result:
     finished: bool
     requests: int
-    user_agent: str | None
     changed_files: list[str]
     output: str
+
+    @property
+    def figure(self):
+        return str(self.requests) if self.finished else "fails"
 
 
 def trial(agent, task, way, folder):
@@ -64,7 +67,6 @@ def _inside(agent, task, way, folder):
     return Result(
         finished=path.exists() and path.read_text().strip() == TEXT,
         requests=len(model.asked),
-        user_agent=model.requests[-1].headers["user-agent"] if model.requests else None,
         changed_files=[name for name, text in files.items() if (home / name).read_text() != text],
         output=(folder / "output").read_text(errors="replace"),
     )
