@@ -37,6 +37,8 @@ def summary(exposition: str) -> list[str]:
     lines = [f"{_many(statuses.total(), 'request')}, {_calls(outcomes)}."]
     if repairs := counts.by("repairs", "repair"):
         lines.append(f"repairs: {_listed(repairs)}.")
+    if healings := counts.by("healed_requests", "healing"):
+        lines.append(f"healed requests: {_listed(healings)}.")
     if reprompts := counts.by("reprompts").total():
         lines.append(f"{_many(reprompts, 're-prompt')} cost {_many(counts.by('reprompt_tokens').total(), 'token')}.")
     if failures := Counter({f"status {status}": count for status, count in statuses.items() if status >= "400"}):
