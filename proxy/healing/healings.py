@@ -9,6 +9,7 @@ class Healing(StrEnum):
     MISSING_RESULT = "missing-result"
     TURN_AFTER_RESULT = "turn-after-result"
     MISSING_REASONING = "missing-reasoning"
+    MISSING_THINKING = "missing-thinking"
     CUSTOM_HISTORY = "custom-history"
     SCHEMA_PATTERN = "schema-pattern"
     SCHEMA_BOUND = "schema-bound"

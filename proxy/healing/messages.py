@@ -102,8 +102,21 @@ def _without_orphan_results(body: Json) -> Json:
     return body if body.get("thread") else with_list(body, "messages", _orphan_results)
 
 
+def _missing_thinking(messages: list[Json]) -> list[Json]:
+    return list(map(_with_thinking, messages))
+
+
+def _with_thinking(message: Json) -> Json:
+    blocks = objects(message.get("content"))
+    kinds = {text_at(block, "type") for block in blocks}
+    if "tool_use" not in kinds or kinds.intersection(_THINKING):
+        return message
+    return message | {"content": [{"type": "thinking", "thinking": "", "signature": ""}, *blocks]}
+
+
 STEPS = {
     Healing.PAST_ARGUMENTS: lambda body: with_list(body, "messages", _past_arguments),
     Healing.ORPHAN_RESULT: _without_orphan_results,
     Healing.MISSING_RESULT: lambda body: with_list(body, "messages", _missing_results),
+    Healing.MISSING_THINKING: lambda body: with_list(body, "messages", _missing_thinking),
 }

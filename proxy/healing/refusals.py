@@ -12,6 +12,8 @@ STATUSES = (400, 422, 500)
 _READ_BYTES = 4096
 
 _REASONING = frozenset({Healing.MISSING_REASONING})
+# Never a guess: Anthropic refuses a thinking block that it has not signed.
+_THINKING = frozenset({Healing.MISSING_THINKING})
 _CUSTOM = frozenset({Healing.CUSTOM_HISTORY})
 _STRICT_TURNS = BROKEN_HISTORY | {Healing.TURN_AFTER_RESULT}
 
@@ -26,6 +28,7 @@ _WORDINGS: tuple[tuple[bytes, Healings], ...] = (
     (rb"not the same number of function calls|unexpected role '\w+' after role", _STRICT_TURNS),  # Mistral
     (rb"expected last role user or tool|unexpected tool call id", _STRICT_TURNS),  # Mistral
     (rb"reasoning_content\W{1,3}(in the thinking|is missing|field)", BROKEN_HISTORY | _REASONING),  # DeepSeek, Kimi
+    (rb"reasoning_content is missing|\]\.thinking\W{1,3}in the thinking mode", BROKEN_HISTORY | _THINKING),  # Messages
     (rb"cannot determine type of 'item'", _CUSTOM),  # llama.cpp
     (rb"(unknown|unsupported) input item type\W{1,6}custom_tool_call", _CUSTOM),  # Ollama
     (rb"pattern must start with|(parse|parsing) grammar", GRAMMAR),  # llama.cpp, LM Studio

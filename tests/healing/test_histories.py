@@ -109,6 +109,21 @@ def test_missing_reasoning_is_added_empty(message):
     assert history_of(played.requests[1]) == [USER, past_call("chat") | {"reasoning_content": ""}, result("chat")]
 
 
+@pytest.mark.parametrize(
+    ("message", "is_added"),
+    [
+        ("The `content[].thinking` in the thinking mode must be passed back to the API.", True),
+        ("thinking is enabled but reasoning_content is missing in assistant tool call message at index 1", True),
+        ("messages.1.content.0.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`.", False),
+    ],
+)
+def test_an_empty_thinking_block_goes_only_to_a_server_that_checks_no_signature(message, is_added):
+    turn = past_call("messages")
+    played = Playbook("messages")(error(message), error("no"), said=[USER, turn, result("messages")])
+    added = [{"type": "thinking", "thinking": "", "signature": ""}] if is_added else []
+    assert history_of(played.requests[-1])[1]["content"] == added + turn["content"]
+
+
 def test_a_sound_history_is_not_sent_again(play):
     played = play(error("no"), said=[USER, past_call(play.api), result(play.api)])
     assert (played.status, played.attempts, played.ended.healing) == (400, 1, None)
