@@ -28,7 +28,7 @@ def parses_past_arguments(request):
 
 
 def wants_its_reasoning_back(request):
-    """Kimi in thinking mode, even for a turn in which the model did not think."""
+    """Kimi in thinking mode, on either API, even for a turn in which the model did not think."""
     for index, turn in enumerate(request["messages"]):
         blocks = {block["type"] for block in turn["content"]} if isinstance(turn.get("content"), list) else set()
         has_call = turn.get("tool_calls") or "tool_use" in blocks
