@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from proxy.dialects.call_ids import fresh_id
 from proxy.dialects.neutral import Delivered
-from proxy.session.calls import CallHistory
+from proxy.session.call_history import CallHistory
 
 
 def ready_to_go(histories: list[CallHistory], named: list[CallHistory]) -> list[CallHistory]:

@@ -7,7 +7,8 @@ from proxy.repair.feedback import fault_as_json
 from proxy.repair.findings import Call
 from proxy.session.answers import final_with_answer
 from proxy.session.batch import calls_of
-from proxy.session.calls import CallHistory, CheckedCall
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall
 from proxy.session.choice import ChoiceState
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext
@@ -22,24 +23,35 @@ _MAX_LISTED_FAULTS = 50
 
 def final_at_cap(choice: ChoiceState) -> Steps[FinalChoice]:
     """Raises ProxyError where the app gets an error."""
-    context, text = choice.context, choice.first.text
     ending = _wanted_ending(choice)
-    rejected = [history.last for history in choice.rejected]
-    if answer := _last_answer(choice, ending):
-        return answer
-    if stopped := _stopped_by_upstream(choice, ending):
-        return stopped
-    if ending == "passthrough" and (going := _to_pass_through(choice)):
+    final = _last_answer(choice, ending) or _stopped_by_upstream(choice, ending)
+    if final is None and ending == "passthrough":
+        final = _passed_through(choice)
+    if final is None and ending == "auto":
+        final = yield from _with_fallback(choice)
+    return final or _with_no_call(choice, ending)
+
+
+def _passed_through(choice: ChoiceState) -> FinalChoice | None:
+    going = _latest_calls(choice)
+    if going and _may_pass_through(going, choice.context):
         choice.going = going
-        return FinalChoice(text, calls_of(going), "calls")
-    if ending == "passthrough" and context.is_for_agent:
-        return _as_with_no_proxy(choice)
-    if ending == "auto" and (fallback := (yield from fallback_call(rejected, choice))):
-        return FinalChoice(text, [Delivered(fallback)], "calls")
+        return FinalChoice(choice.first.text, calls_of(going), "calls")
+    return _as_with_no_proxy(choice) if choice.context.is_for_agent else None
+
+
+def _with_fallback(choice: ChoiceState) -> Steps[FinalChoice | None]:
+    fallback = yield from fallback_call([history.last for history in choice.rejected], choice)
+    return FinalChoice(choice.first.text, [Delivered(fallback)], "calls") if fallback else None
+
+
+def _with_no_call(choice: ChoiceState, ending: OnExhausted) -> FinalChoice:
+    context = choice.context
     # An app that asked for JSON can make nothing of an apology.
     if ending == "error" or (ending == "auto" and context.forces_a_call) or context.answer_form:
         raise _invalid_call(choice)
-    return FinalChoice(text, [], "stop", addition=_apology(rejected, context))
+    rejected = [history.last for history in choice.rejected]
+    return FinalChoice(choice.first.text, [], "stop", addition=_apology(rejected, context))
 
 
 def _apology(rejected: list[CheckedCall], context: RequestContext) -> str:
@@ -70,19 +82,23 @@ def _stopped_by_upstream(choice: ChoiceState, ending: OnExhausted) -> FinalChoic
     return None
 
 
-def _to_pass_through(choice: ChoiceState) -> list[CallHistory]:
-    """Empty if a call among them is one that the app could not tell to be wrong."""
-    latest = len(choice.turns) - 1
-    named = [history for history in choice.histories if latest in history.turns]
-    changed_course = any(not history.from_first_turn for history in named)
-    going = named if changed_course else [history for history in choice.histories if history.from_first_turn]
-    if len(going) > 1 and not choice.context.request.allows_parallel_calls:
-        return []
+def _latest_calls(choice: ChoiceState) -> list[CallHistory]:
+    """The first turn's calls as they now stand, unless the model has changed course."""
+    named = choice.in_latest_turn
+    if all(history.from_first_turn for history in named):
+        return choice.in_first_turn
+    return named
+
+
+def _may_pass_through(going: list[CallHistory], context: RequestContext) -> bool:
+    """Not if a call among them is one that the app could not tell to be wrong."""
+    if len(going) > 1 and not context.request.allows_parallel_calls:
+        return False
     rejected = [history.last for history in going if not history.last.passes]
     # To an agent, damaged markup and a provider's error would be calls that no model made.
-    if choice.context.is_for_agent and any(item.call.fault for item in rejected):
-        return []
-    return going if all(map(_is_plainly_bad, rejected)) else []
+    if context.is_for_agent and any(item.call.fault for item in rejected):
+        return False
+    return all(map(_is_plainly_bad, rejected))
 
 
 def _is_plainly_bad(item: CheckedCall) -> bool:

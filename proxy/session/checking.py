@@ -39,19 +39,26 @@ class ReplyChecker:
         if context.answer_form and not (leak or self.reply.call_error) and owes_an_answer(turn, context):
             return (yield from self._check_answer(turn, context.answer_form))
         checked = yield from self._check_calls(leak.calls if leak else turn.calls)
-        if not checked and self.is_retry:
-            return CheckedTurn(turn, turn.text or turn.refusal, [])
         if not checked:
-            return first_turn_without_calls(turn, self.reply, context)
-        hit_limit = not checked[-1].call.opaque and self._is_at_limit(turn)
-        if hit_limit or _may_be_cut_at_once(checked[-1], turn):
-            checked[-1] = _as_cut_off(checked[-1])
-        found = CheckedTurn(turn, turn.text, within_call_limit(checked, context), hit_limit)
+            return self._without_calls(turn)
+        found = self._with_calls(turn, checked)
         if leak:
             found = as_leaked(found, leak, context)
         if context.is_for_agent:
             return replace(found, calls=for_agent(found.calls, context))
         return found
+
+    def _without_calls(self, turn: Turn) -> CheckedTurn:
+        if self.is_retry:
+            return CheckedTurn(turn, turn.text or turn.refusal, [])
+        return first_turn_without_calls(turn, self.reply, self.context)
+
+    def _with_calls(self, turn: Turn, checked: list[CheckedCall]) -> CheckedTurn:
+        *earlier, last = checked
+        hit_limit = not last.call.opaque and self._is_at_limit(turn)
+        if hit_limit or _may_be_cut_at_once(last, turn):
+            last = _as_cut_off(last)
+        return CheckedTurn(turn, turn.text, within_call_limit([*earlier, last], self.context), hit_limit)
 
     def _check_answer(self, turn: Turn, form: OfferedTool) -> Steps[CheckedTurn]:
         # Nothing of a retry has gone to the client, however it streamed.
@@ -65,8 +72,11 @@ class ReplyChecker:
         if error and (not calls or error.fault.kind == "range"):
             calls = [_stand_in(calls, error)]
         checked = yield from check_calls(calls, self.context, is_retry=self.is_retry)
-        # The provider has disowned these calls, though we find nothing wrong, or would leave that to an agent.
-        if error and (self.context.is_for_agent or all(item.passes for item in checked)):
+        return self._disowned(checked, error) if error else checked
+
+    def _disowned(self, checked: list[CheckedCall], error: UpstreamCallError) -> list[CheckedCall]:
+        """The provider's word counts where we find nothing wrong, or would leave that to an agent."""
+        if self.context.is_for_agent or all(item.passes for item in checked):
             return [item if item.call.fault else item.with_fault(error.fault) for item in checked]
         return checked
 

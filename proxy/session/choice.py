@@ -9,7 +9,8 @@ from proxy.dialects.neutral import FinalChoice, Turn
 from proxy.repair.findings import Fault, Outcome
 from proxy.session.answers import final_with_answer
 from proxy.session.batch import calls_of, ready_to_go
-from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
 from proxy.session.corrections import add_try, question_held_calls
@@ -59,6 +60,14 @@ class ChoiceState:
     @property
     def rejected(self) -> list[CallHistory]:
         return [history for history in self.histories if not history.last.passes]
+
+    @property
+    def in_first_turn(self) -> list[CallHistory]:
+        return [history for history in self.histories if history.from_first_turn]
+
+    @property
+    def in_latest_turn(self) -> list[CallHistory]:
+        return [history for history in self.histories if len(self.turns) - 1 in history.turns]
 
     @property
     def faults(self) -> list[tuple[str, Fault]]:
@@ -193,16 +202,21 @@ class ChoiceState:
         self._is_pushing = yield from self._against_conversation(is_worth_pushing, rejected)
 
     def _take_answer_to_push(self, retry: CheckedTurn) -> Steps[None]:
-        pairs = None if retry.is_doubted else (yield from self._pair(retry.calls))
-        # With no turn of its own before it, a model starts the task anew. Only its corrections were asked for.
-        asked = {item: pair for item, pair in zip(retry.calls, pairs or (), strict=False) if pair.history is not None}
-        calls, pairs = list(asked), list(asked.values())
+        corrections = yield from self._corrections_in(retry)
+        calls, pairs = list(corrections), list(corrections.values())
         answered = [self.histories[pair.history] for pair in pairs if pair.history is not None]
         is_complete = all(history in answered for history in self.rejected)
         if is_complete and (yield from self._against_conversation(is_grounded, calls, pairs)):
             yield from self._take_pairs(replace(retry, calls=calls), pairs)
         if self.words and self.final is None:
             self.end_in_words(self.words)
+
+    def _corrections_in(self, retry: CheckedTurn) -> Steps[dict[CheckedCall, Pair]]:
+        """With no turn of its own before it, a model starts the task anew. Only its corrections were asked for."""
+        if retry.is_doubted:
+            return {}
+        pairs = yield from self._pair(retry.calls)
+        return {item: pair for item, pair in zip(retry.calls, pairs or (), strict=False) if pair.history is not None}
 
     def _against_conversation(self, test: Callable[..., bool], calls: list[CheckedCall], *more: Any) -> Steps[bool]:
         texts = [message.text for message in self.context.history.messages if message.role != "assistant"]

@@ -8,7 +8,8 @@ from proxy.repair.contract import compiled
 from proxy.repair.differences import Change, members_of
 from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault, Repair
-from proxy.session.calls import CallHistory, Changed, CheckedCall
+from proxy.session.call_history import CallHistory, Changed
+from proxy.session.calls import CheckedCall
 from proxy.session.commands import Steps
 from proxy.session.pairing import Pair
 from proxy.session.verdicts import check_arguments

@@ -2,7 +2,8 @@
 
 from proxy.dialects.neutral import Delivered, FinalChoice
 from proxy.repair.feedback import describe
-from proxy.session.calls import CallHistory, CheckedCall
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall
 from proxy.session.cap import fallback_call
 from proxy.session.choice import ChoiceState
 from proxy.session.commands import Steps

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import Literal
 
-from proxy.session.calls import CallHistory
+from proxy.session.call_history import CallHistory
 from proxy.session.choice import ChoiceState
 
 Ending = Literal[
@@ -55,15 +55,16 @@ def ending_of(history: CallHistory, choice: ChoiceState, end: RequestEnd) -> End
 
 def later_calls(choice: ChoiceState) -> list[tuple[CallHistory, CallSource]]:
     """The calls that went out or were denied, though the first reply had no try at them."""
-    latest = len(choice.turns) - 1
-    first = [history for history in choice.histories if history.from_first_turn]
-    kept_its_course = any(history in choice.going or latest in history.turns for history in first)
-    source: CallSource = "joined" if kept_its_course else "change-of-course"
+    source: CallSource = "joined" if _kept_its_course(choice) else "change-of-course"
     later = [history for history in choice.histories if not history.from_first_turn]
     found = [(history, source) for history in later if history in choice.going or history.outcome == "denied"]
     if choice.fallback:
         found.append((CallHistory([choice.fallback], set()), "fallback"))
     return found
+
+
+def _kept_its_course(choice: ChoiceState) -> bool:
+    return any(history.from_first_turn for history in [*choice.going, *choice.in_latest_turn])
 
 
 def _as_withdrawn(choice: ChoiceState) -> Ending:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from proxy.repair.findings import TOO_COSTLY
 from proxy.repair.history_rules import Proposal, check_in_conversation, weight_of
-from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
 from proxy.session.verdicts import size_of

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from proxy.repair.check import check
 from proxy.repair.differences import Change, Difference, difference, with_kept_fields
 from proxy.repair.statements import Statement, statement_of
-from proxy.session.calls import CallHistory, CheckedCall
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall
 from tool_registry.budget import tick
 from tool_registry.values import UNDEFINED, dump
 

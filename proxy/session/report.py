@@ -1,12 +1,14 @@
 """What the app is told of toolmend's work: the reply's `usage`, and its `toolmend` field."""
 
+from collections.abc import Callable
+
 from proxy.config.app_settings import AppSettings
 from proxy.dialects import usage
 from proxy.dialects.envelope import Json
 from proxy.repair.excerpts import excerpt
 from proxy.repair.feedback import fault_as_json
 from proxy.repair.findings import Outcome
-from proxy.session.calls import CallHistory
+from proxy.session.call_history import CallHistory
 from tool_registry.values import pointer
 
 _WORST_FIRST: tuple[Outcome, ...] = ("denied", "exhausted", "reprompted", "withdrawn", "invalid", "repaired", "valid")
@@ -31,7 +33,7 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json], h
     """None if toolmend did not step in."""
     enforced = [history for history in histories if history.is_enforced]
     outcomes = {history.outcome for history in enforced}
-    repairs = [repair for history in enforced for repair in _repairs_of(history)]
+    repairs = _gathered(_repairs_of, enforced)
     if not repairs and not healed and outcomes <= {"valid", "unchecked", "invalid"}:
         return None
     report: Json = {
@@ -40,9 +42,9 @@ def report_on(histories: list[CallHistory], attempts: int, usages: list[Json], h
         "repairs": repairs[:_MAX_LISTED],
         "usage": usage.summed(usages),
     }
-    if faults := [fault for history in enforced for fault in _faults_of(history)]:
+    if faults := _gathered(_faults_of, enforced):
         report["faults"] = faults[:_MAX_FAULTS]
-    if changed := [change for history in enforced for change in _changes_of(history)]:
+    if changed := _gathered(_changes_of, enforced):
         report["changed"] = changed[:_MAX_LISTED]
     if healed:
         report["healed"] = list(healed)
@@ -55,6 +57,10 @@ def outcome_of(histories: list[CallHistory]) -> Outcome | None:
     if not outcomes:
         return None
     return next((outcome for outcome in _WORST_FIRST if outcome in outcomes), "unchecked")
+
+
+def _gathered(entries_of: Callable[[CallHistory], list[Json]], histories: list[CallHistory]) -> list[Json]:
+    return [entry for history in histories for entry in entries_of(history)]
 
 
 def _faults_of(history: CallHistory) -> list[Json]:

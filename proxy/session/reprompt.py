@@ -1,28 +1,26 @@
 """Writes the request that tells the model what was wrong."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
-
-import msgspec
 
 from proxy.dialects.base import Request
 from proxy.dialects.neutral import ToolResult
 from proxy.repair.advice import Advice, advise_all
 from proxy.repair.excerpts import excerpt, listed
 from proxy.repair.feedback import Feedback
-from proxy.repair.findings import Call, Fault
-from proxy.session.calls import CallHistory, CheckedCall, CheckedTurn
+from proxy.repair.findings import Fault
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
+from proxy.session.echo import echoed
 from proxy.session.verdicts import size_of
 from tool_registry.budget import OverBudget
+from tool_registry.values import Path
 
 _MAX_OUTSTANDING = 10
 _MAX_QUOTED = 64 * 1024
-_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
-_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class Told(NamedTuple):
@@ -44,19 +42,13 @@ class Reprompter:
 
     def answer(self, latest: CheckedTurn, rejected: list[CallHistory]) -> Steps[Request]:
         """The model's turn, and a result for each call of it."""
-        feedback = self._context.feedback
-        if latest.has_stalled:
-            self._request = self._with_note(latest, feedback.say("stalled-reply", listed(self._context.offered.names)))
-        elif latest.is_doubted:
-            self._request = self._with_note(latest, feedback.say("unconfirmed-question"))
-        elif latest.answer:
-            advice = yield from _advice_on([history for history in rejected if history.last is latest.answer])
-            note = feedback.on_answer([fault for found in advice.values() for fault in found.faults])
+        if latest.has_stalled or latest.is_doubted or latest.answer:
+            note = yield from self._note_on(latest, rejected)
             self._request = self._with_note(latest, note)
         else:
-            calls = [history for history in rejected if not history.last.is_answer]
-            advice = yield from _advice_on(calls)
-            told = {history.last: _rejection(history, advice[history], feedback) for history in calls}
+            advice = yield from _advice_on([history for history in rejected if not history.last.is_answer])
+            feedback = self._context.feedback
+            told = {history.last: _rejection(history, found, feedback) for history, found in advice.items()}
             self._request = self._with_results(latest, told)
         return self._request
 
@@ -67,6 +59,16 @@ class Reprompter:
         forms = [feedback.push(history.last.name, found) for history, found in advice.items()]
         self.told += [Told(history.last, "push", form) for history, form in zip(advice, forms, strict=True)]
         return self._context.request.with_note("\n\n".join(forms))
+
+    def _note_on(self, latest: CheckedTurn, rejected: list[CallHistory]) -> Steps[str]:
+        """For a turn with no call that a result could answer."""
+        feedback = self._context.feedback
+        if latest.has_stalled:
+            return feedback.say("stalled-reply", listed(self._context.offered.names))
+        if latest.is_doubted:
+            return feedback.say("unconfirmed-question")
+        advice = yield from _advice_on([history for history in rejected if history.last is latest.answer])
+        return feedback.on_answer([fault for found in advice.values() for fault in found.faults])
 
     def _with_note(self, latest: CheckedTurn, note: str) -> Request:
         turn = latest.turn
@@ -83,11 +85,16 @@ class Reprompter:
         feedback = self._context.feedback
         answerable = [item for item in latest.calls if item.call.name or item.call.opaque]
         otherwise = feedback.say("ambiguous" if latest.is_ambiguous else "accepted")
-        results = [ToolResult(item.call, _for_history(item), told.get(item, otherwise)) for item in answerable]
-        unanswered = [item for item in told if item not in answerable]
-        note = "\n\n".join(_reminder(item, told[item], feedback) for item in unanswered[:_MAX_OUTSTANDING])
         self.told += [Told(item, "reprompt", rejection) for item, rejection in told.items()]
-        self.told += [Told(item, "held", otherwise) for item in answerable if item not in told]
+        results = []
+        for item in answerable:
+            results.append(ToolResult(item.call, echoed(item), told.get(item, otherwise)))
+            if item not in told:
+                self.told.append(Told(item, "held", otherwise))
+        note = _reminders({item: told[item] for item in told if item not in answerable}, feedback)
+        return self._followed_by(latest, results, note)
+
+    def _followed_by(self, latest: CheckedTurn, results: list[ToolResult], note: str) -> Request:
         # Mistral refuses a user's turn straight after a tool's.
         if results and note:
             results[-1] = replace(results[-1], result=f"{results[-1].result}\n\n{note}")
@@ -107,9 +114,7 @@ def _advice_on(rejected: list[CallHistory]) -> Steps[dict[CallHistory, Advice]]:
 
 def _rejection(history: CallHistory, advice: Advice, feedback: Feedback) -> str:
     """A model tends to fix one field and break another, or to send the same call again."""
-    present = {fault.path for fault in advice.faults}
-    earlier = [fault for item in history.tries[:-1] for fault in item.verdict.faults if fault.kind != "changed"]
-    mended = dict.fromkeys(fault.path for fault in earlier if fault.path and fault.path not in present)
+    mended = _mended_paths(history, advice)
     faults = advice.faults + [Fault("structure", "earlier", path) for path in mended]
     rejection = feedback.rejection(faults)
     is_stuck = history.attempts > 1 and advice.open and not mended
@@ -118,35 +123,19 @@ def _rejection(history: CallHistory, advice: Advice, feedback: Feedback) -> str:
     return rejection
 
 
+def _mended_paths(history: CallHistory, advice: Advice) -> list[Path]:
+    present = {fault.path for fault in advice.faults}
+    earlier = [fault for item in history.tries[:-1] for fault in item.verdict.faults if fault.kind != "changed"]
+    return list(dict.fromkeys(fault.path for fault in earlier if fault.path and fault.path not in present))
+
+
+def _reminders(unanswered: Mapping[CheckedCall, str], feedback: Feedback) -> str:
+    """Of the rejected calls that the latest turn has no try at."""
+    first = list(unanswered)[:_MAX_OUTSTANDING]
+    return "\n\n".join(_reminder(item, unanswered[item], feedback) for item in first)
+
+
 def _reminder(item: CheckedCall, rejection: str, feedback: Feedback) -> str:
     if not item.name or item.is_ruled_out:
         return rejection
     return f"{feedback.say('outstanding', excerpt(item.name, 64))} {rejection}"
-
-
-def _for_history(item: CheckedCall) -> Call:
-    """Providers refuse a history with an odd name, or with arguments that are not a JSON object."""
-    if item.call.opaque:
-        return item.call
-    # A server that made a function call of a custom one may know no other kind.
-    call = replace(item.as_delivered(), custom_input=None)
-    name = item.tool.name if item.tool else _NOT_IN_A_NAME.sub("_", call.name)[:64]
-    return replace(call, name=name, arguments=_arguments_for_history(item))
-
-
-def _arguments_for_history(item: CheckedCall) -> str:
-    verdict, sent = item.verdict, item.call.arguments
-    was_checked = item.spec is not None and item.mode == "enforce" and not item.call.fault
-    if was_checked and not verdict.faults_of_values:
-        return verdict.arguments
-    if was_checked and verdict.readable is None:
-        return "{}"
-    return sent if _is_json_object(sent) else "{}"
-
-
-def _is_json_object(arguments: str) -> bool:
-    try:
-        _OBJECT.decode(arguments)
-    except (ValueError, RecursionError):
-        return False
-    return True

@@ -222,13 +222,16 @@ class Session:
     def _replies(self) -> list[Reply]:
         return [attempt.reply for attempt in self._attempts if attempt.reply]
 
+    @property
+    def _kept_replies(self) -> list[Reply]:
+        discarded = [turn for choice in self._choices for turn in choice.discarded]
+        return [reply for reply in self._replies if not any(turn is reply.turns[0] for turn in discarded)]
+
     def _delivery(self) -> Delivery:
-        replies = self._replies
-        usages = [reply.usage for reply in replies if reply.usage]
+        usages = [reply.usage for reply in self._replies if reply.usage]
         histories = [history for choice in self._choices for history in choice.histories]
         finals = [choice.final for choice in self._choices if choice.final]
         report = report_on(histories, self._retries + 1, usages, self._healer.applied)
-        discarded = [turn for choice in self._choices for turn in choice.discarded]
-        kept = [reply for reply in replies if not any(turn is reply.turns[0] for turn in discarded)]
+        kept = self._kept_replies
         usage = shown_usage(usages, kept[-1].usage, self._context.settings)
         return Delivery(kept, finals, usage, report, outcome_of(histories))

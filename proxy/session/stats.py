@@ -7,7 +7,8 @@ from proxy.dialects.usage import total_tokens
 from proxy.healing.healer import Healer
 from proxy.repair.findings import Outcome
 from proxy.session.attempt import Attempt
-from proxy.session.calls import CallHistory, CheckedCall
+from proxy.session.call_history import CallHistory
+from proxy.session.calls import CheckedCall
 from proxy.session.choice import ChoiceState
 from proxy.session.endings import GONE_OUT, RequestEnd, ending_of, later_calls
 from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Cost, Ended, HealingEnded, Origin
