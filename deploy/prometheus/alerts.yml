@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: The database is away. Calls are checked against the last known registry.
 
+      - alert: ToolmendReloadRefused
+        expr: toolmend_config_valid == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A config or tool file is bad, and the last good one is still in use. The log names the line.
+
       - alert: ToolmendJournalDropping
         expr: increase(toolmend_journal_dropped_total[10m]) > 0
         labels: {severity: warning}

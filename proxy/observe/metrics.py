@@ -94,7 +94,10 @@ class Metrics:
             "toolmend_journal_dropped", "Journal entries that the database could not take.", registry=self._registry
         )
         self.database_up = Gauge(
-            "toolmend_database_up", "1 if the database answers.", registry=self._registry, multiprocess_mode="livemin"
+            "toolmend_database_up",
+            "1 if the database answers and takes writes.",
+            registry=self._registry,
+            multiprocess_mode="livemin",
         )
         self.config_valid = Gauge(
             "toolmend_config_valid",

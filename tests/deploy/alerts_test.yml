@@ -6,6 +6,7 @@ tests:
     input_series:
       - {series: 'up{job="toolmend"}', values: 1x60}
       - {series: toolmend_database_up, values: 1x60}
+      - {series: toolmend_config_valid, values: 1x60}
       - {series: toolmend_journal_dropped_total, values: 3x60}
       - {series: 'toolmend_schema_conflicts_total{application="a",tool="t"}', values: 2x60}
       - {series: 'toolmend_requests_total{application="a",status="200"}', values: 0+100x60}
@@ -22,6 +23,7 @@ tests:
     input_series:
       - {series: 'up{job="toolmend"}', values: 0x60}
       - {series: toolmend_database_up, values: 0x60}
+      - {series: toolmend_config_valid, values: 0x60}
       - {series: toolmend_journal_dropped_total, values: 0+1x60}
       - {series: 'toolmend_schema_conflicts_total{application="a",tool="t"}', values: _x50 1x10}
       - {series: 'toolmend_requests_total{application="a",status="200"}', values: 0+100x60}
@@ -42,6 +44,7 @@ tests:
           - {labels: '{alertname="ToolmendServerErrors"}', value: 1}
           - {labels: '{alertname="ToolmendUpstreamFailsRetries"}', value: 1}
           - {labels: '{alertname="ToolmendDatabaseDown"}', value: 1}
+          - {labels: '{alertname="ToolmendReloadRefused"}', value: 1}
           - {labels: '{alertname="ToolmendJournalDropping"}', value: 1}
           - {labels: '{alertname="ToolmendCallsLost"}', value: 1}
           - {labels: '{alertname="ToolmendSchemaConflict"}', value: 1}
