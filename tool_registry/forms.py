@@ -9,7 +9,7 @@ from tool_registry.errors import InvalidDocument
 from tool_registry.soundness import problems_of
 from tool_registry.tool import Tool
 
-_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
+SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 # Keys that say nothing about a call's arguments, and those that the admin API adds to a tool it returns.
 _IGNORED = (
     frozenset(
@@ -71,9 +71,9 @@ def _meaningful_fields(source: dict[str, Any]) -> dict[str, Any]:
 def _with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
     """Each vendor has its own name for the schema."""
     others = dict(fields)
-    schemas = [unwrapped_schema(others.pop(key), key) for key in _SCHEMA_KEYS if key in fields]
+    schemas = [unwrapped_schema(others.pop(key), key) for key in SCHEMA_KEYS if key in fields]
     if len(schemas) > 1:
-        raise InvalidDocument([("parameters", f"give only one of {', '.join(_SCHEMA_KEYS)}")])
+        raise InvalidDocument([("parameters", f"give only one of {', '.join(SCHEMA_KEYS)}")])
     if "properties" in fields:
         raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
     if schemas:
@@ -121,7 +121,7 @@ def _entries(source: Any) -> list[Any]:
 
 
 def _entries_of_object(source: dict[str, Any]) -> list[Any]:
-    if any(key in source for key in _SCHEMA_KEYS):
+    if any(key in source for key in SCHEMA_KEYS):
         return [source]
     for key in _LIST_KEYS:
         if isinstance(source.get(key), list | dict):

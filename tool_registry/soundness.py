@@ -17,6 +17,7 @@ from tool_registry.values import UNDEFINED, Path, dump, exact
 
 Problems = Iterator[tuple[Path, str]]
 
+NOT_AN_OBJECT = "a tool's arguments must be an object"
 _SECONDS = 2.0
 
 
@@ -78,7 +79,7 @@ def _fits(value: Any, positions: list[SchemaPosition]) -> bool:
 
 def _schema_problems(schema: Schema) -> Problems:
     if not any("object" in branch.types for branch in SchemaPosition.root(schema).branches()):
-        yield ("parameters", "type"), "a tool's arguments must be an object"
+        yield ("parameters", "type"), NOT_AN_OBJECT
     for path, body in schema.bodies():
         # Pydantic writes `default: null` for fields of any type. It is never filled in where it doesn't fit.
         if body.get("default") is not None and not _may_take(Node(schema, body), body["default"]):

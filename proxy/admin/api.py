@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from proxy.admin import apps, calls, check, journal, tools
+from proxy.admin import apps, calls, check, drafts, journal, tool_texts, tools
 from proxy.admin.context import Admin, JsonResponse
 from proxy.admin.guard import guard
 from proxy.dialects import base
@@ -29,7 +29,7 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
 
 def mount_admin(api: FastAPI, admin: Admin) -> None:
     api.state.admin = admin
-    for module in (tools, apps, check, calls, journal):
+    for module in (tools, tool_texts, drafts, apps, check, calls, journal):
         api.include_router(module.router, prefix="/admin", dependencies=[Depends(guard)])
     for kind in (ProxyError, RegistryError, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _error_response)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 
 from proxy.admin.context import Admin, Context, JsonResponse
 from proxy.admin.guard import AppFilter, Who
 from proxy.admin.periods import Days, IsAnswer, Name, Period, timestamp
 from proxy.journal.calls import page_of_calls
+from proxy.journal.cases import case_of
 from proxy.journal.filters import CallFilter
 from proxy.journal.groups import GROUPS, OUTCOMES
 from proxy.journal.suggestions import suggestions
@@ -86,6 +87,12 @@ def list_calls(
     else:
         wanted = filters.wanted()
     return JsonResponse(page_of_calls(admin.database, wanted, limit=limit, before=before))
+
+
+@router.get("/{number}/case")
+def get_case(admin: Context, app: AppFilter, number: Annotated[int, Path(ge=0, lt=2**63)]) -> Response:
+    """The call with this `number`, as YAML for `toolmend test`."""
+    return JsonResponse({"text": case_of(admin.database, number, app)})
 
 
 def _by_id(id: str, app: str | None) -> CallFilter:

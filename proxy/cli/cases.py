@@ -12,6 +12,7 @@ from proxy.cli.output import AsJson, print_json, reporting_errors, say
 
 if TYPE_CHECKING:
     from proxy.repair.cases import Case
+    from proxy.repair.trial import Bench, Trial
 
 
 def test(
@@ -23,10 +24,7 @@ def test(
     bench = bench_of(tool)
     with reporting_errors():
         cases = [case for path in files for case in _cases_in(path)]
-    trials = [
-        replace(bench, schema=case.schema_text).trial(case.call.name, case.call.arguments, case.history)
-        for case in cases
-    ]
+        trials = [_trial_of(case, replace(bench, schema=case.schema_text)) for case in cases]
     results = list(map(_compared, cases, asyncio.run(try_here(trials))))
     missed = [result for result in results if result["miss"]]
     if as_json:
@@ -37,6 +35,10 @@ def test(
             print_result(result)
         say(f"{len(results) - len(missed)} of {len(results)} cases passed.")
     raise typer.Exit(bool(missed))
+
+
+def _trial_of(case: "Case", bench: "Bench") -> "Trial":
+    return (bench.answer if case.answer else bench.trial)(case.call.name, case.call.arguments, case.history)
 
 
 def _cases_in(path: Path) -> "list[Case]":

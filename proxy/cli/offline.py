@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from proxy.cli.output import AsJson, fail, print_json, say
+from proxy.cli.output import AsJson, fail, print_json, reporting_errors, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 from proxy.cli.tools import read_sources
 
@@ -19,6 +19,7 @@ def check(
     name: Annotated[str, typer.Argument(help="The tool's name, as the model wrote it.")],
     arguments: Annotated[str, typer.Argument(help="The arguments, as the model wrote them; - reads standard input.")],
     tool: Annotated[list[Path] | None, typer.Option(help="A tool file or folder to use in place of a server.")] = None,
+    answer: Annotated[bool, typer.Option("--answer", help="Check a reply's text as a structured answer.")] = False,
     app: App = None,
     server: Server = DEFAULT_SERVER,
     token: Token = None,
@@ -28,9 +29,14 @@ def check(
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     if tool:
-        (result,) = asyncio.run(try_here([bench_of(tool).trial(name, arguments)]))
+        bench = bench_of(tool)
+        with reporting_errors():
+            trial = (bench.answer if answer else bench.trial)(name, arguments)
+        (result,) = asyncio.run(try_here([trial]))
     else:
-        result = Remote(server, token, app).call("POST", "check", {"name": name, "arguments": arguments})
+        # An older server refuses an option that it does not know.
+        options = {"answer": True} if answer else {}
+        result = Remote(server, token, app).call("POST", "check", {"name": name, "arguments": arguments, **options})
     if as_json:
         print_json(result)
     else:
@@ -43,6 +49,8 @@ def print_result(result: dict[str, Any]) -> None:
         say(f"{result['outcome']}: {result['arguments']}")
     else:
         say(result["outcome"])
+    if result.get("mode", "enforce") != "enforce":
+        say(f"  mode    {result['mode']}: the app gets it as it was sent")
     for repair in result["repairs"]:
         say(f"  repair  {repair['path'] or '/'}  {repair['repair']}")
     for fault in result["violations"]:

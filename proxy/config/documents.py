@@ -59,10 +59,14 @@ def read_document(data: bytes, *, json_only: bool = False) -> Any:
 
 
 def _json(text: str) -> Any:
+    return json.loads(without_json_extras(text), object_pairs_hook=_unique_keys, strict=False)
+
+
+def without_json_extras(text: str) -> str:
     for pattern in (_COMMENT, _TRAILING_COMMA):
         # Blanks, so that an error's line and column are those of the file.
         text = pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
-    return json.loads(text, object_pairs_hook=_unique_keys, strict=False)
+    return text
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

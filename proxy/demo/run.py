@@ -17,7 +17,8 @@ import uvicorn
 
 from proxy.config.loading import Configuration
 from proxy.config.settings import Settings
-from proxy.demo.provider import start_provider
+from proxy.demo import shop
+from proxy.demo.provider import call_of, start_provider
 from proxy.demo.script import POLICIES, TOOLS, TOUR, Scene, traffic
 from proxy.server.app import Worker
 from tool_registry.storage.database import Database
@@ -57,11 +58,12 @@ async def _demo(listener: socket.socket, address: str, print_table: PrintTable, 
     serving = asyncio.create_task(server.serve([listener]))
     try:
         async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as app:
-            tools = [tool | {"policy": POLICIES.get(str(tool["name"]))} for tool in TOOLS]
+            policies: dict[str, Any] = POLICIES | shop.POLICIES
+            tools = [tool | {"policy": policies.get(tool["name"])} for tool in [*TOOLS, *shop.TOOLS]]
             (await app.put("/admin/tools", json=tools)).raise_for_status()
             if ui:
                 await _play_a_day(app, clock)
-            rows = [_row(scene, await _ask(app, scene)) for scene in TOUR]
+            rows = [_row(scene, await _ask(app, scene, TOOLS)) for scene in TOUR]
         print_table(("The model sent", "The app got", "Outcome"), rows)
         if ui:
             print(f"\nThe dashboard, with a simulated day of calls, is at {url}/ui (Ctrl-C stops it).", flush=True)
@@ -89,18 +91,34 @@ def _row(scene: Scene, reply: Any) -> Row:
 
 
 async def _play_a_day(app: httpx.AsyncClient, clock: _Clock) -> None:
-    chance = random.Random(7)
+    chance, shop_chance = random.Random(7), random.Random(8)
     for hours_ago in range(23, -1, -1):
         clock.seconds_ago = hours_ago * 3600
         count = round(26 + 14 * math.sin(hours_ago / 3.5)) + chance.randint(-3, 3)
         for scene in traffic(count, chance):
-            await _ask(app, scene)
+            await _ask(app, scene, TOOLS)
+        for scene in shop.traffic(hours_ago, shop_chance):
+            trace = f"00-{shop_chance.randbytes(16).hex()}-{shop_chance.randbytes(8).hex()}-01"
+            await _ask(app, scene, shop.TOOLS, traceparent=trace)
 
 
-async def _ask(app: httpx.AsyncClient, scene: Scene) -> Any:
-    request = {
-        "model": scene.model,
-        "messages": [{"role": "user", "content": json.dumps(asdict(scene))}],
-        "tools": [{"type": "function", "function": tool} for tool in TOOLS],
-    }
-    return (await app.post("/v1/chat/completions", json=request)).raise_for_status().json()
+async def _ask(app: httpx.AsyncClient, scene: Scene, tools: list[dict[str, Any]], **headers: str) -> Any:
+    messages = [{"role": "user", "content": json.dumps(asdict(scene))}, *_history(scene)]
+    request: dict[str, Any] = {"model": scene.model, "messages": messages}
+    if scene.answer_schema:
+        form = {"name": scene.tool, "schema": scene.answer_schema}
+        request["response_format"] = {"type": "json_schema", "json_schema": form}
+    else:
+        request["tools"] = [{"type": "function", "function": tool} for tool in tools]
+    return (await app.post("/v1/chat/completions", json=request, headers=headers)).raise_for_status().json()
+
+
+def _history(scene: Scene) -> list[dict[str, Any]]:
+    if scene.past_call is None:
+        return []
+    name, arguments, result = scene.past_call
+    call = call_of(name, arguments)
+    return [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call["id"], "content": result},
+    ]

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 
-def _tool(name: str, description: str, required: list[str], **properties: Any) -> dict[str, Any]:
+def tool_of(name: str, description: str, required: list[str], **properties: Any) -> dict[str, Any]:
     parameters = {"type": "object", "required": required, "properties": properties}
     return {"name": name, "description": description, "parameters": parameters}
 
 
 TOOLS = [
-    _tool(
+    tool_of(
         "get_weather",
         "Get the forecast for a city.",
         ["city", "days"],
@@ -20,7 +20,7 @@ TOOLS = [
         days={"type": "integer", "minimum": 1, "maximum": 7, "description": "How many days ahead."},
         unit={"enum": ["celsius", "fahrenheit"]},
     ),
-    _tool(
+    tool_of(
         "create_ticket",
         "Open a support ticket.",
         ["title", "priority"],
@@ -28,7 +28,7 @@ TOOLS = [
         priority={"enum": ["low", "medium", "high"], "description": "How soon it needs attention."},
         labels={"type": "array", "items": {"type": "string"}},
     ),
-    _tool(
+    tool_of(
         "send_payment",
         "Pay money to an account.",
         ["account", "amount"],
@@ -46,6 +46,14 @@ class Scene:
     tool: str
     arguments: tuple[str, ...]
     model: str = "small-model"
+    retry_tool: str | None = None
+    """The tool that it turns to when it is asked again."""
+    retry_words: str | None = None
+    """What it says in place of a second call."""
+    past_call: tuple[str, str, str] | None = None
+    """The name, arguments and result of a call in the request's history."""
+    answer_schema: dict[str, Any] | None = None
+    """If set, the request asks for an answer, and `arguments` are the replies' texts."""
 
 
 TOUR = (

@@ -49,6 +49,7 @@ class CallFilter:
     mode: str | None = None
     tool: str | None = None
     model: str | None = None
+    tools: Collection[str] = ()
     tool_contains: str | None = None
     model_contains: str | None = None
     answer: bool | None = None
@@ -86,6 +87,8 @@ class CallFilter:
                 yield self._is_named(name, whole)
             if part:
                 yield calls.c[name].icontains(part, autoescape=True)
+        if self.tools:
+            yield calls.c.tool.in_(self.tools)
         if self.answer is not None:
             yield calls.c.answer.is_not(None) if self.answer else calls.c.answer.is_(None)
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Literal
 
-from pydantic import Field, JsonValue, ValidationError, field_validator
+from pydantic import Field, JsonValue, StrictBool, ValidationError, field_validator
 
 from proxy.repair.history import History, Message, PastCall, Role
 from tool_registry.errors import InvalidDocument
@@ -31,11 +31,12 @@ class WrittenMessage(Document):
 
 
 class Setting(Document):
-    """What a request would hold: the history, and the tool's schema."""
+    """What a request would hold: the history, and the tool's schema. With `answer`, it asks for JSON and no call."""
 
     calls: list[WrittenPastCall] = Field(default_factory=list)
     messages: list[WrittenMessage] = Field(default_factory=list)
     parameters: dict[str, JsonValue] | None = None
+    answer: StrictBool = False
 
     @field_validator("calls", "messages", mode="before")
     @classmethod

@@ -25,8 +25,8 @@ def describe(fault: Fault, language: Language = "en") -> str:
     return text
 
 
-def fault_as_json(fault: Fault) -> dict[str, str]:
-    shown = {"path": path_of(fault), "kind": fault.kind, "message": describe(fault)}
+def fault_as_json(fault: Fault, language: Language = "en") -> dict[str, str]:
+    shown = {"path": path_of(fault), "kind": fault.kind, "message": describe(fault, language)}
     if fault.rule:
         shown["rule"] = fault.rule.name
     return shown
