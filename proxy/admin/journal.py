@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from proxy.admin.context import Context, IfMatch, JsonResponse, versioned
-from proxy.admin.guard import AppFilter, VisibleApps
+from proxy.admin.guard import AppFilter
 from proxy.admin.periods import Period
 from proxy.admin.tools import written_tool
 from proxy.admin.writes import Editing
@@ -42,8 +42,8 @@ def get_names(admin: Context, app: AppFilter) -> Response:
 
 
 @router.get("/vocabulary")
-def get_vocabulary(apps: VisibleApps) -> Response:
-    """Outcomes, repairs and the journal's other names, each with a line of explanation. Any admin token may ask."""
+def get_vocabulary(app: AppFilter) -> Response:
+    """Outcomes, repairs and the journal's other names, each with a line of explanation. It is the same for every app."""
     return JsonResponse(vocabulary())
 
 

@@ -71,7 +71,13 @@ def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
 def _print_fields(fields: list[Any], headings: dict[str, str]) -> None:
     ends = {end: heading for end, heading in headings.items() if end != "valid"}
     rows = [
-        (_tool(row), row["field"] or "(whole call)", row["kind"], f"{row['share']:.1%}", *(row[end] for end in ends))
+        (
+            _tool(row),
+            row["field"] or "(whole call)",
+            row["kind"],
+            f"{row.get('rate', row['share']):.1%}",
+            *(row[end] for end in ends),
+        )
         for row in fields
     ]
     say()
@@ -103,7 +109,7 @@ def _print_outcomes(heading: str, rows: list[tuple[str, Any]], shares: dict[str,
             (
                 name,
                 f"{row['calls']:,}",
-                *(f"{row['shares'][share]:.1%}" for share in shares),
+                *(f"{row[share] / row['calls']:.1%}" for share in shares),
                 f"{row['retry_tokens']:,}",
             )
             for name, row in rows

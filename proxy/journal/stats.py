@@ -15,6 +15,8 @@ from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
 
 _AMOUNTS = (*OUTCOMES, "retries", "retry_tokens", "retry_seconds")
+# A share is a rate, rounded. Rounding it again would turn 56 of 254 into 22.1%.
+_PLACES = 4
 _FIGURES = {
     **{outcome: {"outcome": outcome} for outcome in OUTCOMES},
     **{name: {"outcome": ",".join(outcomes)} for name, outcomes in GROUPS.items()},
@@ -94,6 +96,7 @@ def _counts(sums: Any) -> dict[str, int]:
 def _summary(sums: Counter[str]) -> Json:
     counts = _counts(sums)
     calls, tokens, seconds = counts["calls"], int(sums["retry_tokens"]), float(sums["retry_seconds"])
+    rates = {name: _share(counts[name], calls) for name in (*OUTCOMES, *GROUPS)}
     return {
         **counts,
         "retries": int(sums["retries"]),
@@ -101,7 +104,8 @@ def _summary(sums: Counter[str]) -> Json:
         "retry_seconds": round(seconds, 3),
         "added_tokens_per_call": _share(tokens, calls),
         "added_seconds_per_call": _share(seconds, calls),
-        "shares": {name: _share(counts[name], calls) for name in (*OUTCOMES, *GROUPS)},
+        "rates": rates,
+        "shares": {name: round(rate, _PLACES) for name, rate in rates.items()},
     }
 
 
@@ -114,7 +118,8 @@ def _field(row: Row[Any], calls_of_tool: int, query: Query) -> Json:
         **_place(row.app, row.tool),
         **place,
         "calls": calls,
-        "share": _share(calls, calls_of_tool),
+        "rate": _share(calls, calls_of_tool),
+        "share": round(_share(calls, calls_of_tool), _PLACES),
         "repaired": int(row.repaired),
         **ends,
         "rejected": rejected,
@@ -123,5 +128,4 @@ def _field(row: Row[Any], calls_of_tool: int, query: Query) -> Json:
 
 
 def _share(part: float, whole: int) -> float:
-    """Unrounded, since a reader who rounds it again would get 22.1% from 56 of 254."""
     return part / whole if whole else 0.0
