@@ -68,6 +68,11 @@ async def _app_filter(
     return app
 
 
+async def _own_app_if_any(caller: Who, app: Annotated[str | None, Query(description="The app.")] = None) -> None:
+    if app is not None and not caller.may_see(app):
+        raise _not_its_app(caller)
+
+
 def _visible_apps(caller: Who, admin: Context) -> list[App]:
     return [app for app in admin.current_registry().apps.values() if caller.may_see(app.name)]
 
@@ -76,10 +81,14 @@ AppName = Annotated[str, Depends(_app_name)]
 AppFilter = Annotated[str | None, Depends(_app_filter)]
 """None, which stands for every app, is what only the operator gets."""
 VisibleApps = Annotated[list[App], Depends(_visible_apps)]
+FOR_ANY_APP = Depends(_own_app_if_any)
+"""For a route that tells nothing of any app."""
 
 
 def _is_confined(route: Dependant) -> bool:
-    return route.call in (_app_name, _app_filter, _visible_apps) or any(map(_is_confined, route.dependencies))
+    return route.call in (_app_name, _app_filter, _visible_apps, _own_app_if_any) or any(
+        map(_is_confined, route.dependencies)
+    )
 
 
 def _identified(request: Request, admin: Admin, given: bytes) -> Caller:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from proxy.admin.context import Context, IfMatch, JsonResponse, versioned
-from proxy.admin.guard import AppFilter
+from proxy.admin.guard import FOR_ANY_APP, AppFilter
 from proxy.admin.periods import Period
 from proxy.admin.tools import written_tool
 from proxy.admin.writes import Editing
@@ -41,9 +41,9 @@ def get_names(admin: Context, app: AppFilter) -> Response:
     return JsonResponse(names | {"journal": settings.journal, "journal_days": admin.settings.journal_days})
 
 
-@router.get("/vocabulary")
-def get_vocabulary(app: AppFilter) -> Response:
-    """Outcomes, repairs and the journal's other names, each with a line of explanation. It is the same for every app."""
+@router.get("/vocabulary", dependencies=[FOR_ANY_APP])
+def get_vocabulary() -> Response:
+    """Outcomes, repairs and the journal's other names, each with a line of explanation."""
     return JsonResponse(vocabulary())
 
 
