@@ -1,21 +1,19 @@
 """The conversation so far, as a request tells it, whatever the dialect."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Role = Literal["system", "user", "assistant", "tool"]
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """A developer's message and a request's instructions count as `system`, and a call's result as `tool`."""
 
     role: Role
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class PastCall:
+class PastCall(NamedTuple):
     """`result` is None if the request holds none."""
 
     id: str

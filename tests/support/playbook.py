@@ -93,6 +93,7 @@ class Playbook:
         """The last reply is given for as long as the model is asked. A reply may also be a function of the request.
 
         `request` has further fields for the request, and `policies` registers tools by their names.
+        It may also be a list of documents.
         """
         kind, provider, sdk = _DIALECTS[self.api]
         history = said if isinstance(said, list) else [{"role": "user", "content": said}]
@@ -101,10 +102,9 @@ class Playbook:
         body |= {"stream_options": {"include_usage": True}} if self.stream and self.api == "chat" else {}
         asked = kind(json.dumps(body | (request or {})).encode())
         by_name = {tool["name"]: tool for tool in tools}
-        registered = {
-            name: _registration(json.dumps(by_name[name] | {"policy": policy}))
-            for name, policy in (policies or {}).items()
-        }
+        if isinstance(policies, dict):
+            policies = [by_name[name] | {"policy": policy} for name, policy in policies.items()]
+        registered = {document["name"]: _registration(json.dumps(document)) for document in policies or ()}
         context = RequestContext.of(
             asked, Catalog(registered), with_profile(AppSettings(**settings), from_known_agent=False)
         )

@@ -71,6 +71,8 @@ def _type(value: Any) -> Type:
 
 
 def _equal(left: Any, right: Any) -> bool:
+    if isinstance(left, str):
+        return bool(left == right)
     if isinstance(left, list) and isinstance(right, list):
         tick()
         return len(left) == len(right) and all(map(_equal, left, right))

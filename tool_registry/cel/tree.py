@@ -11,6 +11,7 @@ Scope = dict[str, Any]
 
 # The policy's time zone travels in the scope, under a name that no source can spell.
 ZONE = "@zone"
+_KEYS = (str, int, float)
 
 
 def partly_known(variable: str) -> str:
@@ -74,7 +75,7 @@ class Lookup(Term):
 
     def value(self, scope: Scope) -> Any:
         holder, key = self.holder.value(scope), self.key.value(scope)
-        if isinstance(holder, dict) and isinstance(key, str | int | float):
+        if isinstance(holder, dict) and isinstance(key, _KEYS):
             if key in holder:
                 return holder[key]
         elif isinstance(holder, list) and is_whole(key):

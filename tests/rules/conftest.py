@@ -1,0 +1,1 @@
+from tests.session.conftest import play as play

@@ -1,0 +1,77 @@
+"""A denied call ends the request, whatever else is set."""
+
+import pytest
+
+from tests.rules.shop import ASK, FOUND, IN_ALL, LIMIT, LOOK_UP, amounts, policy, refund, shop
+from tests.support.playbook import Playbook
+from tests.support.script import Call, Says, call
+
+LIMITED = [policy(LIMIT)]
+chat = Playbook()
+
+
+def outcomes(played):
+    return [ended.outcome for ended in played.ended.calls]
+
+
+def test_the_app_gets_the_reason_and_no_call(play):
+    played = shop(play, LIMITED, Says("One moment.", LOOK_UP, refund(500)), Says(refund(100)))
+    assert (played.attempts, played.calls, played.outcome, played.finish) == (1, [], "denied", "stop")
+    assert played.text.startswith("One moment.")
+    assert played.text.endswith("Over 100 needs a manager.")
+    assert outcomes(played) == ["withdrawn", "denied"]
+    assert dict(played.headers).get(b"x-toolmend-outcome") == (None if play.stream else b"denied")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"on_exhausted": "passthrough"}, {"on_exhausted": "error"}, {"profile": "agent"}, {"max_retries": 0}],
+    ids=str,
+)
+@pytest.mark.parametrize("name", ["refund", "functions.Refund"])
+def test_no_setting_or_spelling_lets_it_through(settings, name):
+    played = shop(chat, LIMITED, Says(Call(name, refund("500").arguments)), Says(refund(100)), **settings)
+    assert (played.calls, played.outcome) == ([], "denied")
+
+
+@pytest.mark.parametrize("arguments", [refund("500 USD").arguments, '{"amount": 500, "order_id": A + 1}'])
+def test_a_call_that_the_rule_could_not_read_is_never_passed_through(arguments):
+    assert shop(chat, LIMITED, Says(Call("refund", arguments)), on_exhausted="passthrough").calls == []
+
+
+@pytest.mark.parametrize(
+    ("first", "retry", "counted"),
+    [
+        (refund("much"), [refund(500)], ["denied"]),
+        (call("get_order"), [refund(500)], ["withdrawn", "denied"]),
+        (refund("much"), [refund(500), refund(50)], ["withdrawn", "denied"]),
+    ],
+)
+def test_a_retry_can_be_denied_too(first, retry, counted):
+    played = shop(chat, LIMITED, Says(first), Says(*retry), Says(refund(100)))
+    assert (played.attempts, played.calls, played.outcome, outcomes(played)) == (2, [], "denied", counted)
+
+
+def test_a_limit_cannot_be_split_over_parallel_calls():
+    policies = [policy(IN_ALL | {"on_fail": "deny"})]
+    played = shop(chat, policies, Says(refund(30, "A"), refund(30, "B")), past=[FOUND])
+    assert (played.calls, played.outcome) == ([], "denied")
+
+
+def test_the_fallback_is_given_unless_it_is_the_same_tool(play):
+    asking = {"name": ASK["name"], "arguments": {"question": "Shall I ask a manager?"}}
+    played = shop(play, [policy(LIMIT, fallback=asking)], Says(refund(500)))
+    assert (played.calls, played.outcome) == ([tuple(asking.values())], "denied")
+    smaller = {"name": "refund", "arguments": {"order_id": "A-17", "amount": 100}}
+    assert shop(play, [policy(LIMIT, fallback=smaller)], Says(refund(500))).calls == []
+
+
+def test_quoted_markup_is_not_denied():
+    text = f'Never send <tool_call>{{"name": "refund", "arguments": {refund(500).arguments}}}</tool_call> to us.'
+    assert shop(chat, LIMITED, Says(text), Says("I only quoted it.")).text == text
+
+
+@pytest.mark.parametrize(("own", "settings"), [({"mode": "shadow"}, {}), ({}, {"mode": "shadow"})])
+def test_in_shadow_mode_it_is_only_counted(own, settings):
+    played = shop(chat, [policy(LIMIT, **own)], Says(refund(500)), **settings)
+    assert (amounts(played), played.report, outcomes(played)) == ([500], None, ["denied"])

@@ -1,0 +1,112 @@
+"""Rules as an operator meets them: through a server and the commands."""
+
+import json
+import re
+
+import pytest
+
+from tests.rules.shop import FOUND, LIMIT, REFUND, TOOLS, WITHIN_TOTAL, history, policy, refund
+from tests.support.script import Says, call
+from tests.support.server import ROOT, App, toolmend
+from tests.support.tools import chat_request, tool
+
+AIRLINE = ROOT / "examples" / "airline"
+
+
+def ask(app, provider, *made, tools=TOOLS, past=(FOUND,)):
+    provider.play(*map(Says, made))
+    return app.post("chat/completions", json=chat_request(*tools, messages=history("chat", *past)))
+
+
+def test_an_sdk_gets_a_denial_as_words(app, client, provider):
+    app.register({"name": "refund"}, rules=[LIMIT])
+    provider.play(Says(refund(500)))
+    seen = client.ask(*TOOLS)
+    assert (seen.calls, seen.finish, seen.outcome) == ([], "stop", "denied")
+    assert LIMIT["message"] in seen.text
+
+
+def test_a_rule_is_named_wherever_calls_are_told(start, database_url, provider):
+    app = App(start("--database", database_url), "shop")
+    misspelt = {"name": "misspelt", "check": "args.amont > 0"}
+    app.register({"name": "money", "match": ["ref*"]}, rules=[LIMIT, WITHIN_TOTAL | {"mode": "shadow"}, misspelt])
+    app.register({"name": "refnud"}, max_repeats=1)
+    replies = [ask(app, provider, refund(amount)) for amount in (40, 50, 500)]
+    assert [reply.headers["x-toolmend-outcome"] for reply in replies] == ["valid", "valid", "denied"]
+
+    (entry,) = app.journal(1, outcome="denied")
+    assert {"policy": "money", "rule": "limit", "mode": "enforce"} in entry["broken_rules"]
+    assert app.server.log_lines(outcome="denied", rules=["limit"], shadow_rules=["within-total"], clean_length=0)
+    assert app.metric("toolmend_tool_calls_total", tool="refund", outcome="denied") == 1
+    assert app.metric("toolmend_broken_rules_total", tool="refund", rule="within-total", mode="shadow") == 2
+
+    stats = app.admin("GET", "stats").json()
+    assert (stats["totals"]["denied"], stats["hours"][-1]["denied"]) == (1, 1)
+    counts = {row["rule"]: (row["held"], row["broken"], row["broken_in_shadow"]) for row in stats["rules"]}
+    assert counts == {"limit": (2, 1, 0), "within-total": (1, 0, 2)}
+    assert [(row["tool"], row["rule"]) for row in stats["never_matched"]] == [("money", "misspelt"), ("refnud", None)]
+    report = toolmend("report", "--server", app.server.url, "--app", app.name).stdout
+    assert all(word in report for word in ("Denied", "within-total", "rule misspelt", "tool shop/refnud"))
+
+
+def test_a_conflict_is_logged_and_counted(app, provider):
+    app.register(tool("pay", closed=True, to="string"), on_exhausted="error")
+    reply = ask(app, provider, call("pay", to="A"), tools=[tool("pay", ["memo"], to="string", memo="string")])
+    assert (reply.status_code, reply.headers["x-toolmend-outcome"]) == (422, "exhausted")
+    assert app.journal(1)[0]["faults"][0]["fault"] == "schema-conflict"
+    assert app.metric("toolmend_schema_conflicts_total", tool="pay") == 1
+    assert app.server.log_lines(message="schema_conflict", app=app.name, conflicts=["memo"])
+
+
+def test_a_long_history_is_checked_in_another_process(app, provider):
+    app.register({"name": "money", "match": ["ref*"]}, fields={"order_id": {"grounded": ["user"]}})
+    app.register({"name": "refund"}, rules=[WITHIN_TOTAL])
+    past = ["word " * 300_000 + "A-17", FOUND]
+    reply = ask(app, provider, refund(41), refund(40, "A-1"), refund(40), past=past)
+    broken = [fault["rule"] for fault in reply.json()["toolmend"]["faults"]]
+    assert broken == ["within-total", "within-total", "grounded:order_id"]
+    assert reply.headers["x-toolmend-outcome"] == "reprompted"
+
+
+def test_check_takes_a_history(app):
+    def check(amount, **more):
+        body = {"name": "refund", "arguments": {"order_id": "A-17", "amount": amount}}
+        return app.admin("POST", "check", json=body | more).json()
+
+    app.register({"name": "refund"}, rules=[WITHIN_TOTAL, LIMIT], fields={"order_id": {"grounded": ["user"]}})
+    past = {"calls": [{"name": "get_order", "result": FOUND[1]}], "messages": [{"role": "user", "text": "A-17"}]}
+    assert [check(amount, **past)["outcome"] for amount in (40, 41, 500)] == ["valid", "invalid", "denied"]
+    assert check("40", parameters=REFUND["parameters"], **past)["outcome"] == "repaired"
+    assert [fault["rule"] for fault in check(40)["violations"]] == ["within-total", "grounded:order_id"]
+    assert "calls.0.name" in json.dumps(check(40, calls=[{}]))
+
+
+def test_the_airlines_cases_pass():
+    done = toolmend("test", AIRLINE / "cases.yaml", "--tool", AIRLINE / "tools")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_manuals_example_passes(tmp_path):
+    blocks = re.findall(r"```yaml\n# (\w+\.yaml)\n(.*?)```", (ROOT / "docs" / "rules.md").read_text("utf-8"), re.S)
+    for name, text in blocks:
+        (tmp_path / name).write_text(text, "utf-8")
+    done = toolmend("test", "cases.yaml", "--tool", "refund.yaml", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("cases", "status", "said"),
+    [
+        ("\ufeff- call: {name: refund, args: {amount: 500}}\r\n  expect: denied\r\n", 0, "1 of 1"),
+        ("- {name: big, call: {name: refund, args: {amount: 500}}, expect: valid}", 1, "MISS big: expected valid"),
+        ("- {call: {name: refund, args: {amount: 500}}, expect: denied, rule: other}", 1, "break the rule other"),
+        ("- {call: {name: refnud}, expect: invalid}", 1, "no tool or pattern"),
+        ("- {call: {name: refund}, expect: fine}", 2, "cases.yaml: case 1: expect"),
+        ("# nothing yet", 2, "holds no cases"),
+    ],
+)
+def test_the_command_tells_a_miss_from_a_bad_file(tmp_path, cases, status, said):
+    (tmp_path / "tool.json").write_text(json.dumps(policy(LIMIT)))
+    (tmp_path / "cases.yaml").write_bytes(cases.encode())
+    done = toolmend("test", "cases.yaml", "--tool", "tool.json", cwd=tmp_path)
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True)
