@@ -122,7 +122,7 @@ def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums]:
     outcomes: Sums = defaultdict(Counter)
     faults: Sums = defaultdict(Counter)
     for entry in batch:
-        if entry.source:
+        if entry.source and entry.outcome != "denied":
             continue
         tool, model = entry.counted_as
         key = (int(entry.at // 3600), entry.app, key_of(tool, is_answer=bool(entry.answer)), entry.tool_version, model)

@@ -56,6 +56,10 @@ class CallMetrics(Listener):
             self._metrics.schema_conflicts(app, tool).inc()
 
     def later_call_ended(self, event: CallEnded) -> None:
+        # No call of the first reply bears such a denial, and it must not go uncounted.
+        if event.outcome == "denied":
+            self.call_ended(event)
+            return
         self._count_broken_rules(event, self._labels.tool(event.tries[0]))
 
     def _count_broken_rules(self, event: CallEnded, tool: str) -> None:

@@ -11,7 +11,7 @@ chat = Playbook()
 
 
 def outcomes(played):
-    return [ended.outcome for ended in played.ended.calls]
+    return [ended.outcome for ended in (*played.ended.calls, *played.ended.later_calls)]
 
 
 def test_the_app_gets_the_reason_and_no_call(play):

@@ -49,6 +49,14 @@ def test_a_rule_is_named_wherever_calls_are_told(start, database_url, provider):
     assert all(word in report for word in ("Denied", "within-total", "rule misspelt", "tool shop/refnud"))
 
 
+def test_a_denial_in_a_retry_is_counted(app, provider):
+    app.register({"name": "refund"}, rules=[LIMIT])
+    ask(app, provider, call("get_order"), refund(500))
+    assert app.journal(1, outcome="denied")[0]["tool"] == "refund"
+    assert app.admin("GET", "stats").json()["totals"]["denied"] == 1
+    assert app.metric("toolmend_tool_calls_total", tool="refund", outcome="denied") == 1
+
+
 def test_a_conflict_is_logged_and_counted(app, provider):
     app.register(tool("pay", closed=True, to="string"), on_exhausted="error")
     reply = ask(app, provider, call("pay", to="A"), tools=[tool("pay", ["memo"], to="string", memo="string")])
