@@ -53,9 +53,12 @@ def _needs_no_schema(registration: Registration | None) -> bool:
 
 def _unlisted_but_registered(call: Call, context: RequestContext) -> OfferedTool | None:
     """A call to a tool that is not listed may pass, but never its policy."""
-    may_pass = context.offered.open_ended or context.settings.unknown_tools == "pass"
     tool = OfferedTool(call.name, b"null", call.namespace)
-    return tool if may_pass and not call.opaque and context.registration_of(tool) else None
+    return tool if _unlisted_tools_pass(context) and not call.opaque and context.registration_of(tool) else None
+
+
+def _unlisted_tools_pass(context: RequestContext) -> bool:
+    return context.offered.open_ended or context.settings.unknown_tools == "pass"
 
 
 def _from_name(call: Call, context: RequestContext, *, is_retry: bool) -> CheckedCall | None:
@@ -84,7 +87,7 @@ def _on_unknown_tool(call: Call, verdict: Verdict, context: RequestContext) -> V
         return verdict
     if context.request.tool_choice == "none":
         return replace(verdict, faults=[Fault("choice", "no-calls")])
-    may_exist = call.opaque or context.offered.open_ended or context.settings.unknown_tools == "pass"
+    may_exist = call.opaque or (call.name and _unlisted_tools_pass(context))
     if may_exist and not call.leaked:
         return Verdict.unchecked(call.arguments)
     if context.offered.has_search and _PLAIN_NAME.fullmatch(call.name):

@@ -149,3 +149,12 @@ def test_a_setting_that_is_given_beats_the_profile(agent, given, sent):
 )
 def test_no_header_escapes_a_policy(agent, reply):
     assert agent(reply, policies={"get_weather": {"rules": [{"check": "args.days < 3"}]}}).calls == []
+
+
+def test_a_call_with_no_name_is_not_left_to_the_agent():
+    played = Playbook()(Says(Call("", GOOD.arguments)), Says(GOOD), tools=[WEATHER, CLOCK], profile="agent")
+    assert (played.calls, played.attempts) == ([OSLO], 2)
+
+
+def test_markup_that_reached_the_limit_is_not_left_to_the_agent(agent):
+    assert agent(Says(MARKUP, cut=True)).calls == []

@@ -180,3 +180,16 @@ def test_other_text_under_a_forced_tool_is_no_call(play, text):
 
 def test_arguments_are_no_call_where_the_model_had_a_choice(play):
     assert play(Says(GOOD.arguments)).calls == []
+
+
+@pytest.mark.parametrize("text", [fenced(PLAIN), LACKING])
+def test_an_answer_that_reached_the_limit_is_neither_repaired_nor_asked_for_again(ask, text):
+    played = ask(Says(text, cut=True), PLAIN)
+    assert (played.text, played.finish, played.attempts) == (text, "limit", 1)
+
+
+@pytest.mark.parametrize("finish", ["content_filter", "error"])
+def test_a_reply_that_upstream_stopped_owes_no_answer(finish):
+    stopped = Sends(completion({"content": fenced(PLAIN)}, finish=finish))
+    played = Playbook()(stopped, Says(PLAIN), tools=(), request=asking_for("chat", TICKET["parameters"]))
+    assert (played.text, played.attempts, played.report) == (fenced(PLAIN), 1, None)

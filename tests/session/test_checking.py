@@ -288,3 +288,16 @@ def test_a_call_that_ends_the_reasoning_is_taken_eagerly_unless_the_reply_was_cu
 def test_bare_arguments_for_the_one_tool_allowed_are_a_named_repair(play):
     played = play(Says(TIME.arguments), said=f"Use {TIME.arguments}", **choosing(play, "named"))
     assert (played.calls, played.repairs, all(wire_ids(played))) == ([IN_CET], ["leaked-call"], True)
+
+
+IN_THE_NAME = Call("get_time<arg_key>zone</arg_key><arg_value>CET</arg_value>", "{}")
+
+
+def test_a_call_that_the_server_left_in_the_name_is_that_call(play):
+    played = play(Says(IN_THE_NAME), tools=[CLOCK])
+    assert (played.calls, played.repairs) == ([IN_CET], ["call-in-name"])
+
+
+def test_a_call_in_the_name_is_not_changed_for_a_tool_in_shadow_mode(play):
+    played = play(Says(IN_THE_NAME), Says(TIME), tools=[CLOCK], policies={"get_time": {"mode": "shadow"}})
+    assert (played.calls, played.attempts) == ([IN_CET], 2)

@@ -166,3 +166,41 @@ def test_words_after_an_empty_reply_reach_the_app(play):
 def test_a_reply_that_is_empty_for_a_reason_passes(play, reply):
     played = play(reply)
     assert (played.attempts, played.report) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("schema", "said", "value"),
+    [
+        ("string", "Book it for Anna Saar.", "anna saar"),
+        ("number", "Book it for 2.5 hours.", 2.5),
+        ({"enum": ["walk_in", "dental"]}, "Book a Walk-in.", "walk_in"),
+        ({"type": "array", "items": {"type": "integer"}}, "Book rooms 4 and 7.", [4, 7]),
+        ({"type": "object"}, "Book it for Anna.", {"name": "Anna"}),
+    ],
+)
+def test_a_push_finds_a_value_of_any_kind(play, schema, said, value):
+    book = tool("book", ["detail"], detail=schema)
+    played = play(Says(call("book")), QUESTION, Says(call("book", detail=value)), tools=[book], said=said)
+    assert played.calls == [("book", {"detail": value})]
+
+
+def test_a_push_that_only_drops_the_faulty_field_is_not_trusted(play):
+    first, again = call("find_clinic", city="Tartu", radius=5, beds="many"), call("find_clinic", city="Tartu", radius=5)
+    played = play(Says(first), QUESTION, Says(again), tools=[FIND], said=ASKED)
+    assert (played.calls, played.text, played.attempts) == ([], QUESTION.text, 3)
+
+
+def test_a_change_in_a_push_ends_it_though_the_new_value_stands_in_the_request(play):
+    moved = call("find_clinic", city="Narva", beds=12, radius=5)
+    played = play(Says(NO_RADIUS), QUESTION, Says(moved), tools=[FIND], said=f"{ASKED} Not Narva.", max_retries=5)
+    assert (played.calls, played.text, played.attempts) == ([], QUESTION.text, 3)
+
+
+def test_words_that_the_limit_cut_get_no_push(play):
+    played = play(Says(NO_RADIUS), Says("How far", cut=True), Says(FOUND), tools=[FIND], said=ASKED)
+    assert (played.calls, played.attempts) == ([], 2)
+
+
+def test_an_empty_reply_passes_where_no_call_was_allowed(play):
+    none = {"type": "none"} if play.api == "messages" else "none"
+    assert play(Says(tokens=(100, 30)), Says(GOOD), request={"tool_choice": none}).attempts == 1
