@@ -31,6 +31,7 @@ class AppSettings(BaseModel):
     upstream: str = Field("https://api.openai.com/v1", description="What the app's base_url was.")
     upstream_timeout: Amount = Field(600, gt=0, description="Seconds of silence before an attempt fails.")
     max_retries: Whole = Field(2, ge=0, le=MAX_RETRIES, description="Re-prompts per request.")
+    follow_up: bool = Field(True, description="Ask again after an empty reply, and push a model that gives up.")
     on_exhausted: OnExhausted = Field("auto", description="What the app gets at the cap.")
     language: Language = Field("en", description="The language of re-prompts and of the message at the cap.")
     feedback_template: str | None = Field(None, description="Your own re-prompt; {errors} marks the list of faults.")

@@ -198,6 +198,8 @@ class ChoiceState:
             self.end_in_words(retry)
 
     def _push_if_worthwhile(self) -> Steps[None]:
+        if not self.context.settings.follow_up:
+            return
         rejected = [history.last for history in self.rejected]
         self._is_pushing = yield from self._against_conversation(is_worth_pushing, rejected)
 

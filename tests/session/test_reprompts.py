@@ -204,3 +204,9 @@ def test_words_that_the_limit_cut_get_no_push(play):
 def test_an_empty_reply_passes_where_no_call_was_allowed(play):
     none = {"type": "none"} if play.api == "messages" else "none"
     assert play(Says(tokens=(100, 30)), Says(GOOD), request={"tool_choice": none}).attempts == 1
+
+
+def test_with_no_follow_up_words_and_an_empty_reply_are_final(play):
+    played = play(Says(NO_RADIUS), QUESTION, Says(FOUND), tools=[FIND], said=ASKED, follow_up=False)
+    assert (played.calls, played.text, played.attempts) == ([], QUESTION.text, 2)
+    assert play(Says(tokens=(100, 30)), Says(GOOD), follow_up=False).attempts == 1
