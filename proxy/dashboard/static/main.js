@@ -1,85 +1,80 @@
-// The frame around the views: navigation, the app and period, and the admin token.
+// Draws the frame, and in it the view that the address names.
 
-import { api, hasToken, keepToken } from "./api.js";
-import { h, show } from "./dom.js";
-import { card, code, empty, problem, select } from "./parts.js";
-import { currentRoute, linkTo, refine, reload } from "./route.js";
-import { calls } from "./views/calls.js";
-import { overview } from "./views/overview.js";
-import { registry } from "./views/registry.js";
-import { suggestions } from "./views/suggestions.js";
-import { trial } from "./views/trial.js";
+import { api } from "./data/api.js";
+import { loadsUnderWay, refresh, useLoad } from "./data/load.js";
+import { useStore } from "./data/store.js";
+import { Header } from "./frame/header.js";
+import { Notice, dismissNotice } from "./frame/notice.js";
+import { takePlace } from "./frame/place.js";
+import { route } from "./frame/route.js";
+import { TokenPrompt } from "./frame/token-prompt.js";
+import { viewNamed } from "./frame/views.js";
+import { html, render, useLayoutEffect } from "./html.js";
+import { Empty } from "./parts/card.js";
+import { MissingApp } from "./parts/empty.js";
+import { Loaded } from "./parts/loaded.js";
+import { Vocabulary } from "./parts/vocabulary.js";
 
-const VIEWS = new Map([
-  ["overview", { title: "Overview", render: overview, ofJournal: true }],
-  ["calls", { title: "Calls", render: calls, ofJournal: true }],
-  ["suggestions", { title: "Suggestions", render: suggestions, ofJournal: true }],
-  ["registry", { title: "Registry", render: registry }],
-  ["try", { title: "Try a call", render: trial }],
-]);
-const PERIODS = [
-  ["", "All that is kept"],
-  ["1", "Last 24 hours"],
-  ["7", "Last 7 days"],
-  ["30", "Last 30 days"],
-];
-
-const [main, nav, scope] = ["main", "nav", "#scope"].map((selector) => document.querySelector(selector));
-let newest = 0;
-
-async function render() {
-  const turn = ++newest;
-  const { view: wanted, params } = currentRoute();
-  const name = VIEWS.has(wanted) ? wanted : "overview";
-  const view = VIEWS.get(name);
-  document.title = `${view.title} · toolmend`;
-  show(
-    nav,
-    [...VIEWS].map(([key, { title }]) => h("a", { href: linkTo(key), "aria-current": key === name && "page" }, title)),
-  );
-  main.setAttribute("aria-busy", "true");
-  const [content, choices] = await Promise.all([
-    view.render(params).catch(failure),
-    scopeOf(view, params).catch(() => null),
-  ]);
-  if (turn !== newest) return;
-  show(main, content);
-  show(scope, choices);
-  main.setAttribute("aria-busy", "false");
+async function loadBasics(signal) {
+  const [apps, vocabulary] = await Promise.all([api("apps", {}, { signal }), api("vocabulary", {}, { signal })]);
+  return { apps: apps.data.map(({ name }) => name), vocabulary };
 }
 
-async function scopeOf(view, params) {
-  const names = (await api("apps")).data.map(({ name }) => [name, name]);
-  const apps = view.ofJournal ? [["", "All apps"], ...names] : names;
-  return [
-    names.length > 1 &&
-      select("App", apps, params.app ?? (view.ofJournal ? "" : "default"), (app) => refine({ app, tool: null })),
-    view.ofJournal && select("Period", PERIODS, params.days, (days) => refine({ days })),
-    h("button", { type: "button", onclick: reload }, "Refresh"),
-  ];
+function Dashboard() {
+  const current = useStore(route);
+  const basics = useLoad("basics", loadBasics);
+  const view = viewNamed(current.view);
+  const apps = basics.data?.apps ?? [];
+  // A token may be good for one app only.
+  const usualApp = apps.includes("default") ? "default" : apps[0];
+  const app = current.params.app ?? (view.ofJournal ? undefined : usualApp);
+
+  useLayoutEffect(() => {
+    document.title = `${view.title} · toolmend`;
+    takePlace(current);
+  }, [current]);
+  useLayoutEffect(dismissNotice, [view]);
+
+  return html`
+    <${Header} view=${view} apps=${apps} app=${app} days=${current.params.days} />
+    <${Main} title=${view.title}>
+      <${Content} basics=${basics} view=${view} params=${{ ...current.params, app }} />
+    <//>
+    <${Notice} />
+    <${TokenPrompt} />
+  `;
 }
 
-function failure(error) {
-  if (error.code === "admin_token_not_set") {
-    return empty("The admin API is closed from here", [
-      "Start toolmend with ",
-      code("--admin-token"),
-      " to use the dashboard over a network.",
-    ]);
-  }
-  if (error.code !== "invalid_admin_token") return card("This view could not be loaded", problem(error));
-  const input = h("input", { type: "password", "aria-label": "Admin token", required: true, autofocus: true });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    keepToken(input.value.trim());
-    reload();
-  };
-  return empty(
-    "Enter the admin token",
-    hasToken() ? "That token was not accepted." : "It is kept until you close this tab.",
-    h("form", { onsubmit }, input, " ", h("button", { class: "primary" }, "Open")),
-  );
+function Main({ title, children }) {
+  const isBusy = useStore(loadsUnderWay) > 0;
+  return html`<main tabindex="-1" aria-busy=${isBusy}><h1 class="unseen">${title}</h1>${children}</main>`;
 }
 
-addEventListener("hashchange", render);
-render();
+function Content({ basics, view, params }) {
+  const isMissing = Boolean(basics.data && params.app) && !basics.data.apps.includes(params.app);
+  // The app may be newer than the list.
+  useLayoutEffect(() => {
+    if (isMissing) refresh();
+  }, [params.app]);
+
+  if (basics.error?.code === "admin_token_not_set") return html`<${Closed} />`;
+  if (!basics.data) return html`<${Loaded} from=${basics} what="the dashboard" />`;
+  // The journal outlives an app.
+  const hasContent = !isMissing || view.ofJournal;
+  return html`
+    <${Vocabulary.Provider} value=${basics.data.vocabulary}>
+      ${isMissing && html`<${MissingApp} app=${params.app} view=${view.name} />`}
+      ${hasContent && html`<${view.View} params=${params} />`}
+    <//>
+  `;
+}
+
+function Closed() {
+  return html`
+    <${Empty} title="The admin API is closed from here">
+      <p>Start toolmend with <code>--admin-token</code> to use the dashboard over a network.</p>
+    <//>
+  `;
+}
+
+render(html`<${Dashboard} />`, document.body);

@@ -1,6 +1,6 @@
-// Two texts, one above the other, with what differs marked.
+// Two forms of a call's arguments, with the words that differ marked.
 
-import { h } from "./dom.js";
+import { html } from "../html.js";
 
 const MAX_CELLS = 2_000_000;
 
@@ -34,18 +34,17 @@ function shared(before, after) {
   return kept;
 }
 
-function marked(pieces, kept, tag) {
+function marked(pieces, kept, Tag) {
   const runs = [];
-  pieces.forEach((piece, at) => (at && kept[at] === kept[at - 1] ? runs.at(-1).push(piece) : runs.push([at, piece])));
-  return runs.map(([at, ...run]) => (kept[at] ? run.join("") : h(tag, {}, run.join(""))));
+  pieces.forEach((piece, at) => {
+    if (runs.at(-1)?.kept === kept[at]) runs.at(-1).text += piece;
+    else runs.push({ kept: kept[at], text: piece });
+  });
+  return runs.map((run) => (run.kept ? run.text : html`<${Tag}>${run.text}<//>`));
 }
 
-export function diff(before, after, labels = ["Model sent", "App got"]) {
-  const sides = [tokens(before), tokens(after ?? before)];
-  const kept = shared(...sides);
-  const line = (side, tag) => [
-    h("dt", {}, labels[side]),
-    h("dd", {}, h("pre", {}, marked(sides[side], kept[side], tag))),
-  ];
-  return h("dl", { class: "diff" }, line(0, "del"), after != null && after !== before && line(1, "ins"));
+export function wordDiff(before, after) {
+  const [oldWords, newWords] = [tokens(before), tokens(after)];
+  const [oldKept, newKept] = shared(oldWords, newWords);
+  return [marked(oldWords, oldKept, "del"), marked(newWords, newKept, "ins")];
 }

@@ -1,0 +1,15 @@
+import { html } from "../html.js";
+import { toolName } from "./format.js";
+
+// Long names often differ only at their end, so they wrap, best after an underscore, and are never cut.
+export function Wrapped({ name }) {
+  return name.split(/(?<=_)(?!_)/).map((piece) => html`${piece}<wbr />`);
+}
+
+export function ToolName({ row }) {
+  return html`<${Wrapped} name=${toolName(row)} />${row.answer && html` <span class="tag">answer</span>`}`;
+}
+
+export function FieldName({ field }) {
+  return field ? html`<code>${field}</code>` : "the whole call";
+}

@@ -1,0 +1,88 @@
+import { useApi } from "../../data/load.js";
+import { linkTo } from "../../frame/route.js";
+import { html } from "../../html.js";
+import { Card, Empty } from "../../parts/card.js";
+import { Button, Disclosure } from "../../parts/controls.js";
+import { NoCalls } from "../../parts/empty.js";
+import { count, moment, plural } from "../../parts/format.js";
+import { ActionFailure, LoadFailure, Loaded } from "../../parts/loaded.js";
+import { ToolName } from "../../parts/names.js";
+import { Glossary, Outcome } from "../../parts/vocabulary.js";
+import { CallDetail } from "./detail.js";
+import { Filters, filtersIn } from "./filters.js";
+import { useCalls } from "./pages.js";
+
+export function Calls({ params }) {
+  const names = useApi("names", { app: params.app });
+  const { calls, older } = useCalls(params);
+  const show = (page) => {
+    if (!page.data.length) return html`<${Nothing} params=${params} names=${names} />`;
+    return html`<${List} page=${page} older=${older} id=${params.id?.trim()} />`;
+  };
+  const onlyNamesFailed = names.error && calls.data?.data.length > 0 && !calls.error;
+  return html`
+    <${Filters} params=${params} names=${names.data} />
+    ${onlyNamesFailed && html`<${LoadFailure} error=${names.error} what="the names of tools and models" />`}
+    <${Loaded} from=${calls} what="the calls">${show}<//>
+    <${Glossary} />
+  `;
+}
+
+function Nothing({ params, names }) {
+  if (params.id?.trim()) {
+    return html`
+      <${Empty} title="No call has this id">
+        <p>Give a response's whole <code>x-toolmend-id</code>, or a trace id. Old calls leave the journal.</p>
+      <//>
+    `;
+  }
+  const explain = (known) => {
+    if (!known.has_traffic || !filtersIn(params).length) return html`<${NoCalls} names=${known} app=${params.app} view="calls" />`;
+    return html`
+      <${Empty} title="No call matches these filters">
+        <p><a class="button" href=${linkTo("calls")}>Show all calls</a></p>
+      <//>
+    `;
+  };
+  return html`<${Loaded} from=${names} what="the journal">${explain}<//>`;
+}
+
+function List({ page, older, id }) {
+  const order = id ? "with this id, whatever the other filters say" : "newest first";
+  return html`
+    <${Card} title=${plural(page.total, "call")} actions=${html`<span class="muted">${order}</span>`}>
+      <div class="calls">${page.data.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${Boolean(id)} />`)}</div>
+      <${ActionFailure} error=${older.error} />
+      <p class="row">
+        <span class="muted">${count(page.data.length)} of ${count(page.total)}</span>
+        ${page.has_more && html`<${Button} unready=${older.busy} onClick=${older.run}>Show older calls<//>`}
+      </p>
+    <//>
+  `;
+}
+
+function Call({ call, isSought }) {
+  const summary = html`
+    <span><${Outcome} name=${call.outcome} /></span>
+    <b><${ToolName} row=${call} /></b>
+    <span class="findings">${findingsOf(call).join(" · ")}</span>
+    <span class="muted">${call.model}</span>
+    <time class="muted" datetime=${call.time}>${moment(call.time)}</time>
+  `;
+  return html`
+    <${Disclosure} name=${`call ${call.number} ${isSought}`} summary=${summary} startsOpen=${isSought}>
+      <${CallDetail} call=${call} />
+    <//>
+  `;
+}
+
+function findingsOf(call) {
+  const placed = (field, name) => (field ? `${field}: ${name}` : name);
+  const findings = [
+    ...call.faults.map((fault) => placed(fault.field, fault.rule ?? fault.kind)),
+    ...call.repairs.map((made) => placed(made.field, made.repair)),
+    ...call.changed.map((field) => placed(field, "changed")),
+  ];
+  if (call.healed?.length) findings.push("request healed");
+  return [...new Set(findings)];
+}

@@ -1,0 +1,110 @@
+// The story of one call: each attempt as sent, what the model was told, and what the app got.
+
+import { linkTo } from "../../frame/route.js";
+import { html } from "../../html.js";
+import { Findings } from "../../parts/findings.js";
+import { duration, plural } from "../../parts/format.js";
+import { Explained, useVocabulary } from "../../parts/vocabulary.js";
+import { wordDiff } from "../../parts/word-diff.js";
+import { CopyCase } from "./copy-case.js";
+
+const ASKED = {
+  reprompt: "It was asked to correct the call.",
+  push: "It was asked once more to make the call.",
+  held: "This call was fine, but was held back with another of the same reply.",
+};
+
+export function CallDetail({ call }) {
+  const { term } = useVocabulary();
+  const last = call.tries.at(-1);
+  const [sent, got] = markedForms(last?.arguments, call.delivered?.arguments);
+  const attempt = (item) => html`<${Attempt} item=${item} call=${call} text=${item === last ? sent : item.arguments} />`;
+  return html`
+    <div class="detail">
+      <p class="muted">${term("outcomes", call.outcome).explanation}</p>
+      <dl class="pairs story">
+        ${call.healed?.length > 0 && html`<${Healed} names=${call.healed} />`}
+        ${call.origin !== "first-reply" && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
+        ${call.tries.map(attempt)}
+        ${call.changed.length > 0 && html`<${Changed} fields=${call.changed} />`}
+        <dt>App got</dt>
+        <dd><${Delivered} call=${call} text=${got} /></dd>
+      </dl>
+      ${!call.values_kept && html`<p class="muted">Arguments were not kept. With <code>--journal values</code> they show here.</p>`}
+      <${Facts} call=${call} />
+      <${NextSteps} call=${call} />
+    </div>
+  `;
+}
+
+function markedForms(sent, got) {
+  if (sent == null || got == null) return [sent, got];
+  return wordDiff(sent, got);
+}
+
+function Attempt({ item, call, text }) {
+  const isUnsent = call.mode === "shadow" && item.repaired != null && item.repaired !== item.arguments;
+  return html`
+    <dt>${call.tries.length > 1 ? `Attempt ${item.attempt}` : "Model sent"}</dt>
+    <dd>
+      <${CallText} name=${item.name} text=${text} />
+      ${item.shortened && html`<p class="muted">Only the start of these arguments was kept.</p>`}
+      <${Findings} faults=${item.faults} repairs=${item.repairs} />
+      ${!item.feedback && item.messages.map((message) => html`<p>${message}</p>`)}
+    </dd>
+    ${isUnsent && html`<dt>If enforced</dt><dd><pre>${wordDiff(item.arguments, item.repaired)[1]}</pre></dd>`}
+    ${item.asked &&
+    html`
+      <dt>Model was told</dt>
+      <dd>${item.feedback ? html`<blockquote>${item.feedback}</blockquote>` : ASKED[item.asked]}</dd>
+    `}
+  `;
+}
+
+function CallText({ name, text }) {
+  if (text == null) return name && html`<code>${name}</code>`;
+  return html`<div class="call-text"><b>${name}</b><pre>${text}</pre></div>`;
+}
+
+function Delivered({ call, text }) {
+  const { term } = useVocabulary();
+  const why = call.ending && call.ending !== "delivered" && html`<p>${term("endings", call.ending).explanation}</p>`;
+  if (call.delivered) return html`<${CallText} name=${call.delivered.name} text=${text} />${why}`;
+  return html`
+    <p><b>Nothing of this call.</b></p>
+    ${why}
+    ${call.instead.length > 0 && html`<p>In its place: <a href=${linkTo("calls", { id: call.id })}>${call.instead.join(", ")}</a></p>`}
+  `;
+}
+
+function Healed({ names }) {
+  return html`<dt>Request healed</dt><dd>${names.map((name) => html`<p><${Explained} list="healings" name=${name} /></p>`)}</dd>`;
+}
+
+function Changed({ fields }) {
+  return html`
+    <dt>Changed</dt>
+    <dd>${fields.map((field) => html`<code>${field}</code> `)}<span class="muted">had no fault, yet a retry changed it.</span></dd>
+  `;
+}
+
+function Facts({ call }) {
+  const facts = [plural(call.attempts, "attempt"), plural(call.tokens, "token"), duration(call.seconds), call.api, call.mode];
+  if (call.tool_version) facts.push(`version ${call.tool_version}`);
+  if (call.retry_model) facts.push(`retried with ${call.retry_model}`);
+  const sought = (label, id) => id && html` · ${label} <a href=${linkTo("calls", { id })}><code>${id}</code></a>`;
+  return html`<p class="muted facts">${facts.join(" · ")}${sought("id", call.id)}${sought("trace", call.trace_id)}</p>`;
+}
+
+function NextSteps({ call }) {
+  const [first] = call.tries;
+  const isWhole = first?.arguments != null && !first.shortened;
+  const trial = isWhole && { app: call.app, tool: call.tool, arguments: first.arguments, answer: call.answer || null };
+  return html`
+    <div class="row">
+      <a class="button" href=${linkTo("registry", { app: call.app, tool: call.tool, edit: "yaml" })}>Change the policy</a>
+      ${trial && html`<a class="button" href=${linkTo("try", trial)}>Try this call</a>`}
+      ${call.values_kept && html`<${CopyCase} number=${call.number} />`}
+    </div>
+  `;
+}

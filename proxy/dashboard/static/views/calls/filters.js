@@ -1,0 +1,69 @@
+import { refine } from "../../frame/route.js";
+import { html } from "../../html.js";
+import { Button, SearchBox, Select } from "../../parts/controls.js";
+import { hour } from "../../parts/format.js";
+import { useVocabulary } from "../../parts/vocabulary.js";
+
+const OF_HEADER = ["app", "days"];
+const WITH_CONTROL = ["outcome", "tool", "tool_contains", "model", "model_contains", "id"];
+
+// Filters that come with a link have no control, and are shown as chips.
+const CHIPS = new Map([
+  ["field", (field) => (field ? `field: ${field}` : "field: the whole call")],
+  ["kind", (kind) => `fault: ${kind}`],
+  ["since", (time) => `from ${hour(time)}`],
+  ["until", (time) => `before ${hour(time)}`],
+  ["counted", () => "as Overview counts"],
+  ["answer", (is) => (is === "true" ? "answers" : "tool calls")],
+  ["tool_version", (versions) => `version: ${versions}`],
+  ["suggestion", () => "behind a suggestion"],
+]);
+
+export const filtersIn = (params) => Object.keys(params).filter((key) => !OF_HEADER.includes(key));
+
+export function clearFilters(params) {
+  refine(Object.fromEntries(filtersIn(params).map((key) => [key, null])));
+}
+
+export function Filters({ params, names }) {
+  const chips = filtersIn(params).filter((key) => !WITH_CONTROL.includes(key));
+  return html`
+    <div class="filters" role="search">
+      <${OutcomeFilter} value=${params.outcome} />
+      <${NameFilter} label="Tool" name="tool" params=${params} names=${names?.tools ?? []} />
+      <${NameFilter} label="Model" name="model" params=${params} names=${names?.models ?? []} />
+      <${SearchBox} label="Request or trace id" value=${params.id} onText=${(id) => refine({ id: id || null }, { typed: true })} />
+      <${Button} unready=${!filtersIn(params).length} onClick=${() => clearFilters(params)}>Clear filters<//>
+    </div>
+    ${chips.length > 0 && html`<div class="chips">${chips.map((key) => html`<${Chip} name=${key} value=${params[key]} />`)}</div>`}
+  `;
+}
+
+function OutcomeFilter({ value }) {
+  const { outcomes, groups, term } = useVocabulary();
+  const options = [
+    ["", "Any outcome"],
+    ...outcomes.map(({ name, label }) => [name, label]),
+    ...groups.map((group) => [group.outcomes.join(), group.label]),
+  ];
+  if (value && !options.some(([option]) => option === value)) {
+    options.push([value, value.split(",").map((name) => term("outcomes", name).label).join(", ")]);
+  }
+  return html`<${Select} label="Outcome" options=${options} value=${value} onChoose=${(outcome) => refine({ outcome })} />`;
+}
+
+// A link names exactly one tool or model. What is typed matches any part of a name.
+function NameFilter({ label, name, params, names }) {
+  const partial = `${name}_contains`;
+  const type = (text) => refine({ [name]: null, [partial]: text || null }, { typed: true });
+  return html`<${SearchBox} label=${label} names=${names} value=${params[partial] ?? params[name]} onText=${type} />`;
+}
+
+function Chip({ name, value }) {
+  const text = CHIPS.get(name)?.(value) ?? `${name}: ${value}`;
+  return html`
+    <button type="button" class="chip" aria-label="Remove the filter ${text}" onClick=${() => refine({ [name]: null })}>
+      ${text} <span aria-hidden="true">×</span>
+    </button>
+  `;
+}

@@ -1,0 +1,100 @@
+// One tool: what it is, what lint says of it, and how each version did.
+
+import { toolPath } from "../../data/api.js";
+import { useApi } from "../../data/load.js";
+import { linkTo } from "../../frame/route.js";
+import { html, useState } from "../../html.js";
+import { Card, Empty } from "../../parts/card.js";
+import { Disclosure } from "../../parts/controls.js";
+import { useOutcomeColumns } from "../../parts/figures.js";
+import { moment } from "../../parts/format.js";
+import { Loaded } from "../../parts/loaded.js";
+import { Wrapped } from "../../parts/names.js";
+import { Table } from "../../parts/table.js";
+import { ConfirmDelete, ConfirmRollback } from "./confirm.js";
+import { History } from "./history.js";
+import { Advice } from "./lint.js";
+
+export function Tool({ app, tool }) {
+  const { name } = tool;
+  const [isDeleting, setDeleting] = useState(false);
+  const inFile = tool.source === "file";
+  const text = useApi(`${toolPath(name)}/text`, { app });
+  const actions = html`
+    ${!inFile && html`<a class="button primary" href=${linkTo("registry", { tool: name, edit: "yaml" })}>Edit</a>`}
+    <a class="button" href=${linkTo("try", { tool: name })}>Try a call</a>
+    <a class="button" href=${linkTo("calls", { app, tool: name })}>Its calls</a>
+    ${!inFile && html`<button type="button" onClick=${() => setDeleting(true)}>Delete</button>`}
+  `;
+  const definition = (stored) => html`
+    ${inFile && html`<p class="note">Read-only: it is declared in <code>${stored.file}</code>. Change it there.</p>`}
+    <${Disclosure} name="definition" summary="Schema and policy" startsOpen><pre>${stored.text}</pre><//>
+  `;
+  return html`
+    <${Card} title=${html`<span><${Wrapped} name=${name} /></span>`} actions=${actions}>
+      ${tool.description && html`<p>${tool.description}</p>`}
+      <${Loaded} from=${text} what="the definition">${definition}<//>
+    <//>
+    <${Lint} app=${app} name=${name} />
+    <${Versions} app=${app} name=${name} />
+    ${!inFile && html`<${History} app=${app} name=${name} newest=${tool.version} />`}
+    ${isDeleting && html`<${ConfirmDelete} app=${app} tool=${tool} onClose=${() => setDeleting(false)} />`}
+  `;
+}
+
+function Lint({ app, name }) {
+  const show = ({ warnings }) => {
+    if (!warnings.length) return html`<p class="muted">No findings.</p>`;
+    return html`<ul class="marked">${warnings.map((found) => html`<li class="reprompted"><${Advice} found=${found} /></li>`)}</ul>`;
+  };
+  return html`<${Card} title="Lint"><${Loaded} from=${useApi(toolPath(name), { app })} what="the findings">${show}<//><//>`;
+}
+
+function Versions({ app, name }) {
+  const show = (stats) => {
+    if (!stats.tools.length) return html`<p class="muted">The journal has no calls of this tool yet.</p>`;
+    return html`<${VersionTable} stats=${stats} />`;
+  };
+  return html`
+    <${Card} title="Calls by version">
+      <${Loaded} from=${useApi("stats", { app, tool: name })} what="the statistics">${show}<//>
+    <//>
+  `;
+}
+
+function VersionTable({ stats }) {
+  const version = { title: "Version", kind: "name", cell: (row) => (row.version ? `v${row.version}` : "unversioned") };
+  const rows = stats.tools.flatMap((tool) => tool.versions);
+  return html`<${Table} columns=${[version, ...useOutcomeColumns(stats)]} rows=${rows} />`;
+}
+
+export function AbsentTool({ app, name, deleted }) {
+  if (deleted.busy && !deleted.data) return html`<${Loaded} from=${deleted} what="the deleted tools" />`;
+  const deletion = deleted.data?.data.find((gone) => gone.name === name);
+  if (deletion) return html`<${DeletedTool} app=${app} deletion=${deletion} />`;
+  return html`
+    <${Empty} title=${`${name} is not registered`}>
+      <p>Its calls are checked against the schema in each request. Register it to give it a policy.</p>
+      <p class="row">
+        <a class="button primary" href=${linkTo("registry", { tool: name, edit: "yaml" })}>Register it</a>
+        <a class="button" href=${linkTo("registry")}>Back to the registry</a>
+      </p>
+    <//>
+  `;
+}
+
+function DeletedTool({ app, deletion }) {
+  const { name, author, version: newest, restore_version: version } = deletion;
+  const [isRestoring, setRestoring] = useState(false);
+  return html`
+    <${Empty} title=${`${name} was deleted`}>
+      <p>${moment(deletion.deleted_at)}${author && `, by ${author}`}</p>
+      <p class="row">
+        <button type="button" class="primary" onClick=${() => setRestoring(true)}>Restore version ${version}</button>
+        <a class="button" href=${linkTo("registry")}>Back to the registry</a>
+      </p>
+    <//>
+    <${History} app=${app} name=${name} newest=${newest} isDeleted />
+    ${isRestoring && html`<${ConfirmRollback} app=${app} name=${name} from=${newest} version=${version} isDeleted onClose=${() => setRestoring(false)} />`}
+  `;
+}
