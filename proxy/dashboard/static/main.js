@@ -25,9 +25,11 @@ function Dashboard() {
   const basics = useLoad("basics", loadBasics);
   const view = viewNamed(current.view);
   const apps = basics.data?.apps ?? [];
-  // A token may be good for one app only.
-  const usualApp = apps.includes("default") ? "default" : apps[0];
-  const app = current.params.app ?? (view.ofJournal ? undefined : usualApp);
+  // Only an app's own token can't see the app `default`.
+  const seesAll = apps.includes("default");
+  const canShowAll = seesAll && view.ofJournal;
+  const usualApp = seesAll ? "default" : apps[0];
+  const app = current.params.app ?? (canShowAll ? undefined : usualApp);
 
   useLayoutEffect(() => {
     document.title = `${view.title} · toolmend`;
@@ -36,7 +38,7 @@ function Dashboard() {
   useLayoutEffect(dismissNotice, [view]);
 
   return html`
-    <${Header} view=${view} apps=${apps} app=${app} days=${current.params.days} />
+    <${Header} view=${view} apps=${apps} app=${app} canShowAll=${canShowAll} days=${current.params.days} />
     <${Main} title=${view.title}>
       <${Content} basics=${basics} view=${view} params=${{ ...current.params, app }} />
     <//>

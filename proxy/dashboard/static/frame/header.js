@@ -14,16 +14,15 @@ const PERIODS = [
   ["30", "Last 30 days"],
 ];
 
-export function Header({ view, apps, app, days }) {
+export function Header({ view, apps, app, canShowAll, days }) {
   const link = (to) => html`<a href=${linkTo(to.name)} aria-current=${to === view ? "page" : null}>${to.title}</a>`;
-  const choosePeriod = (chosen) => refine({ days: chosen, since: null, until: null });
   return html`
     <header>
       <a class="brand" href="#overview"><img src="ui/icon.svg" alt="" />toolmend</a>
       <nav aria-label="Views">${VIEWS.map(link)}</nav>
       <div class="scope">
-        <${AppChoice} view=${view} apps=${apps} app=${app} />
-        ${view.ofJournal && html`<${Select} label="Period" options=${PERIODS} value=${days} onChoose=${choosePeriod} />`}
+        <${AppChoice} view=${view} apps=${apps} app=${app} canShowAll=${canShowAll} />
+        ${view.ofJournal && html`<${PeriodChoice} days=${days} />`}
         <button type="button" onClick=${refresh}>Refresh</button>
         ${currentToken() !== null && html`<button type="button" onClick=${changeToken}>Change token</button>`}
       </div>
@@ -31,11 +30,16 @@ export function Header({ view, apps, app, days }) {
   `;
 }
 
-function AppChoice({ view, apps, app }) {
+function PeriodChoice({ days }) {
+  const choose = (chosen) => refine({ days: chosen, since: null, until: null });
+  return html`<${Select} label="Period" options=${PERIODS} value=${days} onChoose=${choose} />`;
+}
+
+function AppChoice({ view, apps, app, canShowAll }) {
   const hasChoice = apps.length > 1 || (app && !apps.includes(app));
   if (!hasChoice) return null;
   const options = apps.map((name) => [name, name]);
-  if (view.ofJournal) options.unshift(["", "All apps"]);
+  if (canShowAll) options.unshift(["", "All apps"]);
   const ofOldApp = view.name === "registry" ? { tool: null, edit: null } : {};
   const choose = (chosen) => refine({ app: chosen, ...ofOldApp });
   return html`<${Select} label="App" options=${options} value=${app} onChoose=${choose} />`;

@@ -18,14 +18,16 @@ export function Notice() {
   const shown = useStore(notice);
   return html`
     <div role="status">
-      ${shown &&
-      html`
+      ${
+        shown &&
+        html`
         <p class="notice">
           <span>${shown.text}</span>
           ${shown.link && html`<a href=${shown.link.href}>${shown.link.text}</a>`}
           <button type="button" class="quiet" aria-label="Dismiss" onClick=${dismissNotice}>×</button>
         </p>
-      `}
+      `
+      }
     </div>
   `;
 }

@@ -4,7 +4,7 @@ import { html } from "../html.js";
 export function Card({ title, actions, children }) {
   return html`
     <section class="card">
-      ${title && html`<div class="card-head"><h2>${title}</h2>${actions && html`<div class="row">${actions}</div>`}</div>`}
+      <div class="card-head"><h2>${title}</h2>${actions && html`<div class="row">${actions}</div>`}</div>
       ${children}
     </section>
   `;

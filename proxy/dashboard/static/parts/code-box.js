@@ -8,7 +8,8 @@ const MIN_LINES = 12;
 export function CodeBox({ label, box, text, marks, onText }) {
   const lines = text.split("\n");
   const marked = new Map(marks.map((mark) => [mark.line, mark]));
-  const number = (_, at) => html`<span class=${marked.get(at + 1)?.kind} title=${marked.get(at + 1)?.text}>${at + 1}</span>`;
+  const number = (_, at) =>
+    html`<span class=${marked.get(at + 1)?.kind} title=${marked.get(at + 1)?.text}>${at + 1}</span>`;
   return html`
     <div class="code-box">
       <div class="gutter" aria-hidden="true">${lines.map(number)}</div>

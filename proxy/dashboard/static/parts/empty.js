@@ -25,9 +25,10 @@ export function NoCalls({ names, app, view }) {
     `;
   }
   const path = app && app !== "default" ? `apps/${app}/v1` : "v1";
+  const address = new URL(path, location).href;
   return html`
     <${Empty} title="No traffic yet">
-      <p>Point your app's <code>base_url</code> at <code>${new URL(path, location).href}</code> and send a request with tools.</p>
+      <p>Point your app's <code>base_url</code> at <code>${address}</code> and send a request with tools.</p>
       <p>To look around first, run <code>toolmend demo --ui</code>.</p>
     <//>
   `;

@@ -7,7 +7,8 @@ export function Findings({ faults, repairs }) {
   if (!faults.length && !repairs.length) return null;
   const place = (found) => (found.field || found.path) && html`<code>${found.field || found.path}</code> `;
   const fault = (found) => html`<li class="lost">${place(found)}<${Fault} fault=${found} /></li>`;
-  const repair = (made) => html`<li class="repaired">${place(made)}<${Explained} list="repairs" name=${made.repair} /></li>`;
+  const repair = (made) =>
+    html`<li class="repaired">${place(made)}<${Explained} list="repairs" name=${made.repair} /></li>`;
   return html`<ul class="marked">${faults.map(fault)}${repairs.map(repair)}</ul>`;
 }
 

@@ -11,7 +11,8 @@ const FIRST_ROWS = 10;
 // A column is `{ title, cell, kind, hint }`, where `kind` is a class: "name", "figure" or "wide".
 export function Table({ columns, rows }) {
   const heading = ({ title, kind, hint }) => html`<th scope="col" class=${kind} title=${hint}>${title}</th>`;
-  const cells = (row) => columns.map(({ title, kind, cell }) => html`<td class=${kind} data-title=${title}>${cell(row)}</td>`);
+  const cells = (row) =>
+    columns.map(({ title, kind, cell }) => html`<td class=${kind} data-title=${title}>${cell(row)}</td>`);
   return html`
     <table>
       <thead><tr>${columns.map(heading)}</tr></thead>
@@ -27,21 +28,24 @@ export function TableCard({ title, noun, columns, rows, textOf, total = rows.len
   const matching = rows.filter((row) => contains(textOf(row), part));
   const shown = showsAll ? matching : matching.slice(0, FIRST_ROWS);
   const isLong = rows.length > FIRST_ROWS || part !== "";
+  const filter = html`<${SearchBox} label="Filter ${noun}" value=${part} onText=${setPart} />`;
   const toggle = html`
     <button type="button" onClick=${() => setShowsAll(!showsAll)}>
       ${showsAll ? `Show the first ${FIRST_ROWS}` : `Show all ${count(matching.length)}`}
     </button>
   `;
   return html`
-    <${Card} title=${title} actions=${isLong && html`<${SearchBox} label="Filter ${noun}" value=${part} onText=${setPart} />`}>
+    <${Card} title=${title} actions=${isLong && filter}>
       <${Table} columns=${columns} rows=${shown} />
-      ${isLong &&
-      html`
+      ${
+        isLong &&
+        html`
         <p class="row">
           <span class="muted">${count(shown.length)} of ${count(total)} ${noun}</span>
           ${matching.length > FIRST_ROWS && toggle}
         </p>
-      `}
+      `
+      }
     <//>
   `;
 }

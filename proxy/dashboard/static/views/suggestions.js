@@ -14,7 +14,9 @@ export function Suggestions({ params: { app, days } }) {
   const scope = { app, days };
   const show = ({ data, since }) => {
     if (!data.length) return html`<${Nothing} app=${app} since=${since} />`;
-    return data.map((suggestion) => html`<${Suggestion} key=${suggestion.id} suggestion=${suggestion} scope=${scope} />`);
+    return data.map(
+      (suggestion) => html`<${Suggestion} key=${suggestion.id} suggestion=${suggestion} scope=${scope} />`,
+    );
   };
   return html`<${Loaded} from=${useApi("suggestions", scope)} what="the suggestions">${show}<//>`;
 }
@@ -26,7 +28,10 @@ function Nothing({ app, since }) {
     return html`
       <${Empty} title="Nothing to suggest">
         <p>A suggestion appears once ten retries have made the same correction, or a field keeps going wrong.</p>
-        ${names.journal !== "values" && html`<p>Aliases and defaults are learnt only with <code>--journal values</code>.</p>`}
+        ${
+          names.journal !== "values" &&
+          html`<p>Aliases and defaults are learnt only with <code>--journal values</code>.</p>`
+        }
         <p><a class="button" href=${linkTo("overview")}>See the worst fields</a></p>
       <//>
     `;
@@ -44,8 +49,13 @@ function lines(change, path = []) {
 function Suggestion({ suggestion, scope }) {
   const { id, app, tool, change } = suggestion;
   // The list is not loaded again: the next card would slide under a second click.
-  const apply = useAction(`apply ${id}`, suggestion.tool_version, () => api(`suggestions/${id}/apply`, scope, { method: "POST" }));
-  const title = html`<span><${ToolName} row=${suggestion} /></span><span class="badge">${change ? suggestion.kind : "advice"}</span>`;
+  const apply = useAction(`apply ${id}`, suggestion.tool_version, () =>
+    api(`suggestions/${id}/apply`, scope, { method: "POST" }),
+  );
+  const title = html`
+    <span><${ToolName} row=${suggestion} /></span>
+    <span class="badge">${change ? suggestion.kind : "advice"}</span>
+  `;
   const steps = html`
     <div class="row">
       ${suggestion.can_apply && html`<${Button} class="primary" unready=${apply.busy} onClick=${apply.run}>Apply<//>`}

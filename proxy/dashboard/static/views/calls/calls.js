@@ -37,7 +37,8 @@ function Nothing({ params, names }) {
     `;
   }
   const explain = (known) => {
-    if (!known.has_traffic || !filtersIn(params).length) return html`<${NoCalls} names=${known} app=${params.app} view="calls" />`;
+    if (!known.has_traffic || !filtersIn(params).length)
+      return html`<${NoCalls} names=${known} app=${params.app} view="calls" />`;
     return html`
       <${Empty} title="No call matches these filters">
         <p><a class="button" href=${linkTo("calls")}>Show all calls</a></p>
@@ -51,7 +52,9 @@ function List({ page, older, id }) {
   const order = id ? "with this id, whatever the other filters say" : "newest first";
   return html`
     <${Card} title=${plural(page.total, "call")} actions=${html`<span class="muted">${order}</span>`}>
-      <div class="calls">${page.data.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${Boolean(id)} />`)}</div>
+      <div class="calls">
+        ${page.data.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${Boolean(id)} />`)}
+      </div>
       <${ActionFailure} error=${older.error} />
       <p class="row">
         <span class="muted">${count(page.data.length)} of ${count(page.total)}</span>

@@ -26,11 +26,13 @@ export function CopyCase({ number }) {
     <${Button} unready=${action.busy} onClick=${action.run}>Copy as a test case<//>
     <div class="whole-row" role="status">
       <${ActionFailure} error=${action.error} />
-      ${made &&
-      html`
+      ${
+        made &&
+        html`
         <p>${made.isCopied ? "Copied. Paste it" : "Copy this"} into a file of cases for <code>toolmend test</code>.</p>
         <pre class="selects-all">${made.text}</pre>
-      `}
+      `
+      }
     </div>
   `;
 }

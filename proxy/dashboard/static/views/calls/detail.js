@@ -18,7 +18,8 @@ export function CallDetail({ call }) {
   const { term } = useVocabulary();
   const last = call.tries.at(-1);
   const [sent, got] = markedForms(last?.arguments, call.delivered?.arguments);
-  const attempt = (item) => html`<${Attempt} item=${item} call=${call} text=${item === last ? sent : item.arguments} />`;
+  const attempt = (item) =>
+    html`<${Attempt} item=${item} call=${call} text=${item === last ? sent : item.arguments} />`;
   return html`
     <div class="detail">
       <p class="muted">${term("outcomes", call.outcome).explanation}</p>
@@ -30,7 +31,10 @@ export function CallDetail({ call }) {
         <dt>App got</dt>
         <dd><${Delivered} call=${call} text=${got} /></dd>
       </dl>
-      ${!call.values_kept && html`<p class="muted">Arguments were not kept. With <code>--journal values</code> they show here.</p>`}
+      ${
+        !call.values_kept &&
+        html`<p class="muted">Arguments were not kept. With <code>--journal values</code> they show here.</p>`
+      }
       <${Facts} call=${call} />
       <${NextSteps} call=${call} />
     </div>
@@ -53,11 +57,13 @@ function Attempt({ item, call, text }) {
       ${!item.feedback && item.messages.map((message) => html`<p>${message}</p>`)}
     </dd>
     ${isUnsent && html`<dt>If enforced</dt><dd><pre>${wordDiff(item.arguments, item.repaired)[1]}</pre></dd>`}
-    ${item.asked &&
-    html`
+    ${
+      item.asked &&
+      html`
       <dt>Model was told</dt>
       <dd>${item.feedback ? html`<blockquote>${item.feedback}</blockquote>` : ASKED[item.asked]}</dd>
-    `}
+    `
+    }
   `;
 }
 
@@ -73,23 +79,38 @@ function Delivered({ call, text }) {
   return html`
     <p><b>Nothing of this call.</b></p>
     ${why}
-    ${call.instead.length > 0 && html`<p>In its place: <a href=${linkTo("calls", { id: call.id })}>${call.instead.join(", ")}</a></p>`}
+    ${
+      call.instead.length > 0 &&
+      html`<p>In its place: <a href=${linkTo("calls", { id: call.id })}>${call.instead.join(", ")}</a></p>`
+    }
   `;
 }
 
 function Healed({ names }) {
-  return html`<dt>Request healed</dt><dd>${names.map((name) => html`<p><${Explained} list="healings" name=${name} /></p>`)}</dd>`;
+  return html`
+    <dt>Request healed</dt>
+    <dd>${names.map((name) => html`<p><${Explained} list="healings" name=${name} /></p>`)}</dd>
+  `;
 }
 
 function Changed({ fields }) {
   return html`
     <dt>Changed</dt>
-    <dd>${fields.map((field) => html`<code>${field}</code> `)}<span class="muted">had no fault, yet a retry changed it.</span></dd>
+    <dd>
+      ${fields.map((field) => html`<code>${field}</code> `)}
+      <span class="muted">had no fault, yet a retry changed it.</span>
+    </dd>
   `;
 }
 
 function Facts({ call }) {
-  const facts = [plural(call.attempts, "attempt"), plural(call.tokens, "token"), duration(call.seconds), call.api, call.mode];
+  const facts = [
+    plural(call.attempts, "attempt"),
+    plural(call.tokens, "token"),
+    duration(call.seconds),
+    call.api,
+    call.mode,
+  ];
   if (call.tool_version) facts.push(`version ${call.tool_version}`);
   if (call.retry_model) facts.push(`retried with ${call.retry_model}`);
   const sought = (label, id) => id && html` · ${label} <a href=${linkTo("calls", { id })}><code>${id}</code></a>`;
@@ -98,11 +119,12 @@ function Facts({ call }) {
 
 function NextSteps({ call }) {
   const [first] = call.tries;
+  const editor = linkTo("registry", { app: call.app, tool: call.tool, edit: "yaml" });
   const isWhole = first?.arguments != null && !first.shortened;
   const trial = isWhole && { app: call.app, tool: call.tool, arguments: first.arguments, answer: call.answer || null };
   return html`
     <div class="row">
-      <a class="button" href=${linkTo("registry", { app: call.app, tool: call.tool, edit: "yaml" })}>Change the policy</a>
+      <a class="button" href=${editor}>Change the policy</a>
       ${trial && html`<a class="button" href=${linkTo("try", trial)}>Try this call</a>`}
       ${call.values_kept && html`<${CopyCase} number=${call.number} />`}
     </div>

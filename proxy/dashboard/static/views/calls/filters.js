@@ -16,6 +16,8 @@ const CHIPS = new Map([
   ["counted", () => "as Overview counts"],
   ["answer", (is) => (is === "true" ? "answers" : "tool calls")],
   ["tool_version", (versions) => `version: ${versions}`],
+  ["retried", () => "with a retry"],
+  ["finding", (finding) => (finding === "repair" ? "where it was repaired" : "where it was not repaired")],
   ["suggestion", () => "behind a suggestion"],
 ]);
 
@@ -27,15 +29,17 @@ export function clearFilters(params) {
 
 export function Filters({ params, names }) {
   const chips = filtersIn(params).filter((key) => !WITH_CONTROL.includes(key));
+  const chip = (key) => html`<${Chip} name=${key} value=${params[key]} />`;
+  const typeId = (id) => refine({ id: id || null }, { typed: true });
   return html`
     <div class="filters" role="search">
       <${OutcomeFilter} value=${params.outcome} />
       <${NameFilter} label="Tool" name="tool" params=${params} names=${names?.tools ?? []} />
       <${NameFilter} label="Model" name="model" params=${params} names=${names?.models ?? []} />
-      <${SearchBox} label="Request or trace id" value=${params.id} onText=${(id) => refine({ id: id || null }, { typed: true })} />
+      <${SearchBox} label="Request or trace id" value=${params.id} onText=${typeId} />
       <${Button} unready=${!filtersIn(params).length} onClick=${() => clearFilters(params)}>Clear filters<//>
     </div>
-    ${chips.length > 0 && html`<div class="chips">${chips.map((key) => html`<${Chip} name=${key} value=${params[key]} />`)}</div>`}
+    ${chips.length > 0 && html`<div class="chips">${chips.map(chip)}</div>`}
   `;
 }
 
@@ -47,9 +51,16 @@ function OutcomeFilter({ value }) {
     ...groups.map((group) => [group.outcomes.join(), group.label]),
   ];
   if (value && !options.some(([option]) => option === value)) {
-    options.push([value, value.split(",").map((name) => term("outcomes", name).label).join(", ")]);
+    options.push([
+      value,
+      value
+        .split(",")
+        .map((name) => term("outcomes", name).label)
+        .join(", "),
+    ]);
   }
-  return html`<${Select} label="Outcome" options=${options} value=${value} onChoose=${(outcome) => refine({ outcome })} />`;
+  const choose = (outcome) => refine({ outcome });
+  return html`<${Select} label="Outcome" options=${options} value=${value} onChoose=${choose} />`;
 }
 
 // A link names exactly one tool or model. What is typed matches any part of a name.

@@ -14,7 +14,12 @@ function queryFor(params) {
   const id = params.id?.trim();
   if (!id) {
     const typed = (text) => text?.trim() || null;
-    return { ...params, id: null, tool_contains: typed(params.tool_contains), model_contains: typed(params.model_contains) };
+    return {
+      ...params,
+      id: null,
+      tool_contains: typed(params.tool_contains),
+      model_contains: typed(params.model_contains),
+    };
   }
   const trace = TRACE_ID.exec(id);
   return trace ? { trace_id: trace[1] } : { id };
@@ -25,7 +30,8 @@ const joined = (first, next) => ({ ...next, total: first.total, data: [...first.
 export function useCalls(params) {
   const query = queryFor(params);
   const [length, setLength] = useKept("length of calls", PAGE);
-  const page = (before, limit, signal) => api("calls", { ...query, before, limit: Math.min(limit, MAX_LIMIT) }, { signal });
+  const page = (before, limit, signal) =>
+    api("calls", { ...query, before, limit: Math.min(limit, MAX_LIMIT) }, { signal });
 
   const calls = useLoad(["calls", query], async (signal, shown) => {
     if (route.value.arrival === "typing") await pauseInTyping();

@@ -41,6 +41,10 @@ function moveFocus(event) {
   links[links.indexOf(event.target) + step]?.focus();
 }
 
+function legendEntry({ name, label, explanation }) {
+  return html`<span title=${explanation}><i class=${name} />${label}</span>`;
+}
+
 export function Chart({ hours, totals }) {
   const outcomes = useVocabulary().outcomes.filter(({ name }) => totals[name]);
   const { columns, step } = columnsOf(hours, outcomes);
@@ -62,7 +66,7 @@ export function Chart({ hours, totals }) {
   return html`
     <p class="legend">
       <span>${unit}</span>
-      ${outcomes.map(({ name, label, explanation }) => html`<span title=${explanation}><i class=${name} />${label}</span>`)}
+      ${outcomes.map(legendEntry)}
     </p>
     <div class="chart" role="group" aria-label="${unit}, by outcome">
       <div class="scale">${[top, top / 2, 0].map((value) => html`<span>${count(value)}</span>`)}</div>

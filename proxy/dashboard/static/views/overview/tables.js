@@ -20,7 +20,9 @@ export function Tools({ stats }) {
     ...useOutcomeColumns(stats),
     countColumn("Retry tokens", "retry_tokens", stats.figures.retries),
   ];
-  return html`<${TableCard} title="Tools, worst first" noun="tools" columns=${columns} rows=${stats.tools} textOf=${toolName} />`;
+  return html`
+    <${TableCard} title="Tools, worst first" noun="tools" columns=${columns} rows=${stats.tools} textOf=${toolName} />
+  `;
 }
 
 export function Models({ stats }) {
@@ -28,7 +30,8 @@ export function Models({ stats }) {
     title,
     hint: "What re-prompts add, on average over all of the model's calls.",
     kind: "figure",
-    cell: (row) => html`<${Figure} row=${row} figure=${stats.figures.retries} amount=${row.retries}>+${format(row[key])}<//>`,
+    cell: (row) =>
+      html`<${Figure} row=${row} figure=${stats.figures.retries} amount=${row.retries}>+${format(row[key])}<//>`,
   });
   const nameOf = (row) => row.model || "(none)";
   const columns = [
@@ -43,7 +46,8 @@ export function Models({ stats }) {
 export function Fields({ stats }) {
   const { term } = useVocabulary();
   const title = "Fields, worst first";
-  if (!stats.fields.length) return html`<${Card} title=${title}><p class="muted">No field was wrong in this period.</p><//>`;
+  if (!stats.fields.length)
+    return html`<${Card} title=${title}><p class="muted">No field was wrong in this period.</p><//>`;
   const keyOf = (row) => JSON.stringify([row.app, row.tool, row.answer]);
   const callsOfTool = new Map(stats.tools.map((tool) => [keyOf(tool), tool.calls]));
   const share = (row) => percent(row.calls, callsOfTool.get(keyOf(row)) ?? row.calls);
@@ -53,18 +57,25 @@ export function Fields({ stats }) {
     { ...TOOL, kind: "long" },
     { title: "Fault", cell: (row) => html`<${Term} list="kinds" name=${row.kind} />` },
     countColumn("Calls", "calls"),
-    { title: "Of the tool's", kind: "figure", cell: (row) => html`<${Figure} row=${row} amount=${row.calls}>${share(row)}<//>` },
+    {
+      title: "Of the tool's",
+      kind: "figure",
+      cell: (row) => html`<${Figure} row=${row} amount=${row.calls}>${share(row)}<//>`,
+    },
     ...ends.map((name) => countColumn(term("outcomes", name).label, name, stats.field_figures[name])),
   ];
   const textOf = (row) => `${toolName(row)} ${row.field} ${row.kind}`;
-  return html`
-    <${TableCard} title=${title} noun="fields" columns=${columns} rows=${stats.fields} total=${stats.fields_total} textOf=${textOf} />
-  `;
+  const { fields: rows, fields_total: total } = stats;
+  return html`<${TableCard} noun="fields" ...${{ title, columns, rows, total, textOf }} />`;
 }
 
 export function Rules({ stats }) {
   if (!stats.rules?.length) return null;
-  const columns = [linkedName("Rule", (row) => row.rule), { ...TOOL, kind: "long" }, countColumn("Calls that broke it", "calls")];
+  const columns = [
+    linkedName("Rule", (row) => row.rule),
+    { ...TOOL, kind: "long" },
+    countColumn("Calls that broke it", "calls"),
+  ];
   const textOf = (row) => `${toolName(row)} ${row.rule}`;
   return html`<${TableCard} title="Rules" noun="rules" columns=${columns} rows=${stats.rules} textOf=${textOf} />`;
 }

@@ -36,18 +36,19 @@ function Confirm({ title, verb, version, write, onClose, children }) {
   `;
 }
 
-// `from` is the newest version; that of a deleted tool is its deletion.
-export function ConfirmRollback({ app, name, from, version, isDeleted, onClose }) {
+// The newest version of a deleted tool is its deletion.
+export function ConfirmRollback({ app, name, newest, version, isDeleted, onClose }) {
   const verb = isDeleted ? "Restore" : "Roll back";
+  const title = `${verb} ${name} to version ${version}?`;
   async function write() {
-    const request = { method: "POST", body: JSON.stringify({ version }), headers: isDeleted ? {} : ifVersion(from) };
+    const request = { method: "POST", body: JSON.stringify({ version }), headers: isDeleted ? {} : ifVersion(newest) };
     const written = await api(`${toolPath(name)}/rollback`, { app }, request);
     return `${name} is back to what version ${version} held, as version ${written.version}.`;
   }
   return html`
-    <${Confirm} title=${`${verb} ${name} to version ${version}?`} verb=${verb} version=${from} write=${write} onClose=${onClose}>
+    <${Confirm} title=${title} verb=${verb} version=${newest} write=${write} onClose=${onClose}>
       <p>These changes go live at once, as a new version.</p>
-      <${VersionDiff} app=${app} name=${name} from=${from} to=${version} />
+      <${VersionDiff} app=${app} name=${name} from=${newest} to=${version} />
     <//>
   `;
 }

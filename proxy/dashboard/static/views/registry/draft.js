@@ -24,7 +24,11 @@ export async function saveDraft(app, name, { text, version }) {
   const checked = await postDraft("check", { app }, name, text);
   if (!checked.ok) throw new Error("Nothing was saved: correct the errors first.");
   if (checked.exists && !version) throw new Error(`Nothing was saved: there is already a tool named ${checked.name}.`);
-  return api(toolPath(checked.name), { app }, { method: "PUT", body: text, headers: version ? ifVersion(version) : {} });
+  return api(
+    toolPath(checked.name),
+    { app },
+    { method: "PUT", body: text, headers: version ? ifVersion(version) : {} },
+  );
 }
 
 export function template(name, format) {

@@ -29,11 +29,17 @@ export function Editor({ app, name, tool, format }) {
   });
   const title = tool ? `Edit ${name}` : `Add ${name ?? "a tool"}`;
   // The server reads either form, so the choice is only of the text to start from.
-  const choice = !draft && html`<${Select} label="Format" options=${FORMATS} value=${format} onChoose=${(edit) => refine({ edit })} />`;
+  const choice =
+    !draft &&
+    html`<${Select} label="Format" options=${FORMATS} value=${format} onChoose=${(edit) => refine({ edit })} />`;
   const show = (stored) => html`
-    <${Form} app=${app} name=${name} tool=${tool} draft=${draft ?? stored} isEdited=${Boolean(draft)} setDraft=${setDraft} />
+    <${Form} ...${{ app, name, tool, setDraft }} draft=${draft ?? stored} isEdited=${Boolean(draft)} />
   `;
-  return html`<${Card} title=${title} actions=${choice}><${Loaded} from=${original} what="the definition">${show}<//><//>`;
+  return html`
+    <${Card} title=${title} actions=${choice}>
+      <${Loaded} from=${original} what="the definition">${show}<//>
+    <//>
+  `;
 }
 
 function Form({ app, name, tool, draft, isEdited, setDraft }) {
@@ -41,7 +47,10 @@ function Form({ app, name, tool, draft, isEdited, setDraft }) {
   const check = useDraftCheck(app, name, draft.text);
   const save = useAction("save", [app, name, draft, tool?.version], async () => {
     const written = await saveDraft(app, name, draft);
-    const done = written.write === "unchanged" ? `Nothing changed in ${written.name}.` : `Saved ${written.name} as version ${written.version}.`;
+    const done =
+      written.write === "unchanged"
+        ? `Nothing changed in ${written.name}.`
+        : `Saved ${written.name} as version ${written.version}.`;
     announce(done, { href: linkTo("try", { app, tool: written.name }), text: "Try a call" });
     setDraft(null);
     go("registry", { app, tool: written.name });
@@ -51,12 +60,13 @@ function Form({ app, name, tool, draft, isEdited, setDraft }) {
     ...(check.data?.warnings ?? []).map(({ line, advice }) => ({ line, kind: "reprompted", text: advice })),
     ...(check.data?.errors ?? []).map(({ line, message }) => ({ line, kind: "lost", text: message })),
   ];
+  const type = (text) => setDraft({ version: draft.version, text });
   const isOvertaken = isEdited && draft.version !== tool?.version;
   return html`
     ${isOvertaken && html`<${Overtaken} app=${app} tool=${tool} draft=${draft} setDraft=${setDraft} />`}
     <div class="editing">
       <div>
-        <${CodeBox} label="Definition" box=${box} marks=${marks} text=${draft.text} onText=${(text) => setDraft({ version: draft.version, text })} />
+        <${CodeBox} label="Definition" box=${box} marks=${marks} text=${draft.text} onText=${type} />
         <div class="row">
           <${Button} class="primary" unready=${save.busy} onClick=${save.run}>Save<//>
           <${Button} unready=${!isEdited} onClick=${() => setDraft(null)}>Discard changes<//>
@@ -73,12 +83,17 @@ function Form({ app, name, tool, draft, isEdited, setDraft }) {
 }
 
 function Overtaken({ app, tool, draft, setDraft }) {
+  const overrule = () => setDraft({ ...draft, version: tool?.version });
   const news = tool ? `Version ${tool.version} was saved` : "The tool was deleted";
   return html`
     <div class="note" role="status">
       <p><b>${news} while you were editing.</b> Your text is still here, and lacks that change.</p>
-      ${tool && draft.version && html`<${VersionDiff} app=${app} name=${tool.name} from=${draft.version} to=${tool.version} />`}
-      <p><button type="button" onClick=${() => setDraft({ ...draft, version: tool?.version })}>Let my text replace it</button></p>
+      ${
+        tool &&
+        draft.version &&
+        html`<${VersionDiff} app=${app} name=${tool.name} from=${draft.version} to=${tool.version} />`
+      }
+      <p><button type="button" onClick=${overrule}>Let my text replace it</button></p>
     </div>
   `;
 }

@@ -23,22 +23,24 @@ export function History({ app, name, newest, isDeleted }) {
       <b>v${entry.version}</b>
       <span class="muted grow">${moment(entry.updated_at)}${entry.author && `, by ${entry.author}`}</span>
       ${state(entry)}
-      ${before &&
-      !entry.deleted &&
-      html`
+      ${
+        before &&
+        !entry.deleted &&
+        html`
         <${Disclosure} name=${`diff ${app} ${name} ${entry.version}`} summary="What changed">
           <${VersionDiff} app=${app} name=${name} from=${before.version} to=${entry.version} />
         <//>
-      `}
+      `
+      }
     </div>
   `;
-  const close = () => setWanted(null);
+  const onClose = () => setWanted(null);
   return html`
     <${Card} title="History">
       <${Loaded} from=${versions} what="the history">
         ${({ data }) => data.map((entry, at) => row(entry, data[at - 1])).reverse()}
       <//>
     <//>
-    ${wanted && html`<${ConfirmRollback} ...${{ app, name, isDeleted }} from=${newest} version=${wanted} onClose=${close} />`}
+    ${wanted && html`<${ConfirmRollback} ...${{ app, name, newest, isDeleted, onClose }} version=${wanted} />`}
   `;
 }

@@ -28,12 +28,16 @@ export function Replay({ app, name, text }) {
   `;
 }
 
+function leftOut({ calls, explanation }) {
+  return html`<p class="muted">${plural(calls, "call")} left out. ${explanation}</p>`;
+}
+
 function Result({ result }) {
   if (!result.total) return html`<p>The journal has no calls of this tool.</p>`;
   return html`
     <p>Replayed ${count(result.replayed)} of ${plural(result.total, "call")}.</p>
     ${result.replayed > 0 && html`<${Comparison} result=${result} />`}
-    ${result.skipped.map((group) => html`<p class="muted">${plural(group.calls, "call")} left out. ${group.explanation}</p>`)}
+    ${result.skipped.map(leftOut)}
     ${result.notes.map((note) => html`<p class="muted">${note}</p>`)}
   `;
 }

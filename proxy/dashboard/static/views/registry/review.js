@@ -3,19 +3,21 @@
 import { html } from "../../html.js";
 import { LineDiff } from "../../parts/line-diff.js";
 import { Loaded } from "../../parts/loaded.js";
-import { Advice } from "./lint.js";
+import { LintFindings } from "./lint.js";
 
 export function Review({ check, isEdited, onLine }) {
-  const at = ({ line }) => line && html`<button type="button" class="line" onClick=${() => onLine(line)}>Line ${line}</button> `;
-  const error = (found) => html`<li class="lost">${at(found)}${found.place && html`<code>${found.place}</code>`}<div>${found.message}</div></li>`;
-  const warning = (found) => html`<li class="reprompted">${at(found)}<${Advice} found=${found} /></li>`;
+  const at = ({ line }) =>
+    line && html`<button type="button" class="line" onClick=${() => onLine(line)}>Line ${line}</button> `;
+  const error = (found) => html`
+    <li class="lost">${at(found)}${found.place && html`<code>${found.place}</code>`}<div>${found.message}</div></li>
+  `;
 
   function show({ errors, warnings, diff }) {
     if (errors.length) return html`<h3>Errors</h3><div role="alert"><ul class="marked">${errors.map(error)}</ul></div>`;
     return html`
       ${isEdited && diff && html`<h3>Your changes</h3><${LineDiff} lines=${diff} />`}
       <h3>Lint</h3>
-      ${warnings.length ? html`<ul class="marked">${warnings.map(warning)}</ul>` : html`<p class="muted">No findings.</p>`}
+      <${LintFindings} warnings=${warnings} lead=${at} />
     `;
   }
   return html`<${Loaded} from=${check} what="the check">${show}<//>`;

@@ -13,7 +13,7 @@ import { Wrapped } from "../../parts/names.js";
 import { Table } from "../../parts/table.js";
 import { ConfirmDelete, ConfirmRollback } from "./confirm.js";
 import { History } from "./history.js";
-import { Advice } from "./lint.js";
+import { LintFindings } from "./lint.js";
 
 export function Tool({ app, tool }) {
   const { name } = tool;
@@ -43,11 +43,13 @@ export function Tool({ app, tool }) {
 }
 
 function Lint({ app, name }) {
-  const show = ({ warnings }) => {
-    if (!warnings.length) return html`<p class="muted">No findings.</p>`;
-    return html`<ul class="marked">${warnings.map((found) => html`<li class="reprompted"><${Advice} found=${found} /></li>`)}</ul>`;
-  };
-  return html`<${Card} title="Lint"><${Loaded} from=${useApi(toolPath(name), { app })} what="the findings">${show}<//><//>`;
+  return html`
+    <${Card} title="Lint">
+      <${Loaded} from=${useApi(toolPath(name), { app })} what="the findings">
+        ${({ warnings }) => html`<${LintFindings} warnings=${warnings} />`}
+      <//>
+    <//>
+  `;
 }
 
 function Versions({ app, name }) {
@@ -86,6 +88,7 @@ export function AbsentTool({ app, name, deleted }) {
 function DeletedTool({ app, deletion }) {
   const { name, author, version: newest, restore_version: version } = deletion;
   const [isRestoring, setRestoring] = useState(false);
+  const onClose = () => setRestoring(false);
   return html`
     <${Empty} title=${`${name} was deleted`}>
       <p>${moment(deletion.deleted_at)}${author && `, by ${author}`}</p>
@@ -95,6 +98,6 @@ function DeletedTool({ app, deletion }) {
       </p>
     <//>
     <${History} app=${app} name=${name} newest=${newest} isDeleted />
-    ${isRestoring && html`<${ConfirmRollback} app=${app} name=${name} from=${newest} version=${version} isDeleted onClose=${() => setRestoring(false)} />`}
+    ${isRestoring && html`<${ConfirmRollback} ...${{ app, name, newest, version, onClose }} isDeleted />`}
   `;
 }

@@ -16,9 +16,9 @@ export function Verdict({ check, sent }) {
   return html`
     <div role="status" aria-busy=${Boolean(check.busy)}>
       <${Card} title=${title}>
-        ${!check.key && html`<p class="muted">Press Check to see what the app would get, or what the model would be told.</p>`}
+        ${!check.key && html`<p class="muted">Press Check to see what the app gets, or the model is told.</p>`}
         ${check.busy && html`<p class="muted">Checking…</p>`}
-        ${error?.problems?.length ? html`<${Problems} problems=${error.problems} />` : html`<${ActionFailure} error=${error} />`}
+        <${Failure} error=${error} />
         ${data && html`<${Result} result=${data} sent=${sent} />`}
       <//>
     </div>
@@ -28,7 +28,9 @@ export function Verdict({ check, sent }) {
 // With no model to ask again, the check says `invalid` where the proxy would re-prompt.
 function Badge({ result }) {
   const isRejected = result.outcome === "invalid" && result.mode === "enforce";
-  return isRejected ? html`<span class="badge reprompted">Would be re-prompted</span>` : html`<${Outcome} name=${result.outcome} />`;
+  return isRejected
+    ? html`<span class="badge reprompted">Would be re-prompted</span>`
+    : html`<${Outcome} name=${result.outcome} />`;
 }
 
 function Result({ result, sent }) {
@@ -47,7 +49,15 @@ function Result({ result, sent }) {
   `;
 }
 
+function Failure({ error }) {
+  if (error?.problems?.length) return html`<${Problems} problems=${error.problems} />`;
+  return html`<${ActionFailure} error=${error} />`;
+}
+
 function Problems({ problems }) {
-  const problem = ({ place, line, message }) => html`<li>${line && `Line ${line}: `}${place && html`<code>${place}</code> `}${message}</li>`;
-  return html`<div class="failure" role="alert"><b>This can't be used as it is.</b><ul>${problems.map(problem)}</ul></div>`;
+  const problem = ({ place, line, message }) =>
+    html`<li>${line && `Line ${line}: `}${place && html`<code>${place}</code> `}${message}</li>`;
+  return html`
+    <div class="failure" role="alert"><b>This can't be used as it is.</b><ul>${problems.map(problem)}</ul></div>
+  `;
 }

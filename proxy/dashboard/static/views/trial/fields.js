@@ -1,0 +1,59 @@
+// The fields of the form that tries a call.
+
+import { html, useId } from "../../html.js";
+import { Disclosure, TextBox } from "../../parts/controls.js";
+
+const HISTORY_HINT = "- {name: get_order, args: {id: A-17}, result: {id: A-17, total: 40}}";
+const DEFINITION_HINT = "parameters: {type: object, properties: {days: {type: integer}}}";
+
+function TextArea({ label, text, hint, onText }) {
+  const id = useId();
+  const input = (event) => onText(event.target.value);
+  return html`
+    <div class="field">
+      <label for=${id}>${label}</label>
+      <textarea id=${id} rows="5" spellcheck=${false} placeholder=${hint} value=${text} onInput=${input} />
+    </div>
+  `;
+}
+
+export function CallFields({ name, sent, isAnswer, tools, change }) {
+  const id = useId();
+  const names = tools.map((tool) => tool.name);
+  const typeArguments = (text) => change({ arguments: text });
+  return html`
+    <div class="field">
+      <label for=${id}>Tool</label>
+      <${TextBox} id=${id} required value=${name} names=${names} onText=${(text) => change({ name: text })} />
+    </div>
+    <${TextArea} label="Arguments, as a model might write them" text=${sent} onText=${typeArguments} />
+    <label class="row">
+      <input type="checkbox" checked=${isAnswer} onChange=${(event) => change({ answer: event.target.checked })} />
+      It is a structured answer
+    </label>
+  `;
+}
+
+export function HistoryField({ text, change }) {
+  const label = "History for rules to look at, oldest first (YAML or JSON)";
+  return html`
+    <${Disclosure} name="history" summary=${text.trim() ? "Earlier calls (in use)" : "Earlier calls"}>
+      <${TextArea} label=${label} text=${text} hint=${HISTORY_HINT} onText=${(history) => change({ history })} />
+    <//>
+  `;
+}
+
+function definitionTitle(text, isNeeded) {
+  if (isNeeded) return "A definition, as no tool is registered";
+  return text.trim() ? "Another definition (in use)" : "Another definition";
+}
+
+export function DefinitionField({ text, isNeeded, change, children }) {
+  const type = (definition) => change({ definition });
+  return html`
+    <${Disclosure} name="own definition ${isNeeded}" summary=${definitionTitle(text, isNeeded)} startsOpen=${isNeeded}>
+      <${TextArea} label="Its definition (YAML or JSON)" text=${text} hint=${DEFINITION_HINT} onText=${type} />
+      <p>${children}</p>
+    <//>
+  `;
+}
