@@ -28,11 +28,15 @@ _VIEWS = {
     "Overview": "overview",
     "Calls": "calls",
     "Calls of one tool": "calls?tool=forecast_7",
+    "Calls of the worst field": "calls?tool=forecast_7&field=units&kind=enum&counted=true",
+    "Calls, by part of a name": "calls?tool_contains=cast_1&model_contains=el-2",
     "Calls, filtered so that none match": "calls?outcome=withdrawn",
     "Suggestions": "suggestions",
     "Registry": "registry",
+    "The editor": "registry?tool=forecast_7&edit=yaml",
     "Try a call": "try",
 }
+_IS_LOADED = "() => document.querySelector('.card, [role=alert]') && !document.querySelector('[aria-busy=true]')"
 
 
 def run(provider: Server, options: Namespace) -> None:
@@ -54,7 +58,7 @@ def _load(page: Page, url: str) -> float:
     page.goto("about:blank")
     began = time.perf_counter()
     page.goto(url, wait_until="commit")
-    page.wait_for_function("() => document.querySelector('main[aria-busy=false] > *')")
+    page.wait_for_function(_IS_LOADED)
     seconds = time.perf_counter() - began
     if page.locator("[role=alert]").count():
         raise RuntimeError(f"{url}: {page.inner_text('main')}")
