@@ -76,9 +76,8 @@ LINKED_FIGURES = """links => links.map(link => [link.getAttribute("href"), link.
 
 def total_behind(page, address):
     page.evaluate("address => { location.hash = address }", address)
-    page.wait_for_function(
-        "() => document.querySelector('.calls, .empty') && !document.querySelector('[aria-busy=true]')"
-    )
+    expect(page.locator(".calls, .empty")).to_be_visible()
+    settled(page)
     heading = page.locator("main h2").first.inner_text()
     page.go_back()
     expect(page.get_by_role("search")).to_have_count(0)
@@ -119,9 +118,9 @@ def test_models_show_what_reprompts_add(page, demo):
     model = page.request.get(f"{demo}/admin/stats").json()["models"][0]
     page.goto(f"{demo}/ui")
     row = card(page, "Models").locator("tbody tr").first
-    shown = row.locator("[data-title='Tokens a call']").inner_text()
-    assert float(shown) == pytest.approx(model["retry_tokens"] / model["calls"], abs=0.051)
-    expect(row.locator("[data-title='Wait a call']")).to_have_text(re.compile(r"\+[\d.]+ m?s"))
+    shown = row.locator("[data-title='Added tokens']").inner_text()
+    assert float(shown.removesuffix(" a call")) == pytest.approx(model["retry_tokens"] / model["calls"], abs=0.051)
+    expect(row.locator("[data-title='Added wait']")).to_have_text(re.compile(r"<?[\d.]+ m?s a call"))
 
 
 def test_the_arrows_move_through_the_chart(page, demo):

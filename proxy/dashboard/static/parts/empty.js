@@ -20,7 +20,7 @@ export function NoCalls({ names, app, view }) {
   if (names.journal === "off") {
     return html`
       <${Empty} title="The journal is off">
-        <p>Set <code>journal</code> to <code>metadata</code> or <code>values</code>, and calls will show up here.</p>
+        <p>Set <code>journal</code> to <code>summary</code> or <code>values</code>, and calls will show up here.</p>
       <//>
     `;
   }

@@ -19,6 +19,7 @@ export function percent(part, whole) {
 }
 
 export function duration(seconds) {
+  if (seconds > 0 && seconds < 0.001) return "<1 ms";
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 100) return `${seconds.toFixed(1)} s`;
   return `${count(Math.round(seconds))} s`;

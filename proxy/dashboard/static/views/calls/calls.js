@@ -81,8 +81,10 @@ function Call({ call, isSought }) {
 
 function findingsOf(call) {
   const placed = (field, name) => (field ? `${field}: ${name}` : name);
+  const isNamedRule = (fault) => fault.kind === "rule" && call.broken_rules.length > 0;
   const findings = [
-    ...call.faults.map((fault) => placed(fault.field, fault.rule ?? fault.kind)),
+    ...call.faults.filter((fault) => !isNamedRule(fault)).map((fault) => placed(fault.field, fault.kind)),
+    ...call.broken_rules.map(({ rule }) => `broke ${rule}`),
     ...call.repairs.map((made) => placed(made.field, made.repair)),
     ...call.changed.map((field) => placed(field, "changed")),
   ];

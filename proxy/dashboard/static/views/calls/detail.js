@@ -27,6 +27,7 @@ export function CallDetail({ call }) {
         ${call.healed?.length > 0 && html`<${Healed} names=${call.healed} />`}
         ${call.origin !== "first-reply" && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
         ${call.tries.map(attempt)}
+        ${call.broken_rules.length > 0 && html`<${BrokenRules} rules=${call.broken_rules} />`}
         ${call.changed.length > 0 && html`<${Changed} fields=${call.changed} />`}
         <dt>App got</dt>
         <dd><${Delivered} call=${call} text=${got} /></dd>
@@ -91,6 +92,13 @@ function Healed({ names }) {
     <dt>Request healed</dt>
     <dd>${names.map((name) => html`<p><${Explained} list="healings" name=${name} /></p>`)}</dd>
   `;
+}
+
+function BrokenRules({ rules }) {
+  const line = ({ policy, rule, mode }) => html`
+    <p><b>${rule}</b> <span class="muted">of ${policy}${mode === "shadow" && ", in shadow: only recorded"}</span></p>
+  `;
+  return html`<dt>Broken rules</dt><dd>${rules.map(line)}</dd>`;
 }
 
 function Changed({ fields }) {

@@ -16,6 +16,7 @@ const CHIPS = new Map([
   ["counted", () => "as Overview counts"],
   ["answer", (is) => (is === "true" ? "answers" : "tool calls")],
   ["tool_version", (versions) => `version: ${versions}`],
+  ["rule_result", (result) => result.replaceAll("_", " ")],
   ["retried", () => "with a retry"],
   ["finding", (finding) => (finding === "repair" ? "where it was repaired" : "where it was not repaired")],
   ["suggestion", () => "behind a suggestion"],

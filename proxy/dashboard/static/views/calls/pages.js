@@ -8,21 +8,13 @@ import { route } from "../../frame/route.js";
 
 const PAGE = 25;
 const MAX_LIMIT = 1000;
-const TRACE_ID = /^(?:00-)?([0-9a-f]{32})(?:-|$)/i;
+
+const typed = (text) => text?.trim() || null;
 
 function queryFor(params) {
-  const id = params.id?.trim();
-  if (!id) {
-    const typed = (text) => text?.trim() || null;
-    return {
-      ...params,
-      id: null,
-      tool_contains: typed(params.tool_contains),
-      model_contains: typed(params.model_contains),
-    };
-  }
-  const trace = TRACE_ID.exec(id);
-  return trace ? { trace_id: trace[1] } : { id };
+  const id = typed(params.id);
+  if (id) return { id, app: params.app };
+  return { ...params, id, tool_contains: typed(params.tool_contains), model_contains: typed(params.model_contains) };
 }
 
 const joined = (first, next) => ({ ...next, total: first.total, data: [...first.data, ...next.data] });

@@ -7,7 +7,7 @@ import { count, duration, hour, percent, plural } from "../../parts/format.js";
 import { Loaded } from "../../parts/loaded.js";
 import { Glossary, useVocabulary } from "../../parts/vocabulary.js";
 import { Chart } from "./chart.js";
-import { Fields, Models, Rules, Tools } from "./tables.js";
+import { Fields, Models, NeverMatched, Rules, Tools } from "./tables.js";
 
 const MAX_FIELDS = 10_000;
 
@@ -40,6 +40,7 @@ function Statistics({ stats }) {
     <${Tools} stats=${stats} />
     <${Rules} stats=${stats} />
     <${Models} stats=${stats} />
+    <${NeverMatched} stats=${stats} />
     <${Glossary} />
   `;
 }

@@ -1,5 +1,6 @@
 // The overview's tables.
 
+import { linkTo } from "../../frame/route.js";
 import { html } from "../../html.js";
 import { Card } from "../../parts/card.js";
 import { Figure, callsOf, countColumn, shownOutcomes, useOutcomeColumns } from "../../parts/figures.js";
@@ -31,14 +32,18 @@ export function Models({ stats }) {
     hint: "What re-prompts add, on average over all of the model's calls.",
     kind: "figure",
     cell: (row) =>
-      html`<${Figure} row=${row} figure=${stats.figures.retries} amount=${row.retries}>+${format(row[key])}<//>`,
+      html`
+      <${Figure} row=${row} figure=${stats.figures.retries} amount=${row.retries}>
+        ${format(row[key])} <small>a call</small>
+      <//>
+    `,
   });
   const nameOf = (row) => row.model || "(none)";
   const columns = [
     linkedName("Model", nameOf),
     ...useOutcomeColumns(stats),
-    added("Tokens a call", "added_tokens_per_call", (tokens) => count(Math.round(tokens * 10) / 10)),
-    added("Wait a call", "added_seconds_per_call", duration),
+    added("Added tokens", "added_tokens_per_call", (tokens) => count(Math.round(tokens * 10) / 10)),
+    added("Added wait", "added_seconds_per_call", duration),
   ];
   return html`<${TableCard} title="Models" noun="models" columns=${columns} rows=${stats.models} textOf=${nameOf} />`;
 }
@@ -58,7 +63,8 @@ export function Fields({ stats }) {
     { title: "Fault", cell: (row) => html`<${Term} list="kinds" name=${row.kind} />` },
     countColumn("Calls", "calls"),
     {
-      title: "Of the tool's",
+      title: "Share",
+      hint: "Of all calls of the tool.",
       kind: "figure",
       cell: (row) => html`<${Figure} row=${row} amount=${row.calls}>${share(row)}<//>`,
     },
@@ -70,12 +76,31 @@ export function Fields({ stats }) {
 }
 
 export function Rules({ stats }) {
-  if (!stats.rules?.length) return null;
+  if (!stats.rules.length) return null;
+  const { held, broken, broken_in_shadow: inShadow } = stats.rule_figures;
   const columns = [
     linkedName("Rule", (row) => row.rule),
     { ...TOOL, kind: "long" },
-    countColumn("Calls that broke it", "calls"),
+    countColumn("Held", "held", held),
+    countColumn("Broken", "broken", broken),
+    countColumn("Broken in shadow", "broken_in_shadow", inShadow),
   ];
+  const rows = stats.rules.toSorted((one, other) => breaches(other) - breaches(one));
   const textOf = (row) => `${toolName(row)} ${row.rule}`;
-  return html`<${TableCard} title="Rules" noun="rules" columns=${columns} rows=${stats.rules} textOf=${textOf} />`;
+  return html`<${TableCard} title="Rules, worst first" noun="rules" ...${{ columns, rows }} textOf=${textOf} />`;
+}
+
+const breaches = (rule) => rule.broken + rule.broken_in_shadow;
+
+// A registered tool or rule that no call has met may have a wrong name.
+export function NeverMatched({ stats }) {
+  const rows = stats.never_matched;
+  if (!rows.length) return null;
+  const registered = (row) =>
+    html`<a href=${linkTo("registry", { app: row.app, tool: row.tool })}>${TOOL.cell(row)}</a>`;
+  const columns = [
+    { title: "Tool", kind: "name", cell: registered },
+    { title: "No call met", kind: "long", cell: (row) => (row.rule ? `the rule ${row.rule}` : "the tool") },
+  ];
+  return html`<${TableCard} title="Never matched" noun="entries" ...${{ columns, rows }} textOf=${toolName} />`;
 }
