@@ -58,7 +58,7 @@ def test_a_withdrawn_call_leads_to_what_the_app_got_instead(page, app, provider)
 def test_a_call_lost_with_its_sibling_says_so(page, app, provider):
     ask(app, provider, Says(BAD, TIME), Says(BAD, TIME), tools=[WEATHER, CLOCK])
     open_call(page, app, "get_time", journalled=2)
-    expect(said(page, "App got")).to_contain_text("another call of its reply")
+    expect(said(page, "App got")).to_contain_text("share one fate")
 
 
 def test_a_denied_call_is_reached_from_its_rule(page, app, provider):

@@ -39,12 +39,7 @@ export function useKept(key, initial) {
   return [useStore(store), (value) => store.set(value)];
 }
 
-// Sets what `useKept` will give in another view.
-export function keep(key, value) {
-  keptStore(key).set(value);
-}
-
-function keptStore(key, initial) {
+export function keptStore(key, initial) {
   if (!kept.has(key)) kept.set(key, new Store(initial));
   return kept.get(key);
 }

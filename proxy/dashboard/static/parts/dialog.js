@@ -14,8 +14,10 @@ export function Dialog({ title, onClose, wide, children }) {
       if (!opener.isConnected) focusMain();
     };
   }, []);
+  // The event also comes after the close above, when the dialog has left the page.
+  const closed = (event) => event.target.isConnected && onClose();
   return html`
-    <dialog ref=${element} class=${wide && "wide"} aria-labelledby=${heading} onCancel=${onClose}>
+    <dialog ref=${element} class=${wide && "wide"} aria-labelledby=${heading} onClose=${closed}>
       <h2 id=${heading}>${title}</h2>
       ${children}
     </dialog>

@@ -1,9 +1,8 @@
-// Numbers, times and names as text.
+// Numbers and times as text.
 
 export const count = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-export const toolName = (row) => (row.app === "default" ? row.tool : `${row.app}/${row.tool}`);
 
 export function hour(date) {
   return new Date(date).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });

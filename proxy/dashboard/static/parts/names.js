@@ -1,5 +1,10 @@
+import { route } from "../frame/route.js";
 import { html } from "../html.js";
-import { toolName } from "./format.js";
+
+export function toolName({ app, tool }) {
+  const appIsPlain = app === (route.value.params.app ?? "default");
+  return appIsPlain ? tool : `${app}/${tool}`;
+}
 
 // Long names often differ only at their end, so they wrap, best after an underscore, and are never cut.
 export function Wrapped({ name }) {

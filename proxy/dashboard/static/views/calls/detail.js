@@ -27,7 +27,7 @@ export function CallDetail({ call }) {
         ${call.healed?.length > 0 && html`<${Healed} names=${call.healed} />`}
         ${call.origin !== "first-reply" && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
         ${call.tries.map(attempt)}
-        ${call.broken_rules.length > 0 && html`<${BrokenRules} rules=${call.broken_rules} />`}
+        ${call.broken_rules.length > 0 && html`<${BrokenRules} app=${call.app} rules=${call.broken_rules} />`}
         ${call.changed.length > 0 && html`<${Changed} fields=${call.changed} />`}
         <dt>App got</dt>
         <dd><${Delivered} call=${call} text=${got} /></dd>
@@ -94,9 +94,12 @@ function Healed({ names }) {
   `;
 }
 
-function BrokenRules({ rules }) {
+function BrokenRules({ app, rules }) {
   const line = ({ policy, rule, mode }) => html`
-    <p><b>${rule}</b> <span class="muted">of ${policy}${mode === "shadow" && ", in shadow: only recorded"}</span></p>
+    <p>
+      <b>${rule}</b> of <a href=${linkTo("registry", { app, tool: policy })}>${policy}</a>
+      ${mode === "shadow" && ", in shadow: only recorded"}
+    </p>
   `;
   return html`<dt>Broken rules</dt><dd>${rules.map(line)}</dd>`;
 }

@@ -4,8 +4,8 @@ import { linkTo } from "../../frame/route.js";
 import { html } from "../../html.js";
 import { Card } from "../../parts/card.js";
 import { Figure, callsOf, countColumn, shownOutcomes, useOutcomeColumns } from "../../parts/figures.js";
-import { count, duration, percent, toolName } from "../../parts/format.js";
-import { FieldName, ToolName } from "../../parts/names.js";
+import { count, duration, percent } from "../../parts/format.js";
+import { FieldName, ToolName, toolName } from "../../parts/names.js";
 import { TableCard } from "../../parts/table.js";
 import { Term, useVocabulary } from "../../parts/vocabulary.js";
 

@@ -2,13 +2,13 @@
 
 import { api, ifVersion, toolPath } from "../../data/api.js";
 import { pauseInTyping, useLoad } from "../../data/load.js";
-import { keep, useKept } from "../../data/store.js";
+import { keptStore, useKept } from "../../data/store.js";
 
 const keyOf = (app, name) => JSON.stringify(["draft", app, name]);
 
 // A draft is `{ text, version }`: `version` is the one that it was made from, and is absent for a new tool.
 export const useDraft = (app, name) => useKept(keyOf(app, name), null);
-export const startDraft = (app, name, draft) => keep(keyOf(app, name), draft);
+export const startDraft = (app, name, draft) => keptStore(keyOf(app, name)).set(draft);
 
 export const postDraft = (path, query, name, text, signal) =>
   api(`drafts/${path}`, query, { method: "POST", body: JSON.stringify({ name, text }), signal });

@@ -21,7 +21,7 @@ export function Replay({ app, name, text }) {
       <div role="status">
         ${replay.busy && html`<p class="muted">Replaying…</p>`}
         ${replay.data && html`<${Result} result=${replay.data} />`}
-        ${!replay.key && html`<p class="muted">Check this tool's past calls against the draft. Nothing is saved.</p>`}
+        ${!replay.hasRun && html`<p class="muted">Try the draft on past calls. Nothing is saved.</p>`}
       </div>
       <${ActionFailure} error=${replay.error} />
     </section>

@@ -4,14 +4,13 @@ import { toolPath } from "../../data/api.js";
 import { useApi } from "../../data/load.js";
 import { linkTo } from "../../frame/route.js";
 import { html, useState } from "../../html.js";
-import { Card, Empty } from "../../parts/card.js";
+import { Card } from "../../parts/card.js";
 import { Disclosure } from "../../parts/controls.js";
 import { useOutcomeColumns } from "../../parts/figures.js";
-import { moment } from "../../parts/format.js";
 import { Loaded } from "../../parts/loaded.js";
 import { Wrapped } from "../../parts/names.js";
 import { Table } from "../../parts/table.js";
-import { ConfirmDelete, ConfirmRollback } from "./confirm.js";
+import { ConfirmDelete } from "./confirm.js";
 import { History } from "./history.js";
 import { LintFindings } from "./lint.js";
 
@@ -66,38 +65,8 @@ function Versions({ app, name }) {
 
 function VersionTable({ stats }) {
   const version = { title: "Version", kind: "name", cell: (row) => (row.version ? `v${row.version}` : "unversioned") };
-  const rows = stats.tools.flatMap((tool) => tool.versions);
+  // These figures are of all that is kept, so their links must not take the period along.
+  const unbounded = (row) => ({ ...row, query: { ...row.query, days: null } });
+  const rows = stats.tools.flatMap((tool) => tool.versions).map(unbounded);
   return html`<${Table} columns=${[version, ...useOutcomeColumns(stats)]} rows=${rows} />`;
-}
-
-export function AbsentTool({ app, name, deleted }) {
-  if (deleted.busy && !deleted.data) return html`<${Loaded} from=${deleted} what="the deleted tools" />`;
-  const deletion = deleted.data?.data.find((gone) => gone.name === name);
-  if (deletion) return html`<${DeletedTool} app=${app} deletion=${deletion} />`;
-  return html`
-    <${Empty} title=${`${name} is not registered`}>
-      <p>Its calls are checked against the schema in each request. Register it to give it a policy.</p>
-      <p class="row">
-        <a class="button primary" href=${linkTo("registry", { tool: name, edit: "yaml" })}>Register it</a>
-        <a class="button" href=${linkTo("registry")}>Back to the registry</a>
-      </p>
-    <//>
-  `;
-}
-
-function DeletedTool({ app, deletion }) {
-  const { name, author, version: newest, restore_version: version } = deletion;
-  const [isRestoring, setRestoring] = useState(false);
-  const onClose = () => setRestoring(false);
-  return html`
-    <${Empty} title=${`${name} was deleted`}>
-      <p>${moment(deletion.deleted_at)}${author && `, by ${author}`}</p>
-      <p class="row">
-        <button type="button" class="primary" onClick=${() => setRestoring(true)}>Restore version ${version}</button>
-        <a class="button" href=${linkTo("registry")}>Back to the registry</a>
-      </p>
-    <//>
-    <${History} app=${app} name=${name} newest=${newest} isDeleted />
-    ${isRestoring && html`<${ConfirmRollback} ...${{ app, name, newest, version, onClose }} isDeleted />`}
-  `;
 }

@@ -16,7 +16,7 @@ export function Verdict({ check, sent }) {
   return html`
     <div role="status" aria-busy=${Boolean(check.busy)}>
       <${Card} title=${title}>
-        ${!check.key && html`<p class="muted">Press Check to see what the app gets, or the model is told.</p>`}
+        ${!check.hasRun && html`<p class="muted">Press Check to see what the app gets, or the model is told.</p>`}
         ${check.busy && html`<p class="muted">Checking…</p>`}
         <${Failure} error=${error} />
         ${data && html`<${Result} result=${data} sent=${sent} />`}
