@@ -25,18 +25,20 @@ def screens(page, demo):
     card(page, "Fields, worst first").locator("[data-title=Re-prompted] a").first.click()
     rows(page).first.locator("summary").click()
     button(page, "Copy as a test case").click()
-    expect(page.locator(".selects-all")).to_be_visible()
+    expect(page.get_by_role("group", name="The case")).to_be_visible()
     yield "calls"
     visit(page, "Suggestions")
     yield "suggestions"
     visit(page, "Registry")
+    page.get_by_role("link", name="create_ticket").click()
+    expect(card(page, "create_ticket")).to_be_visible()
     yield "registry"
     button(page, "Delete").click()
     yield "dialog"
     button(page, "Cancel").click()
     link(page, "Edit").click()
     box = page.get_by_label("Definition")
-    box.fill(box.input_value().replace("- low", "- lowest").replace("[low", "[lowest"))
+    box.fill(box.input_value().replace("- low", "- lowest"))
     button(page, "Replay the journal").click()
     expect(page.locator(".replay")).to_contain_text("Replayed")
     yield "editor"
@@ -44,6 +46,7 @@ def screens(page, demo):
     expect(page.get_by_role("heading", name="Errors")).to_be_visible()
     yield "editor with errors"
     visit(page, "Try a call")
+    page.get_by_label("Tool", exact=True).fill("create_ticket")
     page.get_by_label("Arguments").fill("{'title': 'Slow', 'priority': 'High'}")
     button(page, "Check").click()
     expect(card(page, "Result")).to_contain_text("enum-case")

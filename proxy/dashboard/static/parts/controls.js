@@ -42,6 +42,11 @@ export function Button({ unready = false, onClick, children, ...properties }) {
   return html`<button type="button" aria-disabled=${unready} onClick=${click} ...${properties}>${children}</button>`;
 }
 
+// It scrolls, so the keyboard must be able to reach it.
+export function LongText({ label, text }) {
+  return html`<pre class="long" tabindex="0" role="group" aria-label=${label}>${text}</pre>`;
+}
+
 // Stays open or closed under its `name`, and draws its content only while open.
 export function Disclosure({ name, summary, startsOpen = false, children }) {
   const [isOpen, setOpen] = useKept(`open ${name}`, startsOpen);

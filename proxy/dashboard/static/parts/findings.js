@@ -13,7 +13,7 @@ export function Findings({ faults, repairs }) {
 }
 
 function Fault({ fault }) {
-  if (fault.rule) return html`<b>rule ${fault.rule}</b> ${fault.message}`;
-  if (fault.message) return html`<b>${fault.kind}</b> ${fault.message}`;
+  if (fault.rule) return html`<b>rule ${fault.rule}:</b> ${fault.message}`;
+  if (fault.message) return html`${fault.message} <span class="tag">${fault.kind}</span>`;
   return html`<${Explained} list="kinds" name=${fault.kind} />`;
 }

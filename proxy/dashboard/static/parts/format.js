@@ -2,11 +2,12 @@
 
 export const count = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 
-export function hour(date) {
-  return new Date(date).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
-}
+const TO_THE_MINUTE = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+
+export const hour = (iso) => new Date(iso).toLocaleString([], TO_THE_MINUTE);
+export const instant = (iso) => new Date(iso).toLocaleString([], { ...TO_THE_MINUTE, second: "2-digit" });
+export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 // From the counts, as a share that is already rounded would be rounded twice.
 export function percent(part, whole) {

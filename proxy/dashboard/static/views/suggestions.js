@@ -88,8 +88,9 @@ function ChangeEvidence({ suggestion: { evidence, queries, saved } }) {
 
 function AdviceEvidence({ suggestion: { field, evidence, queries } }) {
   const wrong = counted(queries.calls, plural(evidence.calls, "call"));
+  const share = percent(evidence.calls, evidence.of);
   const all = counted(queries.of, count(evidence.of));
-  return html`<code>${field}</code> got ${wrong} of ${all} rejected (${percent(evidence.calls, evidence.of)}).`;
+  return html`${wrong} of ${all} (${share}) were rejected for <code>${field}</code>.`;
 }
 
 function Applied({ app, tool, version }) {

@@ -4,7 +4,7 @@ import { html } from "../../html.js";
 import { Card, Empty } from "../../parts/card.js";
 import { Button, Disclosure } from "../../parts/controls.js";
 import { NoCalls } from "../../parts/empty.js";
-import { count, moment, plural } from "../../parts/format.js";
+import { count, instant, plural } from "../../parts/format.js";
 import { ActionFailure, LoadFailure, Loaded } from "../../parts/loaded.js";
 import { ToolName } from "../../parts/names.js";
 import { Glossary, Outcome } from "../../parts/vocabulary.js";
@@ -70,7 +70,7 @@ function Call({ call, isSought }) {
     <b><${ToolName} row=${call} /></b>
     <span class="findings">${findingsOf(call).join(" · ")}</span>
     <span class="muted">${call.model}</span>
-    <time class="muted" datetime=${call.time}>${moment(call.time)}</time>
+    <time class="muted" datetime=${call.time}>${instant(call.time)}</time>
   `;
   return html`
     <${Disclosure} name=${`call ${call.number} ${isSought}`} summary=${summary} startsOpen=${isSought}>

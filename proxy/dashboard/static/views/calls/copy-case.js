@@ -3,7 +3,7 @@
 import { useAction } from "../../data/action.js";
 import { api } from "../../data/api.js";
 import { html } from "../../html.js";
-import { Button } from "../../parts/controls.js";
+import { Button, LongText } from "../../parts/controls.js";
 import { ActionFailure } from "../../parts/loaded.js";
 
 async function copy(text) {
@@ -30,7 +30,7 @@ export function CopyCase({ number }) {
         made &&
         html`
         <p>${made.isCopied ? "Copied. Paste it" : "Copy this"} into a file of cases for <code>toolmend test</code>.</p>
-        <pre class="selects-all">${made.text}</pre>
+        <${LongText} label="The case" text=${made.text} />
       `
       }
     </div>

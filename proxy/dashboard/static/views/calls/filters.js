@@ -29,7 +29,10 @@ export function clearFilters(params) {
 }
 
 export function Filters({ params, names }) {
-  const chips = filtersIn(params).filter((key) => !WITH_CONTROL.includes(key));
+  // A figure's query ends with what is particular to it, which is what the operator looks for first.
+  const chips = filtersIn(params)
+    .filter((key) => !WITH_CONTROL.includes(key))
+    .reverse();
   const chip = (key) => html`<${Chip} name=${key} value=${params[key]} />`;
   const typeId = (id) => refine({ id: id || null }, { typed: true });
   return html`

@@ -5,7 +5,7 @@ import { useApi } from "../../data/load.js";
 import { linkTo } from "../../frame/route.js";
 import { html, useState } from "../../html.js";
 import { Card } from "../../parts/card.js";
-import { Disclosure } from "../../parts/controls.js";
+import { Disclosure, LongText } from "../../parts/controls.js";
 import { useOutcomeColumns } from "../../parts/figures.js";
 import { Loaded } from "../../parts/loaded.js";
 import { Wrapped } from "../../parts/names.js";
@@ -27,7 +27,9 @@ export function Tool({ app, tool }) {
   `;
   const definition = (stored) => html`
     ${inFile && html`<p class="note">Read-only: it is declared in <code>${stored.file}</code>. Change it there.</p>`}
-    <${Disclosure} name="definition" summary="Schema and policy" startsOpen><pre>${stored.text}</pre><//>
+    <${Disclosure} name="definition" summary="Schema and policy" startsOpen>
+      <${LongText} label="Schema and policy" text=${stored.text} />
+    <//>
   `;
   return html`
     <${Card} title=${html`<span><${Wrapped} name=${name} /></span>`} actions=${actions}>
