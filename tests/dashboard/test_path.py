@@ -114,6 +114,30 @@ def test_a_suggestions_figures_open_their_calls(page, demo):
     assert {address: total_behind(page, address) for address in expected} == expected
 
 
+def test_overview_and_calls_count_one_period(page, demo):
+    page.goto(f"{demo}/ui#overview?days=0.5")
+    counted = card(page, "Tools, worst first").locator("tr", has_text="get_weather").locator("[data-title=Calls]")
+    calls = counted.inner_text()
+    visit(page, "Calls")
+    page.get_by_label("Tool", exact=True).fill("get_weather")
+    expect(page.locator("main h2")).to_have_text([f"{calls} calls"])
+
+
+@pytest.mark.parametrize(
+    ("tool", "sign", "term", "text"),
+    [
+        ("book_delivery", "changed", "Changed", "a retry changed it"),
+        ("track_parcel", "request healed", "Request healed", "past-arguments"),
+        ("CallSummary", "answer", "App got", "mood"),
+        ("refund", "broke small-refund", "Broken rules", "in shadow"),
+    ],
+)
+def test_a_call_shows_what_else_befell_it(page, demo, tool, sign, term, text):
+    page.goto(f"{demo}/ui#calls?tool={tool}")
+    rows(page).locator("summary", has_text=sign).first.click()
+    expect(said(page, term)).to_contain_text(text)
+
+
 def test_models_show_what_reprompts_add(page, demo):
     model = page.request.get(f"{demo}/admin/stats").json()["models"][0]
     page.goto(f"{demo}/ui")

@@ -102,6 +102,14 @@ def test_a_tool_is_added_with_errors_and_lint_at_their_lines(page, app):
     expect(page.locator(".version", has_text="current")).to_contain_text("v1")
 
 
+def test_the_example_of_a_policy_is_one(page, app):
+    open_view(page, app, "registry", tool="book_trip", edit="yaml")
+    page.get_by_text("An example of a policy").click()
+    page.get_by_label("Definition").fill(page.locator(".policy-help pre").inner_text())
+    button(page, "Save").click()
+    expect(page.locator(".notice")).to_contain_text("Saved book_trip")
+
+
 def test_adding_never_replaces_a_tool_of_that_name(page, app):
     app.register(CLOCK)
     open_view(page, app, "registry", edit="yaml")

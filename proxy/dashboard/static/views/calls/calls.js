@@ -17,7 +17,7 @@ export function Calls({ params }) {
   const { calls, older } = useCalls(params);
   const show = (page) => {
     if (!page.data.length) return html`<${Nothing} params=${params} names=${names} />`;
-    return html`<${List} page=${page} older=${older} id=${params.id?.trim()} />`;
+    return html`<${List} page=${page} older=${older} params=${params} />`;
   };
   const onlyNamesFailed = names.error && calls.data?.data.length > 0 && !calls.error;
   return html`
@@ -48,12 +48,17 @@ function Nothing({ params, names }) {
   return html`<${Loaded} from=${names} what="the journal">${explain}<//>`;
 }
 
-function List({ page, older, id }) {
-  const order = id ? "with this id, whatever the other filters say" : "newest first";
+function captionOf(params) {
+  if (params.id?.trim()) return "with this id, whatever the other filters say";
+  return params.counted || params.suggestion ? "newest first" : "newest first, with any that retries added";
+}
+
+function List({ page, older, params }) {
+  const isSought = Boolean(params.id?.trim());
   return html`
-    <${Card} title=${plural(page.total, "call")} actions=${html`<span class="muted">${order}</span>`}>
+    <${Card} title=${plural(page.total, "call")} actions=${html`<span class="muted">${captionOf(params)}</span>`}>
       <div class="calls">
-        ${page.data.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${Boolean(id)} />`)}
+        ${page.data.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${isSought} />`)}
       </div>
       <${ActionFailure} error=${older.error} />
       <p class="row">
@@ -88,6 +93,7 @@ function findingsOf(call) {
     ...call.repairs.map((made) => placed(made.field, made.repair)),
     ...call.changed.map((field) => placed(field, "changed")),
   ];
+  if (call.origin !== "first-reply") findings.unshift(call.origin);
   if (call.healed?.length) findings.push("request healed");
   return [...new Set(findings)];
 }

@@ -11,6 +11,7 @@ import { CodeBox, selectLine } from "../../parts/code-box.js";
 import { Button, Select } from "../../parts/controls.js";
 import { ActionFailure, Loaded } from "../../parts/loaded.js";
 import { saveDraft, template, useDraft, useDraftCheck } from "./draft.js";
+import { PolicyHelp } from "./policy-help.js";
 import { Replay } from "./replay.js";
 import { Review } from "./review.js";
 import { VersionDiff } from "./version-diff.js";
@@ -73,6 +74,7 @@ function Form({ app, name, tool, draft, isEdited, setDraft }) {
           <a class="button" href=${linkTo("registry", { tool: tool?.name })}>Close</a>
         </div>
         <${ActionFailure} error=${save.error} />
+        <${PolicyHelp} />
       </div>
       <div>
         <${Replay} app=${app} name=${name} text=${draft.text} />

@@ -44,7 +44,7 @@ function Result({ result }) {
 
 function Comparison({ result: { before, after, changes } }) {
   const columns = [
-    { title: "Outcome", kind: "name", cell: (name) => html`<${Outcome} name=${name} />` },
+    { title: "Outcome", cell: (name) => html`<${Outcome} name=${name} />` },
     { title: "As it is", kind: "figure", cell: (name) => count(before[name]) },
     { title: "With the draft", kind: "figure", cell: (name) => html`<b>${count(after[name])}</b>` },
   ];

@@ -5,11 +5,14 @@ import { LineDiff } from "../../parts/line-diff.js";
 import { Loaded } from "../../parts/loaded.js";
 import { LintFindings } from "./lint.js";
 
+// The place of a syntax error is its line again.
+const place = (found) => found.place && !found.place.startsWith("line ") && html`<code>${found.place}</code>`;
+
 export function Review({ check, isEdited, onLine }) {
   const at = ({ line }) =>
     line && html`<button type="button" class="line" onClick=${() => onLine(line)}>Line ${line}</button> `;
   const error = (found) => html`
-    <li class="lost">${at(found)}${found.place && html`<code>${found.place}</code>`}<div>${found.message}</div></li>
+    <li class="lost">${at(found)}${place(found)}<div>${found.message}</div></li>
   `;
 
   function show({ errors, warnings, diff }) {

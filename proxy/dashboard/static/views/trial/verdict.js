@@ -2,7 +2,7 @@ import { html } from "../../html.js";
 import { Card } from "../../parts/card.js";
 import { Findings } from "../../parts/findings.js";
 import { ActionFailure } from "../../parts/loaded.js";
-import { Outcome } from "../../parts/vocabulary.js";
+import { Outcome, useVocabulary } from "../../parts/vocabulary.js";
 import { wordDiff } from "../../parts/word-diff.js";
 
 const MODES = {
@@ -27,14 +27,16 @@ export function Verdict({ check, sent }) {
 
 // With no model to ask again, the check says `invalid` where the proxy would re-prompt.
 function Badge({ result }) {
-  const isRejected = result.outcome === "invalid" && result.mode === "enforce";
+  const isRejected = result.outcome === "invalid" && !result.ending;
   return isRejected
     ? html`<span class="badge reprompted">Would be re-prompted</span>`
     : html`<${Outcome} name=${result.outcome} />`;
 }
 
 function Result({ result, sent }) {
-  const { delivered, feedback } = result;
+  const { delivered, feedback, ending } = result;
+  const { term } = useVocabulary();
+  const needsReason = ending && ending !== "delivered" && result.mode === "enforce";
   const [before, after] = wordDiff(sent, delivered?.arguments ?? sent);
   return html`
     ${result.problems.length > 0 && html`<${Problems} problems=${result.problems} />`}
@@ -44,7 +46,10 @@ function Result({ result, sent }) {
       <dd><pre>${before}</pre><${Findings} faults=${result.violations} repairs=${result.repairs} /></dd>
       ${feedback && html`<dt>Model is told</dt><dd><blockquote>${feedback}</blockquote></dd>`}
       <dt>App gets</dt>
-      <dd>${delivered ? html`<pre>${after}</pre>` : html`<b>Nothing of this call.</b>`}</dd>
+      <dd>
+        ${delivered ? html`<pre>${after}</pre>` : html`<b>Nothing of this call.</b>`}
+        ${needsReason && html`<p>${term("endings", ending).explanation}</p>`}
+      </dd>
     </dl>
   `;
 }
