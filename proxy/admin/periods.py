@@ -1,5 +1,6 @@
 """The query parameters that choose a part of the journal."""
 
+import time
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -28,7 +29,8 @@ def _window(
     model: Name = None,
     answer: IsAnswer = None,
 ) -> Window:
-    hour = max(first_hour(days, admin.settings.journal_days), int((timestamp(since) or 0) // HOUR))
+    start = min(timestamp(since) or 0, time.time() + HOUR)
+    hour = max(first_hour(days, admin.settings.journal_days), int(start // HOUR))
     return Window(hour, app, tool, model, answer)
 
 

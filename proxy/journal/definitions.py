@@ -35,8 +35,12 @@ def _schema_of(name: str, schema: Any) -> Any:
         if "$ref" in schema:
             return [schema, shared]
         holder, schema = schema, schema.get("items") if step == "*" else schema.get("properties", {}).get(step)
-    required = holder.get("required")
-    is_required = isinstance(required, list) and step in required
+    is_required = _requires(holder, step)
     if "$ref" in json.dumps(schema):
         return [schema, is_required, shared]
     return [schema or None, is_required] if schema or is_required else None
+
+
+def _requires(schema: dict[str, Any], key: str) -> bool:
+    required = schema.get("required")
+    return isinstance(required, list) and key in required

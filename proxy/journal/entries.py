@@ -47,4 +47,4 @@ class JournalEntry:
     rules: Sequence[RuleEnded] = ()
     answer: bool | None = None
     source: str | None = None
-    """None for a call of a first reply. Only those are counted."""
+    """None for a call of a first reply. Of the others, only denied ones are counted."""

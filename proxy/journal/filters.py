@@ -107,9 +107,9 @@ class CallFilter:
             yield calls.c.tool_version.in_(self.tool_versions)
         if self.retried:
             yield calls.c.attempts > 1
-        # A rule is counted for later calls too.
+        # Of later calls, only the rules and the denials are counted.
         if self.counted and self.rule is None:
-            yield calls.c.source.is_(None)
+            yield or_(calls.c.source.is_(None), calls.c.outcome == "denied")
 
     def _on_place(self) -> Iterator[Condition]:
         if self.since is not None:

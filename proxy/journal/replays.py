@@ -112,12 +112,19 @@ def _reason_to_skip(row: Row[Any], schemas: dict[str, bytes]) -> str | None:
         return "no-values"
     if json.loads(row.arguments)[0]["shortened"]:
         return "shortened"
-    faults, repairs = ([f for f in json.loads(found) if f["attempt"] == 1] for found in (row.faults, row.repairs))
-    is_about_reply = any(f["kind"] in ("truncated", "leaked", "choice") or f["fault"] == "unknown-tool" for f in faults)
-    if is_about_reply or row.outcome == "unchecked":
+    faults, repairs = _of_first_attempt(row.faults), _of_first_attempt(row.repairs)
+    if any(map(_is_about_reply, faults)) or row.outcome == "unchecked":
         return "not-about-arguments"
     # A call that was right met its request's schema, which therefore needs no second look.
     return "no-schema" if (faults or repairs) and row.schema_digest not in schemas else None
+
+
+def _of_first_attempt(findings: str) -> list[Json]:
+    return [finding for finding in json.loads(findings) if finding["attempt"] == 1]
+
+
+def _is_about_reply(fault: Json) -> bool:
+    return fault["kind"] in ("truncated", "leaked", "choice") or fault["fault"] == "unknown-tool"
 
 
 async def _checked(batch: Sequence[Replayed], executor: CheckExecutor) -> list[tuple[str, str]]:

@@ -219,12 +219,16 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
         "saved": sum(call.retries for call in saved),
         "saved_calls": len(saved),
     }
-    behind = {"calls": evidence.calls, "examined": subject.rejected, "saved": saved}
-    numbers = {figure: [call.number for call in calls] for figure, calls in behind.items()}
-    numbers["corrections"] = sorted(evidence.corrected)
+    numbers = _numbers_behind(subject, evidence, saved)
     query = subject.window.query | {"suggestion": shown["id"]}
     shown["queries"] = {figure: query | {"evidence": figure} for figure in numbers}
     return Suggestion(shown, changed, (name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")), numbers)
+
+
+def _numbers_behind(subject: _Subject, evidence: _Evidence, saved: list[RejectedCall]) -> dict[str, list[int]]:
+    behind = {"calls": evidence.calls, "examined": subject.rejected, "saved": saved}
+    numbers = {figure: [call.number for call in calls] for figure, calls in behind.items()}
+    return numbers | {"corrections": sorted(evidence.corrected)}
 
 
 def _advice_on(

@@ -33,7 +33,7 @@ _ENDINGS = {
     "client-left": ("Client left", "The client left, or the server stopped, before the call could go out."),
 }
 _ORIGINS = {
-    "first-reply": ("First reply", "The model sent it unprompted. Only these calls count in the statistics."),
+    "first-reply": ("First reply", "The model sent it unprompted. The statistics count these calls, and denied ones."),
     "joined": ("Joined", "A retry added it to the calls that it corrected."),
     "change-of-course": ("Change of course", "A retry sent it in place of a rejected call."),
     "fallback": ("Fallback", "The policy's fallback, which toolmend sent in place of a rejected call."),

@@ -70,8 +70,7 @@ class _Maker:
 
     def _candidates(self, branch: Branch, depth: int) -> Iterator[Any]:
         tick()
-        yield from (value for values in branch.stated("examples") if isinstance(values, list) for value in values)
-        yield from (value for value in branch.stated("default") if value is not None)
+        yield from _stated_values(branch)
         if branch.options is not None:
             yield from branch.options.values()
             return
@@ -104,6 +103,11 @@ class _Maker:
         if depth < 5 or branch.stated("minItems"):
             yield [self.value(branch.item(index), depth, index if must_differ else 0) for index in range(count)]
         yield []
+
+
+def _stated_values(branch: Branch) -> Iterator[Any]:
+    yield from (value for values in branch.stated("examples") if isinstance(values, list) for value in values)
+    yield from (value for value in branch.stated("default") if value is not None)
 
 
 def _strings(branch: Branch) -> Iterator[str]:

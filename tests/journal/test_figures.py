@@ -9,8 +9,8 @@ from proxy.observe.labels import Capped
 from tests.journal.scenes import play_answer, play_calls
 from tests.support.playbook import Playbook
 from tests.support.script import Says, call
-from tests.support.server import App
-from tests.support.tools import BAD, GOOD, SLOPPY, TICKET, chat_request
+from tests.support.server import App, toolmend
+from tests.support.tools import BAD, GOOD, SLOPPY, TICKET, asking_for, chat_request
 
 
 def fill(journal):
@@ -109,3 +109,14 @@ def test_the_names_tell_no_traffic_from_none_in_a_period(app, found, server):
     assert (names["tools"], names["models"]) == (["Ticket", "get_weather"], ["Small-2", "large", "small_1"])
     assert names["has_traffic"]
     assert not App(server, f"{app.name}-new").admin("GET", "names").json()["has_traffic"]
+
+
+def test_the_report_keeps_an_answer_apart_from_a_tool_of_its_name(app, provider):
+    provider.play(Says('{"title": "Slow", "priority": "LOW"}'), Says(call("Ticket", title="Slow", priority="low")))
+    app.post("chat/completions", json=chat_request(**asking_for("chat", TICKET["parameters"])))
+    app.post("chat/completions", json=chat_request(TICKET))
+    app.journal(2)
+    printed = toolmend("report", "--server", app.server.url, "--app", app.name, COLUMNS="200").stdout
+    rows = [" ".join(line.split()) for line in printed.splitlines()]
+    assert any(row.startswith(f"{app.name}/Ticket (answer) 1 0.0% 100.0%") for row in rows), printed
+    assert any(row.startswith(f"{app.name}/Ticket 1 100.0% 0.0%") for row in rows), printed
