@@ -13,9 +13,9 @@ export const startDraft = (app, name, draft) => keptStore(keyOf(app, name)).set(
 export const postDraft = (path, query, name, text, signal) =>
   api(`drafts/${path}`, query, { method: "POST", body: JSON.stringify({ name, text }), signal });
 
-export function useDraftCheck(app, name, text) {
+export function useDraftCheck(app, name, text, isTyped) {
   return useLoad(["draft", app, name, text], async (signal) => {
-    await pauseInTyping();
+    if (isTyped) await pauseInTyping();
     return postDraft("check", { app }, name, text, signal);
   });
 }

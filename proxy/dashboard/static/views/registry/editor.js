@@ -45,7 +45,7 @@ export function Editor({ app, name, tool, format }) {
 
 function Form({ app, name, tool, draft, isEdited, setDraft }) {
   const box = useRef();
-  const check = useDraftCheck(app, name, draft.text);
+  const check = useDraftCheck(app, name, draft.text, isEdited);
   const save = useAction("save", [app, name, draft, tool?.version], async () => {
     const written = await saveDraft(app, name, draft);
     const done =
