@@ -34,11 +34,21 @@ def _from_source(path: Path, *, models: bool, is_named: bool) -> list[Tool]:
     if models and names_a_model(path):
         return [tool_of_model(str(path))]
     document = read_file(path)
-    if not _is_config(document):
+    if _is_config(document):
+        problem = "is a config file, and no tool; `toolmend config check` checks it"
+    elif _is_cases(document):
+        problem = "holds cases, and no tool; `toolmend test` runs them"
+    else:
         return _from_document(document, path)
     if is_named:
-        raise InvalidDocument([(str(path), "is a config file, and no tool; `toolmend config check` checks it")])
+        raise InvalidDocument([(str(path), problem)])
     return []
+
+
+def _is_cases(document: Any) -> bool:
+    if not isinstance(document, list) or not document:
+        return False
+    return all(isinstance(case, dict) and {"call", "expect"} <= case.keys() for case in document)
 
 
 def _is_config(document: Any) -> bool:

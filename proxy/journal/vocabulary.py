@@ -113,6 +113,7 @@ _HEALINGS = {
     "missing-result": "Gave a result to an earlier call that had none.",
     "turn-after-result": "Put a turn between a tool result and the user's next message.",
     "missing-reasoning": "Added the reasoning field that the provider wants back.",
+    "missing-thinking": "Added the thinking block that the provider wants back.",
     "custom-history": "Wrote earlier custom calls as function calls.",
     "schema-pattern": "Moved a pattern that the provider refuses into the description.",
     "schema-bound": "Left out a bound that is too large for the provider.",

@@ -93,5 +93,7 @@ def test_lint_gives_severities_and_leaves_out_what_is_ignored(tmp_path):
     assert [(finding["name"], finding["severity"]) for finding in found] == [("open-object", "info")]
 
 
-def test_lint_passes_over_the_config_file_beside_the_tools():
+def test_lint_passes_over_a_config_file_and_cases_beside_the_tools():
     assert toolmend("lint", ROOT / "examples").returncode == 0
+    named = toolmend("lint", ROOT / "examples" / "airline" / "cases.yaml")
+    assert (named.returncode, "`toolmend test` runs them" in named.stderr) == (2, True)

@@ -7,10 +7,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support.script import Says, fails
+from tests.support.script import Says, call, fails
 from tests.support.sdks import Chat
 from tests.support.server import ROOT, eventually, free_port, needs
-from tests.support.tools import BAD, GOOD, SLOPPY
+from tests.support.tools import BAD, GOOD, SLOPPY, tool
 
 CONFIG = ROOT / "deploy" / "prometheus"
 DASHBOARD = json.loads((ROOT / "deploy" / "grafana" / "dashboards" / "toolmend.json").read_bytes())
@@ -54,6 +54,9 @@ def test_prometheus_answers_every_query_of_the_dashboard(app, provider, promethe
         provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(GOOD), Says(BAD), fails(400))
         return [Chat(app.url, stream=True).ask() for _ in range(4)]
 
+    app.register(tool("pay", closed=True, to="string"))
+    provider.play(Says(call("pay", to="A")))
+    Chat(app.url, stream=False).ask(tool("pay", ["memo"], to="string", memo="string"))
     waiting = {
         re.sub(r"\$__\w+", "1m", target["expr"]).replace("$application", app.name)
         for panel in DASHBOARD["panels"]
