@@ -11,7 +11,7 @@ from tests.support.server import needs
 
 @pytest.fixture(autouse=True)
 def _installed_and_isolated(agent):
-    needs(shutil.which("node") and (PROGRAMS / agent).exists(), "Node.js, and `npm ci` in tests/agents")
+    needs(shutil.which("node") and (PROGRAMS / agent).exists(), "Node.js, and `npm install --no-save` in tests/agents")
     needs(shutil.which("unshare") and shutil.which("ip"), "unshare and ip, to keep the agent off the network")
     needs(subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0, "root, for a network namespace")
 
