@@ -11,7 +11,7 @@ from proxy.config.documents import read_document
 from proxy.config.settings import Settings
 from proxy.dialects import envelope
 from proxy.errors import ProxyError
-from proxy.executor import CheckExecutor
+from proxy.executor.checks import CheckExecutor
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database

@@ -12,7 +12,7 @@ from proxy.dialects import envelope
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.offers import OfferedTool, OfferedTools
 from proxy.errors import ProxyError
-from proxy.executor import CheckExecutor
+from proxy.executor.checks import CheckExecutor
 from proxy.healing.healer import Healer
 from proxy.healing.memory import HealingMemory
 from proxy.repair.contract import ToolSpec

@@ -70,7 +70,7 @@ def bench_of(sources: list[Path]) -> "Bench":
 
 async def try_here(trials: "list[Trial]") -> list[dict[str, Any]]:
     from proxy.errors import ProxyError
-    from proxy.executor import CheckExecutor
+    from proxy.executor.checks import CheckExecutor
     from proxy.repair.findings import TOO_COSTLY, Verdict
     from proxy.repair.trial import result_of, try_call
     from tool_registry.budget import OverBudget

@@ -22,16 +22,16 @@ _WORDINGS = (
     # llama.cpp, common/chat.cpp: before and since it stopped quoting the output
     _Wording(r"Failed to parse input at pos (?:(?P<from_start>0)|\d+): ?(?P<generation>.*)"),
     _Wording(r"(?:The model produced output that )?does not match the expected peg-[\w-]+ format"),
-    # Ollama, for gpt-oss: issue 17638
+    # Ollama, for gpt-oss
     _Wording(r"error parsing tool call: (?:raw='(?P<generation>.*)', err=)?"),
-    # Ollama, model/parsers/qwen3coder.go and GLM's parser, in the words of Go's encoding/xml: issues 14834 and 18563
+    # Ollama, model/parsers/qwen3coder.go and GLM's parser, in the words of Go's encoding/xml
     _Wording(r"(?:failed to parse XML: )?(?:XML syntax error on line \d+|expected element type <\w+> but have <)"),
     # Ollama, model/parsers/qwen3.go
     _Wording(r"failed to parse JSON: |empty function name\Z", is_also_said_of_requests=True),
     # Ollama, model/parsers/ministral.go and qwen3vl.go. The second is in the words of Go's encoding/json.
     _Wording(r"tool '[^\n]*' not found\Z"),
     _Wording(r"invalid character '.{1,6}' (?:after|in|looking for beginning of object)", is_also_said_of_requests=True),
-    # vLLM, in the words of openai/harmony: its issues 33, 38 and 60
+    # vLLM, in the words of openai/harmony
     _Wording(r"unexpected tokens remaining in message header"),
     _Wording(r"Unexpected token \S+ while expecting start token"),
     _Wording(r"Unexpected EOS while waiting for message header to complete"),

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from proxy.executor import CheckExecutor
+from proxy.executor.checks import CheckExecutor
 from proxy.journal.calls import count_calls, newest_calls
 from proxy.journal.filters import CallFilter
 from proxy.journal.rejections import schemas_of

@@ -21,7 +21,7 @@ from proxy.admin.context import Admin
 from proxy.config.loading import Configuration
 from proxy.config.reloading import Reloader
 from proxy.dashboard.pages import mount_dashboard
-from proxy.executor import CheckExecutor
+from proxy.executor.checks import CheckExecutor
 from proxy.http.headers import date_header
 from proxy.http.paths import PROXIED
 from proxy.http.upstream import Upstream

@@ -9,7 +9,7 @@ from typing import Any
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from proxy.errors import shutting_down
-from proxy.executor import CheckExecutor
+from proxy.executor.checks import CheckExecutor
 from proxy.http.client import Client
 from proxy.observe.logs import log
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import Request
 from proxy.errors import ProxyError
-from proxy.executor import CheckExecutor
+from proxy.executor.checks import CheckExecutor
 from proxy.healing.memory import HealingMemory
 from proxy.http.client import QUICK_REQUEST_BYTES, Client
 from proxy.http.headers import Headers, for_upstream

@@ -48,7 +48,7 @@ def stall_a_reader(server, provider):
 
 def spares(server):
     family = psutil.Process(server.process.pid).children(recursive=True)
-    return [process for process in family if "proxy.spare" in process.cmdline()]
+    return [process for process in family if "proxy.executor.spare" in process.cmdline()]
 
 
 @pytest.mark.parametrize(("workers", "stop"), [(1, signal.SIGTERM), (2, signal.SIGTERM), (1, signal.SIGINT)])

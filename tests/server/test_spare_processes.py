@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from proxy.errors import ProxyError
-from proxy.executor import CheckExecutor
-from proxy.lanes import Lane
+from proxy.executor.checks import CheckExecutor
+from proxy.executor.lanes import Lane
 from tests.support.script import Says, call
 from tests.support.server import COMMAND, environment, eventually
 from tests.support.tools import chat_request, tool

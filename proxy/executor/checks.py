@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar, cast
 
 from proxy.errors import ProxyError, shutting_down
-from proxy.lanes import Lane
-from proxy.spare import Job, SpareDied, SpareProcess
+from proxy.executor.lanes import Lane
+from proxy.executor.spare import Job, SpareDied, SpareProcess
 from tool_registry.budget import Budget, OverBudget
 
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""Where a check runs: in the worker, or in a spare process."""
