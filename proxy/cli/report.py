@@ -41,7 +41,8 @@ def report(
 
 def _print_stats(stats: Any) -> None:
     totals = stats["totals"]
-    say(f"{totals['calls']:,} calls since {stats['since'][:16].replace('T', ' ')} UTC.")
+    calls = "1 call" if totals["calls"] == 1 else f"{totals['calls']:,} calls"
+    say(f"{calls} since {stats['since'][:16].replace('T', ' ')} UTC.")
     say(f"Re-prompts cost {totals['retry_tokens']:,} tokens and {totals['retry_seconds']:,.1f} s.")
     headings = dict(_HEADINGS)
     if totals["invalid"]:

@@ -7,7 +7,7 @@ from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import Fault, Verdict
 from proxy.repair.statements import Statement, statement_of
 from proxy.repair.violations import description_at, expected_at
-from tool_registry.values import dump
+from tool_registry.values import Path, dump
 
 _MAX_ADVISED = 30
 _MAX_DESCRIPTION = 300
@@ -31,7 +31,7 @@ def advise_all(jobs: list[tuple[Verdict, ToolSpec | None]]) -> list[Advice]:
 def advise(verdict: Verdict, spec: ToolSpec) -> Advice:
     root = compiled(spec).root
     statement = statement_of(verdict, spec)
-    faults = list(verdict.faults)
+    faults = _worth_mending(verdict.faults)
     unfilled = {}
     for position, fault in enumerate(faults[:_MAX_ADVISED]):
         if fault.path and fault.kind in _OF_A_FIELD:
@@ -40,6 +40,18 @@ def advise(verdict: Verdict, spec: ToolSpec) -> Advice:
             kind = f"<{expected_at(root, top)}> {excerpt(description_at(root, top), _MAX_DESCRIPTION)}"
             unfilled[str(top[0])] = kind.removeprefix("<> ").strip()
     return Advice(faults + _strays(faults, statement), _settled(statement), unfilled)
+
+
+def _worth_mending(faults: list[Fault]) -> list[Fault]:
+    """One schema may refuse a key that the other declares. What is wrong with its value then no longer matters."""
+    must_go = {fault.path for fault in faults if fault.code == "extra"}
+    if not must_go:
+        return list(faults)
+    return [fault for fault in faults if fault.kind not in _OF_A_FIELD or not _is_within(fault.path, must_go)]
+
+
+def _is_within(path: Path, holders: set[Path]) -> bool:
+    return any(path[:length] in holders for length in range(1, len(path) + 1))
 
 
 def _strays(faults: list[Fault], statement: Statement) -> list[Fault]:

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from proxy.errors import ProxyError
+from tests.support.playbook import Playbook
 from tests.support.script import Call, Says, call, fails
 from tests.support.tools import BAD, CLOCK, GOOD, OSLO, WEATHER, tool
 
@@ -210,3 +211,11 @@ def test_with_no_follow_up_words_and_an_empty_reply_are_final(play):
     played = play(Says(NO_RADIUS), QUESTION, Says(FOUND), tools=[FIND], said=ASKED, follow_up=False)
     assert (played.calls, played.text, played.attempts) == ([], QUESTION.text, 2)
     assert play(Says(tokens=(100, 30)), Says(GOOD), follow_up=False).attempts == 1
+
+
+def test_a_key_that_must_go_is_not_also_to_be_mended():
+    offered, registered = tool("pay", to="string", days="integer"), tool("pay", closed=True, to="string")
+    replies = Says(call("pay", to="A", days="soon")), Says(call("pay", to="A"))
+    played = Playbook()(*replies, tools=[offered], policies=[registered])
+    assert played.calls == [("pay", {"to": "A"})]
+    assert ("/days: is not a declared field" in played.told(1), "expected integer" in played.told(1)) == (True, False)
