@@ -11,6 +11,7 @@ from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED, identity
 
 _USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
+_KEYS_OF_THE_NAME = frozenset(("name", "function", "function_name", "tool", "tool_name"))
 # Without such a key, `{"not": {"status": "done"}}` would say the opposite.
 _NEGATIONS = frozenset(("not", "nor", "ne", "exclude", "excluding", "except", "without", "unless", "mustnot"))
 _EMPTY: tuple[Any, ...] = ("", {}, None)
@@ -55,7 +56,7 @@ def _without_echoes(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:
-    keys = [key for key, item in value.items() if (key, item) != ("name", tool_name)]
+    keys = [key for key, item in value.items() if key not in _KEYS_OF_THE_NAME or item != tool_name]
     if len(keys) > 1:
         keys = [key for key in keys if key not in _USUAL_NAMES or value[key] not in _EMPTY]
     return keys[0] if len(keys) == 1 else None

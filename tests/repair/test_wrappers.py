@@ -23,6 +23,7 @@ def beside(**fields):
         {"object": BOOKING},
         {"booking": BOOKING, "arguments": ""},
         {"name": "f", "data": json.dumps(BOOKING)},
+        {"function": "f", "arguments": BOOKING},
         {"arguments": BOOKING},
     ],
 )
@@ -42,6 +43,8 @@ def test_a_fault_inside_a_wrapper_is_the_one_reported():
     [
         (OPEN | {"additionalProperties": {"type": "object"}}, {"monday": BOOKING}),
         (beside(filter={"type": "object"}), {"filters": BOOKING}),
+        (NEEDY, {"function": "g", "arguments": BOOKING}),
+        (beside(function=TEXT), {"function": "f", "arguments": BOOKING}),
         (beside(rooms={"type": "array", "items": OPEN}), {"booking": BOOKING}),
         (beside(previous=OPEN), {"old": BOOKING}),
         (beside(labels={"type": "object"}), {"tags": BOOKING}),
