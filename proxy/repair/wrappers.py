@@ -10,7 +10,7 @@ from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED, identity
 
-_USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
+USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
 _KEYS_OF_THE_NAME = frozenset(("name", "function", "function_name", "tool", "tool_name"))
 # Without such a key, `{"not": {"status": "done"}}` would say the opposite.
 _NEGATIONS = frozenset(("not", "nor", "ne", "exclude", "excluding", "except", "without", "unless", "mustnot"))
@@ -33,7 +33,7 @@ def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> 
 
 
 def _is_wrapper(key: str, inner: dict[str, Any], contract: Contract, findings: Findings) -> bool:
-    has_usual_name = key in _USUAL_NAMES or key == contract.spec.name
+    has_usual_name = key in USUAL_NAMES or key == contract.spec.name
     if not has_usual_name and _may_mean_something(key, inner, contract):
         return False
     is_refused = any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings)
@@ -58,7 +58,7 @@ def _without_echoes(value: dict[str, Any]) -> dict[str, Any]:
 def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:
     keys = [key for key, item in value.items() if key not in _KEYS_OF_THE_NAME or item != tool_name]
     if len(keys) > 1:
-        keys = [key for key in keys if key not in _USUAL_NAMES or value[key] not in _EMPTY]
+        keys = [key for key in keys if key not in USUAL_NAMES or value[key] not in _EMPTY]
     return keys[0] if len(keys) == 1 else None
 
 

@@ -28,7 +28,8 @@ def check_answer_of(
         verdict = yield from within_budget(size, check_answer, turn.text, spec, reasoning)
     except OverBudget:
         verdict = Verdict(turn.text, faults=[TOO_COSTLY])
-    was_cut = hit_limit and bool(verdict.faults or verdict.repairs)
+    # A cut answer goes out as it is, and a denied one must not.
+    was_cut = hit_limit and bool(verdict.faults or verdict.repairs) and verdict.outcome != "denied"
     if was_cut:
         verdict = Verdict(turn.text, faults=[CUT_OFF])
     registration = context.registration_of(form)

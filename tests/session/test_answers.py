@@ -95,6 +95,49 @@ def test_the_root_may_be_any_type(ask, schema, text, meant):
     assert (json.loads(played.text), played.attempts) == (meant, 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Here: { // note\n "a": {"b": 1}}',
+        'Here: {first-name: "x", a: {"b": 1}',
+        '[None, {"b": 1}]',
+        'Here: "name": "Bo", "a": {"b": 1}}',
+        'Person(name="Bo", a={"b": 1})',
+        'name: Bo\na: {"b": 1}',
+        f"Maybe\n{fenced(PLAIN)}\nNo, wrong.</think>I can't tell.",
+        f"Well. <think>Maybe {PLAIN}",
+        f"<think>Hm.</think><think>Maybe\n{fenced(PLAIN)}",
+        f"{fenced(PLAIN)}\nOr rather {{“a”: 2}}",
+        Says(thinking=f"A draft:\n{fenced(PLAIN)}\nNo, that is wrong."),
+    ],
+    ids=range(11),
+)
+def test_a_part_of_a_value_or_a_draft_is_no_answer(ask, text):
+    assert ask(text, '{"sure": true}', schema=None).text == '{"sure": true}'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"By [a] and {{2}}, it is: {PLAIN}",
+        f"Note: it is minor.\nAnswer: {PLAIN}",
+        f"json: {PLAIN}",
+        f"Maybe\n{fenced(PLAIN)}\nYes.</think>\n{fenced(PLAIN)}",
+        Says(thinking=f"It is minor.\n{fenced(PLAIN)}\n"),
+    ],
+    ids=range(5),
+)
+def test_a_whole_value_behind_words_or_thoughts_is_the_answer(ask, text):
+    played = ask(text, schema=None)
+    assert (played.text, played.attempts) == (PLAIN, 1)
+
+
+def test_a_denied_answer_does_not_go_out_at_the_token_limit(ask):
+    policies = {"Ticket": {"rules": [{"check": 'args.priority != "low"', "message": "No.", "on_fail": "deny"}]}}
+    played = ask(Says(PLAIN, cut=True), tools=[TICKET], policies=policies)
+    assert (played.text, played.outcome) == ("I can't do that. No.", "denied")
+
+
 def test_a_footnote_is_no_list(ask):
     assert ask("None that I know of, see [1]", "[]", schema={"type": "array"}).text == "[]"
 
@@ -166,16 +209,32 @@ def forcing(api, name):
     return {"tool_choice": choice.get(api, {"type": "tool", "name": name})}
 
 
-@pytest.mark.parametrize("text", [GOOD.arguments, fenced('{"City": "Oslo", "days": "3"}')])
+@pytest.mark.parametrize(
+    "text", [GOOD.arguments, fenced('{"City": "Oslo", "days": "3"}'), f'{{"arguments": {GOOD.arguments}}}']
+)
 def test_under_a_forced_tool_its_bare_arguments_are_that_call(play, text):
     played = play(Says(text), tools=[WEATHER, CLOCK], request=forcing(play.api, "get_weather"))
     assert (played.calls, played.text, played.finish, played.attempts) == ([OSLO], "", "calls", 1)
 
 
-@pytest.mark.parametrize("text", ['{"error": "I cannot"}', f"I would send {GOOD.arguments}", "[1]"])
-def test_other_text_under_a_forced_tool_is_no_call(play, text):
+@pytest.mark.parametrize("unknown_keys", ["keep", "drop"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"error": "I cannot"}',
+        '{"reason": "I cannot"}',
+        '{"error": "I cannot", "city": "Oslo"}',
+        '{"name": "get_time", "city": "Oslo"}',
+        '{"tool": "book_hotel", "city": "Oslo", "days": 3}',
+        '{"book_hotel": {"city": "Oslo"}}',
+        f"I would send {GOOD.arguments}",
+        "[1]",
+    ],
+)
+def test_other_text_under_a_forced_tool_is_no_call(play, text, unknown_keys):
     optional = WEATHER | {"parameters": WEATHER["parameters"] | {"required": []}}
-    assert play(Says(text), tools=[optional], request=forcing(play.api, "get_weather")).calls == []
+    request = forcing(play.api, "get_weather")
+    assert play(Says(text), tools=[optional], request=request, unknown_keys=unknown_keys).calls == []
 
 
 def test_arguments_are_no_call_where_the_model_had_a_choice(play):
