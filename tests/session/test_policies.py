@@ -90,7 +90,7 @@ def test_unknown_keys(setting, closed, expected):
 
 @pytest.mark.parametrize(
     ("required", "sent"),
-    [(["currency"], {"money": "euros"}), ([], {"currency_code": "EUR"}), ([], {"tool": "pay", "with": {"to": "a"}})],
+    [(["currency"], {"money": "euros"}), ([], {"currency_code": "EUR"}), ([], {"step": "pay", "with": {"to": "a"}})],
     ids=["a required field is absent", "an option of an absent field", "a wrapper"],
 )
 def test_a_key_is_not_dropped_if_its_value_may_belong_to_an_absent_field(required, sent):
