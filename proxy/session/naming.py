@@ -11,7 +11,6 @@ from proxy.repair.leaks.markup import call_in_name
 from proxy.repair.names import unknown_tool
 from proxy.session.calls import CheckedCall
 from proxy.session.context import RequestContext
-from tool_registry.apps import Registration
 
 RECOVERED = Repair("leaked-call", "leaked")
 CALL_IN_NAME = Repair("call-in-name", "name")
@@ -40,15 +39,11 @@ def _to_known_tool(call: Call, verdict: Verdict, tool: OfferedTool, context: Req
     if tool.grammar:
         return CheckedCall(call, verdict, mode, tool)
     registration = context.registration_of(tool)
-    if call.opaque or (tool.schema is None and (call.leaked or not _needs_no_schema(registration))):
+    # A registration also holds for a tool whose schema only the provider knows, such as Anthropic's `bash`.
+    if call.opaque or (tool.schema is None and (call.leaked or registration is None)):
         return CheckedCall(call, _on_tool_without_schema(call, verdict), mode, tool)
     version = registration.version if registration else 0
     return CheckedCall(call, verdict, mode, tool, context.spec_of(tool), version)
-
-
-def _needs_no_schema(registration: Registration | None) -> bool:
-    """Such a policy also holds for a tool whose schema only the provider knows, such as Anthropic's `bash`."""
-    return registration is not None and registration.tool.parameters is None
 
 
 def _unlisted_but_registered(call: Call, context: RequestContext) -> OfferedTool | None:

@@ -43,9 +43,10 @@ def test_a_matched_tool_is_enforced_for_an_agent():
     assert shop(chat, [matching(LIMIT)], Says(call("send_wire", amount=500)), profile="agent").outcome == "denied"
 
 
-def test_a_policy_holds_for_a_tool_whose_schema_only_the_provider_knows():
+@pytest.mark.parametrize("schema", [{}, tool("bash", command="string")], ids=["alone", "with a schema"])
+def test_a_policy_holds_for_a_tool_whose_schema_only_the_provider_knows(schema):
     request = {"tools": [{"type": "bash_20250124", "name": "bash"}]}
-    policies = [policy({"check": '!args.command.contains("rm ")', "on_fail": "deny"}, name="bash")]
+    policies = [policy({"check": '!args.command.contains("rm ")', "on_fail": "deny"}, name="bash") | schema]
     play = Playbook("messages")
     assert play(Says(call("bash", command="rm x")), policies=policies, request=request).outcome == "denied"
     assert play(Says(call("bash", command="ls")), policies=policies, request=request).calls
