@@ -12,6 +12,14 @@ from tests.support.server import App, eventually
 from tests.support.tools import GOOD, OSLO, SLOPPY, WEATHER, chat_request
 
 
+def probe(url):
+    """An idle worker stops at once, and drops a connection that it has accepted but not yet read."""
+    try:
+        return httpx.get(url).status_code
+    except httpx.TransportError:
+        return None
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_fails_readiness_and_lets_a_stream_finish(start, provider, workers):
     own, gate = start("--workers", workers), threading.Event()
@@ -21,8 +29,8 @@ def test_sigterm_fails_readiness_and_lets_a_stream_finish(start, provider, worke
         eventually(lambda: provider.requests)
         own.process.terminate()
         try:
-            eventually(lambda: httpx.get(f"{own.url}/readyz").status_code == 503)
-            assert httpx.get(f"{own.url}/healthz").status_code == 200
+            eventually(lambda: probe(f"{own.url}/readyz") == 503)
+            assert eventually(lambda: probe(f"{own.url}/healthz")) == 200
         finally:
             gate.set()
         assert streaming.result().calls == [OSLO]
