@@ -69,7 +69,17 @@ class _Pairing:
         for item in sorted(nearest, key=lambda item: nearest[item][0].distance if nearest[item] else (0, 0)):
             if not self._pair(item, nearest[item], candidates[item]):
                 return None
+        if any(self._may_change_another(item, found) for item, found in nearest.items()):
+            return None
         return [self._pairs[item] for item in self._said]
+
+    def _may_change_another(self, item: CheckedCall, nearest: list[_Candidate]) -> bool:
+        """Whether it is just as near to another held call, whose old form would then go out."""
+        chosen = self._pairs[item].history
+        if chosen is None:
+            return False
+        rivals = [c for c in nearest if c.was_accepted and c.position not in self._taken]
+        return any(rival.earlier.values != self._earlier[chosen].values for rival in rivals)
 
     def _candidates(self, item: CheckedCall) -> list[_Candidate]:
         found = []

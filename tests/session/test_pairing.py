@@ -252,3 +252,11 @@ def test_an_added_critical_field_is_not_passed_through_beside_another_fault(play
     policies = {"pay": {"fields": {"dry_run": {"critical": True}}, "on_exhausted": "passthrough"}}
     replies = says([pay("alice", "ten")], [pay("alice", "ten", dry_run=False)])
     assert play(*replies, tools=TOOLS, policies=policies).calls == []
+
+
+def test_a_call_that_may_change_either_of_two_held_ones_lets_neither_go_out(play):
+    pay = tool("pay", to="string", amount="integer")
+    first = Says(call("pay", to="Ann", amount=5), call("pay", to="Bob", amount=5), call("pay", to="Cy", amount="x"))
+    retry = Says(call("pay", to="Bob Jr", amount=5), call("pay", to="Cy", amount=7))
+    sent = [arguments["to"] for _, arguments in play(first, retry, tools=[pay]).calls]
+    assert not {"Ann", "Bob"} & set(sent)
