@@ -129,6 +129,10 @@ class _Pairing:
         # With two earlier calls to draw the missing fields from, we would be choosing.
         if any(other.difference.left_out != chosen.difference.left_out for other in free):
             return False
+        # What it would change is another call's own value, so it may as well be a second one made of that.
+        paired = [other for other in nearest if other.position in self._taken]
+        if any(change.path in other.difference.agreed for other in paired for change in chosen.news):
+            return False
         self._taken[chosen.position] = item
         self._pairs[item] = _paired_with(chosen, self._said[item])
         return True

@@ -260,3 +260,10 @@ def test_a_call_that_may_change_either_of_two_held_ones_lets_neither_go_out(play
     retry = Says(call("pay", to="Bob Jr", amount=5), call("pay", to="Cy", amount=7))
     sent = [arguments["to"] for _, arguments in play(first, retry, tools=[pay]).calls]
     assert not {"Ann", "Bob"} & set(sent)
+
+
+def test_a_second_call_for_one_payee_does_not_take_another_rejected_calls_place(play):
+    pay = tool("pay", to="string", amount="integer", unit={"enum": ["EUR"]})
+    first = Says(call("pay", to="Ann", amount=5, unit="coins"), call("pay", to="Bob", amount="x", unit="EUR"))
+    retry = Says(call("pay", to="Ann", amount=5, unit="EUR"), call("pay", to="Ann", amount=1, unit="EUR"))
+    assert play(first, retry, tools=[pay]).calls == []
