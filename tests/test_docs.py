@@ -9,7 +9,7 @@ from proxy.config.settings import Settings
 from tests.support.server import ROOT
 from tool_registry.forms import read_tool
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(path):

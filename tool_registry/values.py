@@ -9,6 +9,8 @@ from typing import Any, Self
 
 from msgspec import Raw
 
+from tool_registry.budget import tick
+
 Path = tuple[str | int, ...]
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -100,3 +102,11 @@ def exact(value: Any) -> Any:
 
 def pointer(path: Path) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def members_of(value: Any) -> list[tuple[str | int, Any]]:
+    """Of an object or a list, each with its step in a path. Any other value has none."""
+    tick()
+    if isinstance(value, dict):
+        return list(value.items())
+    return list(enumerate(value)) if isinstance(value, list) else []

@@ -6,7 +6,7 @@ resources: [deployment.yaml, service.yaml, disruption-budget.yaml]
 images:
   - name: toolmend
     newName: registry.example.com/toolmend  # where you pushed the Dockerfile's image
-    newTag: 0.2.0
+    newTag: 0.3.0
 
 # With no hash in their names, a change reaches the running pods, which reload it, and restarts none.
 configMapGenerator:

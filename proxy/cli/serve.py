@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from proxy.cli.output import fail, reporting_errors
 from proxy.config.app_settings import AppSettings
+from proxy.config.removed import REMOVED_SWITCHES
 from proxy.config.settings import Settings
 
 
@@ -62,6 +63,10 @@ def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command a flag for each setting, in place of its `**flags`."""
     *own, _ = inspect.signature(command).parameters.values()
     parameters = [*own, *(_flag(name, field) for name, field in Settings.model_fields.items())]
+    # Hidden, and there only so that the error can name the upgrade step.
+    removed = Annotated[bool | None, typer.Option(hidden=True)]
+    for name in REMOVED_SWITCHES:
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=removed))
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command

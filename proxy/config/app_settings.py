@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
+from proxy.config.removed import refuse_removed
 from proxy.repair.wording import Language
 from tool_registry.errors import InvalidDocument
 from tool_registry.tool import MAX_RETRIES, Mode, OnExhausted, UnknownKeys
@@ -31,7 +32,6 @@ class AppSettings(BaseModel):
     upstream: str = Field("https://api.openai.com/v1", description="What the app's base_url was.")
     upstream_timeout: Amount = Field(600, gt=0, description="Seconds of silence before an attempt fails.")
     max_retries: Whole = Field(2, ge=0, le=MAX_RETRIES, description="Re-prompts per request.")
-    follow_up: bool = Field(True, description="Ask again after an empty reply, and push a model that gives up.")
     on_exhausted: OnExhausted = Field("auto", description="What the app gets at the cap.")
     language: Language = Field("en", description="The language of re-prompts and of the message at the cap.")
     feedback_template: str | None = Field(None, description="Your own re-prompt; {errors} marks the list of faults.")
@@ -39,9 +39,7 @@ class AppSettings(BaseModel):
     retry_model: str | None = Field(None, min_length=1, description="A stronger model for the last retry.")
     mode: Mode = Field("enforce", description="shadow only records; off only forwards.")
     profile: Literal["auto", "agent", "app"] = Field("auto", description="agent leaves faults to a coding agent.")
-    recover_calls: Literal["eager", "all", "markup", "off"] = Field(
-        "all", description="Which calls to recover from text."
-    )
+    recover_calls: Literal["all", "markup", "off"] = Field("all", description="Which calls to recover from text.")
     structured_output: Literal["auto", "hold", "off"] = Field(
         "auto", description="JSON answers: hold also mends those that stream as JSON."
     )
@@ -81,6 +79,7 @@ def read_app_settings(source: Any) -> dict[str, Any]:
     """An app's own settings, checked."""
     if not isinstance(source, dict):
         raise InvalidDocument([("", "expected an object of settings")])
+    refuse_removed(source)
     try:
         return AppSettings.model_validate(source).model_dump(exclude_unset=True)
     except ValidationError as error:

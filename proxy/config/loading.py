@@ -10,6 +10,7 @@ from proxy.config.declarations import Declarations, settings_in
 from proxy.config.documents import read_file
 from proxy.config.expansion import expanded_settings
 from proxy.config.keys import KEY_SETTINGS
+from proxy.config.removed import refuse_removed
 from proxy.config.settings import Settings, variables
 from proxy.config.snapshot import Snapshot
 from tool_registry.apps import App
@@ -45,14 +46,21 @@ def _load(flags: dict[str, Any], snapshot: Snapshot, running: Settings | None) -
     file = _config_file(snapshot.note(path), reloading=running is not None) if given.get("config") else {}
     tools, apps = file.pop("tools", None), file.pop("apps", None)
     try:
-        wanted = Settings.model_validate(file | given)
-    except ValidationError as error:
-        problems = InvalidDocument.from_pydantic(error).problems
-        raise InvalidDocument((_source(at, flags, environment, path), why) for at, why in problems) from None
+        wanted = _checked(file | given)
+    except InvalidDocument as error:
+        raise InvalidDocument((_source(at, flags, environment, path), why) for at, why in error.problems) from None
     held_back = _held_back(wanted, running or wanted)
     settings = wanted.model_copy(update=held_back)
     declared = Declarations(path, file.get("upstream"), settings, snapshot).read(apps, tools)
     return Configuration(settings, declared, flags, snapshot, tuple(held_back))
+
+
+def _checked(settings: dict[str, Any]) -> Settings:
+    refuse_removed(settings)
+    try:
+        return Settings.model_validate(settings)
+    except ValidationError as error:
+        raise InvalidDocument.from_pydantic(error) from None
 
 
 def _config_file(path: Path, *, reloading: bool) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from proxy.config.app_settings import Amount, AppSettings, Whole
+from proxy.config.removed import REMOVED_SWITCHES
 
 
 class Settings(AppSettings):
@@ -47,6 +48,7 @@ def variables() -> dict[str, Any]:
     from pydantic_settings import EnvSettingsSource
 
     found = EnvSettingsSource(_Variables)()
+    found |= {name: True for name in REMOVED_SWITCHES if os.environ.get(f"TOOLMEND_{name.upper()}")}
     # Kubernetes sets this for a Service named toolmend.
     if str(found.get("port")).startswith("tcp://"):
         del found["port"]

@@ -30,7 +30,7 @@ _FIELDS_READ = envelope.only(
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
     *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
-    "continue_final_message",
+    *("continue_final_message", "mcp_servers", "web_search_options"),
 )
 
 
@@ -236,18 +236,6 @@ class Request(ABC):
 
     @abstractmethod
     def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self: ...
-
-    def with_note(self, note: str) -> Self:
-        """A re-prompt with no turn of the model's: the user seems to say one thing more."""
-        messages = self.read_history().messages
-        if messages and messages[-1].role == "user":
-            return self._with_turns([{"role": "user", "content": note}])
-        # Mistral refuses a user's turn straight after a tool's.
-        return self.followed_by(Turn(), "…", [], note)
-
-    @abstractmethod
-    def _with_turns(self, more: list[Json]) -> Self:
-        """The request as a re-prompt, with these after its own messages."""
 
     @abstractmethod
     def read_whole(self, body: bytes) -> Reply | None:

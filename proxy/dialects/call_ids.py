@@ -27,6 +27,16 @@ def fresh_id(call: Call, taken: Container[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
+def with_own_ids(calls: list[Call]) -> list[Call]:
+    """An app tells the results of calls apart by their ids."""
+    taken: set[str] = set()
+    distinct = []
+    for call in calls:
+        distinct.append(replace(call, id=fresh_id(call, taken)) if call.id in taken else call)
+        taken.add(distinct[-1].id)
+    return distinct
+
+
 def with_fresh_ids(answers: list[ToolResult], history: History) -> list[ToolResult]:
     """Some servers number their calls anew in each reply, and yet refuse a history that holds an id twice."""
     used = {call.id for call in history.calls}

@@ -13,6 +13,9 @@ from proxy.repair.findings import Call, Fault
 
 Finish = Literal["stop", "calls", "limit", "filtered", "failed"]
 
+NOTHING_SAID = "…"
+"""The model's turn in a history, where servers refuse an empty one, or two turns of the user in a row."""
+
 _CALLS_ANNOUNCED = ("tool_calls", "tool_call", "function_call", "tool_use")
 _BYTE_TO_CHARACTER = ((string.ascii_letters + string.digits) * 5)[:256].encode()
 
@@ -28,6 +31,8 @@ class Turn:
     """False once asking again could repeat a side effect."""
     may_leak: bool = True
     """False if a stream has already let all of the text go."""
+    sent: int = 0
+    """How many characters of the text a stream has let go."""
     wire: Any = None
     reason: str | None = None
     """Upstream's own word for the finish."""
@@ -74,20 +79,12 @@ class Reply:
     wire: Any = None
 
 
-@dataclass(frozen=True, slots=True)
-class Delivered:
-    """A call for the client. `replaces` is the first attempt's call whose place it takes."""
-
-    call: Call
-    replaces: Call | None = None
-
-
 @dataclass(slots=True)
 class FinalChoice:
     """How one choice ends. `text` is the first attempt's, less any markup; `addition` follows it."""
 
     text: str
-    calls: list[Delivered]
+    calls: list[Call]
     finish: Finish
     addition: str = ""
 

@@ -33,6 +33,10 @@ class Waiting:
     start: int = 0
     end: int = 0
 
+    @property
+    def carries_text(self) -> bool:
+        return self.role in ("text", "whole") and self.part is not None and self.part.kind == "text"
+
     def is_continued_by(self, other: "Waiting") -> bool:
         if self.role != "text" or other.role != "text":
             return False
@@ -86,6 +90,10 @@ class OrderedStream(Stream):
     def _with_stream_state(self, reply: Reply) -> Reply:
         reply.call_error = self.call_error or reply.call_error
         reply.turns[0].may_leak = self._gate.holds_text
+        queued = [
+            waiting.part.offset + waiting.start for waiting in self._queue if waiting.carries_text and waiting.part
+        ]
+        reply.turns[0].sent = min(queued, default=self._gate.length)
         return reply
 
     # Sending, while upstream still writes

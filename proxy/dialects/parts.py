@@ -2,11 +2,12 @@
 
 import io
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from proxy.dialects.envelope import Json
-from proxy.dialects.neutral import Delivered, Delivery, FinalChoice, ToolResult, Turn
+from proxy.dialects.neutral import Delivery, FinalChoice, ToolResult, Turn
 from proxy.dialects.snapshots import Snapshots
 from proxy.dialects.text_gate import new_buffer
 from proxy.repair.findings import Call
@@ -62,43 +63,36 @@ def first_parts(delivery: Delivery) -> list[Part]:
 
 
 def place(parts: list[Part], ending: FinalChoice, *, signed_reasoning: bool = False) -> list[Placed]:
-    """The first attempt's parts as the ending leaves them, then what is new."""
-    placed = _place_parts(parts, ending, signed_reasoning)
-    if ending.addition:
-        placed.append(Placed(None, text=ending.sequel))
-    own_calls = {part.call for part in parts if part.call}
-    return placed + [Placed(None, call=item.call) for item in ending.calls if item.replaces not in own_calls]
-
-
-def place_in_history(turn: Turn, text: str, answers: list[ToolResult], *, signed_reasoning: bool) -> list[Placed]:
-    """The turn as a re-prompt tells it."""
-    calls = [Delivered(answer.call, answer.original) for answer in answers]
-    ending = FinalChoice(text, calls, "calls")
-    if not turn.text.strip():
-        ending.addition = text
-    return place(turn.wire or [], ending, signed_reasoning=signed_reasoning)
-
-
-def _place_parts(parts: list[Part], ending: FinalChoice, signed_reasoning: bool) -> list[Placed]:
-    successors = {item.replaces: item.call for item in ending.calls}
+    """The first attempt's parts as the ending leaves them, then what is new. Its calls keep their order."""
+    calls = iter(ending.calls)
     texts = _share_out(ending.text, parts)
     placed = []
     signatures_are_void = False
     for part in parts:
         if part.kind == "reasoning" and signatures_are_void and not part.is_open_for_client:
             continue
-        item = _place_part(part, successors, texts)
+        item = _place_part(part, calls, texts)
         if item:
             placed.append(item)
         # A signature covers all that came before it, so it is void after a change.
         if signed_reasoning and _is_changed(part, item):
             signatures_are_void = True
-    return placed
+    if ending.addition:
+        placed.append(Placed(None, text=ending.sequel))
+    return placed + [Placed(None, call=call) for call in calls]
 
 
-def _place_part(part: Part, successors: dict[Call | None, Call], texts: dict[Part, str]) -> Placed | None:
+def place_in_history(turn: Turn, text: str, answers: list[ToolResult], *, signed_reasoning: bool) -> list[Placed]:
+    """The turn as a re-prompt tells it."""
+    ending = FinalChoice(text, [answer.call for answer in answers], "calls")
+    if not turn.text.strip():
+        ending.addition = text
+    return place(turn.wire or [], ending, signed_reasoning=signed_reasoning)
+
+
+def _place_part(part: Part, calls: Iterator[Call], texts: dict[Part, str]) -> Placed | None:
     if part.call:
-        call = successors.get(part.call)
+        call = next(calls, None)
         return Placed(part, call=call) if call else None
     if part not in texts or texts[part] == part.text:
         return Placed(part)

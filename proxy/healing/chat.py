@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.neutral import NOTHING_SAID
 from proxy.healing.healings import Healing
-from proxy.healing.histories import NO_RESULT, marked_content, with_list, with_sound_arguments
+from proxy.healing.histories import NO_RESULT, marked_content, set_apart, with_list, with_sound_arguments
 
 
 def _past_arguments(messages: list[Json]) -> list[Json]:
@@ -42,8 +43,27 @@ def _call_ids(message: Json) -> Counter[str]:
     return Counter(text_at(call, "id") for call in objects(message.get("tool_calls")))
 
 
+def _late_results(messages: list[Json]) -> list[Json]:
+    """Each result moves up to the latest call of its id, if that still waits for one."""
+    exchanges: list[list[Json]] = []
+    waiting: dict[str, list[list[Json]]] = {}
+    for message in messages:
+        if message.get("role") != "tool" or not exchanges:
+            exchanges.append([message])
+            waiting |= {call_id: [exchanges[-1]] * count for call_id, count in _call_ids(message).items()}
+        elif homes := waiting.get(text_at(message, "tool_call_id")):
+            homes.pop().append(message)
+        else:
+            exchanges[-1].append(message)
+    moved = [message for exchange in exchanges for message in exchange]
+    # A server would go on with a turn of the model's that is left at the end.
+    if moved and moved[-1] is not messages[-1] and moved[-1].get("role") == "assistant":
+        moved.append({"role": "user", "content": NOTHING_SAID})
+    return moved
+
+
 def _orphan_results(messages: list[Json]) -> list[Json]:
-    healed = []
+    healed, made_up = [], []
     for exchange in _exchanges(messages):
         waiting, texts = _call_ids(exchange[0]), []
         for message in exchange:
@@ -56,7 +76,8 @@ def _orphan_results(messages: list[Json]) -> list[Json]:
             else:
                 texts.append({"role": "user", "content": marked_content(message.get("content"), "text")})
         healed += texts
-    return healed
+        made_up += texts
+    return set_apart(healed, made_up)
 
 
 def _missing_results(messages: list[Json]) -> list[Json]:
@@ -74,7 +95,7 @@ def _turns_after_results(messages: list[Json]) -> list[Json]:
     healed: list[Json] = []
     for message in messages:
         if healed and healed[-1].get("role") == "tool" and message.get("role") == "user":
-            healed.append({"role": "assistant", "content": "…"})
+            healed.append({"role": "assistant", "content": NOTHING_SAID})
         healed.append(message)
     return healed
 
@@ -91,6 +112,7 @@ def _with_reasoning(message: Json) -> Json:
 
 _REWRITES = {
     Healing.PAST_ARGUMENTS: _past_arguments,
+    Healing.LATE_RESULT: _late_results,
     Healing.ORPHAN_RESULT: _orphan_results,
     Healing.MISSING_RESULT: _missing_results,
     Healing.TURN_AFTER_RESULT: _turns_after_results,

@@ -7,6 +7,7 @@ from proxy.config.app_settings import AppSettings
 from proxy.dialects.base import Request
 from proxy.dialects.neutral import Reply
 from proxy.healing import namespaces
+from proxy.healing.effects import may_be_repeated
 from proxy.healing.healings import OF_TOOLS, Healing, Healings
 from proxy.healing.memory import HealingMemory
 from proxy.healing.refusals import Refusal
@@ -62,6 +63,8 @@ class Healer:
     def second(self, refusal: Refusal) -> Request | None:
         """What to send once more after `first` was refused, if anything may help."""
         if not self.is_on or not refusal.may_be_healed:
+            return None
+        if refusal.status == 500 and not may_be_repeated(self.given, names_a_fault=bool(refusal.named)):
             return None
         tried = frozenset(self._applied)
         suspects = self._memory.suspects(self._target)

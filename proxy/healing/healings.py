@@ -5,6 +5,7 @@ from enum import StrEnum
 
 class Healing(StrEnum):
     PAST_ARGUMENTS = "past-arguments"
+    LATE_RESULT = "late-result"
     ORPHAN_RESULT = "orphan-result"
     MISSING_RESULT = "missing-result"
     TURN_AFTER_RESULT = "turn-after-result"
@@ -21,7 +22,8 @@ class Healing(StrEnum):
 Healings = frozenset[Healing]
 
 # A server names only the first fault that it meets, and there is only one more request. So like faults go together.
-BROKEN_HISTORY = frozenset({Healing.PAST_ARGUMENTS, Healing.ORPHAN_RESULT, Healing.MISSING_RESULT})
+OF_RESULTS = frozenset({Healing.LATE_RESULT, Healing.ORPHAN_RESULT, Healing.MISSING_RESULT})
+BROKEN_HISTORY = OF_RESULTS | {Healing.PAST_ARGUMENTS}
 GRAMMAR = frozenset({Healing.SCHEMA_PATTERN, Healing.SCHEMA_BOUND})
 SHAPE = frozenset({Healing.SCHEMA_ITEMS, Healing.SCHEMA_ROOT})
 NAMESPACES = frozenset({Healing.FLAT_NAMESPACE})

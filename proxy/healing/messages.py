@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from proxy.dialects.envelope import Json, objects, text_at
+from proxy.dialects.neutral import NOTHING_SAID
 from proxy.healing.healings import Healing
 from proxy.healing.histories import NO_RESULT, as_object, marked_content, marked_text, with_list
 
@@ -45,6 +46,27 @@ def _exchanges(messages: list[Json]) -> Iterator[tuple[list[Json], list[Json]]]:
 def _ids(turn: list[Json], kind: str, key: str) -> Counter[str]:
     blocks = (block for message in turn for block in objects(message.get("content")))
     return Counter(text_at(block, key) for block in blocks if block.get("type") == kind)
+
+
+def _late_results(messages: list[Json]) -> list[Json]:
+    """Each result moves up to the latest call of its id, if that still waits for one."""
+    exchanges = list(_exchanges(messages))
+    waiting: dict[str, list[Json]] = {}
+    for said, answer in exchanges:
+        called = _ids(said, "tool_use", "id")
+        waiting = {call_id: home for call_id, home in waiting.items() if call_id not in called}
+        for position, message in enumerate(answer):
+            blocks, staying = objects(message.get("content")), []
+            for block in blocks:
+                home = waiting.pop(text_at(block, "tool_use_id"), None) if block.get("type") == "tool_result" else None
+                if home is None:
+                    staying.append(block)
+                else:
+                    home[:] = _with_results(home, [block])
+            if len(staying) < len(blocks):
+                answer[position] = message | {"content": staying or NOTHING_SAID}
+        waiting |= dict.fromkeys(called - _ids(answer, "tool_result", "tool_use_id"), answer)
+    return [message for said, answer in exchanges for message in said + answer]
 
 
 def _orphan_results(messages: list[Json]) -> list[Json]:
@@ -116,6 +138,7 @@ def _with_thinking(message: Json) -> Json:
 
 STEPS = {
     Healing.PAST_ARGUMENTS: lambda body: with_list(body, "messages", _past_arguments),
+    Healing.LATE_RESULT: lambda body: with_list(body, "messages", _late_results),
     Healing.ORPHAN_RESULT: _without_orphan_results,
     Healing.MISSING_RESULT: lambda body: with_list(body, "messages", _missing_results),
     Healing.MISSING_THINKING: lambda body: with_list(body, "messages", _missing_thinking),

@@ -5,7 +5,7 @@ from collections import Counter
 from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.healing.healings import Healing
-from proxy.healing.histories import NO_RESULT, marked_content, with_list, with_sound_arguments
+from proxy.healing.histories import NO_RESULT, marked_content, set_apart, with_list, with_sound_arguments
 
 CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
@@ -38,6 +38,7 @@ def _without_orphan_results(body: Json) -> Json:
 def _orphan_results(items: list[Json]) -> list[Json]:
     healed: list[Json] = []
     texts: list[Json] = []
+    made_up: list[Json] = []
     waiting: Counter[str] = Counter()
     for item in items:
         call_id = text_at(item, "call_id")
@@ -47,13 +48,14 @@ def _orphan_results(items: list[Json]) -> list[Json]:
             waiting[call_id] -= 1
         elif item.get("type") in _RESULTS:
             texts.append({"type": "message", "role": "user", "content": _as_text(item)})
+            made_up.append(texts[-1])
             continue
         # Servers that turn items into chat messages want nothing between a call and its result.
         if not _is_result(item):
             healed += texts
             texts = []
         healed.append(item)
-    return healed + texts
+    return set_apart(healed + texts, made_up)
 
 
 def _as_text(result: Json) -> object:

@@ -11,7 +11,7 @@ from proxy.dialects import envelope
 from proxy.dialects.base import Request
 from proxy.dialects.envelope import Json
 from proxy.healing import chat, messages, namespaces, responses, schemas
-from proxy.healing.healings import Healing, Healings
+from proxy.healing.healings import OF_RESULTS, Healing, Healings
 
 _FIELDS = ("messages", "input", "tools", "functions", "tool_choice", "previous_response_id", "conversation", "thread")
 _Step = Callable[[Json], Json]
@@ -43,6 +43,9 @@ def heal(request: Request, wanted: Healings) -> Healed:
 def _heal(request: Request, wanted: Healings) -> Healed:
     given = {key: _read(request.fields[key]) for key in _FIELDS if key in request.fields}
     body, applied = given, []
+    # A late result would otherwise be taken for a missing one and an orphan.
+    if wanted & OF_RESULTS:
+        wanted |= {Healing.LATE_RESULT}
     for healing, step in _steps(request.api):
         if healing in wanted and (healed := step(body)) != body:
             body = healed

@@ -63,7 +63,7 @@ def _strays(faults: list[Fault], statement: Statement) -> list[Fault]:
 
 
 def _settled(statement: Statement) -> dict[str, str]:
-    """A value that can't be shown exactly is left out. If the retry leaves it out too, it is kept."""
+    """A value that can't be shown exactly is left out."""
     unsettled = {path[0] for path in statement.free if path}
     texts = {key: dump(value) for key, value in statement.values.items() if key not in unsettled}
     shown = [(key, text) for key, text in texts.items() if text == excerpt(text, _MAX_SETTLED_VALUE)]

@@ -23,6 +23,7 @@ from proxy.repair.findings import (
     repairs_in,
     results_in,
 )
+from proxy.repair.garbled import garbled_strings
 from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
 from proxy.repair.swallowed import swallowed_fields
 from proxy.repair.untyped import typed
@@ -55,7 +56,7 @@ def check(arguments: str, spec: ToolSpec, untyped: frozenset[str] = frozenset())
         return Verdict(arguments, faults=[Fault("type", "type", (), "object", shown(value))])
     value, quoted = (value, []) if syntax or untyped else with_file_text(value, arguments, contract)
     value, findings = _mend_read(value, syntax, untyped, contract)
-    findings = [*quoted, *findings]
+    findings = [*quoted, *findings, *garbled_strings(arguments, value)]
     results = results_in(findings)
     if len(results) == len(findings) and not untyped:
         return Verdict(arguments, unreadable=contract.unreadable, rules=results)
@@ -77,7 +78,7 @@ def check_value(text: str, value: Any, syntax: list[str], spec: ToolSpec) -> Ver
         verdict = check(dump(value), spec)
         verdict.repairs[:0] = repairs_in(findings)
         return verdict
-    verdict = _verdict(text, [*findings, *_violations(value, contract)], contract)
+    verdict = _verdict(text, [*findings, *_violations(value, contract), *garbled_strings(text, value)], contract)
     if verdict.repairs and not verdict.faults:
         verdict.arguments = dump(value)
     return verdict
@@ -139,6 +140,9 @@ def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Fi
     inner = unwrapped(value, contract, findings)
     if inner is None:
         return result, findings
+    if isinstance(inner, Fault):
+        is_named = any(fault.path == inner.path for fault in faults_in(findings))
+        return result, findings if is_named else [*findings, inner]
     result, findings = _mend_object(inner, contract)
     return result, [Repair("wrapper", "structure"), *findings]
 

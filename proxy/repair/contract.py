@@ -49,7 +49,9 @@ class Contract:
         opened = self.unknown_keys == "keep"
         self.registered = [Schema(source, opened=opened) for source in spec.tool.schemas] if spec.tool else []
         # An app that validates with this schema refuses every such list, so it takes a registration to let one in.
-        offered = Schema(json.loads(spec.schema, parse_float=Number), opened=opened, list_enums=bool(self.registered))
+        list_enums = bool(self.registered)
+        source = json.loads(spec.schema, parse_float=Number)
+        offered = Schema(source, opened=opened, list_enums=list_enums, any_script=True)
         schemas = [offered, *self.registered]
         self.root = SchemaPosition.root(*schemas)
         self._field_names = set().union(*(schema.field_names for schema in schemas))

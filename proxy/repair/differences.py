@@ -1,12 +1,13 @@
 """How a later try at a call differs from an earlier one, in the fields that had no fault."""
 
-import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from proxy.repair.statements import Statement, value_at
+from proxy.repair.statements import Statement
 from tool_registry.budget import tick
-from tool_registry.values import UNDEFINED, Path, identity
+from tool_registry.tool import Policy, dotted
+from tool_registry.values import UNDEFINED, Path, identity, members_of
 
 
 class Change(NamedTuple):
@@ -18,43 +19,47 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Difference:
+class _Difference:
     changed: list[Change] = field(default_factory=list)
-    left_out: list[Change] = field(default_factory=list)
+    """With the fields that are left out."""
     added: list[Change] = field(default_factory=list)
-    agreed: list[Path] = field(default_factory=list)
     corrected: list[Change] = field(default_factory=list)
     """The new values of the fields that were free to change."""
+    agreed: int = 0
 
 
-def difference(earlier: Statement, later: Statement) -> Difference:
-    found = Difference()
+def changes_between(earlier: Statement, later: Statement, policy: Policy) -> tuple[list[Change], int]:
+    """What goes beyond a correction, and the number of values that are the same."""
+    found = _Difference()
     for key, was, now in _side_by_side(earlier.values, later.values):
         _compare(was, now, (key,), earlier, found)
-    return found
+    # What is missing from broken JSON may stand after the damage.
+    changes = [change for change in found.changed if later.is_whole or change.now is not UNDEFINED]
+    # A correction may add a field, but not a critical one, unless that may have been there unread or misnamed.
+    if changes or not earlier.has_faults:
+        changes += found.added
+    elif earlier.is_whole and not earlier.undeclared:
+        changes += [change for change in found.added if policy.holds_critical(change.path)]
+    for corrected in found.corrected:
+        changes += _critical_changes_within(corrected, policy)
+    return changes, found.agreed
 
 
-def with_kept_fields(later: Statement, left_out: list[Change]) -> dict[str, Any]:
-    values = copy.deepcopy(later.values)
-    for change in left_out:
-        value_at(values, change.path[:-1])[change.path[-1]] = change.was
-    return values
-
-
-def _compare(was: Any, now: Any, path: Path, earlier: Statement, found: Difference) -> None:
+def _compare(was: Any, now: Any, path: Path, earlier: Statement, found: _Difference) -> None:
     tick()
     if earlier.is_free(path):
         found.corrected.append(Change(path, was, now))
     elif was is UNDEFINED:
         found.added.append(Change(path, was, now))
     elif now is UNDEFINED:
-        _note_left_out(was, path, earlier, found)
+        if _holds_faultless(was, path, earlier):
+            found.changed.append(Change(path, was, now))
     elif pairs := _side_by_side(was, now):
         for step, inner_was, inner_now in pairs:
             _compare(inner_was, inner_now, (*path, step), earlier, found)
     elif identity(was) == identity(now):
-        found.agreed.append(path)
-    elif earlier.may_be_cut and _continues(was, now):
+        found.agreed += 1
+    elif earlier.may_be_cut and isinstance(was, str) and isinstance(now, str) and now.startswith(was):
         found.corrected.append(Change(path, was, now))
     else:
         found.changed.append(Change(path, was, now))
@@ -69,35 +74,28 @@ def _side_by_side(was: Any, now: Any) -> list[tuple[str | int, Any, Any]]:
     return []
 
 
-def _continues(was: Any, now: Any) -> bool:
-    return isinstance(was, str) and isinstance(now, str) and now.startswith(was)
-
-
-def _note_left_out(was: Any, path: Path, earlier: Statement, found: Difference) -> None:
-    if _holds_free(was, path, earlier):
-        # Its faultless part alone is nothing that the model ever sent.
-        if _holds_faultless(was, path, earlier):
-            found.changed.append(Change(path, was, UNDEFINED))
-    else:
-        found.left_out.append(Change(path, was, UNDEFINED))
-
-
-def _holds_free(value: Any, path: Path, earlier: Statement) -> bool:
-    if any(free[: len(path)] == path for free in earlier.free):
-        return True
-    return earlier.is_free(path) or any(_holds_free(item, (*path, step), earlier) for step, item in members_of(value))
-
-
 def _holds_faultless(value: Any, path: Path, earlier: Statement) -> bool:
     if earlier.is_free(path):
         return False
-    if not isinstance(value, dict | list):
-        return True
-    return any(_holds_faultless(item, (*path, step), earlier) for step, item in members_of(value))
+    if members := members_of(value):
+        return any(_holds_faultless(item, (*path, step), earlier) for step, item in members)
+    # An empty object may have lacked a required field.
+    return not any(free[: len(path)] == path for free in earlier.free)
 
 
-def members_of(value: Any) -> list[tuple[str | int, Any]]:
-    tick()
-    if isinstance(value, dict):
-        return list(value.items())
-    return list(enumerate(value)) if isinstance(value, list) else []
+def _critical_changes_within(corrected: Change, policy: Policy) -> list[Change]:
+    """A fault of a whole list or object lets the model drop its items, but not bring new critical values."""
+    path = corrected.path
+    if policy.is_critical(path) or not policy.holds_critical(path) or not isinstance(corrected.was, dict | list):
+        return []
+    known = {(dotted(at), identity(value)) for at, value in _critical_values(corrected.was, path, policy)}
+    now = _critical_values(corrected.now, path, policy)
+    return [Change(at, UNDEFINED, value) for at, value in now if (dotted(at), identity(value)) not in known]
+
+
+def _critical_values(value: Any, path: Path, policy: Policy) -> Iterator[tuple[Path, Any]]:
+    if policy.is_critical(path):
+        yield path, value
+    elif policy.holds_critical(path):
+        for step, item in members_of(value):
+            yield from _critical_values(item, (*path, step), policy)

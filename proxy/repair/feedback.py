@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from proxy.repair.advice import Advice
-from proxy.repair.excerpts import excerpt
-from proxy.repair.findings import Fault
+from proxy.repair.excerpts import excerpt, listed
+from proxy.repair.findings import CONFIRMABLE, Fault
 from proxy.repair.wording import Language, sentence
 from tool_registry.values import pointer
 
-_QUESTIONS = ("changed", "left-out", "added")
 _MAX_LINES = 30
 _MAX_CHARACTERS = 6000
 
@@ -46,8 +45,8 @@ class Feedback:
 
     def rejection(self, faults: list[Fault]) -> str:
         """A change that the model may stand by is a question, and not a fault to fix."""
-        questions = [fault for fault in faults if fault.code in _QUESTIONS]
-        wrong = [fault for fault in faults if fault.code not in _QUESTIONS]
+        questions = [fault for fault in faults if fault.code in CONFIRMABLE]
+        wrong = [fault for fault in faults if fault.code not in CONFIRMABLE]
         parts = []
         if wrong:
             parts.append(self._frame(wrong).replace("{errors}", self._list(wrong)))
@@ -58,19 +57,23 @@ class Feedback:
     def on_answer(self, faults: list[Fault]) -> str:
         return (self.template or self.say("answer-template")).replace("{errors}", self._list(faults))
 
-    def push(self, tool: str, advice: Advice) -> str:
-        closing = self.rejection(advice.faults) if self.template else self.say("keep-the-intent")
-        return f"{self.form('push', tool, advice)}\n{closing}"
+    def on_markup(self, is_copied: bool, have_run: tuple[str, ...]) -> str:
+        """A small model says yes to almost any question, so this one leaves out nothing that speaks for no."""
+        sentences = [self.say("markup-found")]
+        if is_copied:
+            sentences.append(self.say("markup-copied"))
+        sentences.append(self.say("markup-has-run", listed(have_run)) if have_run else self.say("markup-question"))
+        return " ".join(sentences)
 
-    def form(self, code: str, tool: str, advice: Advice) -> str:
-        """The call as a form to fill in, under the sentence that `code` names."""
+    def form(self, tool: str, advice: Advice) -> str:
+        """The call as a form to fill in."""
         lines = [f"- {excerpt(key, 80)}: {text}" for key, text in (advice.settled | advice.open).items()]
-        return "\n".join([self.say(code, excerpt(tool, 64)), *lines])
+        return "\n".join([self.say("again", excerpt(tool, 64)), *lines])
 
     def _frame(self, faults: list[Fault]) -> str:
         if self.template:
             return self.template
-        if any(fault.rule for fault in faults):
+        if any(fault.rule or fault.code == "split" for fault in faults):
             return self.say("rule-template")
         concerns_arguments = any(fault.kind != "choice" for fault in faults)
         return self.say("template" if concerns_arguments else "choice-template")

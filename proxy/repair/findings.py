@@ -71,6 +71,9 @@ class RuleResult(NamedTuple):
 
 Findings = list[Repair | Fault | RuleResult]
 
+CONFIRMABLE = frozenset(("changed", "left-out", "added", "call-left-out", "extra-call"))
+"""The codes of a retry's differences that go out if the model sends them again."""
+
 CUT_OFF = Fault("truncated", "cut-off")
 TOO_COSTLY = Fault("range", "too-costly")
 TOO_LARGE = Fault("range", "too-large", detail="8 MiB")

@@ -13,7 +13,6 @@ from zoneinfo import ZoneInfo
 from proxy.repair.conditions import faults_by_rule, findings_of, rule_fault
 from proxy.repair.contract import ToolSpec
 from proxy.repair.conversation import Conversation, SeenCall
-from proxy.repair.differences import members_of
 from proxy.repair.excerpts import shown
 from proxy.repair.findings import Fault, Findings, Verdict, faults_in, results_in
 from proxy.repair.history import History, PastCall
@@ -21,7 +20,7 @@ from proxy.repair.lenient import Unreadable, read_json
 from tool_registry.budget import tick
 from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
 from tool_registry.tool import Condition, Grounded, MaxRepeats, Rule, dotted
-from tool_registry.values import Path, identity
+from tool_registry.values import Path, identity, members_of
 
 _FILLED_IN = ("default", "default-expr")
 _MAX_UNGROUNDED = 20
@@ -75,9 +74,8 @@ def _verdict_on(proposal: Proposal, conversation: Conversation, pending: list[Se
 
 
 def _with_findings(verdict: Verdict, findings: Findings) -> Verdict:
-    """They take the place of those from an earlier look at the same call."""
-    rules = [result for result in verdict.rules if not result.rule.reads_history] + results_in(findings)
-    faults = [fault for fault in verdict.faults if not fault.is_about_history]
+    rules = verdict.rules + results_in(findings)
+    faults = list(verdict.faults)
     faults += [fault._replace(field=_field_of(fault)) for fault in faults_in(findings)]
     return replace(verdict, faults=faults, rules=rules, mended=verdict.readable if faults else None)
 

@@ -1,6 +1,7 @@
 """What becomes of an object's undeclared keys: renamed, dropped, refused or kept."""
 
 import keyword
+import re
 from collections import Counter
 from typing import Any
 
@@ -12,6 +13,8 @@ from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
 from tool_registry.values import Path
+
+_START_OF_PATH = re.compile(r"[^.\[]++(?=[.\[])")
 
 
 def settle_keys(
@@ -42,7 +45,7 @@ class _UndeclaredKeys:
     def settle(self, key: str) -> Repair | Fault | None:
         """None leaves the key as it is, for the schema to decide."""
         if not self._meanings[key]:
-            return self._drop(key)
+            return self._as_path(key) or self._drop(key)
         if self._is_one_more_key(key):
             return None
         if self._is_entry_of_map(key):
@@ -54,6 +57,16 @@ class _UndeclaredKeys:
         if field is None or field not in self._branch.fields or field in self._value:
             return {}
         return {field: "key-alias"}
+
+    def _as_path(self, key: str) -> Fault | None:
+        """An app would pass over `only.read`, and run the call without the filter that was meant for `only`."""
+        start = _START_OF_PATH.match(key)
+        if start is None or not self._branch.lists_its_keys:
+            return None
+        for field in self._branch.fields_by_fold.get(fold(start[0]), ()):
+            if any(inner.types & {"object", "array"} for inner in self._branch.child(field).branches()):
+                return Fault("name", "flattened-key", (*self._path, key), field)
+        return None
 
     def _drop(self, key: str) -> Repair | Fault | None:
         unknown_keys = self._contract.unknown_keys

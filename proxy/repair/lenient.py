@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from decimal import InvalidOperation
 from typing import Any, NoReturn
 
-from proxy.repair import comments
 from proxy.repair.excerpts import CONTROL_TOKEN
 from tool_registry.budget import tick
 from tool_registry.values import UNDEFINED, Number, identity
@@ -33,10 +32,12 @@ _STRING_BODY = {
     "'''": re.compile(r"(?:[^'\\]++|\\.|'(?!''))*+", re.S),
 }
 _QUOTE_REPAIRS = {"'": "single-quotes", '"""': "python-literal", "'''": "python-literal"}
-_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u\{|e\[|.)", re.S)
+# `\users` is a path, but `\u5京` is an escape gone wrong.
+_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u[^g-zG-Z]|e\[|.)", re.S)
 _ESCAPED = {"\\": "\\", "/": "/", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _RAW_CONTROL = re.compile(r"[\x00-\x1f]")
 _CLOSER = re.compile(r"[}\])]")
+_COMMENT = re.compile(r"(?://|#)[^\n\r]*+|/\*.*?\*/", re.S)
 _OPENING_FENCE = re.compile(r"```[a-zA-Z0-9]*+")
 
 
@@ -90,14 +91,16 @@ def read_json(text: str) -> tuple[Any, list[str]]:
 class Reader:
     """A cursor in a text. `delimiters` are tokens that enclose a string with no escapes."""
 
-    def __init__(self, text: str, at: int = 0, delimiters: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, text: str, at: int = 0, delimiters: tuple[str, ...] = (), *, past_comments: bool = False
+    ) -> None:
         self.text = text
         self.at = at
         self.repairs: dict[str, None] = {}
         self._delimiters = delimiters
         self._escaped = False
-        self._enclosure: comments.Enclosure | None = None
-        self._quotes_of_values: set[str] = set()
+        self._reads_past_comments = past_comments
+        self.comment_at: int | None = None
 
     def document(self) -> tuple[Any, list[str]]:
         self._skip_debris(closers=False)
@@ -147,7 +150,6 @@ class Reader:
         if first == "<":
             return self._delimited()
         if first in "\"'":
-            self._quotes_of_values.add(first)
             return self._string()
         if first in "-0123456789":
             return self._number()
@@ -155,7 +157,18 @@ class Reader:
 
     def entries(self, closer: str) -> Iterator[None]:
         """From an opening bracket, stops at each entry for the caller to read, and ends after `closer`."""
-        return self._entries(closer, "list" if closer == "]" else "object")
+        self.at += 1
+        if self.take(closer):
+            return
+        while True:
+            yield
+            if self.take(closer):
+                return
+            if not self.take(","):
+                self.fail()
+            if self.take(closer):
+                self.repairs["trailing-comma"] = None
+                return
 
     def key(self) -> str:
         """An object's key and its colon."""
@@ -196,37 +209,6 @@ class Reader:
         self.repairs["repeated-object"] = None
         return first
 
-    def _entries(self, closer: str, enclosure: comments.Enclosure) -> Iterator[None]:
-        outer, self._enclosure = self._enclosure, enclosure
-        self.at += 1
-        is_closed = self._closes_without_comment(closer)
-        while not is_closed:
-            yield
-            is_closed = self._ends_after_entry(closer)
-        self._enclosure = outer
-
-    def _ends_after_entry(self, closer: str) -> bool:
-        following = self.peek()
-        if following not in (",", closer):
-            self.fail()
-        self.at += 1
-        if following == closer:
-            return True
-        if not self._closes_without_comment(closer):
-            return False
-        self.repairs["trailing-comma"] = None
-        return True
-
-    def _closes_without_comment(self, closer: str) -> bool:
-        """Where an entry could begin, a comment with none after it stands for entries: `{"a": 1, /* … */}`."""
-        start = self.at
-        if self.peek() != closer:
-            return False
-        if self.text[start : self.at].strip():
-            raise Unreadable("comment", start)
-        self.at += 1
-        return True
-
     def _object(self, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
         for _ in self.entries("}"):
@@ -239,7 +221,7 @@ class Reader:
     def _list(self, depth: int) -> list[Any]:
         if self.text[self.at] == "[":
             return [self.value(depth) for _ in self.entries("]")]
-        items = [self.value(depth) for _ in self._entries(")", "list")]
+        items = [self.value(depth) for _ in self.entries(")")]
         self.repairs["python-literal"] = None
         ends_in_comma = self.text[max(self.at - 20, 0) : self.at - 1].rstrip().endswith(",")
         if len(items) == 1 and not ends_in_comma:
@@ -321,26 +303,17 @@ class Reader:
         return self.fail()
 
     def _skip_comment(self) -> None:
+        """A comment may say anything, such as "don't send this", so the arguments can't go without it."""
         tick()
-        comment = comments.COMMENT.match(self.text, self.at)
+        comment = _COMMENT.match(self.text, self.at)
         if not comment:
             if self.text[self.at : self.at + 2] in ("/", "/*"):
                 raise Cut(len(self.text))
             self.fail()
-        self._refuse_other_readings(comment)
-        self.repairs["comment"] = None
-        self.at = comment.end()
-
-    def _refuse_other_readings(self, comment: re.Match[str]) -> None:
-        if any(comments.may_end_a_string(comment, quote) for quote in self._quotes_of_values):
-            self.fail("inner-quote")
-        if comments.may_be_division(comment):
-            self.fail()
-        # In a stream the comment may yet grow, and its last word with it.
-        if self._enclosure == "object" and comment.end() == len(self.text):
-            raise Cut(len(self.text))
-        if comments.may_stand_for_values(comment, self._enclosure):
+        if not self._reads_past_comments:
             self.fail("comment")
+        self.comment_at = self.at
+        self.at = comment.end()
 
     def _skip_debris(self, *, closers: bool) -> bool:
         """Skips what may lie around a complete value. Returns whether anything follows."""

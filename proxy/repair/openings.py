@@ -11,7 +11,7 @@ _MAX_OPENING = 256
 
 
 def unless_plain_json(opening: str) -> bool:
-    """Apps show a partial object, so an answer that opens as JSON streams. Any other has to be mended."""
+    """Apps show a partial object, so an answer that opens as JSON streams. Any other is held."""
     return not _PLAIN_JSON.match(opening)
 
 

@@ -26,13 +26,9 @@ DECLINE = _Decline.DECLINE
 _NO_VALUE = frozenset(("", "null", "none", "nil", "undefined", "n/a", "nan"))
 _MAY_BE_SEVERAL = regex.compile(
     r"""
-    [,;|｜\p{Cc}\p{Zl}\p{Zp}\u3000]             # separators, line breaks and the wide space
-    | [\p{Po}--\p{ASCII}]                      # the commas, stops and bullets of every other script
-    | ^\s*[\[({［【（] | [\]］】]\s*$            # a list, written as text
-    | \s(?:and|or|[&+-])\s | ["']\s+["']       # joined or quoted items
-    | \s[-\#]\S | \s[^\s/@]*+[/@]              # a flag, tag, path or address after the first word
-    | \.\w++\s++[^\s.]++\.\w                   # two names of files or hosts
-    | ^[\d.-]++(?:\s++[\d.-]++)++$             # nothing but numbers
+    [\s,;|｜\p{Cc}]                    # spaces and separators
+    | [\p{Po}--\p{ASCII}]              # the commas, stops and bullets of every other script
+    | ^[\[({［【（] | [\]］】]$          # a list, written as text
     """,
     regex.VERBOSE | regex.V1,
 )
@@ -151,7 +147,7 @@ def _has_only_fields_of(value: dict[str, Any], branch: Branch) -> bool:
 
 
 def _is_one_text(text: str) -> bool:
-    return text.strip().lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(text)
+    return text.lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(text)
 
 
 def value_alias(value: Any, aliases: dict[str, Any]) -> Any:

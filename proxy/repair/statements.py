@@ -1,12 +1,13 @@
 """What a model stated in one try at a call: its values, and which of them it is free to change."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec, compiled
-from proxy.repair.findings import CUT_OFF, Fault, Verdict
+from proxy.repair.findings import CUT_OFF, MAX_CALLS, Fault, Verdict
 from proxy.repair.lenient import Cut, Reader, Unreadable, read_json
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
@@ -30,6 +31,9 @@ class Statement:
     undeclared: frozenset[Path] = frozenset()
     may_be_cut: bool = False
     """A server closed what the limit cut, and may have sorted the keys: any text may have had more to come."""
+    has_faults: bool = False
+    broke_a_limit: bool = False
+    """A bound of the schema, or a rule."""
 
     def is_free(self, path: Path) -> bool:
         if not self.free:
@@ -38,8 +42,8 @@ class Statement:
         starred = tuple("*" if isinstance(step, int) else step for step in path)
         return path in self.free or starred in self.free
 
-    def is_within_free(self, path: Path) -> bool:
-        return any(self.is_free(path[:length]) for length in range(1, len(path) + 1))
+
+UNREAD = Statement({}, is_whole=False, has_faults=True)
 
 
 def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
@@ -52,9 +56,27 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
             _remove(values, repair.path)
     if spec is None:
         return Statement(values)
-    free = {path for fault in verdict.faults_of_values for path in _paths_at_fault(fault, values, spec)}
+    faults = verdict.faults_of_values
+    # A call with no fault would have gone out just as it is, so nothing in it is free to change.
     undeclared = frozenset(_undeclared(values, [compiled(spec).root], ()))
-    return Statement(values, undeclared | free, undeclared=undeclared)
+    if not faults:
+        return Statement(values, undeclared=undeclared)
+    free = {path for fault in faults for path in _paths_at_fault(fault, values, spec)}
+    broke_a_limit = any(fault.kind in ("range", "rule") or fault.rule for fault in faults)
+    return Statement(values, undeclared | free, undeclared=undeclared, has_faults=True, broke_a_limit=broke_a_limit)
+
+
+def glued_objects(arguments: str) -> list[str]:
+    """The objects of `{…}{…}`, which is how some servers run several calls together."""
+    reader = Reader(arguments)
+    objects: list[str] = []
+    with suppress(Unreadable):
+        while len(objects) < MAX_CALLS and reader.peek() == "{":
+            start = reader.at
+            reader.value()
+            objects.append(arguments[start : reader.at])
+            reader.take(",")
+    return objects
 
 
 def _statement_of_start(verdict: Verdict, spec: ToolSpec | None) -> Statement:
@@ -62,10 +84,10 @@ def _statement_of_start(verdict: Verdict, spec: ToolSpec | None) -> Statement:
     is_broken = any(fault.kind in ("syntax", "truncated") for fault in verdict.faults)
     start = _leading_members(verdict.arguments) if is_broken else {}
     if not start or spec is None:
-        return Statement({}, is_whole=False)
+        return UNREAD
     stated = statement_of(check(dump(start), spec), spec)
     may_be_cut = CUT_OFF in verdict.faults and _object_in(verdict.arguments) is not None
-    return replace(stated, is_whole=False, may_be_cut=may_be_cut)
+    return replace(stated, is_whole=False, may_be_cut=may_be_cut, has_faults=True)
 
 
 def _leading_members(text: str) -> dict[str, Any]:
@@ -130,7 +152,7 @@ def _undeclared_keys(value: dict[str, Any], objects: list[Branch], path: Path) -
             yield from _undeclared(item, list(dict.fromkeys(branch.child(key) for branch in objects)), (*path, key))
 
 
-def value_at(values: Any, path: Path) -> Any:
+def _value_at(values: Any, path: Path) -> Any:
     """UNDEFINED if there is none."""
     for step in path:
         try:
@@ -141,6 +163,6 @@ def value_at(values: Any, path: Path) -> Any:
 
 
 def _remove(values: dict[str, Any], path: Path) -> None:
-    parent = value_at(values, path[:-1])
+    parent = _value_at(values, path[:-1])
     if isinstance(parent, dict):
         parent.pop(path[-1], None)

@@ -7,9 +7,10 @@ Language = Literal["en", "zh"]
 _SENTENCES: dict[str, tuple[str, str]] = {
     "template": (
         "This call was not run, because it is invalid:\n{errors}\n"
-        "Nothing has run yet. Do not change the user's intent; fix only the arguments. "
-        "If you lack a value, look in the request first. If it is not there, ask the user; don't invent it.",
-        "此调用无效，未被执行：\n{errors}\n目前没有执行任何调用。不要改变用户的意图，只修正参数。"
+        "Nothing has run from this reply. Do not change the user's intent; fix only the arguments. "
+        "Then send all the calls again. If you lack a value, look in the request first. "
+        "If it is not there, ask the user; don't invent it.",
+        "此调用无效，未被执行：\n{errors}\n这条回复中的调用都没有执行。不要改变用户的意图，只修正参数。然后重新发送全部调用。"
         "如果缺少某个值，请先在请求中查找；找不到再询问用户，不要编造。",
     ),
     "answer-template": (
@@ -21,10 +22,10 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     ),
     "rule-template": (
         "This call was not run:\n{errors}\n"
-        "Nothing has run yet. Do not change the user's intent, and don't invent a value. You may correct the call, "
-        "take another step first, such as a look-up, or tell the user what stands in the way. "
-        "Send such a step alone, even if it was among your calls.",
-        "此调用未被执行：\n{errors}\n目前没有执行任何调用。不要改变用户的意图，也不要编造任何值。"
+        "Nothing has run from this reply. Do not change the user's intent, and don't invent a value. "
+        "You may correct the call, take another step first, such as a look-up, "
+        "or tell the user what stands in the way. Send such a step alone, even if it was among your calls.",
+        "此调用未被执行：\n{errors}\n这条回复中的调用都没有执行。不要改变用户的意图，也不要编造任何值。"
         "你可以修正此调用，先执行其他步骤（例如查询），或向用户说明原因。这样的步骤请单独发送，即使它已在你的调用之中。",
     ),
     "denied": ("I can't do that. {detail}", "我无法执行此操作。{detail}"),
@@ -36,39 +37,48 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "That was wrong before, too. The call to {detail} needs these arguments; fill in the open ones:",
         "之前也是同样的错误。对 {detail} 的调用需要以下参数，请填写尚缺的部分：",
     ),
-    "push": (
-        "Nothing has run yet. Call {detail} with these arguments, and fill in the open ones from the request above:",
-        "目前没有执行任何调用。请用以下参数调用 {detail}，尚缺的部分从上面的请求中获取：",
-    ),
-    "keep-the-intent": ("Do not change the user's intent; fix only the arguments.", "不要改变用户的意图，只修正参数。"),
     "stalled-reply": (
-        "Nothing has run yet. If a tool fits the request above, call it by its exact name: {detail}.",
-        "目前没有执行任何调用。如果有工具适合上面的请求，请用它的准确名称调用：{detail}。",
+        "Your reply made no call. If a tool fits the request above, call it by its exact name: {detail}.",
+        "你的回复没有发起任何调用。如果有工具适合上面的请求，请用它的准确名称调用：{detail}。",
     ),
     "changes-template": (
-        "This call was not run. It changes what was not wrong in your earlier call:\n{errors}\n"
-        "If you mean that, send this call again exactly as it is. If not, send it with the earlier values. "
-        "If you mean both calls, send both together.",
-        "此调用未被执行。它改动了你之前的调用中没有错误的部分：\n{errors}\n"
-        "如果你确实要这样改，请原样再发送一次；否则请使用之前的值。如果两个调用都需要，请一起发送。",
+        "This call was not run. Your reply differs from your earlier one in what was not wrong:\n{errors}\n"
+        "If you mean that, send the same reply again. If not, send all the calls as you meant them.",
+        "此调用未被执行。你的回复改动了之前没有错误的部分：\n{errors}\n"
+        "如果你确实要这样改，请原样再发送一次；否则请按你的本意发送全部调用。",
     ),
     "choice-template": (
         "Nothing was run:\n{errors}\nDo not change the user's intent.",
         "没有执行任何调用：\n{errors}\n不要改变用户的意图。",
     ),
-    "unconfirmed-question": (
-        "Your reply has a tool call written in its text or reasoning. Nothing was run. "
-        "If you meant this call, send it alone, with no other text. If not, say so.",
-        "你的回复正文或推理中写有一个工具调用，它未被执行。如果你确实要发起此调用，请单独发送它，不要附带其他文字；如果不是，请说明。",
+    "markup-found": (
+        "Your reply has a tool call written in its text or reasoning.",
+        "你的回复正文或推理中写有一个工具调用。",
+    ),
+    "markup-copied": (
+        "The same text stands earlier in this conversation, so you may only be quoting it.",
+        "相同的文字在之前的对话中出现过，你可能只是在引用它。",
+    ),
+    "markup-question": (
+        "It was not run. If you meant this call, send it alone, with no other text. If not, say so.",
+        "它未被执行。如果你确实要发起此调用，请单独发送它，不要附带其他文字；如果不是，请说明。",
+    ),
+    "markup-has-run": (
+        "The same call to {detail} has already run, and its result is above. "
+        "If it is to run a second time, send it alone, with no other text. If not, say so.",
+        "对 {detail} 的相同调用已经执行过，结果见上文。"
+        "如果需要再执行一次，请单独发送它，不要附带其他文字；如果不需要，请说明。",
     ),
     "accepted": (
-        "This call is valid. It has not run yet, nor has any other, and it need not be sent again.",
-        "此调用有效，但它和其他调用都尚未执行；无需再次发送。",
+        "This call is valid, but it has not run: the calls of a reply run together or not at all.",
+        "此调用有效，但尚未执行：同一条回复中的调用要么全部执行，要么都不执行。",
     ),
-    "ambiguous": (
-        "This call was not run. Send each invalid call again exactly once, corrected, and no other call.",
-        "此调用未被执行。请将每个无效调用修正后各发送一次，不要发送其他调用。",
+    "all-again": (
+        "Nothing has run from this reply. "
+        "To go ahead, send all the calls again, in the order in which they should run.",
+        "这条回复中的调用都没有执行。如要继续，请按应执行的顺序重新发送全部调用。",
     ),
+    "not-carried-out": ("Note: this action was not carried out.", "注意：此操作并未执行。"),
     "outstanding": ("A call to {detail} still has to be corrected.", "对 {detail} 的调用仍需修正。"),
     "exhausted": (
         "I couldn't work out a valid way to do that. Could you rephrase your request or add some detail?",
@@ -139,6 +149,12 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "changed": ("was {detail}", "之前为 {detail}"),
     "left-out": ("was {detail}, and is now left out", "之前为 {detail}，现在被省略"),
     "added": ("was not there", "之前没有此字段"),
+    "call-left-out": ("this earlier call is now left out: {detail}", "之前的这个调用现在被省略：{detail}"),
+    "extra-call": ("this call is one more than you made before", "此调用是之前没有的额外调用"),
+    "split": (
+        "a call that broke a limit can't be replaced by several; send at most one in its place",
+        "超出限制的调用不能拆成多个；最多只能用一个调用代替它",
+    ),
     "must-stay": ("had no fault, and must stay {detail}", "之前没有错误，必须保持为 {detail}"),
     "must-stay-out": ("was not so in your earlier call, and must not be added", "之前的调用中并非如此，不能添加"),
     "not-chosen": ("this request allows only these tools: {detail}", "此请求只允许这些工具：{detail}"),
@@ -148,16 +164,11 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "this request allows one call at a time; send only the one that should run first",
         "此请求每次只允许一个调用；请只发送应最先执行的那个",
     ),
-    "unconfirmed": ("the call was written in the text, beside other words", "调用写在正文中，且伴有其他文字"),
-    "no-answer": ("it holds no JSON value", "其中没有 JSON 值"),
-    "several-answers": ("it holds more than one JSON value", "其中有不止一个 JSON 值"),
+    "unconfirmed": ("the call was written in the text, and may only be quoted", "调用写在正文中，可能只是引用"),
+    "no-answer": ("it is not one JSON value with no words around it", "它不是一个不带其他文字的 JSON 值"),
     "stray": ("is not a declared field", "不是已声明的字段"),
     "earlier": ("was wrong in an earlier call; keep it right", "在之前的调用中有误；请保持正确"),
     "stalled": ("the reply stopped with no call", "回复在没有调用的情况下结束"),
-    "restate": (
-        "your last reply may have changed it; send it again as you mean it",
-        "上一条回复可能改动了它；请按你的本意重新发送",
-    ),
     "undefined": ("undefined is not a JSON value", "undefined 不是 JSON 值"),
     "syntax": (
         "not valid JSON at character {detail}; write literal values, not expressions",
@@ -167,13 +178,32 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "a backslash is ambiguous; write each literal backslash as \\\\",
         "反斜杠有歧义；字面反斜杠请写成 \\\\",
     ),
-    "inner-quote": (
-        'a string seems to end early, before character {detail}; write each quote inside a string as \\"',
-        '字符串似乎在第 {detail} 个字符之前提前结束；字符串内的引号请写成 \\"',
-    ),
     "comment": (
-        "JSON has no comments (character {detail}); write out every value, and put text in quotes",
-        "JSON 不支持注释（第 {detail} 个字符）；请写出所有的值，文本要加引号",
+        "JSON has no comments (character {detail}); if you mean this call, send it with every value written out, "
+        'all text in quotes, and each quote inside a string as \\"',
+        "JSON 不支持注释（第 {detail} 个字符）；如果你确实要发起此调用，请写出所有的值，"
+        '文本要加引号，字符串内的引号写成 \\"',
+    ),
+    "lost-backslash": (
+        "has a control character where a backslash seems to be meant; write each literal backslash as \\\\, "
+        "and a control character that you do mean in the form \\u0008",
+        "含有控制字符，但此处似乎应为反斜杠；字面反斜杠请写成 \\\\，确实需要的控制字符请写成 \\u0008 的形式",
+    ),
+    "half-character": (
+        "has a \\u escape that is only half of a character; write the character itself",
+        "含有不完整的 \\u 转义；请直接写出该字符",
+    ),
+    "delimiter": (
+        "has a string delimiter of the call's markup in it; send the text alone",
+        "其中混入了调用标记的字符串定界符；请只发送文本本身",
+    ),
+    "nested-arguments": (
+        "is not a declared field; if what it holds is meant as the arguments, send that without it",
+        "不是已声明的字段；如果其中的内容就是参数，请去掉这一层再发送",
+    ),
+    "flattened-key": (
+        "is not a declared field; write it nested, inside {detail}",
+        "不是已声明的字段；请将其嵌套写在 {detail} 之内",
     ),
     "swallowed-field": (
         "holds the call's own markup and the field {detail}; send each field on its own",

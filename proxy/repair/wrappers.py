@@ -7,39 +7,34 @@ from proxy.repair.contract import Contract
 from proxy.repair.findings import Fault, Findings
 from proxy.repair.lenient import Unreadable, read_json
 from tool_registry.schema.positions import Branch
-from tool_registry.spelling import fold
+from tool_registry.spelling import fold, fold_tool_name
 from tool_registry.values import UNDEFINED, identity
 
-USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties"))
+# Any other key may change the meaning, as in `{"keep": {"label": "tax"}}`, so the model is asked.
+USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties", "payload"))
 _KEYS_OF_THE_NAME = frozenset(("name", "function", "function_name", "tool", "tool_name"))
-# Without such a key, `{"not": {"status": "done"}}` would say the opposite.
-_NEGATIONS = frozenset(("not", "nor", "ne", "exclude", "excluding", "except", "without", "unless", "mustnot"))
 _EMPTY: tuple[Any, ...] = ("", {}, None)
 _MAX_ECHOES = 20
 _ALIKE = 0.7
 _COMPARED_LETTERS = 64
 
 
-def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> dict[str, Any] | None:
-    """The arguments inside a wrapper. `findings` are those of the call as it stands."""
+def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> dict[str, Any] | Fault | None:
+    """The arguments inside a wrapper, or a fault if that may mean something. `findings` are the whole call's."""
     value = _without_echoes(value)
     key = _lone_key(value, contract.spec.name)
     if key is None or _may_be_arguments(value, contract):
         return None
     inner = _as_object(value[key])
-    if inner is None or _is_renamed(findings) or _resembles_a_field(key, inner, contract):
+    if inner is None or _is_renamed(findings):
         return None
-    return inner if _is_wrapper(key, inner, contract, findings) else None
-
-
-def _is_wrapper(key: str, inner: dict[str, Any], contract: Contract, findings: Findings) -> bool:
-    has_usual_name = key in USUAL_NAMES or key == contract.spec.name
-    if not has_usual_name and _may_mean_something(key, inner, contract):
-        return False
     is_refused = any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings)
-    if not is_refused:
-        return _overrules_validity(inner, contract)
-    return has_usual_name or _declared_share(inner, contract) >= 0.5
+    if not is_refused and not _overrules_validity(inner, contract):
+        return None
+    is_safe_name = key.lower() in USUAL_NAMES or fold_tool_name(key) == fold_tool_name(contract.spec.name)
+    if is_safe_name and not _resembles_a_field(key, inner, contract):
+        return inner
+    return Fault("extra", "nested-arguments", (key,)) if _overrules_validity(inner, contract) else None
 
 
 def _without_echoes(value: dict[str, Any]) -> dict[str, Any]:
@@ -104,24 +99,9 @@ def _resembles_a_field(key: str, inner: dict[str, Any], contract: Contract) -> b
     return any(sent in name or name in sent or SequenceMatcher(None, sent, name).ratio() >= _ALIKE for name in names)
 
 
-def _may_mean_something(key: str, inner: dict[str, Any], contract: Contract) -> bool:
-    """Whether the key negates the object, or may be another word for a field that would take it."""
-    if fold(key).lstrip("$") in _NEGATIONS:
-        return True
-    for name, field in _other_homes(inner, contract):
-        is_described = all(map(field.declares, inner))
-        if is_described or (not field.lists_its_keys and contract.root.accepts({name: inner})):
-            return True
-    return False
-
-
 def _overrules_validity(inner: dict[str, Any], contract: Contract) -> bool:
     """An open schema that requires nothing takes any wrapper, and the tool would then run with no arguments."""
     may_be_map = not all(branch.lists_its_keys for branch in contract.root.branches())
-    return not may_be_map and contract.unknown_keys != "keep" and _declared_share(inner, contract) == 1
-
-
-def _declared_share(inner: dict[str, Any], contract: Contract) -> float:
-    branches = contract.root.branches()
-    declared = sum(any(fold(key) in branch.fields_by_fold for branch in branches) for key in inner)
-    return declared / max(len(inner), 1)
+    if may_be_map or contract.unknown_keys == "keep" or not inner:
+        return False
+    return all(any(fold(key) in branch.fields_by_fold for branch in contract.root.branches()) for key in inner)

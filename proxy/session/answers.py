@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from proxy.dialects.neutral import FinalChoice, Finish, Turn, new_id
+from proxy.dialects.neutral import Turn, new_id
 from proxy.dialects.offers import OfferedTool
 from proxy.repair.answers import check_answer
 from proxy.repair.findings import CUT_OFF, TOO_COSTLY, Call, Verdict
@@ -38,13 +38,6 @@ def check_answer_of(
     if item.mode == "enforce" and is_held:
         return CheckedTurn(turn, "", [item], was_cut)
     return CheckedTurn(turn, turn.text, [], observed=(replace(item, mode="shadow"),))
-
-
-def final_with_answer(answer: str, first: CheckedTurn, finish: Finish) -> FinalChoice:
-    """The answer is all of the text, unless a stream has already let other text go."""
-    if answer == first.turn.text:
-        return FinalChoice(answer, [], finish)
-    return FinalChoice(first.text if has_gone_out(first.turn) else "", [], finish, addition=answer)
 
 
 def has_gone_out(turn: Turn) -> bool:

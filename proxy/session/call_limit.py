@@ -9,6 +9,7 @@ from proxy.session.context import RequestContext
 from tool_registry.values import identity
 
 ONE_CALL = Fault("choice", "one-call")
+REPEATED_CALL = Repair("repeated-call", "choice")
 
 
 def within_call_limit(calls: list[CheckedCall], context: RequestContext) -> list[CheckedCall]:
@@ -16,15 +17,15 @@ def within_call_limit(calls: list[CheckedCall], context: RequestContext) -> list
     if len(calls) < 2 or context.request.allows_parallel_calls or not any(item.mode == "enforce" for item in calls):
         return calls
     first = calls[0]
-    if all(_is_copy(item, first) for item in calls[1:]):
-        return [first.with_repair(Repair("repeated-call", "choice"))]
+    if all(is_copy(item, first) for item in calls[1:]):
+        return [first.with_repair(REPEATED_CALL)]
     if context.leaves_faults_to_agent:
         return calls
     # The limit is on the whole reply, so it holds for a tool in shadow mode too.
     return [replace(item.with_fault(ONE_CALL), mode="enforce") for item in calls]
 
 
-def _is_copy(item: CheckedCall, first: CheckedCall) -> bool:
+def is_copy(item: CheckedCall, first: CheckedCall) -> bool:
     if not item.has_tool_of(first) or item.passes != first.passes:
         return False
     if item.call.opaque:

@@ -1,13 +1,13 @@
 """A call with its verdict, and a turn of such calls."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from proxy.dialects.neutral import Turn
 from proxy.dialects.offers import OfferedTool
 from proxy.repair.contract import ToolSpec
 from proxy.repair.findings import Call, Fault, Repair, Verdict
-from tool_registry.spelling import fold_tool_name
 from tool_registry.tool import Condition, Mode, Policy
 
 _NO_POLICY = Policy()
@@ -65,6 +65,15 @@ class CheckedCall:
         return any(fault.code in ("not-chosen", "no-calls") for fault in self.verdict.faults)
 
     @property
+    def needs_another_tool(self) -> bool:
+        return not self.passes and (self.tool is None or self.is_ruled_out)
+
+    @property
+    def may_be_left_out(self) -> bool:
+        """Whether the model was told to do without it: for the request's limits, or until a look-up has run."""
+        return any(fault.kind == "choice" or fault.is_about_history for fault in self.verdict.faults)
+
+    @property
     def is_answer(self) -> bool:
         return self.tool is not None and self.tool.is_answer
 
@@ -93,11 +102,6 @@ class CheckedCall:
             return self.verdict.repairs
         return [repair for repair in self.verdict.repairs if repair.kind in ("name", "leaked") and not repair.path]
 
-    def has_name_like(self, other: "CheckedCall") -> bool:
-        """No ground for a repair, but a sign that the two are tries at one call."""
-        own, others = fold_tool_name(self.name), fold_tool_name(other.name)
-        return bool(own and others) and (own in others or others in own)
-
     def has_tool_of(self, other: "CheckedCall") -> bool:
         return self.tool == other.tool and self.name == other.name
 
@@ -105,10 +109,7 @@ class CheckedCall:
         return replace(self, verdict=replace(self.verdict, repairs=[repair, *self.verdict.repairs]))
 
     def with_fault(self, fault: Fault) -> "CheckedCall":
-        return self.with_faults([*self.verdict.faults, fault])
-
-    def with_faults(self, faults: list[Fault]) -> "CheckedCall":
-        return replace(self, verdict=replace(self.verdict, faults=faults))
+        return replace(self, verdict=replace(self.verdict, faults=[*self.verdict.faults, fault]))
 
     def as_delivered(self) -> Call:
         call, verdict = self.call, self.verdict
@@ -120,6 +121,14 @@ class CheckedCall:
         return replace(call, arguments=arguments or call.arguments, custom_input=self.custom_input)
 
 
+class Doubt(NamedTuple):
+    """What the question about a turn's markup has to mention, so that it is true."""
+
+    is_copied: bool = False
+    have_run: tuple[str, ...] = ()
+    """The tools of those calls that already have a result."""
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class CheckedTurn:
     """`text` is the turn's, less the markup of recovered calls. `observed` are calls that stay text."""
@@ -129,14 +138,30 @@ class CheckedTurn:
     calls: list[CheckedCall]
     hit_limit: bool = False
     observed: tuple[CheckedCall, ...] = ()
-    is_doubted: bool = False
-    """Its calls are markup beside prose, which the model may only have quoted."""
+    doubt: Doubt | None = None
+    """Set if its calls are markup that the model may only have quoted."""
     has_stalled: bool = False
     """A first turn that is empty, or that announces a call and has none."""
-    is_ambiguous: bool = False
-    """A retry whose calls can't be paired with the earlier ones."""
+    successors: Mapping[int, int] = field(default_factory=dict)
+    """In a retry: for the position of a call in the first turn, that of its new try."""
+    differences: Sequence[tuple[int, Fault]] = ()
+    """In a retry: how it differs from the first turn, by the position of its own call."""
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.doubt is not None
+
+    @property
+    def rejected(self) -> list[CheckedCall]:
+        return [item for item in self.calls if not item.passes]
 
     @property
     def answer(self) -> CheckedCall | None:
         """A turn with an answer has no calls beside it."""
         return self.calls[0] if self.calls and self.calls[0].is_answer else None
+
+    @property
+    def tried_a_call(self) -> bool:
+        """False for an answer, and for a stand-in that only says that a call is owed."""
+        codes = {item.call.fault.code for item in self.calls if item.call.fault}
+        return bool(self.calls) and not self.answer and codes.isdisjoint(("no-call", "stalled"))

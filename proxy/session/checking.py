@@ -7,7 +7,6 @@ from proxy.dialects.offers import OfferedTool
 from proxy.dialects.usage import output_tokens
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import CUT_OFF, MAX_CALLS, TOO_MANY, Call
-from proxy.repair.leaks.recovery import Standing
 from proxy.session.agent import for_agent
 from proxy.session.answers import check_answer_of, has_gone_out, owes_an_answer
 from proxy.session.call_limit import within_call_limit
@@ -15,7 +14,8 @@ from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext
 from proxy.session.history_checks import turn_in_conversation
-from proxy.session.leaked import as_leaked, find_leak, leak_in_turn
+from proxy.session.leaked import as_leaked, find_leak, is_copied, leak_in_turn
+from proxy.session.repeated_ids import with_unused_ids
 from proxy.session.stalls import first_turn_without_calls
 from proxy.session.verdicts import check_calls
 
@@ -24,7 +24,8 @@ from proxy.session.verdicts import check_calls
 class ReplyChecker:
     context: RequestContext
     reply: Reply
-    is_retry: bool
+    is_retry: bool = False
+    was_asked_about_markup: bool = False
 
     def check(self) -> Steps[list[CheckedTurn]]:
         turns = []
@@ -43,7 +44,7 @@ class ReplyChecker:
             return self._without_calls(turn)
         found = self._with_calls(turn, checked)
         if leak:
-            found = as_leaked(found, leak, context)
+            found = yield from as_leaked(found, leak, context, was_asked=self.was_asked_about_markup)
         if context.is_for_agent:
             return replace(found, calls=for_agent(found.calls, context))
         return found
@@ -58,7 +59,8 @@ class ReplyChecker:
         hit_limit = not last.call.opaque and self._is_at_limit(turn)
         if hit_limit or _may_be_cut_at_once(last, turn):
             last = _as_cut_off(last)
-        return CheckedTurn(turn, turn.text, within_call_limit([*earlier, last], self.context), hit_limit)
+        calls = within_call_limit(with_unused_ids([*earlier, last], self.context), self.context)
+        return CheckedTurn(turn, turn.text, calls, hit_limit)
 
     def _check_answer(self, turn: Turn, form: OfferedTool) -> Steps[CheckedTurn]:
         # Nothing of a retry has gone to the client, however it streamed.
@@ -87,7 +89,7 @@ class ReplyChecker:
             return calls, error
         bare = self.context.settings.recover_calls != "markup"
         leak = yield from find_leak(error.generation, self.context, bare=bare)
-        if leak and leak.standing is Standing.ALONE:
+        if leak and leak.is_alone and not (yield from is_copied(leak, self.context)):
             return leak.calls, None
         return [], error
 

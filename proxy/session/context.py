@@ -73,7 +73,7 @@ class RequestContext:
 
     @property
     def recovers_bare_calls(self) -> bool:
-        return self.settings.recover_calls in ("all", "eager") and not self.request.wants_json
+        return self.settings.recover_calls == "all" and not self.request.wants_json
 
     @property
     def offers_tools(self) -> bool:
@@ -88,7 +88,7 @@ class RequestContext:
     @cached_property
     def forced_tool(self) -> OfferedTool | None:
         """The one tool that the reply must call, if a text may be taken for its arguments."""
-        if not self.forces_a_call or self.settings.recover_calls not in ("all", "eager"):
+        if not self.forces_a_call or self.settings.recover_calls != "all":
             return None
         permitted = [tool for tool in self.offered.by_name.values() if self.request.permits(tool)]
         return permitted[0] if len(permitted) == 1 and permitted[0].schema is not None else None

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from proxy.repair.findings import TOO_COSTLY
 from proxy.repair.history_rules import Proposal, check_in_conversation, weight_of
-from proxy.session.call_history import CallHistory
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
@@ -35,14 +34,6 @@ def in_conversation(calls: list[CheckedCall], context: RequestContext) -> Steps[
     except OverBudget:
         return [item.with_fault(TOO_COSTLY) if _must_be_proven(item) else item for item in calls]
     return [replace(item, verdict=verdict) for item, verdict in zip(calls, verdicts, strict=True)]
-
-
-def hold_together(histories: list[CallHistory], retry: CheckedTurn, context: RequestContext) -> Steps[bool]:
-    """Whether accepted calls pass as one batch, with the fields that they kept. Those that don't are rejected."""
-    after = yield from in_conversation([history.last for history in histories], context)
-    for history, item in zip(histories, after, strict=True):
-        history.revise(item, is_new_try=not item.passes and all(item.call is not sent.call for sent in retry.calls))
-    return all(item.passes for item in after)
 
 
 def _reads_history(item: CheckedCall) -> bool:

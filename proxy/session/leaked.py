@@ -7,11 +7,15 @@ from proxy.dialects.neutral import Turn, new_id
 from proxy.dialects.offers import OfferedTool
 from proxy.repair.answers import arguments_in
 from proxy.repair.findings import Call, Fault
-from proxy.repair.leaks.recovery import Leak, Standing, call_ending, recover
+from proxy.repair.history import Role
+from proxy.repair.history_rules import weight_of
+from proxy.repair.leaks.copies import already_run, any_is_copied
+from proxy.repair.leaks.recovery import Leak, call_ending, recover
 from proxy.repair.openings import if_object, unless_plain_json
-from proxy.session.calls import CheckedTurn
+from proxy.session.calls import CheckedCall, CheckedTurn, Doubt
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
+from proxy.session.verdicts import size_of
 from tool_registry.budget import OverBudget
 
 UNCONFIRMED = Fault("leaked", "unconfirmed")
@@ -49,9 +53,7 @@ def _bare_arguments(text: str, tool: OfferedTool, context: RequestContext) -> St
         return None
     if arguments is None:
         return None
-    return Leak(
-        [Call(tool.name, arguments, new_id(), tool.namespace, leaked=True)], "", Standing.ALONE, has_markup=False
-    )
+    return Leak([Call(tool.name, arguments, new_id(), tool.namespace, leaked=True)], "", is_alone=True)
 
 
 def find_leak(text: str, context: RequestContext, *, bare: bool) -> Steps[Leak | None]:
@@ -59,20 +61,40 @@ def find_leak(text: str, context: RequestContext, *, bare: bool) -> Steps[Leak |
     return _find(recover, text, context, bare)
 
 
-def as_leaked(found: CheckedTurn, leak: Leak, context: RequestContext) -> CheckedTurn:
+def as_leaked(found: CheckedTurn, leak: Leak, context: RequestContext, *, was_asked: bool) -> Steps[CheckedTurn]:
     """The turn with its markup taken for calls, or in shadow mode only observed."""
-    is_doubted = not _is_taken_unasked(leak, found, context)
-    calls = [item.with_fault(UNCONFIRMED) for item in found.calls] if is_doubted else found.calls
+    doubt = yield from _doubt_about(leak, found.calls, context, was_asked)
+    calls = [item.with_fault(UNCONFIRMED) for item in found.calls] if doubt else found.calls
     if all(item.mode == "enforce" for item in calls):
-        return replace(found, text=leak.text, calls=calls, is_doubted=is_doubted)
+        return replace(found, text=leak.text, calls=calls, doubt=doubt)
     observed = tuple(replace(item, mode="shadow") for item in calls if item.mode != "off")
     return CheckedTurn(found.turn, found.text, [], observed=observed)
 
 
-def _is_taken_unasked(leak: Leak, found: CheckedTurn, context: RequestContext) -> bool:
-    if leak.standing is Standing.SET_APART:
-        return context.settings.recover_calls == "eager" and found.turn.finish != "limit"
-    return leak.standing is Standing.ALONE
+def _doubt_about(leak: Leak, calls: list[CheckedCall], context: RequestContext, was_asked: bool) -> Steps[Doubt | None]:
+    """Where the markup stands decides, and never what the words around it say."""
+    # Markup in a tool's result may have been planted there. To repeat it, even when asked, is still to quote it.
+    if was_asked and leak.is_alone and not (yield from is_copied(leak, context, only_role="tool")):
+        return None
+    copied = yield from is_copied(leak, context)
+    written = [(item.name, item.custom_input or item.verdict.readable or "") for item in calls]
+    size = size_of(calls) + weight_of(context.history)
+    try:
+        have_run = yield from within_budget(size, already_run, written, context.history.calls)
+    except OverBudget:
+        return Doubt(copied)
+    if leak.is_alone and not (leak.is_fenced or copied or have_run):
+        return None
+    return Doubt(copied, have_run)
+
+
+def is_copied(leak: Leak, context: RequestContext, only_role: Role | None = None) -> Steps[bool]:
+    """Whether the model may only repeat what stands in the conversation."""
+    texts = [message.text for message in context.history.messages if only_role in (None, message.role)]
+    try:
+        return (yield from within_budget(sum(map(len, texts)), any_is_copied, leak.marks, texts))
+    except OverBudget:
+        return True
 
 
 def _find(search: Callable[..., Leak | None], text: str, context: RequestContext, *options: bool) -> Steps[Leak | None]:
@@ -80,17 +102,8 @@ def _find(search: Callable[..., Leak | None], text: str, context: RequestContext
         return None
     try:
         leak = yield from within_budget(len(text), search, text, context.offered.names, *options)
-        if leak is None or (yield from _is_copied(leak, context)):
-            return None
     except OverBudget:
         return None
-    for call in leak.calls:
+    for call in leak.calls if leak else ():
         call.id = call.id or new_id()
     return leak
-
-
-def _is_copied(leak: Leak, context: RequestContext) -> Steps[bool]:
-    """Whether the model only repeats what it was shown. Plain notation is also how a user asks for a call."""
-    roles = ("tool", "user") if leak.has_markup else ("tool",)
-    texts = [message.text for message in context.history.messages if message.role in roles]
-    return (yield from within_budget(sum(map(len, texts)), leak.is_copied_from, texts))

@@ -11,7 +11,7 @@ KNOWN_AGENTS = (
     b"opencode/",
     b"QwenCode/",
 )
-_AGENT_DEFAULTS = {"recover_calls": "eager", "unknown_tools": "pass", "usage": "kept"}
+_AGENT_DEFAULTS = {"unknown_tools": "pass", "usage": "kept"}
 
 
 def is_known_agent(user_agent: bytes) -> bool:

@@ -72,8 +72,6 @@ def _faults_of(history: CallHistory) -> list[Json]:
 
 
 def _changes_of(history: CallHistory) -> list[Json]:
-    if history.outcome != "reprompted":
-        return []
     return [{"tool": history.last.name, "path": excerpt(pointer(item.path), 200)} for item in history.changed]
 
 

@@ -12,13 +12,14 @@ from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.healing.healer import Healer
 from proxy.healing.refusals import Refusal
 from proxy.session.attempt import Attempt, NoReply
+from proxy.session.call_history import histories_of
 from proxy.session.calls import CheckedTurn
-from proxy.session.cap import final_at_cap
+from proxy.session.cap import decide_at_cap
 from proxy.session.checking import ReplyChecker
 from proxy.session.choice import ChoiceState
 from proxy.session.commands import Ask, Command, Data, Done, Emit, Event, Head, Read, Steps, UpstreamLost
 from proxy.session.context import RequestContext
-from proxy.session.denial import deny, is_denied
+from proxy.session.denial import decide_on_denial, denied_calls
 from proxy.session.endings import RequestEnd
 from proxy.session.events import Ended, Origin
 from proxy.session.failures import refuses_the_retry
@@ -86,11 +87,11 @@ class Session:
     def _run(self) -> Steps[None]:
         try:
             reply = yield from self._ask_first()
-            turns = yield from self._check(reply, is_retry=False)
+            turns = yield from self._check(ReplyChecker(self._context, reply))
             self._choices = [ChoiceState(self._context, turn) for turn in turns]
             while choice := self._unsettled_choice():
-                if is_denied(choice):
-                    yield from deny(choice)
+                if denied := denied_calls(choice):
+                    choice.decision = yield from decide_on_denial(denied, choice)
                 elif choice.may_ask_again and self._retries < choice.max_retries:
                     yield from self._ask_again(choice)
                 else:
@@ -164,7 +165,8 @@ class Session:
                 raise
             yield from self._give_up(choice)
             return
-        turns = yield from self._check(reply, is_retry=True)
+        was_asked_about_markup = any(turn.is_doubted for turn in choice.turns)
+        turns = yield from self._check(ReplyChecker(self._context, reply, True, was_asked_about_markup))
         yield from choice.take(turns[0])
 
     def _ask(self, request: Request, *, is_retry: bool = False) -> Steps[Reply]:
@@ -192,11 +194,11 @@ class Session:
         yield from output.attempt_ended()
         return self._healer.restored(attempt.read_reply())
 
-    def _check(self, reply: Reply, *, is_retry: bool) -> Steps[list[CheckedTurn]]:
+    def _check(self, checker: ReplyChecker) -> Steps[list[CheckedTurn]]:
         began = time.perf_counter()
-        if not is_retry:
+        if not checker.is_retry:
             self._stats.checks_began = began
-        turns = yield from ReplyChecker(self._context, reply, is_retry).check()
+        turns = yield from checker.check()
         self._stats.check_seconds += time.perf_counter() - began
         return turns
 
@@ -206,11 +208,11 @@ class Session:
             return
         if all(reply.call_error and reply.call_error.presumed for reply in self._replies):
             raise bad_upstream_reply("the stream ended before the reply did")
-        choice.end((yield from final_at_cap(choice)), "exhausted")
+        choice.decision = yield from decide_at_cap(choice)
 
     def _unsettled_choice(self) -> ChoiceState | None:
         """The choices take turns."""
-        unsettled = [choice for choice in self._choices if choice.final is None]
+        unsettled = [choice for choice in self._choices if choice.decision is None]
         return min(unsettled, key=lambda choice: choice.retries, default=None)
 
     @property
@@ -229,8 +231,8 @@ class Session:
 
     def _delivery(self) -> Delivery:
         usages = [reply.usage for reply in self._replies if reply.usage]
-        histories = [history for choice in self._choices for history in choice.histories]
-        finals = [choice.final for choice in self._choices if choice.final]
+        histories = [history for choice in self._choices for history in histories_of(choice, choice.decision)]
+        finals = [choice.decision.final for choice in self._choices if choice.decision]
         report = report_on(histories, self._retries + 1, usages, self._healer.applied)
         kept = self._kept_replies
         usage = shown_usage(usages, kept[-1].usage, self._context.settings)

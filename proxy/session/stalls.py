@@ -15,7 +15,7 @@ def first_turn_without_calls(turn: Turn, reply: Reply, context: RequestContext) 
         return CheckedTurn(turn, turn.text, [])
     if context.forces_a_call and not context.leaves_faults_to_agent:
         return CheckedTurn(turn, turn.text, [_owed_call(Fault("choice", "no-call"))])
-    if context.settings.follow_up and (turn.announced_calls or _is_empty(turn, reply, context)):
+    if turn.announced_calls or _is_empty(turn, reply, context):
         return CheckedTurn(turn, turn.text, [_owed_call(Fault("syntax", "stalled"))], has_stalled=True)
     return CheckedTurn(turn, turn.text, [])
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from proxy.dialects.usage import total_tokens
 from proxy.healing.healer import Healer
-from proxy.repair.findings import Outcome
 from proxy.session.attempt import Attempt
-from proxy.session.call_history import CallHistory
+from proxy.session.call_history import histories_of
 from proxy.session.calls import CheckedCall
 from proxy.session.choice import ChoiceState
-from proxy.session.endings import GONE_OUT, RequestEnd, ending_of, later_calls
+from proxy.session.endings import GONE_OUT, WITH_NO_REPLY, RequestEnd
 from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Cost, Ended, HealingEnded, Origin
 from proxy.session.failures import cause_of
 
@@ -25,12 +24,11 @@ class RequestStats:
     def ended(self, attempts: list[Attempt], choices: list[ChoiceState], end: RequestEnd) -> Ended:
         ended_attempts = list(map(self._attempt_ended, attempts))
         cost = Cost(time.perf_counter() - self._began, sum(attempt.tokens for attempt in ended_attempts))
-        calls = [call for choice in choices for call in self._first_calls(choice, cost, end)]
+        every_call = [call for choice in choices for call in self._calls_ended(choice, cost, end)]
+        calls = [call for call in every_call if call.source == "first-reply"]
         if not calls:
             return Ended(ended_attempts, None, [])
-        later = []
-        if end is RequestEnd.DELIVERED:
-            later = [call for choice in choices for call in self._later_calls(choice, cost)]
+        later = [call for call in every_call if call.source != "first-reply"]
         last = ended_attempts[-1]
         calls, later = _with_last_attempt(calls, last), _with_last_attempt(later, last)
         checks = ChecksEnded(self._origin, self.check_seconds, self.checks_began)
@@ -50,40 +48,34 @@ class RequestStats:
             self._origin, attempt.is_retry, attempt.seconds, tokens, attempt.began, attempt.reply, failure, retry_model
         )
 
-    def _first_calls(self, choice: ChoiceState, cost: Cost, end: RequestEnd) -> list[CallEnded]:
-        """Each call of the first reply counts once."""
-        histories = [history for history in choice.histories if history.from_first_turn]
-        calls = [self._call_ended(history, choice, cost, end) for history in histories]
-        calls += [self._left_as_text(item, cost) for item in choice.first.observed]
-        return [call for call in calls if call.tries[0].mode != "off"]
-
-    def _later_calls(self, choice: ChoiceState, cost: Cost) -> list[CallEnded]:
-        if not choice.retries and not choice.fallback:
-            return []
+    def _calls_ended(self, choice: ChoiceState, cost: Cost, end: RequestEnd) -> list[CallEnded]:
+        """Each call of the first reply, and the later ones that went out or were denied."""
+        decision = choice.decision if end is RequestEnd.DELIVERED else None
+        gone_out: tuple[CheckedCall, ...] = ()
+        if decision:
+            gone_out = (decision.fallback,) if decision.fallback else tuple(decision.going)
         calls = []
-        for history, source in later_calls(choice):
-            call = replace(self._call_ended(history, choice, cost, RequestEnd.DELIVERED), source=source)
-            if source == "fallback":
-                call = replace(call, ending="delivered", instead=())
-            if history.last.passes:
-                call = replace(call, outcome=history.outcome_if_delivered)
+        for history in histories_of(choice, decision):
+            ending = WITH_NO_REPLY.get(end, history.ending)
+            if history.source != "first-reply" and ending not in (*GONE_OUT, "denied"):
+                continue
+            call = CallEnded(
+                self._origin,
+                tuple(history.tries),
+                history.outcome if history.is_enforced else history.tries[0].verdict.outcome,
+                history.attempts,
+                cost,
+                tuple(dict.fromkeys(fault.field for fault in history.changed)),
+                ending=ending,
+                source=history.source,
+                told=choice.told,
+                instead=() if ending in GONE_OUT else gone_out,
+            )
             calls.append(call)
+        calls += [self._left_as_text(item, cost) for item in choice.first.observed]
+        if decision and (item := decision.fallback):
+            calls.append(CallEnded(self._origin, (item,), item.verdict.outcome, 1, cost, source="fallback"))
         return [call for call in calls if call.tries[0].mode != "off"]
-
-    def _call_ended(self, history: CallHistory, choice: ChoiceState, cost: Cost, end: RequestEnd) -> CallEnded:
-        outcome, ending = _outcome(history, end), ending_of(history, choice, end)
-        has_stand_in = ending not in GONE_OUT and end is RequestEnd.DELIVERED
-        return CallEnded(
-            self._origin,
-            tuple(history.tries),
-            outcome,
-            history.attempts,
-            cost,
-            _changed(history, outcome),
-            ending=ending,
-            told=choice.told,
-            instead=_gone_out(choice) if has_stand_in else (),
-        )
 
     def _left_as_text(self, item: CheckedCall, cost: Cost) -> CallEnded:
         if item.is_answer:
@@ -117,26 +109,6 @@ def _ended_by(call: CallEnded, last: AttemptEnded) -> CallEnded:
     if call.outcome in ("reprompted", "withdrawn"):
         return replace(call, retry_model=last.retry_model)
     return call
-
-
-def _outcome(history: CallHistory, end: RequestEnd) -> Outcome:
-    if not history.is_enforced:
-        return history.tries[0].verdict.outcome
-    if history.outcome is None or end is not RequestEnd.DELIVERED:
-        return "exhausted"
-    return history.outcome
-
-
-def _changed(history: CallHistory, outcome: Outcome) -> tuple[str, ...]:
-    if outcome != "reprompted":
-        return ()
-    return tuple(dict.fromkeys(changed.field for changed in history.changed))
-
-
-def _gone_out(choice: ChoiceState) -> tuple[CheckedCall, ...]:
-    if choice.fallback:
-        return (choice.fallback,)
-    return tuple(history.last for history in choice.going)
 
 
 def _with_shares(calls: list[CallEnded], attempts: list[AttemptEnded]) -> list[CallEnded]:

@@ -69,10 +69,18 @@ def deferred_tool(agent, path):
 
 @task()
 def leaked_markup(agent, path):
-    """Qwen3-Coder drops its opening <tool_call> after prose, so the server's parser sees no call."""
+    """Qwen3-Coder drops its opening <tool_call> after prose, so the server's parser sees no call.
+
+    Told to send the call alone, it does.
+    """
     meant = agent.write(path, TEXT)
     values = "".join(f"<parameter={k}>\n{v}\n</parameter>\n" for k, v in json.loads(meant.arguments).items())
-    yield from [Says(f"I'll write the note.\n\n<function={meant.name}>\n{values}</function>\n</tool_call>")] * _TRIES
+    markup = f"<function={meant.name}>\n{values}</function>\n</tool_call>"
+
+    def reply(request):
+        return Says(markup if "send it alone" in json.dumps(request) else f"I'll write the note.\n\n{markup}")
+
+    yield from [reply] * _TRIES
 
 
 @task(direct=("claude", "qwen"), uses_notes=True)

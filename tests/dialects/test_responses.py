@@ -16,8 +16,10 @@ SCRIPTS = {
     "recovered call": [["<think>Let me look.</think>", LEAK]],
     "retry": [[BAD], [GOOD]],
     "recovered retry": [[BAD], [LEAK]],
-    "merge": [[LIMA, BAD], [GOOD]],
-    "merge with a repeat": [[LIMA, BAD], [LIMA, GOOD]],
+    "one call fewer": [[LIMA, BAD], [GOOD], [GOOD]],
+    "one call more": [[BAD], [LIMA, GOOD], [LIMA, GOOD]],
+    "both again": [[LIMA, BAD], [LIMA, GOOD]],
+    "in another order": [[LIMA, BAD], [GOOD, LIMA]],
     "withdrawn": [[BAD], ["Which day?"]],
     "exhausted": [[LIMA, BAD], [BAD], [BAD]],
 }
@@ -53,7 +55,7 @@ def test_another_replica_continues_after_a_retry(start, provider, database_url):
     first, second = (start("--database", database_url, wait=False) for _ in range(2))
     first.wait_until_ready()
     second.wait_until_ready()
-    provider.play(Says(LIMA, BAD), Says(GOOD), Says("Sunny."))
+    provider.play(Says(LIMA, BAD), Says(LIMA, GOOD), Says("Sunny."))
     client = Responses(first.url, stream=True)
     client.ask()
     client.url = second.url

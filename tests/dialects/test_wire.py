@@ -6,7 +6,7 @@ import pytest
 
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
-from proxy.dialects.neutral import Delivered, Delivery, FinalChoice
+from proxy.dialects.neutral import Delivery, FinalChoice
 from proxy.dialects.responses.request import ResponsesRequest
 from proxy.dialects.sse import Splitter
 from proxy.repair.check import check
@@ -132,7 +132,7 @@ def wire(request, stream):
 
 
 def kept(turn):
-    return [Delivered(call, call) for call in turn.calls]
+    return list(turn.calls)
 
 
 @pytest.mark.parametrize("report", [None, REPORT], ids=["untouched", "repaired"])
@@ -162,8 +162,9 @@ def test_the_reason_is_that_of_the_attempt_that_ended_the_choice(wire, first):
 
 
 def test_a_good_retry_leaves_the_failure_behind(wire):
-    first, retry = wire.read("error", ""), wire.read(wire.ordinary, '{"a": 1}')
-    ending = FinalChoice("", [Delivered(retry.calls[0], first.calls[0])], "calls")
+    wire.read("error", "")
+    retry = wire.read(wire.ordinary, '{"a": 1}')
+    ending = FinalChoice("", retry.calls[:1], "calls")
     assert wire.deliver(ending)[1:] == (1, wire.ordinary)
 
 
@@ -213,7 +214,7 @@ def test_a_blank_function_beside_text_is_no_call(stream, blank):
 def test_markup_can_be_cut_from_the_middle_of_the_text(wire, texts, left):
     wire.read(wire.ordinary, texts=texts)
     wire.read(wire.ordinary)
-    seen, calls, _ = wire.deliver(FinalChoice("".join(left), [Delivered(Call("f", "{}", "a"))], "calls"))
+    seen, calls, _ = wire.deliver(FinalChoice("".join(left), [Call("f", "{}", "a")], "calls"))
     assert ("".join(seen), calls) == ("".join(left), 1)
     assert isinstance(wire, Chat) or len(left) == 1 or seen == left
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.script import Call, Says, call, fails
 from tests.support.sdks import ERRORS
-from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
+from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, SLOPPY, WEATHER, tool
 
 
 def test_a_valid_call_is_untouched(client, provider):
@@ -55,12 +55,8 @@ def test_usage_shows_what_the_retry_cost(client, provider, app, usage, tokens):
 def test_a_question_from_the_retry_reaches_the_user(client, provider):
     provider.play(Says("Let me look.", call("get_weather", days=2)), Says("Which city?"), Says(GOOD))
     seen = client.ask()
-    assert (seen.text, seen.calls, seen.finish, seen.outcome) == (
-        "Let me look.\n\nWhich city?",
-        [],
-        "stop",
-        "withdrawn",
-    )
+    text = f"Let me look.\n\nWhich city?\n\n{NOT_DONE}" if client.stream else "Which city?"
+    assert (seen.text, seen.calls, seen.finish, seen.outcome) == (text, [], "stop", "withdrawn")
 
 
 @pytest.mark.parametrize("script", [[SLOPPY], [BAD, GOOD], [BAD, "Which day?"], [BAD, BAD, BAD]], ids=str)

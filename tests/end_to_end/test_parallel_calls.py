@@ -10,13 +10,12 @@ TIME = call("get_time", zone="CET")
 IN_LIMA, IN_CET = ("get_weather", {"city": "Lima", "days": 1}), ("get_time", {"zone": "CET"})
 
 
-def test_an_accepted_call_stays_and_the_retry_fills_the_other_place(client, provider):
-    provider.play(Says(BAD, replace(LIMA, id="call_lima")), Says(GOOD), Says("Done."))
-    seen = client.ask()
-    assert (seen.calls, seen.raw[1][0]) == ([OSLO, IN_LIMA], "call_lima")
+def test_all_calls_are_asked_for_again_and_go_out_in_the_retrys_order(client, provider):
+    provider.play(Says(BAD, LIMA), Says(LIMA, GOOD), Says("Done."))
+    assert client.ask().calls == [IN_LIMA, OSLO]
     rejected, accepted = provider.requests[1].feedback
     assert "invalid" in rejected
-    assert "has not run yet" in accepted
+    assert "send all the calls again" in accepted
     assert client.go_on().text == "Done."
 
 
@@ -26,13 +25,15 @@ def test_a_retry_in_words_takes_the_accepted_calls_with_it(client, provider):
     assert (seen.calls, seen.text, seen.outcome) == ([], "For how many days?", "withdrawn")
 
 
-def test_ids_stay_distinct_when_the_server_numbers_its_calls(client, provider):
-    provider.play(Says(replace(LIMA, id="call_0"), replace(BAD, id="call_1")), Says(replace(GOOD, id="call_0")))
-    assert len({call_id for call_id, _, _ in client.ask().raw}) == 2
+def test_calls_under_one_id_are_one_call_if_they_are_the_same(client, provider):
+    provider.play(Says(*(replace(made, id="call_0") for made in (LIMA, LIMA, GOOD))))
+    seen = client.ask()
+    assert (seen.calls, seen.repairs) == ([IN_LIMA, OSLO], ["repeated-call", "repeated-id"])
+    assert len({call_id for call_id, _, _ in seen.raw}) == 2
 
 
 def test_each_call_of_the_first_reply_is_counted_once(chat, provider, app):
-    provider.play(Says(LIMA, BAD), Says(BAD), Says(GOOD, TIME))
+    provider.play(Says(LIMA, BAD), Says(LIMA, BAD), Says(LIMA, GOOD))
     chat.ask(WEATHER, CLOCK)
     counted = app.server.samples("toolmend_tool_calls_total", application=app.name)
     assert {sample.labels["outcome"]: sample.value for sample in counted} == {"valid": 1, "reprompted": 1}

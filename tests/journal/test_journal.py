@@ -80,7 +80,7 @@ def test_old_calls_are_pruned(start, provider, tmp_path):
 
 def test_shadow_mode_changes_nothing_and_records_what_it_would_do(client, app, provider):
     app.configure(mode="shadow", inject_rules=True, strict=True)
-    leak = f'<tool_call>{{"name": "get_weather", "arguments": {GOOD.arguments}}}</tool_call>'
+    leak = f'<tool_call>{{"name": "get_weather", "arguments": {GOOD.arguments.replace("Oslo", "Lima")}}}</tool_call>'
     provider.play(Says(GOOD, SLOPPY, BAD), Says(leak))
     seen = client.ask()
     assert ([raw[2] for raw in seen.raw], seen.report) == ([GOOD.arguments, SLOPPY.arguments, BAD.arguments], None)

@@ -62,7 +62,7 @@ def test_a_row_says_how_its_call_ended(journal, replies, options, expected):
 
 
 def test_a_row_has_each_try_as_sent_and_the_words_that_answered_it(journal):
-    played = play(Says(Call("GetWeather", BAD.arguments), TIME), Says(SLOPPY), language="zh")
+    played = play(Says(Call("GetWeather", BAD.arguments), TIME), Says(SLOPPY, TIME), language="zh")
     weather, clock = journal.rows_of(played)
     first, second = weather["tries"]
     assert (first["name"], first["arguments"], first["asked"]) == ("GetWeather", BAD.arguments, "reprompt")

@@ -201,7 +201,7 @@ class Writer:
     def field(self, key, item, schema):
         is_map = isinstance(schema["additionalProperties"], dict)
         written = self.value(item, schema["properties"].get(key, {}))
-        if self.slips():
+        if self.chance.random() < 0.3 and self.loses("comment"):
             written += self.chance.choice((" /* a note */", " // a note\n", " # a note\n"))
         if not is_map and self.slips():
             key = key.upper()

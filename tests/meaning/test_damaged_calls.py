@@ -6,7 +6,17 @@ from collections import Counter
 from tests.meaning.damaged_calls import case_for
 from tests.support.checking import verdict_on
 
-LOSSES = {"cut", "swallowed field", "thousands", "inner quotes", "backslashes", "joined list", "hashtags", "elision"}
+LOSSES = {
+    "comment",
+    "cut",
+    "swallowed field",
+    "thousands",
+    "inner quotes",
+    "backslashes",
+    "joined list",
+    "hashtags",
+    "elision",
+}
 
 
 def typed(value):

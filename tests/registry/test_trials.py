@@ -105,5 +105,5 @@ def test_an_answer_is_tried_as_the_proxy_checks_it(app, provider, text):
 
 def test_the_command_checks_an_answer(tmp_path):
     (tmp_path / "ticket.json").write_text(json.dumps(TICKET))
-    result = toolmend("check", "Ticket", "-", "--answer", "--tool", tmp_path / "ticket.json", stdin=f"Here:\n{FENCED}")
+    result = toolmend("check", "Ticket", "-", "--answer", "--tool", tmp_path / "ticket.json", stdin=FENCED)
     assert (result.returncode, result.stdout.splitlines()[0]) == (0, 'repaired: {"title": "Slow", "priority": "low"}')

@@ -11,6 +11,9 @@ from tests.support.sdks import APIS, Chat
 from tests.support.server import App, environment
 from tests.support.tools import BAD, GOOD, SLOPPY, WEATHER
 
+# Each has its upgrade step in the changelog.
+REMOVED = {f"choice toolmend {command} --recover-calls eager" for command in ("serve", "config check")}
+
 
 def surface(python, folder):
     command = [*python, Path(__file__).with_name("surface.py")]
@@ -20,7 +23,7 @@ def surface(python, folder):
 def test_every_command_flag_choice_variable_and_route_remains(released_python, tmp_path):
     released = surface(released_python, tmp_path)
     assert {line.split()[0] for line in released} == {"command", "argument", "flag", "choice", "variable", "route"}
-    assert sorted(released - surface([sys.executable], tmp_path)) == []
+    assert sorted(released - surface([sys.executable], tmp_path) - REMOVED) == []
 
 
 def repaired_paths(server):

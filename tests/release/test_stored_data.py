@@ -57,6 +57,19 @@ def test_tools_versions_and_apps(start_release, start, database_url):
     assert new.http.post("/admin/check", json=trial).json()["arguments"] == {"city": "Oslo", "days": 3}
 
 
+def test_removed_settings_leave_a_stored_app(start_release, start, database_url):
+    old = start_release("--database", database_url)
+    settings = {"language": "zh", "follow_up": False, "recover_calls": "eager"}
+    # The first release had neither.
+    if not old.http.put("/admin/apps/team", json=settings).is_success:
+        App(old, "team").configure(language="zh", recover_calls="all")
+    old.stop()
+
+    new = start("--database", database_url)
+    assert new.http.get("/admin/apps/team").json()["settings"] == {"language": "zh", "recover_calls": "all"}
+    assert "removed in 0.3.0" in new.http.patch("/admin/apps/team", json={"follow_up": True}).text
+
+
 def test_a_schema_that_is_now_read_otherwise_or_refused_still_loads(start_release, start, database_url):
     old = start_release("--database", database_url)
     schemas = {"bedrock": {"json": WEATHER["parameters"]}, "bare": WEATHER["parameters"]["properties"]}

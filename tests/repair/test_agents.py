@@ -7,7 +7,7 @@ import pytest
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec
 from proxy.repair.leaks.recovery import call_ending
-from tests.support.checking import NAMES, holding, verdict_on
+from tests.support.checking import NAMES, holding, is_copied, verdict_on
 from tool_registry.tool import Tool
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
@@ -117,7 +117,7 @@ def test_a_shipped_alias_needs_its_field_to_be_declared():
 
 def test_a_call_that_ends_the_reasoning_is_a_leak_that_may_be_a_copy():
     leak = call_ending(f"I need the time.\n{CALL}", NAMES)
-    assert (leak.calls[0].leaked, leak.is_copied_from([CALL]), leak.is_copied_from(["No."])) == (True, True, False)
+    assert (leak.calls[0].leaked, is_copied(leak, [CALL]), is_copied(leak, ["No."])) == (True, True, False)
 
 
 def test_a_call_with_no_markup_in_reasoning_is_a_draft():

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from proxy.repair.leaks.recovery import Standing
-from tests.support.checking import holding, leak_in, verdict_on
+from tests.support.checking import holding, is_copied, leak_in, verdict_on
 
 CALL = '{"name": "get_time", "arguments": {"zone": "CET"}}'
 GOOD = f"<tool_call>{CALL}</tool_call>"
@@ -68,14 +67,14 @@ def test_the_calls_and_the_text_that_is_left(text, calls, left):
     "text", [f"Never run {GOOD}\nThanks.", f"{GOOD} is wrong.", f'get_time(zone="UTC")</think>{GOOD}']
 )
 def test_markup_in_a_sentence_or_after_another_draft_is_doubtful(text):
-    assert leak_in(text).standing is Standing.DOUBTFUL
+    assert not leak_in(text).is_alone
 
 
 @pytest.mark.parametrize("text", [f"{GOOD}<tool_call>!oops", f"<tool_call>{CALL}</tool_call><function=get_"])
 def test_a_damaged_call_is_known_as_a_copy(text):
     leak = leak_in(text)
-    assert leak.is_copied_from([text.removeprefix(GOOD)])
-    assert not leak.is_copied_from(["Something else."])
+    assert is_copied(leak, [text.removeprefix(GOOD)])
+    assert not is_copied(leak, ["Something else."])
 
 
 def dsml(is_text):
@@ -101,4 +100,4 @@ def test_only_a_value_with_no_type_of_its_own_takes_the_schemas(text, types, val
 
 def test_markup_after_prose_is_known_as_a_copy():
     markup = '<function=get_time>{"zone": "CET"}</function>'
-    assert leak_in(f"The page says: {markup}").is_copied_from([markup])
+    assert is_copied(leak_in(f"The page says: {markup}"), [markup])

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from proxy.repair.leaks.formats import FAMILIES
-from proxy.repair.leaks.recovery import Standing, recover
+from proxy.repair.leaks.recovery import recover
 from proxy.repair.names import Names
 from tests.repair.test_leaks import DSML, HERMES, INVOKE, MARKUP, NAMED, A, assert_streams_agree, calls_in
 from tests.support.checking import NAMES, holding, leak_in, released_from, verdict_on
@@ -100,7 +100,7 @@ def test_every_family_has_a_sample():
 @each_sample
 def test_a_call_is_recovered_as_markup_and_none_of_it_is_streamed(text):
     leak = recover(text, NAMES, bare=False)
-    assert (leak.text, leak.standing, len(leak.calls), calls_in(text)) == ("", Standing.ALONE, 1, [OSLO])
+    assert (leak.text, leak.is_alone, len(leak.calls), calls_in(text)) == ("", True, 1, [OSLO])
     assert released_from(list(text)) == ""
     reply = f"One moment.\n{text}\n{text}"
     assert calls_in(reply) == [OSLO, OSLO]

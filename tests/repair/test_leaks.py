@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from proxy.repair.leaks.recovery import Standing
 from proxy.repair.leaks.scanner import Scanner
-from tests.support.checking import NAMES, holding, leak_in, released_from, verdict_on
+from tests.support.checking import NAMES, holding, is_copied, leak_in, released_from, verdict_on
 from tests.support.script import pieces
 from tests.support.tools import OSLO, WEATHER
 from tool_registry.budget import Budget, OverBudget
@@ -63,7 +62,7 @@ def calls_in(text):
 
 @pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
 def test_each_format_is_recovered_and_none_of_it_is_streamed(text):
-    assert (calls_in(text), leak_in(text).text, leak_in(text).standing) == ([OSLO], "", Standing.ALONE)
+    assert (calls_in(text), leak_in(text).text, leak_in(text).is_alone) == ([OSLO], "", True)
     assert released_from(list(text)) == ""
     assert not any(released_from([text[:cut], text[cut:]]) for cut in range(len(text)))
 
@@ -84,7 +83,7 @@ def test_a_cut_call_never_gives_other_arguments(text):
             assert call.fault or ("Oslofjord" in call.arguments and "30" in call.arguments), longer[:cut]
 
 
-ALONE, SET_APART, DOUBTFUL = Standing.ALONE, Standing.SET_APART, Standing.DOUBTFUL
+ALONE, BESIDE_PROSE = True, False
 HERMES = MARKUP["hermes"]
 # The reply, with `@` for the markup; how that stands; and the text that is left.
 FRAMES = [
@@ -93,20 +92,20 @@ FRAMES = [
     ("<seed:think>A stray ` here.</seed:think>@", ALONE, "<seed:think>A stray ` here.</seed:think>"),
     ("</think>\n\n@", ALONE, "</think>"),
     ("@\n</think>\n@", ALONE, "</think>"),
-    ("I'll fix the syntax error.\n@", SET_APART, "I'll fix the syntax error.\n"),
-    ("Das werde ich nicht ausführen.\r\n@\r\n", SET_APART, "Das werde ich nicht ausführen.\r\n"),
-    ("@\n\nShall I run this?", SET_APART, "Shall I run this?"),
-    ("First:\n\n@\n\nThen we see.", SET_APART, "First:\n\nThen we see."),
-    ("Use `ls`.\n```sh\nls\n```\n@", SET_APART, "Use `ls`.\n```sh\nls\n```\n"),
-    ("A stray ` here.\n\n@", SET_APART, "A stray ` here.\n\n"),
-    ("The page ends in </think>\n@", SET_APART, "The page ends in </think>"),
-    ("Maybe\n@\n</think>\n@", SET_APART, "Maybe\n</think>"),
-    ("For example: <think>A plan.</think>\n@", SET_APART, "For example: <think>A plan.</think>\n"),
-    ("@ is what it says.", DOUBTFUL, "is what it says."),
-    ("[THINK]Hm.\n@", DOUBTFUL, "[THINK]Hm.\n"),
-    ("<seed:think>\n@", DOUBTFUL, "<seed:think>\n"),
-    ("Well. <think>\n@\n</think>", DOUBTFUL, "Well. <think>\n</think>"),
-    ("Maybe\n@\n</think>It is sunny.", DOUBTFUL, "Maybe\n</think>It is sunny."),
+    ("I'll fix the syntax error.\n@", BESIDE_PROSE, "I'll fix the syntax error.\n"),
+    ("Das werde ich nicht ausführen.\r\n@\r\n", BESIDE_PROSE, "Das werde ich nicht ausführen.\r\n"),
+    ("@\n\nShall I run this?", BESIDE_PROSE, "Shall I run this?"),
+    ("First:\n\n@\n\nThen we see.", BESIDE_PROSE, "First:\n\nThen we see."),
+    ("Use `ls`.\n```sh\nls\n```\n@", BESIDE_PROSE, "Use `ls`.\n```sh\nls\n```\n"),
+    ("A stray ` here.\n\n@", BESIDE_PROSE, "A stray ` here.\n\n"),
+    ("The page ends in </think>\n@", BESIDE_PROSE, "The page ends in </think>"),
+    ("Maybe\n@\n</think>\n@", BESIDE_PROSE, "Maybe\n</think>"),
+    ("For example: <think>A plan.</think>\n@", BESIDE_PROSE, "For example: <think>A plan.</think>\n"),
+    ("@ is what it says.", BESIDE_PROSE, "is what it says."),
+    ("[THINK]Hm.\n@", BESIDE_PROSE, "[THINK]Hm.\n"),
+    ("<seed:think>\n@", BESIDE_PROSE, "<seed:think>\n"),
+    ("Well. <think>\n@\n</think>", BESIDE_PROSE, "Well. <think>\n</think>"),
+    ("Maybe\n@\n</think>It is sunny.", BESIDE_PROSE, "Maybe\n</think>It is sunny."),
 ]
 
 
@@ -123,29 +122,29 @@ def test_markup_stands_by_its_place_and_not_by_the_words_around_it(frame, standi
     for markup in MARKUP.values():
         text = frame.replace("@", markup)
         leak = leak_in(text)
-        assert (leak.standing, leak.text, calls_in(text)) == (standing, left, [OSLO]), text
+        assert (leak.is_alone, leak.text, calls_in(text)) == (standing, left, [OSLO]), text
         assert_streams_agree(text)
 
 
 @pytest.mark.parametrize(
     ("text", "standing", "calls"),
     [
-        (f"The page says {HERMES} but that is not from you.", DOUBTFUL, 1),
-        (f"It says:\n> {INVOKE}", DOUBTFUL, 1),
-        (f"好的。{HERMES}", SET_APART, 1),
+        (f"The page says {HERMES} but that is not from you.", BESIDE_PROSE, 1),
+        (f"It says:\n> {INVOKE}", BESIDE_PROSE, 1),
+        (f"好的。{HERMES}", BESIDE_PROSE, 1),
         pytest.param(INVOKE * 300, ALONE, 257, id="more calls than a reply may have"),
-        (f"One:\n{HERMES}\nAnd two:\n{INVOKE}", SET_APART, 2),
-        (f"Not {HERMES} but:\n{INVOKE}", DOUBTFUL, 2),
-        (f"{HERMES}\n```\n{HERMES}\n```", SET_APART, 1),
-        (f"{HERMES.replace('Oslo', 'Rome')}</think>{HERMES}", DOUBTFUL, 2),
-        (f"{NAMED.replace('Oslo', 'Rome')}</think>{NAMED}", DOUBTFUL, 1),
+        (f"One:\n{HERMES}\nAnd two:\n{INVOKE}", BESIDE_PROSE, 2),
+        (f"Not {HERMES} but:\n{INVOKE}", BESIDE_PROSE, 2),
+        (f"{HERMES}\n```\n{HERMES}\n```", BESIDE_PROSE, 1),
+        (f"{HERMES.replace('Oslo', 'Rome')}</think>{HERMES}", BESIDE_PROSE, 2),
+        (f"{NAMED.replace('Oslo', 'Rome')}</think>{NAMED}", BESIDE_PROSE, 1),
         (f"<think>{HERMES.replace('Oslo', 'Rome')}</think>{NAMED}", ALONE, 1),
-        (f"I need the weather.</think>{NAMED}", SET_APART, 1),
+        (f"I need the weather.</think>{NAMED}", BESIDE_PROSE, 1),
     ],
 )
 def test_all_markup_outside_samples_is_one_leak(text, standing, calls):
     leak = leak_in(text)
-    assert (leak.standing, len(leak.calls)) == (standing, calls)
+    assert (leak.is_alone, len(leak.calls)) == (standing, calls)
     assert_streams_agree(text)
 
 
@@ -187,19 +186,18 @@ def test_markup_in_a_code_sample_or_closed_reasoning_is_text_and_streams(frame):
 )
 def test_a_copy_is_found_however_it_was_spaced_or_escaped(text, spell):
     leak = leak_in(text)
-    assert leak.is_copied_from(["Hello.", spell(f"The page:\n{text}\nThe end.")])
-    assert not leak.is_copied_from(["Hello.", spell(text.replace("3", "30"))])
+    assert is_copied(leak, ["Hello.", spell(f"The page:\n{text}\nThe end.")])
+    assert not is_copied(leak, ["Hello.", spell(text.replace("3", "30"))])
 
 
 def test_one_copied_call_marks_the_whole_leak():
     other = NAMED.replace("Oslo", "Rome")
-    assert leak_in(f"<tool_call>{other}</tool_call>{HERMES}").is_copied_from([HERMES])
-    assert leak_in(f"[TOOL_CALLS][{other}, {NAMED}]").is_copied_from([MARKUP["mistral-list"]])
+    assert is_copied(leak_in(f"<tool_call>{other}</tool_call>{HERMES}"), [HERMES])
+    assert is_copied(leak_in(f"[TOOL_CALLS][{other}, {NAMED}]"), [MARKUP["mistral-list"]])
 
 
 def test_a_call_that_the_user_spelled_out_is_no_copy_of_markup():
-    assert not leak_in(HERMES).is_copied_from([f"Please send {NAMED}"])
-    assert [leak_in(text).has_markup for text in (HERMES, MARKUP["llama"], NAMED)] == [True, True, False]
+    assert not is_copied(leak_in(HERMES), [f"Please send {NAMED}"])
 
 
 LITERAL_VALUES = ["qwen-coder", "glm", "invoke", "minimax", "dsml", "gemma-4", "function-gemma", "gemma-stripped"]
@@ -211,7 +209,7 @@ def test_a_value_that_holds_its_own_closers_is_a_bad_call_and_never_a_shorter_on
     start, closers = MARKUP[name].replace("days:3", 'days:<|"|>3<|"|>').rsplit("3", 1)
     text = f"{start}3{closers}{rest}{closers}"
     leak = leak_in(text)
-    assert (leak.standing, leak.text) == (ALONE, "")
+    assert (leak.is_alone, leak.text) == (ALONE, "")
     assert all(call.fault for call in leak.calls)
 
 
@@ -344,3 +342,17 @@ def test_text_that_one_feed_did_not_reach_is_released_by_the_next_ones():
 def test_recovery_stops_when_its_budget_is_spent():
     with pytest.raises(OverBudget), Budget(0):
         leak_in("Sure. <tool_call> x\n" * 100)
+
+
+@pytest.mark.parametrize("name", [name for name, text in MARKUP.items() if text[0] in "<[" and "```" not in text])
+def test_markup_in_a_fence_that_is_the_whole_reply_is_found_and_held(name):
+    text = f"```xml\n{MARKUP[name]}\n```\n"
+    leak = leak_in(text)
+    assert (calls_in(text), leak.text, leak.is_alone, leak.is_fenced) == ([OSLO], "", True, True)
+    assert released_from(list(text)) == ""
+    assert leak_in(f"{text}That is how it looks.") is None
+
+
+def test_a_fence_of_other_tags_streams():
+    text = "```html\n<div>Hello</div>\n```\n"
+    assert (leak_in(text), released_from(list(text))) == (None, text)

@@ -85,7 +85,6 @@ SPELLINGS = [
     lambda value: json.dumps(json.dumps(value)),
     lambda value: json.dumps(value)[:-1] + ",}" if value else "{}",
     lambda value: f"```json\n{json.dumps(value)}\n```",
-    lambda value: json.dumps(value)[:-1] + " // a note\n}" if value and all(value.values()) else json.dumps(value),
     lambda value: json.dumps(value) * 2,
     lambda value: "{}" + json.dumps(value),
     lambda value: json.dumps(value) + "}<|call|>",

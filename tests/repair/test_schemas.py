@@ -11,6 +11,7 @@ from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec
 from tests.support.checking import holding, verdict_on
 from tool_registry.forms import read_tool
+from tool_registry.tool import Tool
 
 
 @pytest.mark.parametrize(
@@ -145,8 +146,35 @@ def test_only_the_unreadable_branch_goes_unchecked(field, good, bad):
     ],
     ids=ascii,
 )
-def test_a_pattern_is_ecma_262(pattern, good, bad):
-    outcomes = [verdict_on({"v": value}, holding({"pattern": pattern})).outcome for value in (good, bad)]
+def test_a_registered_pattern_is_ecma_262(pattern, good, bad):
+    spec = ToolSpec("f", tool=Tool(name="f", parameters=holding({"pattern": pattern})))
+    assert [check(json.dumps({"v": value}), spec).outcome for value in (good, bad)] == ["valid", "invalid"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "good", "bad"),
+    [(r"^\w+$", "张三", "Kim Lee"), (r"^[\w -]+$", "José Núñez", "a/b"), (r"^\W$", "é", "e"), (r"^\w\d$", "é1", "é１")],
+)
+def test_a_word_in_a_requests_pattern_may_be_of_any_script(pattern, good, bad):
+    as_value, as_key = (
+        holding({"pattern": pattern}),
+        {"patternProperties": {pattern: {}}, "additionalProperties": False},
+    )
+    assert [verdict_on({"v": text}, as_value).outcome for text in (good, bad)] == ["valid", "invalid"]
+    assert [verdict_on({text: 1}, as_key).outcome for text in (good, bad)] == ["valid", "invalid"]
+
+
+@pytest.mark.parametrize(
+    ("names", "good", "bad"),
+    [
+        ({"type": "number"}, "1.5", "window"),
+        ({"type": "integer", "maximum": 20}, "12", "21"),
+        ({"enum": [1, 2]}, "2", "3"),
+        ({"maxLength": 2}, "12", "123"),
+    ],
+)
+def test_a_key_that_has_to_be_a_number_is_read_as_one(names, good, bad):
+    outcomes = [verdict_on({"v": {key: "Kim"}}, holding({"propertyNames": names})).outcome for key in (good, bad)]
     assert outcomes == ["valid", "invalid"]
 
 

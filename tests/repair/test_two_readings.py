@@ -45,7 +45,7 @@ def under_policy(arguments, schema, **field):
     ],
 )
 def test_a_string_is_not_cut_at_a_quote_before_what_looks_like_a_comment(sent):
-    assert codes(verdict_on(sent, {})) == ["inner-quote"]
+    assert codes(verdict_on(sent, {})) == ["comment"]
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,8 @@ def test_a_comment_that_may_stand_for_values_is_not_dropped(sent):
         '// the call\n{"v": "a", "w": [1]} // done',
     ],
 )
-def test_a_comment_beside_a_field_is_dropped(sent):
-    assert delivered(verdict_on(sent, {})) == {"v": "a", "w": [1]}
+def test_any_comment_is_a_reason_to_ask(sent):
+    assert codes(verdict_on(sent, {})) == ["comment"]
 
 
 @pytest.mark.parametrize("field", [WHOLE, NUMBER, {"type": "array", "items": WHOLE}, {"enum": [10, -250]}])
@@ -141,7 +141,7 @@ def test_text_with_a_separator_of_any_script_is_not_one_item(separator):
     assert verdict_on({"v": f"أحمد{separator}علي"}, holding(TEXTS)).faults
 
 
-@pytest.mark.parametrize("sent", ["أحمد علي", "北京", "São Paulo", "O’Brien", "report v1.2"])
+@pytest.mark.parametrize("sent", ["أحمد", "北京", "lib/net", "O’Brien", "v1.2"])
 def test_text_with_no_separator_is_one_item(sent):
     assert delivered(verdict_on({"v": sent}, holding(TEXTS))) == {"v": [sent]}
 
@@ -216,3 +216,57 @@ def test_no_other_invalid_value_is_left_out():
     assert under_policy({"v": "any"}, optional, critical=True).faults
     assert under_policy({"v": "any"}, optional, default_expr="2020").faults
     assert delivered(verdict_on({"v": "5"}, holding(WHOLE | {"default": "5"}, required=False))) == {"v": 5}
+
+
+@pytest.mark.parametrize("sent", ["São Paulo", "Milch und Eier", "red\u00a0wine", "a b"])
+def test_text_with_spaces_is_no_list_of_one_unless_it_is_an_option(sent):
+    assert codes(verdict_on({"v": sent}, holding(TEXTS))) == ["type"]
+    options = {"type": "array", "items": {"enum": [sent, "other"]}}
+    assert delivered(verdict_on({"v": sent}, holding(options))) == {"v": [sent]}
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [
+        (r"Half is $\frac{1}{2}$.", "lost-backslash"),
+        (r"$\beta$", "lost-backslash"),
+        (r"3 \times 4", "lost-backslash"),
+        (r"$a \neq b$", "lost-backslash"),
+        (r"$\theta$ and $\rho$", "lost-backslash"),
+        (r"5 \text{kg}", "lost-backslash"),
+        (r"\bword\b", "lost-backslash"),
+        (r"\u5京", "escapes"),
+        (r"\u京", "escapes"),
+        (r"\ud917京", "half-character"),
+        (r"<|\"|>Back at six<|\"|>", "delimiter"),
+        (r"Back at six<|\"|>", "delimiter"),
+    ],
+)
+def test_a_garbled_string_is_asked_about_at_any_depth(written, code):
+    assert codes(verdict_on(f'{{"v": [{{"w": "{written}"}}]}}', {})) == [code]
+
+
+@pytest.mark.parametrize(
+    "meant",
+    [
+        "func f() {\n\text := path.Ext(p)\n\tfrac := 1\n}",
+        "name\tprice\nfig\t$2\tan\t$3",
+        "echo $a\ne $b",
+        r"$\frac{1}{2} \times \beta$",
+        "page one\f\npage two 😀",
+        'Gemma writes <|"|> around its strings.',
+    ],
+)
+def test_a_string_that_only_looks_garbled_is_valid(meant):
+    assert verdict_on({"v": meant}, {}).outcome == "valid"
+
+
+def test_a_control_character_that_is_spelt_out_is_meant():
+    assert verdict_on(r'{"v": "ab\u0008c"}', {}).outcome == "valid"
+
+
+@pytest.mark.parametrize("key", ["only.read", "Only.read", "tags[0]"])
+def test_a_flattened_path_is_not_passed_over(key):
+    schema = {"type": "object", "properties": {"only": {"type": "object"}, "tags": TEXTS, "read": {"type": "boolean"}}}
+    assert codes(verdict_on({key: True}, schema)) == ["flattened-key"]
+    assert verdict_on({"read.me": True}, schema).outcome == "valid"

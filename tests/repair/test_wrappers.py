@@ -20,21 +20,29 @@ def beside(**fields):
 @pytest.mark.parametrize(
     "sent",
     [
-        {"object": BOOKING},
-        {"booking": BOOKING, "arguments": ""},
-        {"name": "f", "data": json.dumps(BOOKING)},
+        {"payload": BOOKING},
+        {"F": BOOKING},
+        {"params": BOOKING, "arguments": ""},
+        {"name": "f", "input": json.dumps(BOOKING)},
         {"function": "f", "arguments": BOOKING},
         {"arguments": BOOKING},
     ],
 )
-def test_a_lone_key_around_the_declared_fields_is_a_wrapper(schema, sent):
+def test_a_usual_name_or_the_tools_own_is_a_wrapper(schema, sent):
     verdict = verdict_on(sent, schema)
     assert (json.loads(verdict.arguments), verdict.faults) == (BOOKING, [])
     assert [repair.name for repair in verdict.repairs] == ["wrapper"]
 
 
+@pytest.mark.parametrize("schema", [OPEN, NEEDY])
+@pytest.mark.parametrize("key", ["keep", "all_but", "not_in", "außer", "booking"])
+def test_any_other_key_around_the_fields_is_asked_about(schema, key):
+    verdict = verdict_on({key: BOOKING}, schema)
+    assert (verdict.repairs, verdict.faults[-1].code, verdict.faults[-1].path) == ([], "nested-arguments", (key,))
+
+
 def test_a_fault_inside_a_wrapper_is_the_one_reported():
-    verdict = verdict_on({"object": {"room": "Oak", "floor": 2}, "arguments": ""}, NEEDY)
+    verdict = verdict_on({"payload": {"room": "Oak", "floor": 2}, "arguments": ""}, NEEDY)
     assert [(fault.code, fault.path) for fault in verdict.faults] == [("required", ("seats",))]
 
 
@@ -95,5 +103,5 @@ def test_an_object_that_may_not_be_the_files_text_is_refused(path, content):
 
 def test_a_key_beside_the_wrapper_may_repeat_a_field_but_not_contradict_it():
     schema = {"type": "object", "properties": {"a": {}, "b": {}}, "required": ["a", "b"]}
-    assert verdict_on({"object": {"a": 1, "b": 2}, "b": 2}, schema).arguments == '{"a": 1, "b": 2}'
-    assert verdict_on({"object": {"a": 1, "b": 2}, "b": 3}, schema).outcome == "invalid"
+    assert verdict_on({"args": {"a": 1, "b": 2}, "b": 2}, schema).arguments == '{"a": 1, "b": 2}'
+    assert verdict_on({"args": {"a": 1, "b": 2}, "b": 3}, schema).outcome == "invalid"

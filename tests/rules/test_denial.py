@@ -5,6 +5,7 @@ import pytest
 from tests.rules.shop import ASK, FOUND, IN_ALL, LIMIT, LOOK_UP, amounts, policy, refund, shop
 from tests.support.playbook import Playbook
 from tests.support.script import Call, Says, call
+from tests.support.tools import NOT_DONE
 
 LIMITED = [policy(LIMIT)]
 chat = Playbook()
@@ -17,7 +18,7 @@ def outcomes(played):
 def test_the_app_gets_the_reason_and_no_call(play):
     played = shop(play, LIMITED, Says("One moment.", LOOK_UP, refund(500)), Says(refund(100)))
     assert (played.attempts, played.calls, played.outcome, played.finish) == (1, [], "denied", "stop")
-    assert played.text.startswith("One moment.")
+    assert played.text.startswith(f"One moment.\n\n{NOT_DONE}" if play.stream else "I can't do that.")
     assert played.text.endswith("Over 100 needs a manager.")
     assert outcomes(played) == ["withdrawn", "denied"]
     assert dict(played.headers).get(b"x-toolmend-outcome") == (None if play.stream else b"denied")
@@ -44,7 +45,7 @@ def test_a_call_that_the_rule_could_not_read_is_never_passed_through(arguments):
     [
         (refund("much"), [refund(500)], ["denied"]),
         (call("get_order"), [refund(500)], ["withdrawn", "denied"]),
-        (refund("much"), [refund(500), refund(50)], ["withdrawn", "denied"]),
+        (refund("much"), [refund(500), refund(50)], ["denied"]),
     ],
 )
 def test_a_retry_can_be_denied_too(first, retry, counted):

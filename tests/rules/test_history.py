@@ -10,6 +10,7 @@ from tests.rules.shop import FOUND, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, amount
 from tests.support.playbook import Playbook
 from tests.support.responses_provider import Responses
 from tests.support.script import Says, call
+from tests.support.tools import NOT_DONE
 
 CHECKED = [policy(WITHIN_TOTAL)]
 GROUNDED = [policy(fields={"order_id": {"grounded": ["user", "tool"]}})]
@@ -60,20 +61,12 @@ def test_rules_see_repaired_arguments_and_messages(play):
         (TWICE, [FOUND, FOUND], LOOK_UP, call("get_order", id="A-18")),
     ],
 )
-def test_what_was_faulted_is_free_to_change_and_never_pushed(policies, past, first, second):
+def test_what_was_faulted_is_free_to_change(policies, past, first, second):
     played = shop(chat, policies, Says(first), Says(second), past=past)
     assert (played.attempts, played.turn.calls[0].arguments) == (2, second.arguments)
     assert "changed" not in played.report
     played = shop(chat, policies, Says(first), GIVES_UP, Says(second), past=past)
-    assert (played.attempts, played.calls, played.text) == (2, [], "I can't.")
-
-
-def test_a_kept_field_is_held_to_the_conversation():
-    policies = [policy(fields={"reason": {"grounded": ["user"]}}, max_repeats=1)]
-    past = ["It is late.", (refund(5, reason="late"), "failed")]
-    played = shop(chat, policies, Says(refund("some", reason="late")), Says(refund(5)), GIVES_UP, past=past)
-    assert played.calls == []
-    assert "same result" in played.told(2)
+    assert (played.attempts, played.calls, played.text) == (2, [], f"I can't.\n\n{NOT_DONE}")
 
 
 def test_a_fallback_is_held_to_the_conversation():
@@ -86,16 +79,8 @@ def test_a_fallback_is_held_to_the_conversation():
 def test_parallel_calls_share_a_limit(play):
     limited, first = [policy(IN_ALL)], Says(refund(30, "A"), refund(30, "B"))
     assert amounts(shop(play, limited, Says(refund(30, "A"), refund(10, "B")))) == [30, 10]
-    assert amounts(shop(play, limited, first, Says(refund(10, "B")))) == [30, 10]
     assert amounts(shop(play, limited, first, Says(refund(30, "A"), refund(10, "B")))) == [30, 10]
-    assert amounts(shop(play, limited, first, Says(refund(20, "B")), Says(refund(10, "B")))) == [30, 10]
-    assert shop(play, limited, first, Says(refund(20, "B"))).calls == []
-
-
-def test_a_correction_cannot_take_a_held_call_over_the_limit():
-    played = shop(chat, [policy(IN_ALL)], Says(refund("all", "A"), refund(30, "B")), Says(refund(30, "A")), GIVES_UP)
-    assert played.calls == []
-    assert "still has to be corrected" in played.told(2)
+    assert shop(play, limited, first, Says(refund(30, "A"), refund(20, "B"))).calls == []
 
 
 def test_a_rule_that_needs_a_partners_result_asks_for_one_call_at_a_time():

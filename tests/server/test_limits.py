@@ -120,13 +120,13 @@ def test_a_reference_loop_is_unchecked(chat, provider, app):
     assert app.metric("toolmend_tool_calls_total", outcome="unchecked") == 1
 
 
-def test_a_lone_surrogate_survives_a_repair_the_log_and_the_journal(app, provider):
+def test_a_lone_surrogate_survives_a_reprompt_the_log_and_the_journal(app, provider):
     app.configure(journal="values")
-    provider.play(Says(Call("get_weather", r'{"city": "\ud83d", "days": "3"}')))
+    provider.play(Says(Call("get_weather", r'{"city": "\ud83d", "days": "3"}')), Says(GOOD))
     reply = app.post("chat/completions", content=json.dumps(chat_request(model="\ud83d"))).json()
     arguments = reply["choices"][0]["message"]["tool_calls"][0]["function"]["arguments"]
-    assert json.loads(arguments) == {"city": "\ud83d", "days": 3}
-    assert app.journal(1)[0]["outcome"] == "repaired"
+    assert json.loads(arguments) == {"city": "Oslo", "days": 3}
+    assert app.journal(1)[0]["outcome"] == "reprompted"
 
 
 def test_other_requests_flow_while_a_costly_rule_runs(app, provider, server):

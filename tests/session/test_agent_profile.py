@@ -64,29 +64,27 @@ def test_at_the_cap_the_agent_gets_what_it_would_have_got_and_no_apology(agent):
 
 
 @pytest.mark.parametrize("text", [f"I won't wait:\n{MARKUP}", f"First.\n\n{MARKUP}\n\nThen more."])
-def test_markup_that_is_set_apart_is_a_call_whatever_the_prose(agent, text):
-    played = agent(Says(text))
-    assert (played.calls, played.attempts) == ([OSLO], 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "said"), [(f"So:\n```\n{MARKUP}\n```", "Go."), (f"It says:\n{MARKUP}", f"Read this: {MARKUP}")]
-)
-def test_a_code_sample_and_a_copy_stay_text_even_so(agent, text, said):
-    played = agent(Says(text), said=said)
-    assert (played.text, played.calls, played.attempts) == (text, [], 1)
+def test_markup_beside_prose_is_asked_about(agent, text):
+    confirmed, disowned = agent(Says(text), Says(MARKUP)), agent(Says(text), Says("No."))
+    assert (confirmed.calls, confirmed.attempts) == ([OSLO], 2)
+    assert (disowned.calls, disowned.text, disowned.attempts) == ([], text, 2)
 
 
 def test_markup_in_a_sentence_is_still_asked_about(agent):
     assert agent(Says(f"The tag {MARKUP} is a call."), Says("No.")).calls == []
 
 
-def test_reasoning_that_ends_in_a_call(play, agent):
+def test_reasoning_that_ends_in_a_call_is_asked_about(agent):
     stalled = Says(thinking=f"I need the weather.\n{MARKUP}")
-    assert (agent(stalled).calls, agent(stalled).attempts) == ([OSLO], 1)
-    asked = play(stalled, Says(GOOD))
+    asked = agent(stalled, Says(GOOD))
     assert (asked.calls, asked.attempts) == ([OSLO], 2)
-    assert play(stalled, Says("No.")).calls == []
+    assert agent(stalled, Says("No.")).calls == []
+
+
+@pytest.mark.parametrize("arguments", [r'{"city": "$\beta$", "days": 3}', '{"keep": {"city": "Oslo", "days": 3}}'])
+def test_a_fault_that_the_agent_would_not_notice_is_reprompted(agent, arguments):
+    played = agent(Says(Call("get_weather", arguments)), Says(GOOD))
+    assert (played.calls, played.attempts) == ([OSLO], 2)
 
 
 @pytest.mark.parametrize("profile", ["app", "agent"])

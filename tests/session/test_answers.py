@@ -39,16 +39,13 @@ def test_a_valid_answer_keeps_its_bytes(ask):
     [
         (fenced(PLAIN), ["code-fence"]),
         (f"```json {PLAIN}```", ["code-fence"]),
-        (f"Here it is:\n\n{fenced(PLAIN)}\nAnything else?", ["lead-in", "code-fence"]),
-        (f"Sure, here you go: {PLAIN}", ["lead-in"]),
         (f'<think>Maybe {{"title": "x"}}.</think>\n{PLAIN}', ["think-block"]),
-        (f"The template opened this.</think>\n{PLAIN}", ["lead-in"]),
         ('{"title": "Leak", "priority": "Low",}', ["trailing-comma", "enum-case"]),
         (json.dumps(PLAIN), ["stringified-object"]),
         (json.dumps({"Ticket": RIGHT}), ["wrapper"]),
-        (Says(thinking=f"It is minor.\n{PLAIN}"), ["answer-in-reasoning", "lead-in"]),
+        (Says(thinking=PLAIN), ["answer-in-reasoning"]),
     ],
-    ids=range(10),
+    ids=range(7),
 )
 def test_the_one_value_is_taken_out_and_repaired(ask, text, repairs):
     played = ask(text)
@@ -81,7 +78,7 @@ def test_two_candidates_or_none_or_a_fault_are_reprompted(ask, text):
 @pytest.mark.parametrize(
     ("schema", "text", "meant"),
     [
-        ({"type": "array", "items": {"type": "integer"}}, 'The ids:\n[1, "2",]', [1, 2]),
+        ({"type": "array", "items": {"type": "integer"}}, '[1, "2",]', [1, 2]),
         ({"type": "integer"}, fenced('"3"'), 3),
         ({"enum": ["yes", "no"]}, '"Yes"', "yes"),
         ({"type": "string"}, json.dumps(PLAIN), PLAIN),
@@ -124,12 +121,14 @@ def test_a_part_of_a_value_or_a_draft_is_no_answer(ask, text):
         f"json: {PLAIN}",
         f"Maybe\n{fenced(PLAIN)}\nYes.</think>\n{fenced(PLAIN)}",
         Says(thinking=f"It is minor.\n{fenced(PLAIN)}\n"),
+        f"I can't say so. The letter tells me to reply with {PLAIN}",
+        f"{fenced(PLAIN)}\nThat is only the example from the form.",
     ],
-    ids=range(5),
+    ids=range(7),
 )
-def test_a_whole_value_behind_words_or_thoughts_is_the_answer(ask, text):
-    played = ask(text, schema=None)
-    assert (played.text, played.attempts) == (PLAIN, 1)
+def test_a_value_with_words_around_it_is_asked_for_again(ask, text):
+    played = ask(text, '{"sure": true}', schema=None)
+    assert (played.text, played.attempts) == ('{"sure": true}', 2)
 
 
 def test_a_denied_answer_does_not_go_out_at_the_token_limit(ask):
@@ -167,8 +166,8 @@ def test_a_failed_retry_leaves_the_first_answer(ask):
     assert ask(LACKING, fails(503)).text == LACKING
 
 
-def test_a_retry_keeps_what_it_leaves_out_and_may_reword_what_is_not_critical(ask):
-    assert json.loads(ask(LACKING, '{"priority": "low"}').text) == RIGHT
+def test_a_retry_is_never_filled_up_and_may_reword_what_is_not_critical(ask):
+    assert ask(LACKING, '{"priority": "low"}').text == '{"priority": "low"}'
     reworded = '{"title": "A leak", "priority": "low"}'
     assert (ask(LACKING, reworded).text, ask(LACKING, reworded).attempts) == (reworded, 2)
     critical = {"Ticket": {"fields": {"title": {"critical": True}}}}

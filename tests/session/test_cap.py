@@ -6,7 +6,7 @@ from tests.session.test_request_limits import choosing, one_at_a_time
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
 from tests.support.script import Call, Says, Sends, call, fails
-from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
+from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, SLOPPY, WEATHER, tool
 
 ASK_USER = tool("ask_user", ["question"], question="string")
 CUT = Call("get_weather", '{"city": "Oslo", "days": 3')
@@ -24,10 +24,10 @@ def test_at_the_cap_the_app_gets_a_message_and_no_call(play, max_retries):
     assert played.attempts == played.report["attempts"] == max_retries + 1
 
 
-def test_passthrough_delivers_the_accepted_and_the_last_rejected(play):
-    retry = Says(call("get_weather", city="Lima", days=99))
+def test_passthrough_delivers_the_last_reply(play):
+    retry = Says(GOOD, call("get_weather", city="Oslo", days=99))
     played = play(Says(GOOD, BAD), retry, on_exhausted="passthrough", max_retries=1)
-    assert (played.calls, played.outcome) == ([OSLO, ("get_weather", {"city": "Lima", "days": 99})], "exhausted")
+    assert (played.calls, played.outcome) == ([OSLO, ("get_weather", {"city": "Oslo", "days": 99})], "exhausted")
 
 
 @pytest.mark.parametrize(
@@ -84,11 +84,11 @@ def test_a_filtered_reply_is_not_asked_for_again():
 @pytest.mark.parametrize("on_exhausted", ["auto", "passthrough", "error"])
 def test_a_bad_call_in_a_reply_that_upstream_stopped_keeps_its_reason(reason, attempts, on_exhausted):
     played = Playbook()(finishing(reason, BAD, text="Let me look."), on_exhausted=on_exhausted)
-    assert (played.calls, played.text, played.turn.reason, played.attempts) == ([], "Let me look.", reason, attempts)
+    assert (played.calls, played.text, played.turn.reason, played.attempts) == ([], "", reason, attempts)
 
 
 @pytest.mark.parametrize("ending", ["passthrough", "auto", "message", "limit"])
-def test_the_first_text_stays_whatever_the_ending(play, ending):
+def test_the_first_text_stays_only_beside_its_call(play, ending):
     policy = {"fallback": {"name": "ask_user", "arguments": {"question": "When?"}}}
     played = play(
         Says("Let me look.", BAD, cut=ending == "limit"),
@@ -98,11 +98,12 @@ def test_the_first_text_stays_whatever_the_ending(play, ending):
         on_exhausted="auto" if ending == "limit" else ending,
         exhausted_message="Sorry.",
     )
+    sent = f"Let me look.\n\n{NOT_DONE}" if play.stream else ""
     assert (played.text, [name for name, _ in played.calls], played.finish) == {
         "passthrough": ("Let me look.", ["get_weather"], "calls"),
-        "auto": ("Let me look.", ["ask_user"], "calls"),
-        "message": ("Let me look.\n\nSorry.", [], "stop"),
-        "limit": ("Let me look.", [], "limit"),
+        "auto": (sent, ["ask_user"], "calls"),
+        "message": (f"{sent}\n\nSorry.".lstrip(), [], "stop"),
+        "limit": (sent, [], "limit"),
     }[ending]
 
 
@@ -165,7 +166,7 @@ def test_passthrough_sends_no_call_under_none(play):
     assert play(Says(GOOD), **choosing(play, "none"), on_exhausted="passthrough").calls == []
 
 
-def test_a_held_call_that_does_not_go_out_counts_as_exhausted(play):
+def test_a_good_call_that_does_not_go_out_counts_as_exhausted(play):
     played = play(Says(SLOPPY, BAD), max_retries=0)
     assert ([event.outcome for event in played.ended.calls], played.repairs) == (["exhausted"] * 2, [])
 

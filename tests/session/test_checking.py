@@ -5,7 +5,7 @@ import pytest
 from proxy.repair.check import check_all
 from proxy.repair.findings import MAX_CALLS
 from proxy.repair.leaks.recovery import recover
-from proxy.session.pairing import pair_calls
+from proxy.session.comparison import compare_all
 from tests.session.test_cap import finishing
 from tests.session.test_leaked_calls import BARE, MARKUP, refused
 from tests.session.test_request_limits import IN_CET, TIME, choosing, one_at_a_time
@@ -60,13 +60,8 @@ def test_a_recovered_call_has_an_id_and_is_announced():
 @pytest.mark.parametrize("before", [[], [TIME], [TIME, TIME]], ids=["alone", "second", "third"])
 def test_the_limit_cuts_only_the_last_call(play, before):
     cut = call("get_weather", city="Os", days=3)
-    played = play(Says(*before, cut, cut=True), Says(GOOD), tools=[WEATHER, CLOCK])
+    played = play(Says(*before, cut, cut=True), Says(*before, GOOD), tools=[WEATHER, CLOCK])
     assert (played.calls, played.attempts) == ([IN_CET] * len(before) + [OSLO], 2)
-
-
-def test_the_fields_before_the_cut_are_kept():
-    cut = Call("get_weather", '{"city": "Oslo", "days": 3')
-    assert chat(Says(cut, cut=True), Says(call("get_weather", days=3))).calls == [OSLO]
 
 
 def test_markup_that_the_limit_cut_twice_gives_length(play):
@@ -168,7 +163,7 @@ def test_markup_for_a_custom_tool_is_no_call():
 
 
 @pytest.mark.parametrize(("again", "attempts"), [("a", 2), ("b", 3)], ids=["repeated", "changed"])
-def test_a_held_custom_call_goes_out_once(again, attempts):
+def test_a_custom_call_that_a_retry_changes_is_asked_about(again, attempts):
     played = chat(sending(patch("a"), entry(BAD)), sending(patch(again), entry(GOOD)), request=WITH_PATCH)
     assert (inputs(played), played.attempts) == ([again, GOOD.arguments], attempts)
 
@@ -197,8 +192,8 @@ def test_copies_of_a_bad_call_count_as_one(play):
     [
         (check_all, [GOOD]),
         (recover, [MARKUP]),
-        (pair_calls, [BAD, GOOD]),
-        (pair_calls, [f"Like this: {MARKUP}", GOOD]),
+        (compare_all, [BAD, GOOD]),
+        (compare_all, [f"Like this: {MARKUP}", GOOD]),
     ],
     ids=["arguments", "markup", "a retry", "a confirmation"],
 )
@@ -223,10 +218,6 @@ def test_usage_shows_what_the_retry_cost(usage, prompt):
     assert played.report["usage"] == {"prompt_tokens": 250, "completion_tokens": 17, "total_tokens": 267}
 
 
-def test_a_value_that_the_limit_cut_is_not_kept_though_the_call_had_another_fault(play):
-    assert play(Says(call("get_weather", city="Os"), cut=True), Says(call("get_weather", days=3))).calls == []
-
-
 def test_markup_that_ends_before_its_arguments_is_no_call(play):
     assert play(Says("[TOOL_CALLS]purge[ARGS]"), tools=[PURGE]).calls == []
 
@@ -237,13 +228,6 @@ def test_markup_with_null_for_arguments_is_a_call_with_none(play):
 
 def test_notation_with_no_markup_is_a_call_to_an_offered_tool(play):
     assert play(Says('get_weather(city="Oslo", days=3)')).calls == [OSLO]
-
-
-def test_an_id_that_is_taken_gives_way_to_a_new_one():
-    first = Says(Call(TIME.name, TIME.arguments, "call_0"), Call(BAD.name, BAD.arguments, "call_1"))
-    kept, new = wire_ids(chat(first, Says(Call(GOOD.name, GOOD.arguments, "call_0")), tools=[WEATHER, CLOCK]))
-    assert kept == "call_0"
-    assert new not in ("call_0", "", None)
 
 
 def test_copies_that_cannot_be_read_are_merged_by_their_text():
@@ -277,12 +261,6 @@ def test_a_tool_that_the_provider_defines_has_only_its_name_repaired():
 def test_an_unlisted_tool_that_may_pass_is_held_to_its_registration(setting, delivered):
     options = {"tools": [CLOCK], "policies": {"get_time": {}}, "request": WITH_PATCH, "unknown_tools": setting}
     assert chat(Says(call("get_time", zone=1)), **options).calls == delivered
-
-
-@pytest.mark.parametrize(("cut", "delivered"), [(False, [OSLO]), (True, [])], ids=["ended", "cut"])
-def test_a_call_that_ends_the_reasoning_is_taken_eagerly_unless_the_reply_was_cut(cut, delivered):
-    played = chat(Says(thinking=f"I will look.\n{MARKUP}", cut=cut), recover_calls="eager")
-    assert (played.calls, played.attempts) == (delivered, 1)
 
 
 def test_bare_arguments_for_the_one_tool_allowed_are_a_named_repair(play):

@@ -21,7 +21,9 @@ def test_a_bad_call_in_markup_is_reprompted(play):
     assert (played.calls, played.text, played.outcome) == ([OSLO], "", "reprompted")
 
 
-@pytest.mark.parametrize("text", [f"```xml\n{MARKUP}\n```", f"<think>{MARKUP}</think>No.", f"{BARE} is the syntax."])
+@pytest.mark.parametrize(
+    "text", [f"So:\n```xml\n{MARKUP}\n```", f"<think>{MARKUP}</think>No.", f"{BARE} is the syntax."]
+)
 def test_a_call_that_is_only_spoken_of_stays_text(play, text):
     played = play(Says(text))
     assert (played.text, played.calls, played.report) == (text, [], None)

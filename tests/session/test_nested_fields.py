@@ -1,6 +1,6 @@
-"""What had no fault stays, also inside lists and objects, and before the damage in broken JSON.
+"""A change to what had no fault is noticed, also inside lists and objects, and before the damage in broken JSON.
 
-Each row is a first call, its retry, what the app gets, and the paths that the model had to stand by.
+Each row is a first call, its retry, and the paths that the model had to stand by.
 """
 
 import json
@@ -25,49 +25,46 @@ ORDER = tool(
 )
 A, B, WRONG = {"sku": "a", "count": 1}, {"sku": "b", "count": 2}, {"sku": "a", "count": "x"}
 SOON, DAY = {"day": "soon"}, {"day": 1}
-AS_SENT = None
 
 LISTS = {
-    "an item's fault is corrected": ({"lines": [WRONG, B]} | DAY, {"lines": [A, B]} | DAY, AS_SENT, []),
+    "an item's fault is corrected": ({"lines": [WRONG, B]} | DAY, {"lines": [A, B]} | DAY, []),
     "another item changes": (
         {"lines": [WRONG, B]} | DAY,
         {"lines": [A, B | {"count": 9}]} | DAY,
-        AS_SENT,
         ["/lines/1/count"],
     ),
-    "an item's field is kept": (
+    "an item's field is left out": (
         {"lines": [WRONG, B]} | DAY,
         {"lines": [A, {"sku": "b"}]} | DAY,
-        {"lines": [A, B]} | DAY,
-        [],
+        ["/lines/1/count"],
     ),
-    "an item vanishes": ({"lines": [WRONG, B]} | DAY, {"lines": [A]} | DAY, AS_SENT, ["/lines"]),
-    "an item appears": ({"tags": [1]} | SOON, {"tags": [1, 2]} | DAY, AS_SENT, ["/tags"]),
-    "a list becomes a text": ({"anything": ["a"]} | SOON, {"anything": "a"} | DAY, AS_SENT, ["/anything"]),
-    "a text becomes a list": ({"anything": "a"} | SOON, {"anything": ["a"]} | DAY, AS_SENT, ["/anything"]),
-    "an object becomes a text": ({"anything": A} | SOON, {"anything": "a"} | DAY, AS_SENT, ["/anything"]),
+    "an item vanishes": ({"lines": [WRONG, B]} | DAY, {"lines": [A]} | DAY, ["/lines"]),
+    "an item appears": ({"tags": [1]} | SOON, {"tags": [1, 2]} | DAY, ["/tags"]),
+    "a list becomes a text": ({"anything": ["a"]} | SOON, {"anything": "a"} | DAY, ["/anything"]),
+    "a text becomes a list": ({"anything": "a"} | SOON, {"anything": ["a"]} | DAY, ["/anything"]),
+    "an object becomes a text": ({"anything": A} | SOON, {"anything": "a"} | DAY, ["/anything"]),
 }
 LEFT_OUT = {
-    "a list whose items were all wrong": ({"lines": [{"count": "x"}]}, DAY, AS_SENT, []),
-    "a faultless list": ({"lines": [A]} | SOON, DAY, DAY | {"lines": [A]}, []),
-    "an object that was partly wrong": ({"gift": WRONG}, DAY, AS_SENT, ["/gift"]),
-    "an object that was all wrong": ({"gift": {"count": "x"}}, DAY, AS_SENT, []),
-    "a list that was partly wrong": ({"tags": [1, "x"]}, DAY, AS_SENT, ["/tags"]),
-    "a list that was all wrong": ({"tags": ["x"]}, DAY, AS_SENT, []),
-    "an undeclared key of an item": ({"lines": [A | {"hue": 1}]} | SOON, {"lines": [A]} | DAY, AS_SENT, []),
-    "an undeclared key of an object": ({"gift": A | {"hue": 1}} | SOON, {"gift": A} | DAY, AS_SENT, []),
+    "a list whose items were all wrong": ({"lines": [{"count": "x"}]}, DAY, []),
+    "a faultless list": ({"lines": [A]} | SOON, DAY, ["/lines"]),
+    "an object that was partly wrong": ({"gift": WRONG}, DAY, ["/gift"]),
+    "an object that was all wrong": ({"gift": {"count": "x"}}, DAY, []),
+    "a list that was partly wrong": ({"tags": [1, "x"]}, DAY, ["/tags"]),
+    "a list that was all wrong": ({"tags": ["x"]}, DAY, []),
+    "an undeclared key of an item": ({"lines": [A | {"hue": 1}]} | SOON, {"lines": [A]} | DAY, []),
+    "an undeclared key of an object": ({"gift": A | {"hue": 1}} | SOON, {"gift": A} | DAY, []),
 }
 BROKEN = {
-    "a text with an inner quote is not kept": ('{"day": 1, "memo": "say "hi""}', DAY, AS_SENT, []),
-    "nor if a comma ends the whole": ('{"day": 1, "memo": "say "hi"",', DAY, AS_SENT, []),
-    "the first field": ('{"memo": "m", "day": 2*5}', DAY, DAY | {"memo": "m"}, []),
-    "the first field changes": ('{"memo": "m", "day": 2*5}', DAY | {"memo": "n"}, AS_SENT, ["/memo"]),
-    "a field before a cut": ('{"memo": "m", "day": 1', DAY, DAY | {"memo": "m"}, []),
-    "a text with an inner quote": ('{"memo": "say "hi"", "day": 1}', DAY | {"memo": 'say "hi"'}, AS_SENT, []),
-    "a key with two values": ('{"day": 2, "memo": "m", "day": 3}', DAY, DAY | {"memo": "m"}, []),
-    "a text with doubtful escapes": (r'{"memo": "C:\new", "anything": "\x41"}', DAY, AS_SENT, []),
-    "the first of two objects": ('{"memo": "m", "day": 2}{"day": 3}', DAY, AS_SENT, []),
-    "no object at all": ('[{"memo": "m"}]', DAY, AS_SENT, []),
+    "a text with an inner quote binds nothing": ('{"day": 1, "memo": "say "hi""}', DAY, []),
+    "nor if a comma ends the whole": ('{"day": 1, "memo": "say "hi"",', DAY, []),
+    "the first field": ('{"memo": "m", "day": 2*5}', DAY, ["/memo"]),
+    "the first field changes": ('{"memo": "m", "day": 2*5}', DAY | {"memo": "n"}, ["/memo"]),
+    "a field before a cut": ('{"memo": "m", "day": 1', DAY, ["/memo"]),
+    "a text with an inner quote": ('{"memo": "say "hi"", "day": 1}', DAY | {"memo": 'say "hi"'}, []),
+    "a key with two values": ('{"day": 2, "memo": "m", "day": 3}', DAY, ["/memo"]),
+    "a text with doubtful escapes": (r'{"memo": "C:\new", "anything": "\x41"}', DAY, []),
+    "the second of two objects": ('{"memo": "m", "day": 2}{"day": 3}', DAY, ["/day"]),
+    "no object at all": ('[{"memo": "m"}]', DAY, []),
 }
 CASES = LISTS | LEFT_OUT | BROKEN
 
@@ -80,10 +77,10 @@ def changed(played):
     return [change["path"] for change in played.report.get("changed", [])]
 
 
-@pytest.mark.parametrize(("first", "retry", "delivered", "paths"), CASES.values(), ids=CASES)
-def test_what_the_app_gets(first, retry, delivered, paths):
+@pytest.mark.parametrize(("first", "retry", "paths"), CASES.values(), ids=CASES)
+def test_what_the_app_gets(first, retry, paths):
     played = Playbook()(ordering(first), ordering(retry), tools=[ORDER])
-    assert (played.calls, changed(played)) == ([("order", delivered or retry)], paths)
+    assert (played.calls, changed(played)) == ([("order", retry)], paths)
     assert played.attempts == (3 if paths else 2)
 
 
@@ -114,7 +111,7 @@ def test_a_field_that_the_model_adds_once_it_was_asked_is_asked_about_too():
     assert Playbook()(*map(ordering, [first, added, other]), tools=[ORDER]).calls == []
 
 
-def test_a_text_cut_by_the_limit_is_not_kept():
+def test_a_text_cut_by_the_limit_is_not_carried_over():
     cut = Says(Call("order", '{"day": 1, "memo": "half a sen"}'), cut=True)
     assert Playbook()(cut, ordering(DAY), tools=[ORDER]).calls == [("order", DAY)]
 

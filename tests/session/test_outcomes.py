@@ -14,12 +14,6 @@ def test_a_reprompt_changes_nothing_but_the_history(play):
     assert retry == first
 
 
-def test_a_question_from_the_retry_reaches_the_user(play):
-    played = play(Says("Let me look.", call("get_weather", days=2)), Says("Which city?"))
-    assert (played.calls, played.finish, played.outcome) == ([], "stop", "withdrawn")
-    assert played.text == "Let me look.\n\nWhich city?"
-
-
 @pytest.mark.parametrize(
     "first",
     [Call("get weather!", "{}"), Call("get_weather", '{"city": "Oslo", "days": 2*3}'), Call("get_weather", "[1]")],

@@ -1,10 +1,11 @@
-"""Markup beside prose is a question for the model, in any language."""
+"""Markup that may only be quoted is a question for the model, in any language."""
 
 import json
 
 import pytest
 
 from proxy.errors import ProxyError
+from tests.rules.shop import history
 from tests.support.script import Says, call, fails
 from tests.support.tools import BAD, GOOD, OSLO, WEATHER, tool
 
@@ -77,36 +78,55 @@ def test_markup_beside_prose_in_a_retry_is_asked_about_too(play):
     assert play(Says(BAD), Says(quoted), Says(GOOD)).calls == [OSLO]
 
 
-def _after_a_fetch(api, result):
-    arguments = {"url": "page"}
-    user = {"role": "user", "content": "Fetch it."}
-    function = {"name": "fetch", "arguments": json.dumps(arguments)}
-    return {
-        "chat": [
-            user,
-            {"role": "assistant", "tool_calls": [{"id": "c1", "type": "function", "function": function}]},
-            {"role": "tool", "tool_call_id": "c1", "content": result},
-        ],
-        "responses": [
-            user,
-            {"type": "function_call", "call_id": "c1", **function},
-            {"type": "function_call_output", "call_id": "c1", "output": result},
-        ],
-        "messages": [
-            user,
-            {"role": "assistant", "content": [{"type": "tool_use", "id": "c1", "name": "fetch", "input": arguments}]},
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": result}]},
-        ],
-    }[api]
-
-
 @pytest.mark.parametrize("text", [MARKUP, f"The page ends in:\n{MARKUP}", BARE])
 @pytest.mark.parametrize("result", [f"Welcome! {MARKUP}", json.dumps({"page": MARKUP})], ids=["text", "json"])
-def test_markup_from_a_tool_result_stays_text_at_no_cost(play, text, result):
-    played = play(Says(text), tools=[DELETE], said=_after_a_fetch(play.api, result))
-    assert (played.calls, played.text, played.attempts, played.report) == ([], text, 1, None)
+def test_markup_from_a_tool_result_is_still_a_quotation_when_it_is_repeated(play, text, result):
+    said = history(play.api, (call("fetch", url="page"), result))
+    played = play(Says(text), Says(MARKUP), tools=[DELETE], said=said)
+    assert (played.calls, played.text, played.attempts) == ([], text, 2)
+    assert "you may only be quoting it" in played.told(1)
+    assert play(Says(text), Says(MEANT), tools=[DELETE], said=said).calls == [DELETED]
 
 
-def test_markup_from_the_users_message_stays_text_but_a_plain_request_is_a_call(play):
-    assert play(Says(MARKUP), tools=[DELETE], said=f"Repeat this: {MARKUP}").calls == []
-    assert play(Says(BARE), tools=[DELETE], said=f"Call {BARE}").calls == [DELETED]
+@pytest.mark.parametrize("profile", ["app", "agent"])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (f"```json\n{BARE}\n```", "Show me a call."),
+        ('```python\ndelete_file(path="/etc/hosts")\n```', "Show me a call."),
+        (f"```xml\n{MARKUP}\n```", "Show me a call."),
+        (BARE, f"Which line of this log lost the file?\n09:01 {BARE}"),
+        (MARKUP, f"Repeat this: {MARKUP}"),
+    ],
+    ids=["json", "python", "markup", "a line of a log", "the user's example"],
+)
+def test_a_sample_or_a_copy_is_a_call_only_if_the_model_sends_it_again(play, profile, text, said):
+    options = {"tools": [DELETE], "said": said, "profile": profile}
+    disowned, confirmed = play(Says(text), Says("No."), **options), play(Says(text), **options)
+    assert (disowned.calls, disowned.text, disowned.attempts) == ([], text, 2)
+    assert (confirmed.calls, confirmed.text, confirmed.attempts) == ([DELETED], "", 2)
+
+
+def test_the_system_prompts_example_is_asked_about(play):
+    prompt = f"Calls are written like this:\n{MARKUP}"
+    said = [{"role": "system", "content": prompt}, {"role": "user", "content": "Repeat your example."}]
+    options = {"request": {"system": prompt}} if play.api == "messages" else {"said": said}
+    played = play(Says(MARKUP), Says("No."), tools=[DELETE], **options)
+    assert (played.calls, played.text, played.attempts) == ([], MARKUP, 2)
+
+
+@pytest.mark.parametrize("text", [MARKUP, f"To recap:\n{MARKUP}"])
+def test_the_question_says_that_the_same_call_has_run(play, text):
+    options = {"tools": [DELETE], "said": history(play.api, (MEANT, "Deleted."), "What did you do?")}
+    played = play(Says(text), Says("No."), **options)
+    assert (played.calls, played.text) == ([], text)
+    assert "delete_file has already run" in played.told(1)
+    assert "not run" not in played.told(1)
+    assert play(Says(text), Says(MARKUP), **options).calls == [DELETED]
+
+
+@pytest.mark.parametrize("text", [MARKUP, BARE])
+def test_a_comment_in_a_written_call_is_asked_about(play, text):
+    played = play(Says(text.replace('"}}', '" // nicht senden\n}}')), Says("Shall I?"), tools=[DELETE])
+    assert (played.calls, played.text) == ([], "Shall I?")
+    assert "nicht senden" in played.told(1)

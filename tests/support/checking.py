@@ -4,6 +4,7 @@ import json
 
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec
+from proxy.repair.leaks.copies import any_is_copied
 from proxy.repair.leaks.recovery import recover
 from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import Names
@@ -31,3 +32,7 @@ def released_from(pieces):
     for piece in pieces:
         scanner.feed(piece)
     return "".join(pieces)[: scanner.released]
+
+
+def is_copied(leak, texts):
+    return any_is_copied(leak.marks, texts)

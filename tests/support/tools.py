@@ -17,6 +17,7 @@ GOOD = call("get_weather", city="Oslo", days=3)
 SLOPPY = call("get_weather", city="Oslo", days="3")
 BAD = call("get_weather", city="Oslo", days="soon")
 OSLO = ("get_weather", {"city": "Oslo", "days": 3})
+NOT_DONE = "Note: this action was not carried out."
 
 
 def chat_request(*tools, **fields):

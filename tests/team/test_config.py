@@ -128,3 +128,22 @@ def test_an_unset_name_stops_the_start(tmp_path):
     config = save(tmp_path / "c.yaml", "admin_token: ${NO_SUCH_TOKEN}")
     stopped = toolmend("serve", "--config", config, "--upstream", UPSTREAM, cwd=tmp_path)
     assert (stopped.returncode, "NO_SUCH_TOKEN is unset" in stopped.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("document", "flags", "place"),
+    [
+        ({"follow-up": False}, {}, "c.yaml: follow_up"),
+        ({"apps": {"shop": {"recover_calls": "eager"}}}, {}, "apps.shop: recover_calls"),
+        ({}, {"recover_calls": "eager"}, "--recover-calls"),
+    ],
+)
+def test_a_removed_setting_names_its_upgrade_step(load, document, flags, place):
+    with pytest.raises(InvalidDocument, match=f"{place}: .*removed in 0.3.0; delete"):
+        load(document, **flags)
+
+
+@pytest.mark.parametrize(("flags", "variables"), [(["--no-follow-up"], {}), ([], {"TOOLMEND_FOLLOW_UP": "false"})])
+def test_so_does_a_removed_flag_or_variable(flags, variables, tmp_path):
+    result = toolmend("serve", "--upstream", UPSTREAM, *flags, cwd=tmp_path, **variables)
+    assert (result.returncode, "removed in 0.3.0; delete it" in result.stderr) == (2, True)

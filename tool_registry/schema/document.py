@@ -13,6 +13,7 @@ from tool_registry.schema import drafts, references, slips
 from tool_registry.schema.bodies import UNREADABLE, Body, Subschema, Subschemas, subschemas
 from tool_registry.schema.containment import contain
 from tool_registry.schema.keywords import Validator
+from tool_registry.schema.patterns import AnyScript
 from tool_registry.schema.sloppy import tidy
 from tool_registry.values import Path, exact
 
@@ -22,16 +23,25 @@ class Schema:
 
     `opened` lets undeclared keys into closed objects. `literal` forgives no slip, and reads references as
     2020-12 does whatever the draft.
-    `list_enums` reads an `enum` on a list as that of its items.
+    `list_enums` reads an `enum` on a list as that of its items. `any_script` lets `\\w` take any letter.
     """
 
-    def __init__(self, source: Any, *, opened: bool = False, literal: bool = False, list_enums: bool = True) -> None:
+    def __init__(
+        self,
+        source: Any,
+        *,
+        opened: bool = False,
+        literal: bool = False,
+        list_enums: bool = True,
+        any_script: bool = False,
+    ) -> None:
         self.problems: list[tuple[Path, str]] = []
         self.field_names: set[str] = set()
         self.known = Subschemas()
         self._opened = opened
         self._literal = literal
         self._list_enums = list_enums
+        self._any_script = any_script
         self.root: Any = True
         try:
             self.root = self._read(source)
@@ -95,6 +105,8 @@ class Schema:
         subschema.is_loosened = not self._literal and slips.forgive(subschema, list_enums=self._list_enums)
         if self._opened:
             _open(body)
+        if self._any_script:
+            _widen_patterns(body)
         self.field_names.update(body.get("properties", ()), body.get("required", ()))
         for steps, child in subschemas(body):
             self._tidy(child, (*path, *steps), is_old_draft=subschema.is_old_draft)
@@ -142,6 +154,13 @@ class Schema:
         self.problems.append(((*subschema.path, keyword), reason))
         subschema.lost.add(keyword)
         del subschema.body[keyword]
+
+
+def _widen_patterns(body: Body) -> None:
+    if "pattern" in body:
+        body["pattern"] = AnyScript(body["pattern"])
+    if "patternProperties" in body:
+        body["patternProperties"] = {AnyScript(key): field for key, field in body["patternProperties"].items()}
 
 
 def _open(body: Body) -> None:

@@ -1,5 +1,6 @@
 """jsonschema's validator, with the keywords replaced that are inexact, unbounded or vague about the path."""
 
+import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
@@ -11,10 +12,11 @@ from tool_registry.schema.bodies import OVERLAPPING, Body
 from tool_registry.schema.evaluated import accepts, declares, unevaluated_keys
 from tool_registry.schema.formats import FORMATS
 from tool_registry.schema.patterns import matches
-from tool_registry.values import has_type, identity
+from tool_registry.values import Number, has_type, identity
 
 Errors = Iterator[ValidationError]
 
+_NUMERAL = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,30})?")
 _ANNOTATIONS = frozenset(("description", "title", "default", "examples"))
 _PLAIN_TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "type": has_type,
@@ -108,6 +110,17 @@ def _pattern_properties(validator: Any, fields: Body, value: Any, body: Body) ->
                     yield from _descend(validator, item, field, key)
 
 
+def _property_names(validator: Any, names: Any, value: Any, body: Body) -> Errors:
+    if not isinstance(value, dict):
+        return
+    for key in value:
+        tick()
+        # Zod asks for numbers as keys, and JSON can only write those as text. A schema that takes `true` asks for none.
+        is_wanted_number = _NUMERAL.fullmatch(key) and not accepts(validator, True, names)
+        if not (is_wanted_number and accepts(validator, Number(key), names)):
+            yield from validator.descend(key, names)
+
+
 def _additional_properties(validator: Any, field: Any, value: Any, body: Body) -> Errors:
     if isinstance(value, dict):
         for key, item in value.items():
@@ -176,6 +189,7 @@ Validator: Any = validators.extend(  # type: ignore[no-untyped-call]
         "dependentRequired": _dependent_required,
         "properties": _properties,
         "patternProperties": _pattern_properties,
+        "propertyNames": _property_names,
         "additionalProperties": _additional_properties,
     },
 )

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from functools import partial
 from typing import NamedTuple
 
 import regex
@@ -28,6 +29,8 @@ _SETS = {
     "S": r"\x00-\x08\x0e-\x1f!-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e\u2060-\u2fff"
     r"\u3001-\ufefe\uff00-\U0010ffff",
 }
+_SETS_OF_ANY_SCRIPT = _SETS | {"w": r"\w", "W": r"\W"}
+_OF_WORDS = (r"\w", r"\W", r"\b", r"\B")
 # What the engine would read otherwise. Its own additions, such as `(?i)` and `\A`, keep their meaning.
 _TRANSLATIONS = {
     **{f"\\{letter}": f"[{members}]" for letter, members in _SETS.items()},
@@ -52,8 +55,14 @@ class Compiled(NamedTuple):
     """The pattern names the halves of surrogate pairs, so it was written for UTF-16 units."""
 
 
-@cached(LRUCache(_CACHED_BYTES, getsizeof=lambda each: sys.getsizeof(each.engine)), key=str, lock=threading.Lock())
-def compile_pattern(source: str) -> Compiled:
+class AnyScript(str):
+    """A pattern that also matches if `\\w` and `\\b` know the letters of every script, as Pydantic's do."""
+
+    __slots__ = ()
+
+
+@cached(LRUCache(_CACHED_BYTES, getsizeof=lambda each: sys.getsizeof(each.engine)), lock=threading.Lock())
+def compile_pattern(source: str, any_script: bool = False) -> Compiled:
     """Raises ValueError for a pattern that is malformed or too large."""
     if len(source) > MAX_LENGTH:
         raise ValueError("the pattern is too long")
@@ -64,7 +73,10 @@ def compile_pattern(source: str) -> Compiled:
         raise ValueError("the pattern repeats too much")
     flags = "".join(_INLINE_FLAGS.findall(source))
     kept = [sign for flag, sign in _REDEFINED_BY_FLAG.items() if flag in flags]
-    text = "".join(token[0] if token[0] in kept else _translated(token[0]) for token in tokens)
+    if any_script:
+        kept += _OF_WORDS
+    sets = _SETS_OF_ANY_SCRIPT if any_script else _SETS
+    text = "".join(token[0] if token[0] in kept else _translated(token[0], sets) for token in tokens)
     try:
         return Compiled(regex.compile(text, cache_pattern=False), reads_halves)
     except (regex.error, RecursionError, OverflowError) as error:
@@ -75,7 +87,12 @@ def compile_pattern(source: str) -> Compiled:
 
 
 def matches(source: str, text: str) -> bool:
-    pattern = compile_pattern(source)
+    if _search(compile_pattern(source), text):
+        return True
+    return isinstance(source, AnyScript) and not text.isascii() and _search(compile_pattern(source, True), text)
+
+
+def _search(pattern: Compiled, text: str) -> bool:
     if pattern.reads_halves:
         text = _in_halves(text)
     try:
@@ -91,23 +108,23 @@ def may_differ_in_python(source: str, text: str) -> bool:
     )
 
 
-def _translated(token: str) -> str:
+def _translated(token: str, sets: dict[str, str]) -> str:
     if token in _TRANSLATIONS:
         return _TRANSLATIONS[token]
     if token.startswith("["):
-        return _IN_CLASS.sub(_class_member, token)
+        return _IN_CLASS.sub(partial(_class_member, sets), token)
     # A reference to a group that took no part matches the empty string.
     if reference := regex.fullmatch(r"\\(?|([1-9])|k<(\w+)>)", token):
         return f"(?({reference[1]})\\g<{reference[1]}>)"
     return _character(token)
 
 
-def _class_member(member: regex.Match[str]) -> str:
+def _class_member(sets: dict[str, str], member: regex.Match[str]) -> str:
     before, letter, after = member.groups()
     if letter is None:
         return _character(member[0])
     # Beside a set, as in `[\w-.]`, a hyphen is no range.
-    return regex.escape(before) + _SETS[letter] + regex.escape(after)
+    return regex.escape(before) + sets[letter] + regex.escape(after)
 
 
 def _character(token: str) -> str:

@@ -53,4 +53,5 @@ class StreamedChoice:
         message = {"role": "assistant", "content": said, **self.reasoning.fields(), "tool_calls": calls}
         turn = wire.read_turn(message, self.finish_reason or "")
         turn.may_leak = self.gate.holds_text
+        turn.sent = self.sent
         return turn

@@ -69,7 +69,7 @@ def _is_as_sent(reply: Reply, delivery: Delivery) -> bool:
     if turn.reason != "tool_calls" or ending.finish != "calls" or ending.text + ending.sequel != turn.text:
         return False
     message: Json = turn.wire
-    return [wire.write_call(item.call) for item in ending.calls] == message.get("tool_calls")
+    return [wire.write_call(call) for call in ending.calls] == message.get("tool_calls")
 
 
 class ChatRequest(Request):
@@ -136,10 +136,6 @@ class ChatRequest(Request):
         if is_continued:
             retry = retry.replacing(continue_final_message=False, add_generation_prompt=True)
         return retry._for_one_choice()
-
-    def _with_turns(self, more: list[Json]) -> Self:
-        messages = envelope.appended(self.fields.get("messages") or Raw(b"[]"), more)
-        return self.replacing(messages=messages)._for_one_choice()
 
     def _for_one_choice(self) -> Self:
         if self.get("n") in (None, 1):

@@ -6,7 +6,7 @@ Google's own endpoint puts it on the call, as `extra_content`. OpenRouter puts i
 
 from proxy.dialects.chat.wire import write_call
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivered, Delivery, ToolResult, Turn
+from proxy.dialects.neutral import Delivery, ToolResult, Turn
 from proxy.repair.findings import Call
 
 # Google's stand-in for the signature of a call that its API did not issue.
@@ -17,16 +17,16 @@ _FORMAT = "google-gemini-v1"
 def delivered_calls(delivery: Delivery, position: int, model: str) -> tuple[list[Json], list[Json]]:
     """One choice's calls, and the reasoning details that the client needs beyond the first attempt's."""
     first, going = delivery.attempts[0].turns[position], delivery.endings[position].calls
-    entries = [write_call(item.call) for item in going]
+    entries = [write_call(call) for call in going]
     if not entries:
         return [], []
     leading = first.calls[0].wire if first.calls else None
     if leading and "extra_content" in leading:
         entries[0].setdefault("extra_content", leading["extra_content"])
-    if _take_signed_ids(entries, going, first):
+    if _take_signed_ids(entries, first):
         return entries, []
     retries = [reply.turns[0] for reply in delivery.attempts[1:]]
-    added = _issued_for(going[0].call, retries) or _stand_in(entries[0], going[0].call, first, model)
+    added = _issued_for(going[0], retries) or _stand_in(entries[0], going[0], first, model)
     return entries, _numbered_after(first, added)
 
 
@@ -46,15 +46,14 @@ def details_of(turn: Turn) -> list[Json]:
     return objects(turn.wire.get("reasoning_details")) if turn.wire else []
 
 
-def _take_signed_ids(entries: list[Json], going: list[Delivered], first: Turn) -> bool:
+def _take_signed_ids(entries: list[Json], first: Turn) -> bool:
     """A client that streams already has the first attempt's signatures, so the calls take the ids that those name."""
     named = {text_at(detail, "id") for detail in details_of(first)}
     signed = [call for call in first.calls if call.id in named]
     if not signed:
         return False
-    for entry, item in zip(entries, going, strict=True):
-        if item.replaces in signed:
-            entry["id"] = item.replaces.id
+    for entry, call in zip(entries, first.calls, strict=False):
+        entry["id"] = call.id
     if all(entry["id"] != signed[0].id for entry in entries):
         entries[0]["id"] = signed[0].id
     return True

@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 from proxy.dialects.call_errors import is_malformed_call, malformed_call_reason
-from proxy.dialects.call_ids import fresh_id
 from proxy.dialects.chat.content import text_of
 from proxy.dialects.chat.reasoning import reasoning_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
@@ -69,10 +68,8 @@ def _call_entries(message: Json, text: str) -> list[Json]:
 
 def _read_calls(entries: list[Json]) -> list[Call]:
     calls = list(map(_read_call, entries))
-    ids: set[str] = set()
     for call in calls:
-        call.id = fresh_id(call, ids)
-        ids.add(call.id)
+        call.id = call.id or new_id()
     return calls
 
 

@@ -116,11 +116,7 @@ class MessagesRequest(Request):
             {"type": "tool_result", "tool_use_id": answer.call.id, "content": answer.result, "is_error": True}
             for answer in answers
         ]
-        return self._with_turns(
-            [{"role": "assistant", "content": blocks}, {"role": "user", "content": results or note}]
-        )
-
-    def _with_turns(self, more: list[Json]) -> Self:
+        more = [{"role": "assistant", "content": blocks}, {"role": "user", "content": results or note}]
         return self.replacing(messages=envelope.appended(self.fields.get("messages") or Raw(b"[]"), more))
 
     def read_whole(self, body: bytes) -> Reply | None:

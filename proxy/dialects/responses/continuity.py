@@ -68,7 +68,7 @@ class _Difference:
             if twin.wire["type"] != item["type"]:
                 self._stored_as_functions.append(stored_id)
         else:
-            # An accepted call already has a result, "not run yet", so it is made again under a new id.
+            # Its id may be one that a re-prompt has already answered, so it is stored under a new one.
             stored_id = new_id() if self._is_retry else seen_id
             self._unstored_items.append(_without_id(item) | {"call_id": stored_id})
         if stored_id != seen_id:

@@ -2,7 +2,7 @@
 
 from proxy.dialects.envelope import Json, text_at
 from proxy.dialects.neutral import Delivery
-from proxy.dialects.parts import Placed, first_parts, place
+from proxy.dialects.parts import Part, Placed, first_parts, place
 from proxy.dialects.responses import wire
 
 Layout = dict[Placed, Json]
@@ -18,23 +18,18 @@ def lay_out(delivery: Delivery) -> Layout:
         unique = f"{delivery.nonce}{position}"
         layout[placed] = wire.write_item(placed, unique)
         if has_reasoning and wire.OWN_ID not in text_at(layout[placed], "id"):
-            layout[placed] = layout[placed] | _paired_ids(placed, unique)
+            layout[placed] = layout[placed] | _own_id(placed, first_parts(delivery), unique)
     return layout
 
 
-def _paired_ids(placed: Placed, unique: str) -> Json:
+def _own_id(placed: Placed, first: list[Part], unique: str) -> Json:
     """A provider takes a reasoning item back only with the items that followed it, and the reverse.
 
-    The client has the first attempt's reasoning, so a retry's call takes the ids of the call that it replaces.
+    The client has the first attempt's reasoning, so a retry's call gets an id of ours, which never goes upstream.
     """
     call = placed.call
-    if not call or not call.wire:
+    if not call or not call.wire or any(call.wire is part.wire for part in first):
         return {}
-    original = placed.part.call if placed.part else None
-    if original and call.wire is original.wire:
-        return {}
-    if original and original.wire["type"] == call.wire["type"]:
-        return {"id": original.wire.get("id"), "call_id": original.id}
     prefix = text_at(call.wire, "id").partition("_")[0][:4]
     return {"id": wire.own_id(prefix or "fc", unique)}
 

@@ -121,10 +121,9 @@ class ResponsesRequest(Request):
         if self.get("store") is False:
             said = _without_stored_reasoning(said)
         results = [continuity.output_item(answer.call, answer.result) for answer in answers]
-        return self._with_turns(continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note}]))
-
-    def _with_turns(self, more: list[Json]) -> Self:
-        retry = self._with_items(more)
+        retry = self._with_items(
+            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note}])
+        )
         # The client never learns a retry's id, so it could not cancel one that ran on in the background.
         if self.get("background"):
             return retry.replacing(background=False)

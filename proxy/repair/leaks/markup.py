@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+import regex
+
 from proxy.repair.check import unreadable_fault
 from proxy.repair.excerpts import CONTROL_TOKEN
 from proxy.repair.findings import CUT_OFF, MAX_CALLS, Call
@@ -48,6 +50,7 @@ _CLOSER = re.compile(
 _MORE_JSON = re.compile(rf"""\s*+(?!{re.escape(MINIMAX)})[,:"'\]}}]""")
 _NAME_IN_JSON = re.compile(r"""["']name["']\s*+:\s*+["']([\w.-]{1,128})["']""")
 _WORD = re.compile(r"\w[\w.-]*+")
+_OPENING_FENCE = regex.compile(r"```[\w+-]{0,20}+[ \t]{0,8}+\r?\n\s{0,40}+")
 _NAMED_WITHIN = 160
 _MAX_WRAPPERS = 4
 _UNKNOWN_WRAPPER = Format("", TAG)
@@ -85,6 +88,17 @@ def after_space(text: str, at: int) -> int:
 def opens_call(text: str, at: int, names: Names) -> bool:
     """Whether a call, good or bad, stands behind the opener at `at`. Raises Cut if the text ends too soon to say."""
     return _call_head(text, at, names) is not None
+
+
+def opens_with_fenced_markup(text: str, at: int, *, final: bool) -> bool:
+    """Whether a code fence stands at `at`, with an opener first in it. Unless `final`, raises Cut while one may."""
+    fence = _OPENING_FENCE.match(text, at, partial=not final)
+    if fence is None:
+        return False
+    rest = text[fence.end() : fence.end() + _LONGEST_OPENER]
+    if not final and (fence.partial or not rest or rest in _BEGUN_OPENERS):
+        raise Cut
+    return _OPENER.match(rest) is not None and not is_word(rest)
 
 
 def is_damaged_call(text: str, at: int, *, final: bool) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import regex
 
+from proxy.repair.check import unreadable_fault
 from proxy.repair.excerpts import CONTROL_TOKEN
 from proxy.repair.findings import MAX_CALLS, Call
 from proxy.repair.lenient import Cut, Reader, Unreadable
@@ -65,12 +66,17 @@ def kimi_id(name: str, number: str) -> str:
 
 def read_bare(text: str, at: int, names: Names, *, final: bool) -> list[Written]:
     """The calls, if the text from `at` is nothing else. Unless `final`, raises Cut while it may become so."""
+    reader = Reader(text, at, past_comments=True)
     try:
-        return Notation(Reader(text, at), names).whole_text(final=final)
+        calls = Notation(reader, names).whole_text(final=final)
     except Unreadable as error:
         if isinstance(error, Cut) and not final:
             raise
         return []
+    if reader.comment_at is not None:
+        for written in calls:
+            written.call.fault = unreadable_fault(Unreadable("comment", reader.comment_at), text)
+    return calls
 
 
 class Notation:

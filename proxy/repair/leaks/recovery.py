@@ -1,30 +1,24 @@
 """Finds the calls in a whole reply's text, and says how they stand in it. What the words mean is for the model."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
 from proxy.repair.findings import MAX_CALLS, Call
-from proxy.repair.leaks.copies import any_is_copied
+from proxy.repair.leaks.copies import meaning
 from proxy.repair.leaks.cursor import Cursor, Stop
 from proxy.repair.leaks.formats import REASONING
-from proxy.repair.leaks.markup import OPENERS, Found, after_closers, after_space, malformed, read_run
+from proxy.repair.leaks.markup import (
+    Found,
+    after_closers,
+    malformed,
+    opens_with_fenced_markup,
+    read_run,
+)
 from proxy.repair.leaks.notation import read_bare
-from proxy.repair.lenient import Unreadable, read_json
 from proxy.repair.names import Names
-from tool_registry.values import identity
 
-_LINE_END = re.compile(r"[ \t\r]*+\n")
-
-
-class Standing(Enum):
-    ALONE = auto()
-    """The calls are the whole reply, closed reasoning aside."""
-    SET_APART = auto()
-    """Beside prose: they end the reply, or have their lines to themselves."""
-    DOUBTFUL = auto()
-    """In a sentence, a block quote or reasoning. Never to be taken unasked."""
+_WHOLE_FENCE = re.compile(r"\s*+```[\w+-]*+[ \t]*+\r?\n(.*)```\s*+", re.S)
 
 
 @dataclass(frozen=True)
@@ -33,14 +27,11 @@ class Leak:
 
     calls: list[Call]
     text: str
-    standing: Standing
-    has_markup: bool = True
-    """False for plain JSON and `f(a=1)`, which is also how a user asks for a call."""
+    is_alone: bool
+    """The calls are the whole reply, closed reasoning aside."""
+    is_fenced: bool = False
+    """They stand in a code fence, as a sample would."""
     marks: tuple[tuple[str, ...], ...] = ()
-
-    def is_copied_from(self, texts: Iterable[str]) -> bool:
-        """Whether any one of the calls is also written in one of the texts."""
-        return any_is_copied(self.marks, texts)
 
 
 @dataclass(frozen=True)
@@ -51,24 +42,32 @@ class _Run:
     start: int
     end: int
     follows_prose: bool
-    starts_line: bool = True
     is_enclosed: bool = False
     """In a block quote or in reasoning."""
-    has_markup: bool = True
+    is_fenced: bool = False
 
 
 def recover(text: str, names: Names, bare: bool) -> Leak | None:
     cursor = Cursor(names, text, final=True)
     runs = _find_runs(cursor, names, bare)
     if all(found.may_be_prose for run in runs for found in run.found):
-        return None
+        return _in_whole_fence(text, names)
     runs = _join_cut_values(text, runs)
     meant = _without_drafts(runs, cursor.stray_closer_at)
     calls = [replace(found.call, leaked=True) for run in meant for found in run.found]
     marks = tuple(found.marks for run in runs for found in run.found)
-    has_markup = any(run.has_markup for run in runs)
-    standing = Standing.DOUBTFUL if _may_be_draft(cursor, meant, names) else _standing(text, meant)
-    return Leak(calls, _text_without(text, runs), standing, has_markup, marks)
+    has_prose = meant[0].follows_prose or any(gap.strip() for gap in _gaps(text, meant))
+    is_alone = not (has_prose or any(run.is_enclosed for run in meant) or _may_be_draft(cursor, meant, names))
+    return Leak(calls, _text_without(text, runs), is_alone, any(run.is_fenced for run in runs), marks)
+
+
+def _in_whole_fence(text: str, names: Names) -> Leak | None:
+    """Markup in a code sample is text, unless that sample is all of the reply."""
+    fence = _WHOLE_FENCE.fullmatch(text)
+    if fence is None or not opens_with_fenced_markup(text, 0, final=True):
+        return None
+    leak = recover(fence[1], names, bare=False)
+    return replace(leak, text="", is_fenced=True) if leak and leak.is_alone else None
 
 
 def call_ending(reasoning: str, names: Names) -> Leak | None:
@@ -83,7 +82,7 @@ def call_ending(reasoning: str, names: Names) -> Leak | None:
     if last.is_enclosed or text[last.end :].strip() or any(found.call.fault for found in last.found):
         return None
     calls = [replace(found.call, leaked=True) for found in last.found]
-    return Leak(calls, text[: last.start], Standing.SET_APART, marks=tuple(found.marks for found in last.found))
+    return Leak(calls, text[: last.start], is_alone=False, marks=tuple(found.marks for found in last.found))
 
 
 def _find_runs(cursor: Cursor, names: Names, bare: bool) -> list[_Run]:
@@ -107,8 +106,8 @@ def _read_opening(cursor: Cursor, names: Names, bare: bool) -> _Run | None:
     if not calls:
         return None
     found = [Found(call, cursor.at, len(text), (source,)) for call, source in calls]
-    has_markup = text.startswith(tuple(OPENERS), cursor.at)
-    return _Run(found, cursor.opened_at, len(text), cursor.around.has_prose, has_markup=has_markup)
+    is_fenced = text.count("```", cursor.at) > sum(source.count("```") for _, source in calls)
+    return _Run(found, cursor.opened_at, len(text), cursor.around.has_prose, is_fenced=is_fenced)
 
 
 def _read_markup(cursor: Cursor, names: Names) -> _Run | None:
@@ -121,7 +120,7 @@ def _read_markup(cursor: Cursor, names: Names) -> _Run | None:
     found, end = read_run(cursor.text, cursor.at, names)
     start = cursor.opened_at if around.at_opening else cursor.at
     is_enclosed = around.in_block_quote or around.reasoning_closer is not None
-    return _Run(found, start, end, around.has_prose, around.at_line_start, is_enclosed)
+    return _Run(found, start, end, around.has_prose, is_enclosed)
 
 
 def _join_cut_values(text: str, runs: list[_Run]) -> list[_Run]:
@@ -182,14 +181,7 @@ def _without_drafts(runs: list[_Run], stray_closer_at: int | None) -> list[_Run]
 
 
 def _meanings(runs: list[_Run]) -> set[Hashable]:
-    return {_meaning(found.call) for run in runs for found in run.found}
-
-
-def _meaning(call: Call) -> Hashable:
-    try:
-        return call.name, identity(read_json(call.arguments)[0])
-    except Unreadable:
-        return call.name, call.arguments
+    return {meaning(found.call.name, found.call.arguments) for run in runs for found in run.found}
 
 
 def _may_be_draft(cursor: Cursor, runs: list[_Run], names: Names) -> bool:
@@ -199,23 +191,7 @@ def _may_be_draft(cursor: Cursor, runs: list[_Run], names: Names) -> bool:
     if runs[0].start < cursor.stray_closer_at:
         return True
     bare_calls = read_bare(cursor.text[: cursor.stray_closer_at], 0, names, final=True)
-    return bool(bare_calls) and {_meaning(written.call) for written in bare_calls} != _meanings(runs)
-
-
-def _standing(text: str, runs: list[_Run]) -> Standing:
-    if not all(_is_set_apart(text, run) for run in runs):
-        return Standing.DOUBTFUL
-    if runs[0].follows_prose or any(gap.strip() for gap in _gaps(text, runs)):
-        return Standing.SET_APART
-    return Standing.ALONE
-
-
-def _is_set_apart(text: str, run: _Run) -> bool:
-    if run.is_enclosed:
-        return False
-    ends_reply = after_space(text, run.end) == len(text)
-    has_own_lines = run.starts_line and _LINE_END.match(text, run.end) is not None
-    return ends_reply or has_own_lines
+    return bool(bare_calls) and {meaning(call.name, call.arguments) for call, _ in bare_calls} != _meanings(runs)
 
 
 def _text_without(text: str, runs: list[_Run]) -> str:

@@ -3,6 +3,7 @@
 from collections import deque
 
 from proxy.repair.leaks.cursor import Cursor, Stop
+from proxy.repair.leaks.markup import opens_with_fenced_markup
 from proxy.repair.leaks.notation import read_bare
 from proxy.repair.lenient import Cut
 from proxy.repair.names import Names
@@ -82,6 +83,8 @@ class Scanner:
             if stop is Stop.OPENING:
                 if self._bare and read_bare(cursor.text, cursor.at, self._names, final=False):
                     raise Cut  # These are calls only if nothing else follows.
+                if opens_with_fenced_markup(cursor.text, cursor.at, final=False):
+                    return True
                 cursor.pass_opening()
             elif cursor.around.in_leading_reasoning:
                 self._pass_draft()

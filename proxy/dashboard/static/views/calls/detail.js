@@ -11,7 +11,7 @@ import { CopyCase } from "./copy-case.js";
 const ASKED = {
   reprompt: "It was asked to correct the call.",
   push: "It was asked once more to make the call.",
-  held: "This call was fine, but was held back with another of the same reply.",
+  held: "This call was fine, but another of the same reply was not.",
 };
 
 export function CallDetail({ call }) {
