@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from tool_registry.apps import FILE_VERSION, App, Registration
 from tool_registry.combined import combined
-from tool_registry.tool import Mode
+from tool_registry.tool import Mode, Tool
 
 _REMEMBERED = 4096
 _MAX_REMEMBERED_NAME = 256
@@ -33,6 +33,7 @@ class Catalog:
         self._patterns = [_pattern(text, name) for text, name in owned]
         self._owners: LRUCache[str, frozenset[str]] = LRUCache(_REMEMBERED)
         self._combined: LRUCache[tuple[object, ...], Registration] = LRUCache(_REMEMBERED)
+        self._guarded: dict[Mode, list[Tool]] = {}
         # Sessions run in threads too.
         self._lock = threading.Lock()
 
@@ -50,6 +51,13 @@ class Catalog:
             if key not in self._combined:
                 self._combined[key] = self._combine(own, sorted(others), app_mode)
             return self._combined[key]
+
+    def guarded(self, app_mode: Mode) -> list[Tool]:
+        """The tools with a policy that has to hold before a call goes out."""
+        if app_mode not in self._guarded:
+            tools = [entry.tool for entry in self.tools.values() if entry.tool.guards and app_mode != "off"]
+            self._guarded[app_mode] = [tool for tool in tools if (tool.policy.mode or app_mode) == "enforce"]
+        return self._guarded[app_mode]
 
     def matching(self, name: str) -> frozenset[str]:
         """The names of the registrations with a pattern that fits."""

@@ -1,6 +1,7 @@
 """Writes to the registry, in one author's name."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 
 from tool_registry.apps import DEFAULT_APP, FILE_VERSION
 from tool_registry.errors import DatabaseUnavailable, DeclaredInFile, NotFound, StaleVersion
-from tool_registry.registry import Registry
+from tool_registry.registry import FRESH_SECONDS, Registry
 from tool_registry.storage.history import APP_SETTINGS, KILL_SWITCH, History, Version, writing
 from tool_registry.tool import Tool
 
@@ -109,6 +110,7 @@ class Editor:
         # The write has landed; if this read fails, the next refresh picks it up.
         with suppress(DatabaseUnavailable):
             self.registry.refresh()
+        time.sleep(FRESH_SECONDS)
 
     def _put(self, history: History, app: str, name: str, document: Any, if_match: str | None) -> Written:
         self._refuse_file_entry(app, name)

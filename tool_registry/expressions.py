@@ -10,8 +10,20 @@ from typing import Any
 from tool_registry.budget import tick
 from tool_registry.cel.errors import EvaluationFailed, NullUsed
 from tool_registry.cel.functions import FUNCTIONS, INTEGERS, Type
+from tool_registry.cel.mistakes import mistakes_in
 from tool_registry.cel.reads import Comparison, comparisons, item_fields
-from tool_registry.cel.tree import ZONE, ArgumentList, ArgumentObject, Call, Lookup, Loop, Term, Variable
+from tool_registry.cel.tree import (
+    PASSES_OVER_ABSENT,
+    ZONE,
+    ArgumentList,
+    ArgumentObject,
+    Call,
+    Has,
+    Lookup,
+    Loop,
+    Term,
+    Variable,
+)
 from tool_registry.values import UNDEFINED, Number
 
 MAX_LENGTH = 2000
@@ -58,9 +70,28 @@ class Expression:
     def comparisons(self) -> list[Comparison]:
         return comparisons(self._root)
 
-    def evaluate(self, arguments: dict[str, Any], zone: tzinfo, history: Mapping[str, Any] | None = None) -> Any:
+    @property
+    def untested_fields(self) -> list[tuple[str, ...]]:
+        """As `fields`, but for those that a `has` tests, or whose holder it tests."""
+        tested = [term.children[0] for term in self._terms if isinstance(term, Has)]
+        paths = [lookup.steps() for lookup in tested if isinstance(lookup, Lookup) and lookup.variable == "args"]
+        return [steps for steps in self.fields if not any(path and steps[: len(path)] == path for path in paths)]
+
+    @property
+    def mistakes(self) -> list[str]:
+        return list(mistakes_in(self._root))
+
+    def evaluate(
+        self,
+        arguments: dict[str, Any],
+        zone: tzinfo,
+        history: Mapping[str, Any] | None = None,
+        *,
+        passes_over_absent: bool = True,
+    ) -> Any:
         """A JSON value. `history` has the other variables. Raises FieldAbsent, EvaluationFailed or OverBudget."""
-        scope = {**_TYPE_NAMES, **(history or {}), ZONE: zone, "today": datetime.now(zone).date().isoformat()}
+        scope = {**_TYPE_NAMES, **(history or {}), ZONE: zone, PASSES_OVER_ABSENT: passes_over_absent}
+        scope["today"] = datetime.now(zone).date().isoformat()
         try:
             value = self._root.value(scope | {"args": _as_argument(arguments, keep_nulls=True)})
         except NullUsed:

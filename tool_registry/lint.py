@@ -198,9 +198,9 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 def lint(tool: Tool) -> list[LintFinding]:
     """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
     if tool.parameters is None:
-        return list(_policy_findings(tool.policy))
+        return list(dict.fromkeys([*_policy_findings(tool.policy), *_denial_findings(tool)]))
     findings = [*_name_findings(tool), *_schema_findings(tool), *_policy_findings(tool.policy), *_rule_findings(tool)]
-    return list(dict.fromkeys(findings))
+    return list(dict.fromkeys([*findings, *_denial_findings(tool)]))
 
 
 def _name_findings(tool: Tool) -> Iterator[LintFinding]:
@@ -232,6 +232,28 @@ def _rule_findings(tool: Tool) -> Iterator[LintFinding]:
         if _may_mix_number_and_string(comparison, root):
             advice = "A rule uses this field as a number, but it may be a string, which is none. Wrap it in `double()`."
             yield LintFinding("rule-on-string", pointer(comparison.field), advice)
+
+
+def _denial_findings(tool: Tool) -> Iterator[LintFinding]:
+    """With a schema, a misspelt field is refused outright. With none, it can't be told from a right one."""
+    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
+    for rule in tool.policy.rules:
+        for steps in rule.expression.untested_fields if rule.on_fail == "deny" else ():
+            if _is_required(steps, root):
+                continue
+            advice = (
+                f"A deny rule reads `args.{'.'.join(steps)}`, and no registered schema requires it. If it is misspelt "
+                "or absent, the call is denied. Register `parameters`, or test for the field with `has()`."
+            )
+            yield LintFinding("deny-on-absent", pointer(steps), advice)
+
+
+def _is_required(steps: tuple[str, ...], root: SchemaPosition) -> bool:
+    for depth, step in enumerate(steps):
+        holders = [branch for position in positions_at(root, steps[:depth]) for branch in position.branches()]
+        if not holders or not all(step in branch.required for branch in holders):
+            return False
+    return True
 
 
 def _may_mix_number_and_string(comparison: Comparison, root: SchemaPosition) -> bool:

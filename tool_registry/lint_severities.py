@@ -15,6 +15,7 @@ SEVERITIES: dict[str, Severity] = {
     # Bad calls are likely, and would pass as valid.
     "choices-not-enum": "warning",
     "date-without-format": "warning",
+    "deny-on-absent": "warning",
     "list-without-items": "warning",
     "no-properties": "warning",
     "number-as-string": "warning",

@@ -1,6 +1,7 @@
 """The apps and their tools, in memory: what files declare, over what the database holds."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,6 +11,9 @@ from tool_registry.errors import DatabaseUnavailable, NotFound
 from tool_registry.storage.database import WAIT_SECONDS, Database
 from tool_registry.storage.history import APP_SETTINGS, KILL_SWITCH, Version, reading
 from tool_registry.tool import Tool
+
+FRESH_SECONDS = 0.03
+"""How old a worker's view may be when a request comes, and so how long a write waits before it is acknowledged."""
 
 
 class Registry:
@@ -22,6 +26,8 @@ class Registry:
         self.database = database
         self._stored: dict[str, App] = {}
         self._revision = 0
+        self.read_at = 0.0
+        """By `time.monotonic`. All that was committed before then is in `apps`."""
         self._refreshing = threading.Lock()
         # Never held across a query, so that files reload while the database is away.
         self._combining = threading.Lock()
@@ -50,15 +56,18 @@ class Registry:
         if not self._refreshing.acquire(timeout=WAIT_SECONDS):
             raise DatabaseUnavailable(f"the database {self.database.name} does not answer")
         try:
+            began = time.monotonic()
             with reading(self.database) as history:
                 revision = history.revision()
                 if revision == self._revision:
+                    self.read_at = began
                     return
                 restored_from_backup = revision < self._revision
                 changes = history.newest(after_revision=0 if restored_from_backup else self._revision)
             self._stored = _updated({} if restored_from_backup else self._stored, changes)
             self._revision = revision
             self._combine()
+            self.read_at = began
         finally:
             self._refreshing.release()
 

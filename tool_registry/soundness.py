@@ -158,6 +158,8 @@ def _rule_problems(rule: Rule, policy: Policy, root: SchemaPosition) -> Problems
 
 def _try_out(expression: Expression, policy: Policy, root: SchemaPosition) -> Any:
     """The expression's value for a call with no arguments, or UNDEFINED if such a call says nothing."""
+    for mistake in expression.mistakes:
+        raise ValueError(mistake)
     # A misspelt field would make the expression be skipped on every call.
     for steps in expression.fields:
         if _is_undeclared(steps, root):

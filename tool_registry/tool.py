@@ -76,6 +76,11 @@ class Condition:
         return isinstance(self.test, Rule) and self.test.on_fail == "deny" and not self.is_shadow
 
     @property
+    def guards(self) -> bool:
+        """Whether no call may go out unless this was shown to hold. `max_repeats` only breaks loops."""
+        return not self.is_shadow and not isinstance(self.test, MaxRepeats)
+
+    @property
     def reads_history(self) -> bool:
         return not isinstance(self.test, Rule) or self.test.expression.reads_history
 
@@ -163,6 +168,20 @@ class Tool(Document):
     @cached_property
     def reads_history(self) -> bool:
         return any(condition.reads_history for condition in self.conditions)
+
+    @cached_property
+    def guards(self) -> list[Condition]:
+        return [condition for condition in self.conditions if condition.guards]
+
+    @cached_property
+    def guarded_fields(self) -> dict[str, set[str]]:
+        """The top-level fields that those conditions read, by their names in lower case."""
+        found: dict[str, set[str]] = {}
+        for test in (condition.test for condition in self.guards):
+            names = [steps[0] for steps in test.expression.fields] if isinstance(test, Rule) else []
+            for name in [test.field.partition(".")[0]] if isinstance(test, Grounded) else names:
+                found.setdefault(name.casefold(), set()).add(name)
+        return found
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)

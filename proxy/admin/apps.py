@@ -9,6 +9,7 @@ from proxy.admin.context import Admin, Context, Document, IfMatch, JsonResponse,
 from proxy.admin.guard import VisibleApps, Who
 from proxy.admin.writes import Editing
 from proxy.config.app_settings import AppSettings, check_app_name, read_app_settings
+from proxy.http.secrecy import without_secrets
 from proxy.journal.window import iso
 from tool_registry.apps import App
 from tool_registry.errors import DeclaredInFile, InvalidDocument
@@ -34,9 +35,9 @@ def get_app(admin: Context, app: str) -> Response:
 
 
 @router.put("/{app}", openapi_extra=takes_body({"max_retries": 1}), responses={201: {"description": "The app is new."}})
-def put_app(editor: Editing, app: str, document: Document, if_match: IfMatch = None) -> Response:
+def put_app(admin: Context, editor: Editing, app: str, document: Document, if_match: IfMatch = None) -> Response:
     """Replaces all of the app's settings. `PATCH` changes some."""
-    settings = read_app_settings(_settings_in(document, app))
+    settings = read_app_settings(_settings_in(document, app, admin))
     written = editor.put_app(app, settings, if_match)
     return versioned(_shown(App(app, settings, written.version)), written.version, 201 if written.created else 200)
 
@@ -47,7 +48,7 @@ def patch_app(admin: Context, editor: Editing, app: str, document: Document, if_
 
     Of an app that a file declares, only the kill switch can be set: `{"mode": "off"}`, undone by `{"mode": null}`.
     """
-    changes = _settings_in(document, app)
+    changes = _settings_in(document, app, admin)
     declared = admin.registry.declared.get(app)
     if declared and declared.in_file:
         editor.set_kill_switch(app, off=_switches_off(changes, declared, admin), if_match=if_match)
@@ -62,13 +63,18 @@ def delete_app(editor: Editing, app: str, if_match: IfMatch = None) -> None:
     editor.delete_app(app, if_match)
 
 
-def _settings_in(document: Any, app: str) -> dict[str, Any]:
+def _settings_in(document: Any, app: str, admin: Admin) -> dict[str, Any]:
     check_app_name(app)
     if not isinstance(document, dict):
         raise InvalidDocument([("", "expected an object of settings")])
     if document.get("name", app) != app:
         raise InvalidDocument([("name", f"the document says {document['name']!r} but the URL says {app!r}")])
-    return {key: value for key, value in document.items() if key not in _ADDED}
+    settings = {key: value for key, value in document.items() if key not in _ADDED}
+    # What was read can be written back, though its key was hidden.
+    stored = admin.current_registry().apps.get(app)
+    if stored and "upstream" in stored.settings and settings.get("upstream") == _shown(stored)["upstream"]:
+        settings["upstream"] = stored.settings["upstream"]
+    return settings
 
 
 def _merged(changes: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
@@ -95,6 +101,8 @@ def _named(app: App) -> dict[str, Any]:
 
 def _shown(app: App) -> dict[str, Any]:
     shown = {"name": app.name, **app.settings, **_named(app)}
+    if "upstream" in shown:
+        shown["upstream"] = without_secrets(shown["upstream"], app.keys.upstream_key)
     if app.kill_switch:
         shown["kill_switch"] = {"author": app.kill_switch.author, "since": iso(app.kill_switch.since)}
     return shown

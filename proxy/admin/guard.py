@@ -6,7 +6,6 @@ A route is closed to apps' tokens unless it takes `AppName`, `AppFilter` or `Vis
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from fastapi import Depends, Query, Request
 from fastapi.dependencies.models import Dependant
@@ -16,9 +15,8 @@ from proxy.admin.context import Admin, Context
 from proxy.config.keys import is_loopback
 from proxy.errors import ProxyError
 from proxy.http.credentials import is_key
+from proxy.http.origins import is_local, names_loopback
 from tool_registry.apps import DEFAULT_APP, App
-
-_FORWARDING = ("forwarded", "via", "x-real-ip", "true-client-ip", "cf-connecting-ip")
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -99,10 +97,20 @@ def _identified(request: Request, admin: Admin, given: bytes) -> Caller:
         return holder
     if token is not None or any(app.keys.admin_tokens for app in apps):
         raise ProxyError(401, "invalid_admin_token", "send the admin token as `Authorization: Bearer`")
-    if not (is_loopback(admin.settings.host) and _is_local(request)):
+    if not (is_loopback(admin.settings.host) and is_local(request.headers.raw)):
         reason = "with no --admin-token, the admin API answers only direct requests to a server on loopback"
         raise ProxyError(401, "admin_token_not_set", reason)
     return Caller("local")
+
+
+async def guard_metrics(request: Request, admin: Context) -> None:
+    """They name apps, tools and models. A scraper needs no token, but a page gets nothing by DNS rebinding."""
+    is_browser = "origin" in request.headers or request.headers.get("user-agent", "").startswith("Mozilla/")
+    if names_loopback(request.headers.raw) or not (is_browser or is_loopback(admin.settings.host)):
+        return
+    token, given = admin.settings.admin_token, request.headers.get("authorization", "").removeprefix("Bearer ")
+    if token is None or not is_key(given.encode("latin-1"), token):
+        raise _forbidden("under this host name, /metrics needs the server's admin token")
 
 
 def _holder_of(given: bytes, apps: Iterable[App]) -> Caller | None:
@@ -111,17 +119,6 @@ def _holder_of(given: bytes, apps: Iterable[App]) -> Caller | None:
     if not names:
         return None
     return Caller(",".join(sorted(set(names.values()))), tuple(names))
-
-
-def _is_local(request: Request) -> bool:
-    """A web page can reach loopback too: by DNS rebinding, which shows in Host, or openly, which shows in Origin."""
-    host, origin = request.headers.get("host", ""), request.headers.get("origin")
-    if any(name in _FORWARDING or name.startswith("x-forwarded-") for name in request.headers):
-        return False
-    try:
-        return is_loopback(urlsplit(f"//{host}").hostname or "") and origin in (None, f"http://{host}")
-    except ValueError:
-        return False
 
 
 def _not_its_app(caller: Caller) -> ProxyError:

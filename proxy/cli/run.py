@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from proxy.cli.output import BAD_INPUT, fail, reporting_errors, tell
-from proxy.launch.agents import ANY_COMMAND, agent_of
+from proxy.launch.agents import ANY_COMMAND, Model, agent_of
 
 if TYPE_CHECKING:
     from proxy.config.loading import Configuration
@@ -27,6 +27,9 @@ def run(
         str | None, typer.Option(help="The model's server.", show_default="the command's base URL, or its provider")
     ] = None,
     model: Annotated[str | None, typer.Option(help="The model that the command is to ask for.")] = None,
+    context: Annotated[
+        int | None, typer.Option(min=1024, help="For opencode: the model's context, in tokens.", show_default="128000")
+    ] = None,
     database: Annotated[str | None, typer.Option(help="Keeps the journal.", show_default="a temporary one")] = None,
     log: Annotated[Path | None, typer.Option(help="A file to add the proxy's log to.")] = None,
 ) -> None:
@@ -47,7 +50,7 @@ def run(
     ):
         configuration = _configuration({"upstream": upstream, "database": database}, folder)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        plan = make_plan(agent, command, model, configuration, url, os.environ)
+        plan = make_plan(agent, command, Model(model, context), configuration, url, os.environ, Path(folder))
         _log_to(log, configuration.settings.log_format)
         if agent is not ANY_COMMAND:
             tell(f"{agent.name} goes through {url} to {plan.configuration.settings.upstream.partition('?')[0]}")

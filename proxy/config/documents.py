@@ -10,6 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.tokens import TagToken
 
 from tool_registry.errors import InvalidDocument
 from tool_registry.values import Path as Steps
@@ -82,6 +83,7 @@ def _yaml(text: str) -> Any:
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _Constructor
     try:
+        _refuse_tags(text)
         with warnings.catch_warnings(action="ignore"):
             documents = [document for document in reader.load_all(text) if document is not None]
     except (YAMLError, ValueError, TypeError) as error:
@@ -89,6 +91,14 @@ def _yaml(text: str) -> Any:
     if len(documents) > 1:
         return documents
     return documents[0] if documents else None
+
+
+def _refuse_tags(text: str) -> None:
+    """YAML takes the `!` of `check: ! (args.amount > 500)` for a tag, and would leave the opposite rule."""
+    for token in YAML(typ="safe", pure=True).scan(text) if "!" in text else ():
+        if isinstance(token, TagToken) and token.value[0] != "!!":
+            where = f"line {token.start_mark.line + 1}, column {token.start_mark.column + 1}"
+            raise InvalidDocument([(where, "YAML reads a leading `!` as a tag; put the whole value in quotes")])
 
 
 def _not_yaml(error: Exception) -> InvalidDocument:

@@ -1,7 +1,7 @@
 """What every dialect provides. The loop uses nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, ClassVar, Self
 
 from msgspec import Raw
@@ -25,13 +25,14 @@ MAX_REPLY_BYTES = 64 * 2**20
 
 Continuations = dict[str, Any]
 
-_FIELDS_READ = envelope.only(
+_KEYS_READ = (
     *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
     *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
     *("continue_final_message", "mcp_servers", "web_search_options"),
 )
+_FIELDS_READ = envelope.only(*_KEYS_READ)
 
 
 class StreamFailed(Exception):
@@ -193,6 +194,25 @@ class Request(ABC):
     @abstractmethod
     def read_history(self) -> History:
         """Reads the whole conversation, anew each time."""
+
+    @property
+    def has_stored_history(self) -> bool:
+        """Whether the provider keeps turns that the request does not repeat."""
+        return False
+
+    def read_stored_history(self, reply: Reply) -> Generator[str, Any, History]:
+        """The whole conversation before `reply`. Yields each path to GET, and is sent its JSON. Raises ValueError."""
+        raise NotImplementedError
+
+    @property
+    def is_fetched_later(self) -> bool:
+        """Whether its reply will come by another route."""
+        return False
+
+    def respelt_key(self) -> str | None:
+        """A key such as `Tools`, which toolmend passes over and a server written in Go takes for `tools`."""
+        keys = envelope.fields(self.original)
+        return next((key for key in keys if key not in _KEYS_READ and key.casefold() in _KEYS_READ), None)
 
     @property
     def wants_json(self) -> bool:

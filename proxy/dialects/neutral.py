@@ -113,6 +113,10 @@ class Delivery:
     """The worst among the calls, if there were any."""
 
     @property
+    def is_untouched(self) -> bool:
+        return self.report is None and self.endings[0].text == self.attempts[0].turns[0].text
+
+    @property
     def report_field(self) -> Json:
         return {"toolmend": self.report} if self.report else {}
 

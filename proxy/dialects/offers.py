@@ -33,6 +33,8 @@ class OfferedTool:
     """Only a custom tool has one."""
     is_answer: bool = False
     """No tool, but the form of the answer that the request asks for."""
+    is_listed: bool = True
+    """False for a tool that only the model has named."""
 
 
 class OfferedTools:

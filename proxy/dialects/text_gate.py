@@ -51,7 +51,8 @@ class TextGate:
 
     def open(self) -> None:
         """Releases what is held, and all that follows. Beside a native call, text is text."""
-        self._scanner = None
+        if not (isinstance(self._scanner, OpeningGate) and self._scanner.is_sealed):
+            self._scanner = None
 
 
 def new_buffer() -> io.StringIO:

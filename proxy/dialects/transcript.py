@@ -20,7 +20,9 @@ class _Call:
     name: str
     arguments: str
     turn: int
+    position: int
     result: str | None = None
+    is_error: bool = False
 
 
 class Transcript:
@@ -43,7 +45,7 @@ class Transcript:
         self._messages.append(Message(role, text))
 
     def add_call(self, call_id: str, name: str, arguments: Any) -> None:
-        call = _Call(call_id, name, _as_json(arguments), self._turn)
+        call = _Call(call_id, name, _as_json(arguments), self._turn, len(self._calls))
         self._calls.append(call)
         namesakes = self._unanswered.get(call_id)
         if namesakes and namesakes[0].turn == self._turn:
@@ -52,16 +54,18 @@ class Transcript:
             # Some servers number their calls anew in each turn, so the id now means this call.
             self._unanswered[call_id] = deque([call])
 
-    def add_result(self, call_id: str, content: Any) -> None:
+    def add_result(self, call_id: str, content: Any, *, is_error: bool = False) -> None:
         text = _as_json(content) if isinstance(content, dict) else plain_text(content)
-        self._messages.append(Message("tool", text))
         self._turn += 1
+        position = None
         if waiting := self._unanswered.get(call_id):
-            waiting.popleft().result = text
+            call = waiting.popleft()
+            call.result, call.is_error, position = text, is_error, call.position
+        self._messages.append(Message("tool", text, position))
 
-    def history(self, *, is_partial: bool = False) -> History:
-        calls = [PastCall(call.id, call.name, call.arguments, call.result) for call in self._calls]
-        return History(tuple(self._messages), tuple(calls), is_partial)
+    def history(self) -> History:
+        calls = [PastCall(call.id, call.name, call.arguments, call.result, call.is_error) for call in self._calls]
+        return History(tuple(self._messages), tuple(calls))
 
 
 def plain_text(content: Any, depth: int = 0) -> str:

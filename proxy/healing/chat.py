@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.neutral import NOTHING_SAID
@@ -59,7 +60,7 @@ def _late_results(messages: list[Json]) -> list[Json]:
     # A server would go on with a turn of the model's that is left at the end.
     if moved and moved[-1] is not messages[-1] and moved[-1].get("role") == "assistant":
         moved.append({"role": "user", "content": NOTHING_SAID})
-    return moved
+    return set_apart(moved, [after for result, after in pairwise(messages) if result.get("role") == "tool"])
 
 
 def _orphan_results(messages: list[Json]) -> list[Json]:

@@ -1,6 +1,7 @@
 """What the healing of a history has in common across the APIs."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
@@ -9,8 +10,9 @@ from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, objects
 from proxy.dialects.neutral import NOTHING_SAID
 from proxy.repair.lenient import Reader, Unreadable
-from tool_registry.values import dump
+from tool_registry.values import UNDEFINED, dump
 
+_BEFORE_THE_OBJECT = re.compile(r"\A\s*+(?:```\w*+|\{\s*+\}\s*+(?=\{))")
 NO_RESULT = "no result was recorded"
 # It goes up in a user's turn, and must not gain a user's authority by that.
 _OUTPUT_BEGINS = (
@@ -32,11 +34,18 @@ def as_object(arguments: Any) -> Json | None:
     """A past call has had its effect, so whatever can be read of it is better than nothing."""
     try:
         while isinstance(arguments, str):
-            arguments = Reader(arguments, past_comments=True).document()[0]
-        # `undefined` has no place in JSON.
-        return arguments if isinstance(arguments, dict) and _is_object(dump(arguments)) else None
+            arguments = Reader(_BEFORE_THE_OBJECT.sub("", arguments, count=1), past_comments=True).value()
     except Unreadable:
         return None
+    return _without_undefined(arguments) if isinstance(arguments, dict) else None
+
+
+def _without_undefined(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_undefined(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_undefined, value))
+    return None if value is UNDEFINED else value
 
 
 def _is_object(text: str) -> bool:

@@ -24,8 +24,14 @@ class JournalRecorder(Listener):
         self._clock = clock
 
     def call_ended(self, event: CallEnded) -> None:
-        if event.origin.journal == "off":
-            return
+        if event.origin.journal != "off":
+            self._writer.add(self._whole_entry(event))
+
+    def write_now(self, events: list[CallEnded]) -> None:
+        """Blocks until they are on disk. Raises DatabaseUnavailable."""
+        self._writer.write(list(map(self._whole_entry, events)))
+
+    def _whole_entry(self, event: CallEnded) -> JournalEntry:
         entry, first = self._entry(event), event.tries[0]
         if _has_details(event):
             entry.details = json.dumps({key: value for key, value in _details(event).items() if value})
@@ -34,7 +40,7 @@ class JournalRecorder(Listener):
             # With its schema, a call that was not right can be checked again under another policy.
             if first.spec and (first.verdict.faults or first.verdict.repairs):
                 entry.schema = first.spec.schema
-        self._writer.add(entry)
+        return entry
 
     def later_call_ended(self, event: CallEnded) -> None:
         self.call_ended(event)

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
+
+from proxy.launch import opencode, qwen
 
 DUMMY_KEY = "toolmend-no-key"
 
@@ -46,6 +48,24 @@ ANTHROPIC = Provider(
 
 
 @dataclass(frozen=True)
+class Model:
+    name: str | None = None
+    context: int | None = None
+    """In tokens."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """`url` is the agent's base URL, and `upstream` the server behind it. `folder` lasts as long as the run."""
+
+    url: str
+    upstream: str
+    model: Model
+    environment: Mapping[str, str]
+    folder: Path
+
+
+@dataclass(frozen=True)
 class Pointer:
     flags: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
@@ -53,11 +73,11 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Agent:
-    """`point` takes the base URL and the model. `rivals` are flags that would cancel ours from further right."""
+    """`rivals` are flags that would cancel ours from further right."""
 
     name: str
     provider: Provider
-    point: Callable[[str, str | None], Pointer]
+    point: Callable[[Target], Pointer]
     needs_model: bool = False
     rivals: tuple[str, ...] = ()
 
@@ -68,12 +88,12 @@ class Agent:
         return [*command[:place], *flags, *command[place:]]
 
 
-def _codex(url: str, model: str | None) -> Pointer:
+def _codex(target: Target) -> Pointer:
     settings = {
-        "model": model,
+        "model": target.model.name,
         "model_provider": "toolmend",
         "model_providers.toolmend.name": "toolmend",
-        "model_providers.toolmend.base_url": url,
+        "model_providers.toolmend.base_url": target.url,
         "model_providers.toolmend.env_key": OPENAI.keys[0],
         "model_providers.toolmend.wire_api": "responses",
     }
@@ -82,9 +102,9 @@ def _codex(url: str, model: str | None) -> Pointer:
     return Pointer([word for pair in pairs for word in ("-c", pair)])
 
 
-def _claude_code(url: str, model: str | None) -> Pointer:
-    variables = {ANTHROPIC.variable: url}
-    if model:
+def _claude_code(target: Target) -> Pointer:
+    variables = {ANTHROPIC.variable: target.url}
+    if model := target.model.name:
         # Subagents and background jobs ask for a model by its size.
         variables |= {f"ANTHROPIC_DEFAULT_{size}_MODEL": model for size in ("HAIKU", "SONNET", "OPUS")}
         variables["ANTHROPIC_MODEL"] = model
@@ -92,22 +112,22 @@ def _claude_code(url: str, model: str | None) -> Pointer:
     return Pointer(["--settings", json.dumps({"env": variables})], variables)
 
 
-def _opencode(url: str, model: str | None) -> Pointer:
-    options = {"baseURL": url, "apiKey": f"{{env:{OPENAI.keys[0]}}}"}
-    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {model: {}}}
-    config = {"model": f"toolmend/{model}", "provider": {"toolmend": provider}}
-    return Pointer(variables={"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
+def _opencode(target: Target) -> Pointer:
+    options = {"baseURL": target.url, "apiKey": f"{{env:{OPENAI.keys[0]}}}"}
+    config = opencode.config_for(options, target.model.name or "", target.model.context, target.environment)
+    return Pointer(variables={opencode.VARIABLE: json.dumps(config)})
 
 
-def _qwen_code(url: str, model: str | None) -> Pointer:
+def _qwen_code(target: Target) -> Pointer:
+    variables = qwen.variables_for(target.url, target.upstream, target.folder, target.environment)
     # The model in the user's settings file beats OPENAI_MODEL.
-    chosen = ["--model", model] if model else []
-    return Pointer(["--auth-type", "openai", *chosen], {OPENAI.variable: url})
+    chosen = ["--model", target.model.name] if target.model.name else []
+    return Pointer(["--auth-type", "openai", *chosen], variables | {OPENAI.variable: target.url})
 
 
-def _any_command(url: str, model: str | None) -> Pointer:
-    chosen = {"OPENAI_MODEL": model, "ANTHROPIC_MODEL": model} if model else {}
-    return Pointer(variables={OPENAI.variable: url, **chosen})
+def _any_command(target: Target) -> Pointer:
+    chosen = dict.fromkeys(("OPENAI_MODEL", "ANTHROPIC_MODEL"), target.model.name) if target.model.name else {}
+    return Pointer(variables={OPENAI.variable: target.url, **chosen})
 
 
 AGENTS = {

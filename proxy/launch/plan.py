@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from proxy.config.app_settings import read_app_settings
 from proxy.config.loading import Configuration
-from proxy.launch.agents import ANTHROPIC, ANY_COMMAND, Agent, Provider
+from proxy.launch.agents import ANTHROPIC, ANY_COMMAND, Agent, Model, Provider, Target
+from proxy.launch.own_servers import file_with_a_server
 from tool_registry.apps import DEFAULT_APP, App
 from tool_registry.errors import InvalidDocument
 
@@ -20,11 +22,21 @@ class Plan:
 
 
 def make_plan(
-    agent: Agent, command: list[str], model: str | None, given: Configuration, url: str, environment: Mapping[str, str]
+    agent: Agent,
+    command: list[str],
+    model: Model,
+    given: Configuration,
+    url: str,
+    environment: Mapping[str, str],
+    folder: Path,
 ) -> Plan:
-    """`url` is where the proxy will listen."""
+    """`url` is where the proxy will listen, and `folder` lasts as long as the run."""
+    is_given = "upstream" in given.settings.model_fields_set or environment.get(agent.provider.variable)
+    if not is_given and (file := file_with_a_server(Path(command[0]).stem, environment)):
+        reason = f"names a server, so nothing is sent to {agent.provider.url} unasked; give --upstream"
+        raise InvalidDocument([(str(file), reason)])
     upstream = _upstream(agent.provider, given, environment)
-    pointer = agent.point(agent.provider.base_url(url), model)
+    pointer = agent.point(Target(agent.provider.base_url(url), upstream, model, environment, folder))
     variables = pointer.variables | agent.provider.missing_key(upstream, environment) | _past_proxies(environment)
     declared = dict(given.declared)
     if agent is ANY_COMMAND:

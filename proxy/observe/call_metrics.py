@@ -2,7 +2,8 @@
 
 from proxy.observe.labels import Labels
 from proxy.observe.metrics import Metrics
-from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, HealingEnded, Listener
+from proxy.session.calls import CheckedCall
+from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Finding, HealingEnded, Listener
 
 
 class CallMetrics(Listener):
@@ -42,13 +43,13 @@ class CallMetrics(Listener):
 
     def call_ended(self, event: CallEnded) -> None:
         app, first = event.origin.app, event.tries[0]
-        tool, model = self._labels.tool(first), self._labels.model(event.origin.model)
+        tool, model = self._tool(first), self._labels.model(event.origin.model)
         outcomes, violations, repairs = self._of_answers if first.is_answer else self._of_calls
         outcomes(app, model, tool, event.outcome, first.mode).inc()
         if event.upstream_failure:
             self._metrics.calls_lost_upstream(app, tool).inc()
         for finding in event.findings:
-            violations(app, tool, self._labels.field(finding.field), finding.kind).inc()
+            violations(app, tool, self._labels.field(_declared_part(finding)), finding.kind).inc()
         for finding in event.applied_repairs:
             repairs(app, tool, finding.name).inc()
         self._count_broken_rules(event, tool)
@@ -60,8 +61,20 @@ class CallMetrics(Listener):
         if event.outcome == "denied":
             self.call_ended(event)
             return
-        self._count_broken_rules(event, self._labels.tool(event.tries[0]))
+        self._count_broken_rules(event, self._tool(event.tries[0]))
+
+    def _tool(self, item: CheckedCall) -> str:
+        """Metrics are open, so no label holds what a model wrote. The journal has those names."""
+        is_known = item.tool is not None and (item.tool.is_listed or item.version > 0)
+        return self._labels.tool(item) if is_known else "(unlisted)"
 
     def _count_broken_rules(self, event: CallEnded, tool: str) -> None:
         for rule in event.broken_rules:
             self._metrics.broken_rules(event.origin.app, tool, rule.policy, rule.name, rule.mode).inc()
+
+
+def _declared_part(finding: Finding) -> str:
+    ends_in_the_models_key = finding.kind == "extra" or (finding.kind == "name" and not finding.repaired)
+    if not (finding.field and ends_in_the_models_key):
+        return finding.field
+    return "".join(finding.field.rpartition(".")[:2]) + "*"

@@ -54,7 +54,7 @@ class Setting(Document):
             PastCall(str(number), call.name, call.arguments, None if call.result is None else _as_text(call.result))
             for number, call in enumerate(self.calls)
         ]
-        results = [Message("tool", call.result) for call in calls if call.result is not None]
+        results = [Message("tool", call.result, at) for at, call in enumerate(calls) if call.result is not None]
         return History((*results, *(Message(message.role, message.text) for message in self.messages)), tuple(calls))
 
 

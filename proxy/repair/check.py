@@ -78,6 +78,9 @@ def check_value(text: str, value: Any, syntax: list[str], spec: ToolSpec) -> Ver
         verdict = check(dump(value), spec)
         verdict.repairs[:0] = repairs_in(findings)
         return verdict
+    # Rules read the fields of an object, so they could not be shown to hold.
+    if spec.tool and spec.tool.guards:
+        findings.append(Fault("type", "type", (), "object", shown(value)))
     verdict = _verdict(text, [*findings, *_violations(value, contract), *garbled_strings(text, value)], contract)
     if verdict.repairs and not verdict.faults:
         verdict.arguments = dump(value)
@@ -141,8 +144,8 @@ def _mend(value: dict[str, Any], contract: Contract) -> tuple[dict[str, Any], Fi
     if inner is None:
         return result, findings
     if isinstance(inner, Fault):
-        is_named = any(fault.path == inner.path for fault in faults_in(findings))
-        return result, findings if is_named else [*findings, inner]
+        others = [found for found in findings if not (isinstance(found, Fault) and found.path == inner.path)]
+        return result, [*others, inner]
     result, findings = _mend_object(inner, contract)
     return result, [Repair("wrapper", "structure"), *findings]
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from proxy.repair.contract import Contract
 from proxy.repair.findings import Repair
-from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
+from tool_registry.cel.errors import EvaluationFailed
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.values import Path
 
@@ -26,7 +26,7 @@ def fill_computed_defaults(arguments: dict[str, Any], contract: Contract) -> Ite
         for name in waiting:
             try:
                 yield from _fill(name, arguments, contract)
-            except (FieldAbsent, EvaluationFailed):
+            except EvaluationFailed:
                 postponed.append(name)
         if postponed == waiting:
             return
@@ -40,7 +40,7 @@ def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[
     lacking = [parent for parent in _objects(arguments, contract.root, steps, ()) if key not in parent.fields]
     if expression is None or not lacking:
         return
-    value = expression.evaluate(arguments, policy.zone_of_default(name))
+    value = expression.evaluate(arguments, policy.zone_of_default(name), passes_over_absent=False)
     for parent in lacking:
         path = (*parent.path, key)
         if _may_fill(parent, key, value) and not policy.holds_critical(path):

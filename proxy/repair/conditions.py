@@ -5,7 +5,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from proxy.repair.findings import Fault, Findings, RuleResult
-from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
+from tool_registry.cel.errors import EvaluationFailed, FieldAbsent, FieldNeeded
 from tool_registry.tool import Condition, Rule, Tool
 
 
@@ -16,7 +16,14 @@ def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid
         if isinstance(condition.test, Rule) and not condition.reads_history:
             faults = faults_by_rule(condition, condition.test, arguments, otherwise_valid=otherwise_valid)
             findings += findings_of(condition, faults)
-    return findings
+    return findings + _twin_keys(arguments, tool)
+
+
+def _twin_keys(arguments: dict[str, Any], tool: Tool | None) -> list[Fault]:
+    """A rule reads `amount`. An app whose JSON parser ignores case, as Go's does, may read `Amount` in its place."""
+    fields = tool.guarded_fields if tool else {}
+    twins = [key for key in arguments if key not in fields.get(key.casefold(), (key,))]
+    return [Fault("name", "misspelt-key", (key,), min(fields[key.casefold()])) for key in twins]
 
 
 def faults_by_rule(
@@ -29,7 +36,7 @@ def faults_by_rule(
 ) -> list[Fault] | None:
     """None if the rule says nothing of this call."""
     try:
-        holds = rule.expression.evaluate(arguments, ZoneInfo(condition.timezone), history) is True
+        return [] if holds(condition, rule, arguments, history) else [rule_fault(condition, rule)]
     except FieldAbsent:
         return None
     except EvaluationFailed as error:
@@ -37,14 +44,19 @@ def faults_by_rule(
         if not otherwise_valid:
             return None
         # A look-up that is missing, or that gave an error, is just what a rule on history is there to catch.
-        cause = "" if condition.reads_history else f" (could not be evaluated: {error})"
-        return [rule_fault(condition, rule, cause)]
-    return [] if holds else [rule_fault(condition, rule)]
+        is_expected = condition.reads_history and not isinstance(error, FieldNeeded)
+        return [rule_fault(condition, rule)._replace(cause="" if is_expected else str(error))]
 
 
-def rule_fault(condition: Condition, rule: Rule, cause: str = "") -> Fault:
+def holds(condition: Condition, rule: Rule, arguments: dict[str, Any], history: Mapping[str, Any] | None) -> bool:
+    """A rule that denies passes over no absent field, or leaving one out would lift it."""
+    zone = ZoneInfo(condition.timezone)
+    return rule.expression.evaluate(arguments, zone, history, passes_over_absent=rule.on_fail != "deny") is True
+
+
+def rule_fault(condition: Condition, rule: Rule) -> Fault:
     path = tuple(rule.field.split(".")) if rule.field else ()
-    return Fault("rule", "rule", path, (rule.message or rule.check) + cause, rule=condition, denies=condition.denies)
+    return Fault("rule", "rule", path, rule.message or rule.check, rule=condition, denies=condition.denies)
 
 
 def findings_of(condition: Condition, faults: list[Fault] | None) -> Findings:

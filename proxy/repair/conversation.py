@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from proxy.repair.grounding import Sources
-from proxy.repair.history import History, PastCall
+from proxy.repair.failed_calls import says_that_it_failed
+from proxy.repair.grounding import stands_in, without_scheme
+from proxy.repair.history import History, Message, PastCall
 from tool_registry.budget import require_isolation, seconds_left, tick
-from tool_registry.cel.tree import partly_known
 from tool_registry.tool import Source
 
 _LONG_TEXT = 4096
@@ -22,18 +22,21 @@ _EXACT_JSON = msgspec.json.Decoder(float_hook=Decimal)
 
 
 class SeenCall(dict[str, Any]):
-    """An item of `calls`. Its `args` and `result` are parsed when they are first read."""
+    """An item of `calls`. Its `args`, `result` and `failed` are worked out when they are first read."""
 
     __slots__ = ("_parsed",)
 
     def __init__(self, call: PastCall) -> None:
-        super().__init__(name=call.name, args=call.arguments or "{}", result=call.result)
+        super().__init__(name=call.name, args=call.arguments or "{}", result=call.result, failed=call.is_error)
         self._parsed: dict[str, Any] = {"name": call.name}
 
     def __getitem__(self, key: str) -> Any:
         if key not in self._parsed:
-            text = super().__getitem__(key)
-            self._parsed[key] = None if text is None else _value_of(text, _JSON)
+            given = super().__getitem__(key)
+            if key == "failed":
+                self._parsed[key] = given or says_that_it_failed(self["result"])
+            else:
+                self._parsed[key] = None if given is None else _value_of(given, _JSON)
         return self._parsed[key]
 
     @property
@@ -46,7 +49,6 @@ class SeenCall(dict[str, Any]):
 
 class Conversation:
     def __init__(self, history: History) -> None:
-        self.is_partial = history.is_partial
         self._history = history
         self._pieces: dict[str, list[Any]] = {}
 
@@ -66,29 +68,42 @@ class Conversation:
             found["calls"] = self.calls + pending
         if "messages" in names:
             found["messages"] = self.messages
-        if self.is_partial:
-            return {partly_known(name): items for name, items in found.items()}
         return found
 
     def states(self, value: str | int | Decimal, sources: tuple[Source, ...]) -> bool:
         """Whether the value stands, whole, in a message of one of those roles."""
+        core = without_scheme(value) if isinstance(value, str) else None
         for message in reversed(self._history.messages):
             tick()
-            may_hold = not isinstance(value, str) or value in message.text or "\\" in message.text
-            if message.role in sources and may_hold and self._is_in(message.text, value):
+            may_hold = core is None or core in message.text or "\\" in message.text
+            if message.role not in sources or not may_hold:
+                continue
+            if _is_in(self._pieces_of(message.text), value) and not self._is_echo(message, value):
                 return True
         return False
 
-    def _is_in(self, text: str, value: str | int | Decimal) -> bool:
+    def _is_echo(self, message: Message, value: str | int | Decimal) -> bool:
+        """A tool may repeat whatever the model gave it. That counts only as a field of JSON that is no error."""
+        if message.answers is None:
+            return False
+        given = self._history.calls[message.answers].arguments
+        wanted = value.casefold() if isinstance(value, str) else value
+        if not _is_in([str(piece).casefold() for piece in self._pieces_of(given)], wanted):
+            return False
+        call = self.calls[message.answers]
+        return bool(call["failed"]) or isinstance(call["result"], str) or value not in self._pieces_of(message.text)
+
+    def _pieces_of(self, text: str) -> list[Any]:
         if len(text) > _TOO_LONG_TO_SEARCH_HERE:
             require_isolation()
         seconds_left()
         if text not in self._pieces:
             self._pieces[text] = list(_pieces_of(text))
-        pieces = self._pieces[text]
-        if not isinstance(value, str) and value in pieces:
-            return True
-        return Sources(map(str, pieces)).count(value) > 0
+        return self._pieces[text]
+
+
+def _is_in(pieces: list[Any], value: str | int | Decimal) -> bool:
+    return (not isinstance(value, str) and value in pieces) or any(stands_in(value, str(piece)) for piece in pieces)
 
 
 def _value_of(text: str, decoder: "msgspec.json.Decoder[Any]") -> Any:

@@ -19,8 +19,8 @@ def describe(fault: Fault, language: Language = "en") -> str:
     text = sentence(fault.code, language, detail)
     if fault.sent is not None:
         text += sentence("sent", language, fault.sent)
-    if fault.lacks_history:
-        text += sentence("partial-history", language)
+    if fault.cause:
+        text += sentence("cause", language, fault.cause)
     return text
 
 

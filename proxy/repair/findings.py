@@ -51,8 +51,8 @@ class Fault(NamedTuple):
     rule: Condition | None = None
     """The one that is broken."""
     denies: bool = False
-    lacks_history: bool = False
-    """The provider keeps earlier turns, which might have satisfied the rule."""
+    cause: str = ""
+    """Why the rule could not be evaluated. That is for the model and the developer, and never for the app's user."""
     hint: str = ""
     """The field's description, where the model is to be told it."""
 

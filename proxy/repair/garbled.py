@@ -23,8 +23,9 @@ def _as_json_reads(commands: tuple[str, ...]) -> str:
 
 _LOST_BACKSLASH = re.compile(
     # No text has a backspace or a form feed in front of a word: that was `\beta`, `\frac` or a pattern's `\b`.
-    rf"\x08\w|\f[a-z]|{_as_json_reads(_COMMANDS)}|\text\{{"
-    # The short ones count only in a formula.
+    rf"\x08\w|\f[a-z]|{_as_json_reads(_COMMANDS)}|\t(?:ext|frac)\{{|\right[)\]|]"
+    # The short ones count only between spaces, or in a formula.
+    rf"|\S {_as_json_reads(_SHORT_COMMANDS)} "
     rf"|\$[^$\t\n\r]{{0,80}}+{_as_json_reads(_SHORT_COMMANDS)}(?:[^$\n]{{0,80}}+(?<!\s))\$(?![\w{{(])"
 )
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")

@@ -1,12 +1,8 @@
 """Whether a value stands, whole, in a text. `B-2` does not stand in `B-20`, nor 10 in `10.5`."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
-
-from propcache import cached_property
 
 from tool_registry.budget import tick
 
@@ -16,71 +12,53 @@ _JOINER = r"[-.@/:+]"
 _RUNS_ON_BEFORE = re.compile(rf"{_LETTER}{_JOINER}?\Z|\d,\Z")
 _RUNS_ON_AFTER = re.compile(rf"{_JOINER}?{_LETTER}|,\d")
 _BEGINS_AS_WORD = re.compile(_LETTER)
-# A unit may follow, as in 5km. A number inside a date, a time or an id is no number.
-_NUMBER = re.compile(
+# Digits with all that may join them, so that no part of 12,50 or 1 250 is found alone. One in a date or an id is none.
+_FIGURE = re.compile(
     rf"(?<!{_LETTER})(?<!{_LETTER}[-./:])(?<![-.])"
-    r"-?(?:[0-9]{1,3}(?:,[0-9]{3})++(?![0-9])|[0-9]{1,40}+)(?:\.[0-9]{1,40}+)?+(?![-./:]?[0-9])"
+    r"(-?(?:[0-9]{1,3}(?:[ \u00a0\u2009\u202f'’][0-9]{3}(?![0-9]))++|[0-9]++)(?:[.,][0-9]++)*+)"
+    rf"([-/:][0-9]|[-.@]?{_LETTER})?"
 )
-# Nor, strictly, is one that begins an id, as in 12A and 12-A.
-_NUMBER_ALONE = re.compile(rf"{_NUMBER.pattern}(?![-.@]?{_LETTER})")
-_SEPARATORS = re.compile(r"[\s_-]++")
+_GROUP_SPACE = re.compile(r"[^-0-9.,]")
+_WITH_POINT = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})++|[0-9]++)(?:\.[0-9]++)?")
+_WITH_COMMA = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})++|[0-9]++)(?:,[0-9]++)?")
+_MAX_FIGURE = 80
+_SCHEME = re.compile(r"\Ahttps?://(?=\w)")
 
 
-class Sources:
-    """Texts that values may come from.
-
-    `loosely` lets case, and spaces, hyphens and underscores, differ, and a unit follow a number.
-    """
-
-    def __init__(self, texts: Iterable[str], *, loosely: bool = False) -> None:
-        self._texts = list(texts)
-        self._loosely = loosely
-
-    def hold(self, value: Any) -> bool:
-        """Whether every text and number in the value stands in them. `true`, `null` and `""` stand nowhere."""
-        return all(self.count(leaf) for leaf in leaves(value))
-
-    def count(self, leaf: Any) -> int:
-        """How often it stands there. For a text, 1 means once or more."""
-        if isinstance(leaf, str):
-            return int(self._holds_text(leaf))
-        if isinstance(leaf, int | Decimal) and not isinstance(leaf, bool):
-            return self.numbers[Decimal(leaf)]
-        return 0
-
-    @cached_property
-    def numbers(self) -> Counter[Decimal]:
-        found: Counter[Decimal] = Counter()
-        pattern = _NUMBER if self._loosely else _NUMBER_ALONE
-        for text in self._texts:
-            tick()
-            found.update(Decimal(number.replace(",", "")) for number in pattern.findall(text))
-        return found
-
-    @cached_property
-    def _folded(self) -> list[str]:
-        return [text.casefold() for text in self._texts]
-
-    def _holds_text(self, wanted: str) -> bool:
-        if not wanted.strip():
-            return False
-        if not self._loosely:
-            return any(_stands_in(wanted, text) for text in self._texts)
-        folded = wanted.casefold()
-        spellings = {folded, *(_SEPARATORS.sub(separator, folded) for separator in " -_")}
-        return any(_stands_in(spelling, text) for spelling in spellings for text in self._folded)
+def stands_in(value: str | int | Decimal, text: str) -> bool:
+    if not isinstance(value, str):
+        return Decimal(value) in _numbers_in(text)
+    if not value.strip():
+        return False
+    if _has_whole(value, text):
+        is_short_numeral = value.isascii() and value.isdigit() and len(value) <= 3
+        return not is_short_numeral or Decimal(value) in _numbers_in(text)
+    # People leave an address's scheme out, and a model adds it. One that they did write must stay.
+    address = without_scheme(value)
+    return address != value and f"://{address}" not in text and _has_whole(address, text)
 
 
-def leaves(value: Any) -> Iterator[Any]:
-    """An empty list or object counts as a leaf."""
-    if value and isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
-        yield value
+def without_scheme(value: str) -> str:
+    address = _SCHEME.sub("", value)
+    return address if address == value else address.removesuffix("/")
 
 
-def _stands_in(wanted: str, text: str) -> bool:
+def _numbers_in(text: str) -> Iterator[Decimal]:
+    for figure, runs_on in _FIGURE.findall(text):
+        tick()
+        if runs_on:
+            continue
+        figure = _GROUP_SPACE.sub("", figure)
+        if _WITH_POINT.fullmatch(figure):
+            readings = [figure.replace(",", "")]
+        elif _WITH_COMMA.fullmatch(figure):
+            readings = [figure.replace(".", "").replace(",", ".")]
+        else:
+            readings = [part for part in figure.split(",") if _WITH_POINT.fullmatch(part)]  # a list, as in 1,2,3
+        yield from (Decimal(reading) for reading in readings if len(reading) <= _MAX_FIGURE)
+
+
+def _has_whole(wanted: str, text: str) -> bool:
     start = text.find(wanted)
     while start >= 0:
         tick()

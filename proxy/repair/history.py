@@ -6,26 +6,28 @@ from typing import Literal, NamedTuple
 Role = Literal["system", "user", "assistant", "tool"]
 
 
-class Message(NamedTuple):
-    """A developer's message and a request's instructions count as `system`, and a call's result as `tool`."""
-
-    role: Role
-    text: str
-
-
 class PastCall(NamedTuple):
-    """`result` is None if the request holds none."""
+    """`result` is None if the request holds none. `is_error` is the API's own mark on a result."""
 
     id: str
     name: str
     arguments: str
     result: str | None
+    is_error: bool = False
+
+
+class Message(NamedTuple):
+    """A developer's message and a request's instructions count as `system`, and a call's result as `tool`."""
+
+    role: Role
+    text: str
+    answers: int | None = None
+    """For a result, the position of its call among the history's."""
 
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """Oldest first. `is_partial` says that the provider keeps earlier turns, which the request does not repeat."""
+    """Oldest first."""
 
     messages: tuple[Message, ...] = ()
     calls: tuple[PastCall, ...] = ()
-    is_partial: bool = False

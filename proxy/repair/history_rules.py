@@ -8,9 +8,8 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
-from proxy.repair.conditions import faults_by_rule, findings_of, rule_fault
+from proxy.repair.conditions import faults_by_rule, findings_of, holds, rule_fault
 from proxy.repair.contract import ToolSpec
 from proxy.repair.conversation import Conversation, SeenCall
 from proxy.repair.excerpts import shown
@@ -110,8 +109,7 @@ class _ExaminedCall:
         test = condition.test
         if isinstance(test, MaxRepeats):
             return self._repeats(condition, test)
-        faults = self._by_rule(condition, test) if isinstance(test, Rule) else self._ungrounded(condition, test)
-        return faults and [fault._replace(lacks_history=self._conversation.is_partial) for fault in faults]
+        return self._by_rule(condition, test) if isinstance(test, Rule) else self._ungrounded(condition, test)
 
     def _by_rule(self, condition: Condition, rule: Rule) -> list[Fault] | None:
         """A call that has not run proves nothing, but counts towards a limit. So a rule has to hold both ways."""
@@ -124,14 +122,13 @@ class _ExaminedCall:
     def _beside_pending(self, condition: Condition, rule: Rule) -> list[Fault]:
         variables = self._conversation.variables(rule.expression.variables, self._pending)
         try:
-            holds = rule.expression.evaluate(self._arguments, ZoneInfo(condition.timezone), variables) is True
+            return [] if holds(condition, rule, self._arguments, variables) else [rule_fault(condition, rule)]
         except FieldAbsent:
             return []
         except EvaluationFailed:
             # It needs their results, which is no ground for a denial.
             fault = rule_fault(condition, rule)._replace(code="too-early", denies=False)
             return [fault] if self._is_otherwise_valid else []
-        return [] if holds else [rule_fault(condition, rule)]
 
     def _ungrounded(self, condition: Condition, grounded: Grounded) -> list[Fault] | None:
         filled = [repair.path for repair in self._proposal.verdict.repairs if repair.name in _FILLED_IN]

@@ -24,9 +24,13 @@ def always(opening: str) -> bool:
 
 
 class OpeningGate:
-    """Text that `holds` does not hold goes to `scanner`, or else straight through."""
+    """Text that `holds` does not hold goes to `scanner`, or else straight through.
 
-    def __init__(self, holds: Callable[[str], bool], scanner: Scanner | None = None) -> None:
+    Text that `is_sealed` waits even once a call has come beside it.
+    """
+
+    def __init__(self, holds: Callable[[str], bool], scanner: Scanner | None = None, is_sealed: bool = False) -> None:
+        self.is_sealed = is_sealed
         self._holds = holds
         self._scanner = scanner
         self._opening: str | None = ""

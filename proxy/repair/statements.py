@@ -57,6 +57,9 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
     if spec is None:
         return Statement(values)
     faults = verdict.faults_of_values
+    for fault in faults:
+        if fault.code == "nested-arguments" and isinstance(inner := values.get(str(fault.path[0])), dict):
+            return replace(statement_of(check(dump(inner), spec), spec), has_faults=True)
     # A call with no fault would have gone out just as it is, so nothing in it is free to change.
     undeclared = frozenset(_undeclared(values, [compiled(spec).root], ()))
     if not faults:
@@ -67,10 +70,11 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
 
 
 def glued_objects(arguments: str) -> list[str]:
-    """The objects of `{…}{…}`, which is how some servers run several calls together."""
-    reader = Reader(arguments)
+    """The objects of `{…}{…}` or `[{…}, {…}]`, which is how some servers run several calls together."""
+    reader = Reader(arguments, past_comments=True)
     objects: list[str] = []
     with suppress(Unreadable):
+        reader.take("[")
         while len(objects) < MAX_CALLS and reader.peek() == "{":
             start = reader.at
             reader.value()
@@ -80,19 +84,21 @@ def glued_objects(arguments: str) -> list[str]:
 
 
 def _statement_of_start(verdict: Verdict, spec: ToolSpec | None) -> Statement:
-    """Broken JSON may still begin with `"dry_run": true`."""
-    is_broken = any(fault.kind in ("syntax", "truncated") for fault in verdict.faults)
-    start = _leading_members(verdict.arguments) if is_broken else {}
-    if not start or spec is None:
+    """Broken JSON may still begin with `"dry_run": true`, and a comment takes no value back."""
+    if spec is None or not any(fault.kind in ("syntax", "truncated") for fault in verdict.faults):
         return UNREAD
-    stated = statement_of(check(dump(start), spec), spec)
-    may_be_cut = CUT_OFF in verdict.faults and _object_in(verdict.arguments) is not None
+    whole = _object_in(verdict.arguments, past_comments=True)
+    may_be_cut = CUT_OFF in verdict.faults and whole is not None
+    start = whole if whole and not may_be_cut else _leading_members(verdict.arguments)
+    stated = statement_of(check(dump(start), spec), spec) if start else UNREAD
+    if may_be_cut:
+        stated = replace(stated, broke_a_limit=statement_of(check(dump(whole), spec), spec).broke_a_limit)
     return replace(stated, is_whole=False, may_be_cut=may_be_cut, has_faults=True)
 
 
 def _leading_members(text: str) -> dict[str, Any]:
     """The members that a further key follows. The last one may be where the damage began."""
-    reader = Reader(text)
+    reader = Reader(text, past_comments=True)
     complete: dict[str, Any] = {}
     last: dict[str, Any] = {}
     try:
@@ -113,9 +119,9 @@ def _leading_members(text: str) -> dict[str, Any]:
     return {} if "{" in text[reader.at :] else complete
 
 
-def _object_in(text: str) -> dict[str, Any] | None:
+def _object_in(text: str, *, past_comments: bool = False) -> dict[str, Any] | None:
     try:
-        value = read_json(text)[0]
+        value = (Reader(text, past_comments=True).document() if past_comments else read_json(text))[0]
     except Unreadable:
         return None
     return value if isinstance(value, dict) else None

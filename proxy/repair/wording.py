@@ -130,9 +130,10 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "send this call once the calls before it have their results, because a rule needs them: {detail}",
         "请等之前的调用有了结果再发送此调用，因为有规则需要这些结果：{detail}",
     ),
-    "partial-history": (
-        " (the request does not carry the whole history: it uses previous_response_id or conversation)",
-        "（请求未携带完整的对话历史：它使用了 previous_response_id 或 conversation）",
+    "cause": (" (could not be evaluated: {detail})", "（无法求值：{detail}）"),
+    "uncheckable": (
+        "a policy holds for {detail}, which can be checked only in a function call of that exact name",
+        "{detail} 受策略约束，只有名称完全一致、参数为 JSON 的函数调用才能接受检查",
     ),
     "schema-conflict": (
         "is required, but no value satisfies both the request's schema and the registered one",

@@ -5,6 +5,8 @@ from starlette.types import Scope
 from proxy.errors import ProxyError
 from proxy.http.credentials import admitted_by, usual_key_header, with_key, without_keys
 from proxy.http.headers import Headers
+from proxy.http.origins import is_local
+from proxy.http.routes import require_use_of_a_model
 from tool_registry.apps import Keys
 
 
@@ -18,4 +20,8 @@ def admit(scope: Scope, path: str, keys: Keys, upstream: str) -> tuple[Headers, 
         return headers, query
     if scope["method"] == "TRACE":
         raise ProxyError(405, "no_such_route", "client: TRACE is not forwarded, since its answer would show the key")
+    if not keys.client_keys and not is_local(headers):
+        reason = "with no client_keys, the app's upstream_key serves only direct requests of programs on this machine"
+        raise ProxyError(403, "forbidden", f"client: {reason}", final=True)
+    require_use_of_a_model(scope["method"], path)
     return with_key(headers, names or {usual_key_header(headers, path)}, keys.upstream_key), without_keys(query)

@@ -11,16 +11,18 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.types import Message, Receive, Scope, Send
 
 from proxy.admin.api import mount_admin
 from proxy.admin.context import Admin
+from proxy.admin.guard import guard_metrics
 from proxy.config.loading import Configuration
 from proxy.config.reloading import Reloader
 from proxy.dashboard.pages import mount_dashboard
+from proxy.dashboard.reference import mount_reference
 from proxy.executor.checks import CheckExecutor
 from proxy.http.headers import date_header
 from proxy.http.paths import PROXIED
@@ -65,15 +67,21 @@ class Worker:
         self.metrics = Metrics()
         self._journal = JournalWriter(self._database, self.metrics.journal_dropped.inc)
         labels = Labels()
-        self._listeners = CallMetrics(self.metrics, labels), CallLog(), JournalRecorder(self._journal, labels, clock)
+        self._listeners = CallMetrics(self.metrics, labels), CallLog()
+        self._recorder = JournalRecorder(self._journal, labels, clock)
         self._continuations = ContinuationStore(self._database)
         self._executor = CheckExecutor()
-        self._api = FastAPI(title="toolmend", version=version("toolmend"), lifespan=self._lifespan, redoc_url=None)
+        self._api = FastAPI(
+            title="toolmend", version=version("toolmend"), lifespan=self._lifespan, docs_url=None, redoc_url=None
+        )
         self._api.get("/healthz", tags=["probes"], summary="Whether the process is alive")(self._health)
         self._api.get("/readyz", tags=["probes"], summary="Whether it wants new requests")(self._readiness)
-        self._api.get("/metrics", tags=["probes"], summary="Prometheus metrics")(self._exposition)
+        self._api.get("/metrics", tags=["probes"], summary="Prometheus metrics", dependencies=[Depends(guard_metrics)])(
+            self._exposition
+        )
         mount_admin(self._api, Admin(self._settings, self._registry, self._database, self._executor))
         mount_dashboard(self._api)
+        mount_reference(self._api)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and PROXIED.match(scope["path"]):
@@ -86,7 +94,14 @@ class Worker:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores, tracing = Upstream(), Chores(), start_tracing()
         services = Services(
-            upstream, self._executor, self._continuations, StrictTools(), self.metrics, self._listeners, tracing=tracing
+            upstream,
+            self._executor,
+            self._continuations,
+            StrictTools(),
+            self.metrics,
+            self._listeners,
+            self._recorder,
+            tracing=tracing,
         )
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)

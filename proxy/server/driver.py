@@ -1,6 +1,7 @@
 """Runs a session's commands: the only place where a checked request waits for anything."""
 
 import asyncio
+from contextlib import suppress
 
 from proxy.dialects.base import Request
 from proxy.errors import ProxyError
@@ -18,14 +19,19 @@ from proxy.session.commands import (
     EmitError,
     End,
     Event,
+    Fetch,
+    Fetched,
     Head,
     Read,
+    Record,
+    Recorded,
     Remember,
     TooCostly,
     UpstreamLost,
 )
 from proxy.session.session import Session
 from tool_registry.budget import OverBudget
+from tool_registry.errors import DatabaseUnavailable
 
 KEEP_ALIVE_SECONDS = 4.0
 
@@ -74,6 +80,15 @@ class Driver:
                 await self._client.start(status, headers, error_event)
             case Remember(continuations):
                 await self._exchange.services.continuations.save(self._exchange.app.name, continuations)
+            case Record(calls):
+                with suppress(DatabaseUnavailable):
+                    await asyncio.to_thread(self._exchange.services.journal.write_now, calls)
+                    return Recorded()
+            case Fetch(path):
+                try:
+                    return Fetched(*await self._exchange.fetch(path))
+                except ProxyError as error:
+                    return UpstreamLost(error)
         return None
 
     async def _ask(self, request: Request) -> Event:

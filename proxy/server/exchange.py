@@ -7,17 +7,20 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from proxy.config.app_settings import AppSettings
-from proxy.dialects.base import Request
+from proxy.dialects.base import MAX_REPLY_BYTES, Request
 from proxy.errors import ProxyError
 from proxy.executor.checks import CheckExecutor
 from proxy.healing.memory import HealingMemory
 from proxy.http.client import QUICK_REQUEST_BYTES, Client
-from proxy.http.headers import Headers, for_upstream
+from proxy.http.headers import Headers, for_upstream, with_header
+from proxy.http.secrecy import MaskedResponse, secrets_of
 from proxy.http.upstream import Content, Response, Upstream
+from proxy.journal.recorder import JournalRecorder
 from proxy.observe.metrics import Metrics
 from proxy.session.events import Ended, Listener
 from proxy.session.prevention import StrictTools
 from tool_registry.apps import App
+from tool_registry.catalog import catalog_of
 from tool_registry.storage.continuations import ContinuationStore
 
 if TYPE_CHECKING:
@@ -35,6 +38,7 @@ class Services:
     strict_tools: StrictTools
     metrics: Metrics
     listeners: tuple[Listener, ...]
+    journal: JournalRecorder
     healings: HealingMemory = field(default_factory=HealingMemory)
     tracing: "Tracing | None" = None
 
@@ -45,6 +49,8 @@ class Services:
     def _tell_now(self, ended: Ended) -> None:
         for listener in self.listeners:
             ended.tell(listener)
+        if not ended.is_recorded:
+            ended.tell(self.journal)
 
 
 @dataclass(slots=True)
@@ -60,6 +66,11 @@ class Exchange:
     accepted: bool = False
     """Whether upstream has taken a request of this exchange."""
     trace: "RequestTrace | None" = None
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether the app has an enforced policy."""
+        return bool(catalog_of(self.app).guarded(self.settings.mode))
 
     def tell(self, ended: Ended) -> None:
         self.services.tell(ended)
@@ -82,8 +93,30 @@ class Exchange:
             self.accepted = True
         return response
 
+    async def fetch(self, path: str) -> tuple[int, bytes]:
+        """Gets a path of the API that the client's own request went to."""
+        address, _, own_query = self.url.partition("?")
+        url = address.rstrip("/").rpartition("/")[0] + path
+        if own_query:
+            url += ("&" if "?" in path else "?") + own_query
+        headers = [pair for pair in self.headers(readable=True, rewritten=True) if pair[0] != b"content-type"]
+        body = bytearray()
+        with await self.services.upstream.send("GET", url, headers, b"", self.settings.upstream_timeout) as response:
+            while len(body) <= MAX_REPLY_BYTES and (chunk := await response.read()):
+                body += chunk
+        return response.status, bytes(body)
+
     async def send_up(
         self, method: str, url: str, headers: Headers, content: Content, request: Request | None = None
+    ) -> Response:
+        secrets = secrets_of(self.settings.upstream, self.app.keys.upstream_key)
+        if not secrets:
+            return await self._send_traced(method, url, headers, content, request)
+        headers = with_header(headers, b"accept-encoding", b"identity")
+        return MaskedResponse(await self._send_traced(method, url, headers, content, request), secrets)
+
+    async def _send_traced(
+        self, method: str, url: str, headers: Headers, content: Content, request: Request | None
     ) -> Response:
         upstream, timeout, trace = self.services.upstream, self.settings.upstream_timeout, self.trace
         if trace is None:

@@ -20,6 +20,7 @@ from proxy.http.client import QUICK_REQUEST_BYTES, Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
+from proxy.http.routes import require_no_call, unchecked
 from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
@@ -27,9 +28,10 @@ from proxy.server.admission import admit
 from proxy.server.driver import Driver
 from proxy.server.exchange import Exchange, Services
 from proxy.server.forwarding import Forwarding
+from proxy.server.freshness import Freshness
 from proxy.session.context import RequestContext
 from proxy.session.events import Ended, Origin
-from proxy.session.output import OUTCOME_HEADER
+from proxy.session.output import OUTCOME_HEADER, OUTCOMES_OF_ERRORS
 from proxy.session.profiles import is_known_agent, with_profile
 from proxy.session.session import Session
 from proxy.session.stats import healing_ended
@@ -50,6 +52,7 @@ class Gateway:
         self.open_requests: set[Client] = set()
         self._loop = asyncio.get_running_loop()
         self._registry = registry
+        self._freshness = Freshness(registry)
         self._services = services
         self.configure(settings)
 
@@ -92,6 +95,7 @@ class Gateway:
         dialect = _dialect_of(route.plain)
         if dialect:
             visit.api = dialect.api
+        await self._freshness.ensure()
         app = self._app(route.app)
         visit.app = app.name
         settings = self._settings_of(app, is_known_agent(header(client.headers, b"user-agent")))
@@ -103,8 +107,10 @@ class Gateway:
         exchange.trace = trace
         if dialect and scope["method"] == "POST":
             await self._serve_model_request(exchange, dialect)
-        else:
-            await self._forward(exchange, scope["method"], client.body_to_forward())
+            return
+        if exchange.is_guarded:
+            require_no_call(scope["method"], route.plain)
+        await self._forward(exchange, scope["method"], client.body_to_forward())
 
     def _app(self, name: str) -> App:
         if app := self._registry.apps.get(name):
@@ -174,8 +180,8 @@ class Gateway:
         headers = [(b"content-type", b"application/json")]
         if problem.final:
             headers.append((b"x-should-retry", b"false"))
-        if problem.code == "tool_call_invalid":
-            headers.append((OUTCOME_HEADER, b"exhausted"))
+        if problem.code in OUTCOMES_OF_ERRORS:
+            headers.append((OUTCOME_HEADER, OUTCOMES_OF_ERRORS[problem.code]))
         await client.respond(problem.status, headers, envelope.dumps(body))
 
 
@@ -195,23 +201,29 @@ async def _read_request(exchange: Exchange, dialect: type[Request]) -> Request |
     try:
         body = await exchange.client.decoded(exchange.body)
         if len(body) > QUICK_REQUEST_BYTES:
-            return await asyncio.to_thread(_parse, dialect, body)
-        return _parse(dialect, body)
+            return await asyncio.to_thread(_parse, dialect, body, exchange.is_guarded)
+        return _parse(dialect, body, exchange.is_guarded)
     except ValueError:
+        if exchange.is_guarded:
+            raise ProxyError(400, "invalid_request", "client: the body must be a JSON object, in UTF-8") from None
         return None
     except ProxyError:
         # What can't be read might still be answered with calls, so enforcing refuses it.
-        if exchange.settings.mode == "enforce":
+        if exchange.settings.mode == "enforce" or exchange.is_guarded:
             raise
         return None
 
 
-def _parse(dialect: type[Request], body: bytes) -> Request:
+def _parse(dialect: type[Request], body: bytes, is_guarded: bool) -> Request:
     try:
         request = dialect(body)
         request.offers  # noqa: B018  # Read now, where their faults are the client's.
     except RecursionError:
         raise ProxyError(400, "request_too_deep", "client: the request is nested too deeply") from None
+    if is_guarded and (key := request.respelt_key()):
+        raise ProxyError(400, "invalid_request", f"client: write the key {key!r} in lower case")
+    if is_guarded and request.is_fetched_later:
+        raise unchecked("a background response that is not streamed is fetched by GET, which is not checked")
     return request
 
 

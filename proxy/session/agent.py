@@ -8,7 +8,8 @@ from proxy.session.calls import CheckedCall
 from proxy.session.context import RequestContext
 
 # An agent would find nothing wrong with such a call, and run it.
-_NOT_FOR_THE_AGENT = ("refused", "unconfirmed", "not-chosen", "no-calls", "flattened-key", "nested-arguments", *SIGNS)
+_NOT_FOR_THE_AGENT = {"refused", "unconfirmed", "not-chosen", "no-calls", "comment"}
+_NOT_FOR_THE_AGENT |= {"flattened-key", "nested-arguments", *SIGNS}
 
 
 def for_agent(calls: list[CheckedCall], context: RequestContext) -> list[CheckedCall]:

@@ -15,6 +15,9 @@ from tool_registry.budget import OverBudget
 def owes_an_answer(turn: Turn, context: RequestContext) -> bool:
     if turn.calls or context.forces_a_call:
         return False
+    # However the reply ended, the app may read its text.
+    if context.guards_the_answer and "{" in turn.text:
+        return True
     return not (turn.refusal or turn.is_paused or turn.finish in ("filtered", "failed"))
 
 

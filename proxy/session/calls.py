@@ -146,6 +146,8 @@ class CheckedTurn:
     """In a retry: for the position of a call in the first turn, that of its new try."""
     differences: Sequence[tuple[int, Fault]] = ()
     """In a retry: how it differs from the first turn, by the position of its own call."""
+    brings_new_calls: bool = False
+    """In a retry: whether it has a call that the turn before it had no try at."""
 
     @property
     def is_doubted(self) -> bool:

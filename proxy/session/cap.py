@@ -10,6 +10,7 @@ from proxy.session.choice import ChoiceState
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext
 from proxy.session.decisions import Cause, Decision, instead_of_calls, with_calls
+from proxy.session.gate import may_pass
 from proxy.session.history_checks import in_conversation
 from proxy.session.verdicts import check_calls
 from tool_registry.spelling import fold_tool_name
@@ -24,6 +25,8 @@ def decide_at_cap(choice: ChoiceState) -> Steps[Decision]:
     context, first, latest, rejected = choice.context, choice.first, choice.latest, choice.current.rejected
     ending = min((context.on_exhausted(item.spec) for item in rejected), key=ENDINGS_STRICTEST_FIRST.index)
 
+    if latest.answer and not may_pass(latest.answer, context):
+        raise _invalid_call(rejected, choice.retries)
     # As the model gave it, so that the app's own error handling runs as it would with no proxy.
     if latest.answer and (ending != "error" or latest.hit_limit):
         return with_calls(latest, first, "cap", context)
@@ -34,7 +37,7 @@ def decide_at_cap(choice: ChoiceState) -> Steps[Decision]:
 
     if ending == "passthrough" and _may_pass_through(choice.current, context):
         return with_calls(choice.current, first, "cap", context)
-    if ending == "passthrough" and context.is_for_agent:
+    if ending == "passthrough" and context.is_for_agent and all(may_pass(item, context) for item in rejected):
         # An agent takes an apology for the end of its task. After a server's error it tries again.
         if not first.turn.text.strip() or first.turn.calls or any(item.stands_for_reply for item in rejected):
             raise ProxyError(502, "upstream_error", "upstream: the server could not read the model's call")
@@ -60,8 +63,7 @@ def _may_pass_through(turn: CheckedTurn, context: RequestContext) -> bool:
         # To an agent, damaged markup and a provider's error would be calls that no model made.
         if context.is_for_agent and item.call.fault:
             return False
-        # A rule that denies may not have been able to read it, though the app can.
-        if any(condition.denies for condition in item.conditions):
+        if not may_pass(item, context):
             return False
         if any(fault.kind == "changed" for fault in item.verdict.faults):
             return False
@@ -85,12 +87,17 @@ def with_fallback(rejected: list[CheckedCall], cause: Cause, choice: ChoiceState
     return None
 
 
-def _invalid_call(rejected: list[CheckedCall], retries: int) -> ProxyError:
+def listed_faults(calls: list[CheckedCall]) -> list[dict[str, str]]:
     faults = []
-    for item in rejected:
+    for item in calls:
         faults += [{"tool": excerpt(item.name, 64), **fault_as_json(fault)} for fault in item.verdict.faults]
+    return faults[:_MAX_LISTED_FAULTS]
+
+
+def _invalid_call(rejected: list[CheckedCall], retries: int) -> ProxyError:
+    faults = listed_faults(rejected)
     summary = "; ".join(": ".join(filter(None, (f["tool"], f["path"], f["message"]))) for f in faults[:3])
     after = "1 re-prompt" if retries == 1 else f"{retries} re-prompts"
     whose = "toolmend: schema_conflict" if any(item.has_conflict for item in rejected) else "model"
     message = f"{whose}: {summary} (after {after})"
-    return ProxyError(422, "tool_call_invalid", message, final=True, faults=faults[:_MAX_LISTED_FAULTS])
+    return ProxyError(422, "tool_call_invalid", message, final=True, faults=faults)

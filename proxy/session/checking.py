@@ -13,6 +13,7 @@ from proxy.session.call_limit import within_call_limit
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps
 from proxy.session.context import RequestContext
+from proxy.session.gate import with_unchecked_rejected
 from proxy.session.history_checks import turn_in_conversation
 from proxy.session.leaked import as_leaked, find_leak, is_copied, leak_in_turn
 from proxy.session.repeated_ids import with_unused_ids
@@ -31,6 +32,7 @@ class ReplyChecker:
         turns = []
         for turn in self.reply.turns:
             checked = yield from self._check_turn(turn)
+            checked = replace(checked, calls=with_unchecked_rejected(checked.calls, self.context))
             turns.append((yield from turn_in_conversation(checked, self.context)))
         return turns
 
@@ -89,7 +91,7 @@ class ReplyChecker:
             return calls, error
         bare = self.context.settings.recover_calls != "markup"
         leak = yield from find_leak(error.generation, self.context, bare=bare)
-        if leak and leak.is_alone and not (yield from is_copied(leak, self.context)):
+        if leak and leak.is_alone and not leak.is_fenced and not (yield from is_copied(leak, self.context)):
             return leak.calls, None
         return [], error
 
@@ -118,5 +120,7 @@ def _stand_in(calls: list[Call], error: UpstreamCallError) -> Call:
 def _as_cut_off(item: CheckedCall) -> CheckedCall:
     if any(fault.code == CUT_OFF.code for fault in item.verdict.faults):
         return item
-    verdict = replace(item.verdict, arguments=item.call.arguments, faults=[CUT_OFF], mended=None, is_faithful=False)
+    # What is there is denied whatever was to follow, and a retry must not bring less.
+    faults = [CUT_OFF, *(fault for fault in item.verdict.faults if fault.denies and not fault.cause)]
+    verdict = replace(item.verdict, arguments=item.call.arguments, faults=faults, mended=None, is_faithful=False)
     return replace(item, verdict=verdict)

@@ -91,10 +91,10 @@ class ChoiceState:
             return
 
         retry = yield from held_to_earlier(retry, self.turns)
-        if was_asked_about_markup and self.words is self.first and self.first.is_doubted and _brings_news(retry):
+        if was_asked_about_markup and self.words and retry.brings_new_calls:
             # Our question must not bring about a call that the model had not written.
             self.turns.append(CheckedTurn(retry.turn, retry.text, []))
-            self.end_in_words(self.first)
+            self.end_in_words(self.words)
             return
         self.turns.append(retry)
         self.words = None
@@ -111,8 +111,3 @@ class ChoiceState:
             return True
         # A small model may copy what stands for its empty turn.
         return bool(retry.turn.text.replace(NOTHING_SAID, "").strip()) and not self.context.forces_a_call
-
-
-def _brings_news(retry: CheckedTurn) -> bool:
-    has_new_call = len(retry.successors) < len(retry.calls)
-    return has_new_call or any(fault.code != "call-left-out" for _, fault in retry.differences)

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from proxy.dialects.base import Continuations, Request
 from proxy.errors import ProxyError
 from proxy.http.headers import Headers
 from tool_registry.budget import OverBudget
+
+if TYPE_CHECKING:
+    from proxy.session.events import CallEnded
 
 T = TypeVar("T")
 
@@ -67,6 +70,20 @@ class Remember:
 
 
 @dataclass(slots=True)
+class Record:
+    """Write these to the journal now. Answered by `Recorded` once they are on disk."""
+
+    calls: "list[CallEnded]"
+
+
+@dataclass(slots=True)
+class Fetch:
+    """GET this path of upstream's, with the client's key. Answered by `Fetched` or `UpstreamLost`."""
+
+    path: str
+
+
+@dataclass(slots=True)
 class Done:
     pass
 
@@ -102,8 +119,19 @@ class TooCostly:
     pass
 
 
-Command = Ask | Read | Check | Begin | Emit | Remember | Done
-Event = Head | Data | End | UpstreamLost | Checked | TooCostly
+@dataclass(slots=True)
+class Recorded:
+    pass
+
+
+@dataclass(slots=True)
+class Fetched:
+    status: int
+    body: bytes
+
+
+Command = Ask | Read | Check | Begin | Emit | Remember | Record | Fetch | Done
+Event = Head | Data | End | UpstreamLost | Checked | TooCostly | Recorded | Fetched
 Steps = Generator[Command, Event | None, T]
 """A part of a session. It yields commands, is sent the event that answers each, and returns its result."""
 

@@ -80,28 +80,32 @@ def _compare(reply: list[CheckedCall], retry: list[CheckedCall]) -> Comparison:
             call = f"{excerpt(item.name, 64)} {excerpt(item.verdict.arguments, 200)}"
             found.differences.append(Difference(len(retry) - 1, Fault("changed", "call-left-out", detail=call)))
 
-    has_more_calls = len(retry) > len(earlier)
+    # A call that a rule wants preceded by look-ups may give way to any number of them.
     over_limit = {match.earlier for match in by_earlier.values() if match.broke_a_limit}
+    gives_way = any(_statement(item).broke_a_limit and not item.may_be_left_out for item in earlier)
+    has_more_calls = len(retry) > len(earlier)
     for position in range(len(retry)):
-        own = by_later.get(position)
-        if own and own.earlier in over_limit:
-            continue
-        # Whether it is a second part of a call that broke a limit: 900 as 500 and 400.
-        rivals = [match.distance for match in candidates if match.later == position and match.earlier in over_limit]
-        is_nearer_to_that = bool(rivals) and (own is None or min(rivals) < own.distance)
-        is_extra = own is None and has_more_calls
-        if is_nearer_to_that or (is_extra and over_limit):
-            found.differences.append(Difference(position, Fault("changed", "split")))
-        elif is_extra:
-            found.differences.append(Difference(position, Fault("changed", "extra-call")))
+        if own := by_later.get(position):
+            # It may have taken another call's place, and yet be the 400 of a refused 900.
+            rivals = [match for match in candidates if match.later == position and match.earlier in over_limit]
+            is_split = bool(own.changes) and any(match.distance < own.distance for match in rivals)
+        else:
+            is_split = bool(over_limit) or (gives_way and has_more_calls)
+        if is_split or (own is None and has_more_calls):
+            found.differences.append(Difference(position, Fault("changed", "split" if is_split else "extra-call")))
     return found
 
 
 def _unglued(item: CheckedCall) -> list[CheckedCall]:
-    is_glued = any(fault.code == "several-objects" for fault in item.verdict.faults) and not item.is_answer
-    if item.spec is None or not is_glued:
+    is_one_call = item.is_answer or item.call.fault or (item.spec and item.verdict.readable is not None)
+    texts = [] if is_one_call else glued_objects(item.call.arguments)
+    if len(texts) < 2:
         return [item]
-    return [replace(item, verdict=check(text, item.spec)) for text in glued_objects(item.call.arguments)] or [item]
+    pieces = []
+    for text in texts:
+        verdict = check(text, item.spec) if item.spec else replace(item.verdict, arguments=text)
+        pieces.append(replace(item, call=replace(item.call, arguments=text), verdict=verdict))
+    return pieces
 
 
 def _candidates(earlier: list[CheckedCall], retry: list[CheckedCall]) -> list[_Match]:

@@ -1,6 +1,6 @@
 """What applies to one request: the tools that it offers, the registered tools and the app's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
@@ -15,11 +15,12 @@ from proxy.repair.history import History
 from proxy.repair.leaks.scanner import Scanner
 from proxy.repair.names import qualified
 from proxy.repair.openings import OpeningGate, always, if_object, unless_plain_json
+from proxy.session.stored_history import StoredHistory
 from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog
-from tool_registry.tool import MODES_STRICTEST_FIRST, Mode, OnExhausted
+from tool_registry.tool import MODES_STRICTEST_FIRST, Mode, OnExhausted, Policy, Tool
 
-# For a request that only asks for JSON. A call in its reply is none of our business.
+# For a request that lists no tools. A call in its reply is our business only if its tool is registered.
 _NO_TOOLS = OfferedTools([], open_ended=True)
 
 
@@ -29,12 +30,15 @@ class RequestContext:
     offered: OfferedTools
     registered: Catalog
     settings: AppSettings
+    stored: StoredHistory = field(default_factory=StoredHistory, kw_only=True)
 
     @classmethod
     def of(cls, request: Request, registered: Catalog, settings: AppSettings) -> Self | None:
         """None if the reply will have nothing to check."""
         context = cls(request, request.offers or _NO_TOOLS, registered, settings)
-        return context if (context.offers_tools or context.answer_form) and context.mode != "off" else None
+        # A model may call a tool that the request does not list.
+        may_need_a_check = context.offers_tools or context.answer_form or context.guarded_tools
+        return context if may_need_a_check and context.mode != "off" else None
 
     @property
     def mode(self) -> Mode:
@@ -44,8 +48,19 @@ class RequestContext:
         """
         if self.settings.mode != "shadow" or not self.registered:
             return self.settings.mode
+        if self.guarded_tools:
+            return "enforce"
         modes = [self.settings.mode, *map(self.mode_of, [*self.offered.by_name.values(), self.answer_form])]
         return min(modes, key=MODES_STRICTEST_FIRST.index)
+
+    @property
+    def guarded_tools(self) -> list[Tool]:
+        return self.registered.guarded(self.settings.mode)
+
+    @cached_property
+    def guards_the_answer(self) -> bool:
+        form = self.request.answer_form if self.guarded_tools else None
+        return form is not None and any(tool.name == form.name for tool in self.guarded_tools)
 
     @property
     def enforces_all(self) -> bool:
@@ -62,6 +77,11 @@ class RequestContext:
         if not self.is_for_agent or ("max_retries" in settings.model_fields_set and settings.max_retries):
             return False
         return self.on_exhausted(None) == "passthrough"
+
+    @property
+    def expects_typed_output(self) -> bool:
+        """Such an app would fail to parse an apology."""
+        return self.forces_a_call or self.request.wants_json
 
     @property
     def forces_a_call(self) -> bool:
@@ -82,7 +102,8 @@ class RequestContext:
     @cached_property
     def answer_form(self) -> OfferedTool | None:
         """None if there is no answer to check."""
-        form = None if self.settings.structured_output == "off" else self.request.answer_form
+        is_off = self.settings.structured_output == "off" and not self.guards_the_answer
+        form = None if is_off else self.request.answer_form
         return None if form is None or self.mode_of(form) == "off" else form
 
     @cached_property
@@ -96,7 +117,9 @@ class RequestContext:
     @property
     def new_scanner(self) -> NewScanner:
         if self.answer_form and self.mode_of(self.answer_form) == "enforce":
-            return partial(OpeningGate, always if self.settings.structured_output == "hold" else unless_plain_json)
+            has_policy = self.spec_of(self.answer_form).policy != Policy()
+            holds = always if has_policy or self.settings.structured_output == "hold" else unless_plain_json
+            return partial(OpeningGate, holds, is_sealed=self.guards_the_answer)
         if not self.recovers_leaks:
             return None
         scanner = partial(Scanner, self.offered.names, bare=self.recovers_bare_calls)

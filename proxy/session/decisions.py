@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple
 
 from proxy.dialects.call_ids import with_own_ids
 from proxy.dialects.neutral import FinalChoice, Finish
+from proxy.errors import ProxyError
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.context import RequestContext
 
 Cause = Literal["delivered", "words", "cap", "denied"]
 
-# One clause that ends in a question mark claims nothing.
-_BARE_QUESTION = re.compile(r"[^.!?,;:。！？，；：\n]++[?？]")
+# One clause with no punctuation, that ends in a question mark claims nothing.
+_BARE_QUESTION = re.compile(r"[\w\s'’]++[?？]")
 
 
 class Decision(NamedTuple):
@@ -22,6 +23,8 @@ class Decision(NamedTuple):
     cause: Cause
     going: Sequence[CheckedCall] = ()
     fallback: CheckedCall | None = None
+    error: ProxyError | None = None
+    """If set, the app gets this and no reply."""
 
 
 def with_calls(turn: CheckedTurn, first: CheckedTurn, cause: Cause, context: RequestContext) -> Decision:
@@ -70,5 +73,14 @@ def _words_that_stay(first: CheckedTurn) -> str:
 
 
 def _only_corrects(retry: CheckedTurn, first: CheckedTurn) -> bool:
-    keeps_every_call = len(retry.successors) == len(first.calls)
-    return keeps_every_call and all(fault.code in ("extra-call", "added") for _, fault in retry.differences)
+    """Whether the first turn's words are still true of the retry's calls."""
+    if len(retry.successors) < len(first.calls):
+        return False
+    for item in first.calls:
+        if item.needs_another_tool and not item.stands_for_reply:
+            return False
+        for fault in item.verdict.faults:
+            # As in "I have refunded 900", where 900 was too much.
+            if fault.rule or (fault.kind == "range" and fault.sent and fault.sent.strip('"') in first.text):
+                return False
+    return all(fault.code in ("extra-call", "added") for _, fault in retry.differences)

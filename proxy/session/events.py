@@ -182,6 +182,8 @@ class Ended(NamedTuple):
     calls: list[CallEnded]
     healing: HealingEnded | None = None
     later_calls: tuple[CallEnded, ...] = ()
+    is_recorded: bool = False
+    """The journal has the calls already."""
 
     def tell(self, listener: Listener) -> None:
         for attempt in self.attempts:

@@ -1,7 +1,8 @@
 """The ways in which an attempt ends with no reply, and what each means."""
 
 from proxy.dialects.base import StreamFailed
-from proxy.errors import ProxyError
+from proxy.dialects.envelope import object_at, text_at
+from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.session.attempt import Attempt, NoReply
 
 STREAM_ERROR = "upstream_error"
@@ -35,3 +36,11 @@ def refuses_the_retry(failure: Exception, *, to_retry_model: bool) -> bool:
     if to_retry_model:
         return 400 <= failure.head.status < 500
     return failure.head.status in (400, 413)
+
+
+def unless_unreadable(failure: NoReply | StreamFailed | ProxyError) -> NoReply | StreamFailed | ProxyError:
+    """For an app with a policy. A success that is no reply of this API may hold a call in another's form."""
+    if not isinstance(failure, NoReply) or not 200 <= failure.head.status < 300:
+        return failure
+    cause = text_at(object_at(failure.error(), "error"), "message")
+    return bad_upstream_reply(cause or "answered with something that is no reply, and so can't be held to a policy")

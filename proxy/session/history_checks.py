@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
-from proxy.repair.findings import TOO_COSTLY
+from proxy.errors import ProxyError
+from proxy.repair.findings import TOO_COSTLY, Call
+from proxy.repair.history import History
 from proxy.repair.history_rules import Proposal, check_in_conversation, weight_of
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
-from proxy.session.verdicts import size_of
+from proxy.session.verdicts import check_calls, size_of
 from tool_registry.budget import OverBudget
 from tool_registry.tool import Condition
 
@@ -24,16 +26,38 @@ def in_conversation(calls: list[CheckedCall], context: RequestContext) -> Steps[
     """The same calls in the same order. Without such a policy, the history is not even read."""
     if not any(map(_reads_history, calls)):
         return calls
+    try:
+        history = yield from _whole_history(context)
+    except ProxyError:
+        if any(item.mode == "enforce" and _must_be_proven(item) for item in calls):
+            raise
+        return calls
     proposals = [
         Proposal(item.name, item.verdict, item.spec if _reads_history(item) else None, item.mode == "enforce")
         for item in calls
     ]
-    size = size_of(calls) + weight_of(context.history)
+    size = size_of(calls) + weight_of(history)
     try:
-        verdicts = yield from within_budget(size, check_in_conversation, proposals, context.history)
+        verdicts = yield from within_budget(size, check_in_conversation, proposals, history)
     except OverBudget:
         return [item.with_fault(TOO_COSTLY) if _must_be_proven(item) else item for item in calls]
     return [replace(item, verdict=verdict) for item, verdict in zip(calls, verdicts, strict=True)]
+
+
+def _whole_history(context: RequestContext) -> Steps[History]:
+    if not context.request.has_stored_history:
+        return context.history
+    if context.stored.whole is None:
+        history = yield from context.stored.fetch(context.request)
+        # The provider has each call as the model sent it, and the app ran it as it was repaired.
+        sent = [Call(past.name, past.arguments) for past in history.calls]
+        checked = yield from check_calls(sent, context, is_retry=False)
+        calls = [
+            past._replace(name=item.name, arguments=item.verdict.readable or past.arguments)
+            for past, item in zip(history.calls, checked, strict=True)
+        ]
+        context.stored.whole = replace(history, calls=tuple(calls))
+    return context.stored.whole
 
 
 def _reads_history(item: CheckedCall) -> bool:

@@ -78,6 +78,7 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: RequestContext, 
         return None
     copied = yield from is_copied(leak, context)
     written = [(item.name, item.custom_input or item.verdict.readable or "") for item in calls]
+    written += [(item.name, item.call.arguments) for item in calls if item.verdict.repairs]
     size = size_of(calls) + weight_of(context.history)
     try:
         have_run = yield from within_budget(size, already_run, written, context.history.calls)
@@ -89,8 +90,10 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: RequestContext, 
 
 
 def is_copied(leak: Leak, context: RequestContext, only_role: Role | None = None) -> Steps[bool]:
-    """Whether the model may only repeat what stands in the conversation."""
+    """Whether the model may only repeat what stands in the conversation, or in a tool's description."""
     texts = [message.text for message in context.history.messages if only_role in (None, message.role)]
+    if only_role is None:
+        texts.append(bytes(context.request.fields.get("tools", b"")).decode(errors="replace"))
     try:
         return (yield from within_budget(sum(map(len, texts)), any_is_copied, leak.marks, texts))
     except OverBudget:

@@ -48,7 +48,7 @@ def _to_known_tool(call: Call, verdict: Verdict, tool: OfferedTool, context: Req
 
 def _unlisted_but_registered(call: Call, context: RequestContext) -> OfferedTool | None:
     """A call to a tool that is not listed may pass, but never its policy."""
-    tool = OfferedTool(call.name, b"null", call.namespace)
+    tool = OfferedTool(call.name, b"null", call.namespace, is_listed=False)
     return tool if _unlisted_tools_pass(context) and not call.opaque and context.registration_of(tool) else None
 
 

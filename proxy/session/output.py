@@ -13,6 +13,7 @@ from proxy.session.commands import Begin, Command, Emit, EmitError, Remember
 from proxy.session.failures import status_of
 
 OUTCOME_HEADER = b"x-toolmend-outcome"
+OUTCOMES_OF_ERRORS = {"tool_call_invalid": b"exhausted", "tool_call_denied": b"denied"}
 Failure = NoReply | StreamFailed | ProxyError
 
 

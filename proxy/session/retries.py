@@ -12,8 +12,7 @@ from tool_registry.budget import OverBudget
 
 def held_to_earlier(retry: CheckedTurn, turns: list[CheckedTurn]) -> Steps[CheckedTurn]:
     """The retry, with a fault for each difference from the earlier `turns` that keeps it from going out."""
-    # Markup that a retry may only have quoted is no try at a call.
-    earlier = [turns[0], *(turn for turn in turns[1:] if turn.calls and not turn.is_doubted)]
+    earlier = [turn for turn in turns if turn.calls]
     replies = [turn.calls for turn in earlier]
     try:
         size = size_of(retry.calls) * len(replies) + sum(map(size_of, replies))
@@ -35,7 +34,9 @@ def held_to_earlier(retry: CheckedTurn, turns: list[CheckedTurn]) -> Steps[Check
             elif not objections:
                 questions.append(difference)
 
-    is_sent_again = not comparisons[-1].differences and all(fault in told for _, fault in questions)
+    last = comparisons[-1]
+    repeats_the_last = len(last.successors) == len(retry.calls) and not last.differences
+    is_sent_again = repeats_the_last and all(fault in told for _, fault in questions)
     # An answer runs nothing, and a model rewords it each time that it writes it.
     is_meant = is_sent_again or retry.answer is not None
 
@@ -43,4 +44,11 @@ def held_to_earlier(retry: CheckedTurn, turns: list[CheckedTurn]) -> Steps[Check
     for position, fault in dict.fromkeys(refusals if is_meant else refusals + questions):
         # The reply waits as a whole, so this holds for a tool in shadow mode too.
         calls[position] = replace(calls[position].with_fault(fault), mode="enforce", is_left_to_agent=False)
-    return replace(retry, calls=calls, successors=comparisons[0].successors, differences=comparisons[0].differences)
+    first = comparisons[0]
+    return replace(
+        retry,
+        calls=calls,
+        successors=first.successors,
+        differences=first.differences,
+        brings_new_calls=len(set(last.successors.values())) < len(retry.calls),
+    )

@@ -17,13 +17,28 @@ from proxy.session.calls import CheckedTurn
 from proxy.session.cap import decide_at_cap
 from proxy.session.checking import ReplyChecker
 from proxy.session.choice import ChoiceState
-from proxy.session.commands import Ask, Command, Data, Done, Emit, Event, Head, Read, Steps, UpstreamLost
+from proxy.session.commands import (
+    Ask,
+    Command,
+    Data,
+    Done,
+    Emit,
+    Event,
+    Fetched,
+    Head,
+    Read,
+    Record,
+    Recorded,
+    Steps,
+    UpstreamLost,
+)
 from proxy.session.context import RequestContext
 from proxy.session.denial import decide_on_denial, denied_calls
-from proxy.session.endings import RequestEnd
+from proxy.session.endings import GONE_OUT, RequestEnd
 from proxy.session.events import Ended, Origin
-from proxy.session.failures import refuses_the_retry
-from proxy.session.output import HeldOutput, MirroredOutput
+from proxy.session.failures import refuses_the_retry, unless_unreadable
+from proxy.session.gate import through_gate
+from proxy.session.output import OUTCOMES_OF_ERRORS, HeldOutput, MirroredOutput
 from proxy.session.prevention import StrictTools, with_rules
 from proxy.session.report import outcome_of, report_on, shown_usage
 from proxy.session.stats import RequestStats, healing_ended, with_healing
@@ -44,6 +59,7 @@ class Session:
         self._stats = RequestStats(origin)
         self._attempts: list[Attempt] = []
         self._choices: list[ChoiceState] = []
+        self._is_recorded = False
         self._end = RequestEnd.CLIENT_LEFT
         """Unless the session gets to say otherwise."""
         self._steps: Steps[None] | None = self._run()
@@ -64,6 +80,8 @@ class Session:
             is_large = len(self._context.request.original) > _LIGHT_BODY_BYTES
             return settings.strict or (is_large and (settings.inject_rules or self._healer.remembers))
         attempt = self._attempts[-1]
+        if isinstance(event, Fetched):
+            return True
         if isinstance(event, Data):
             return attempt.stream is not None and len(event.chunk) + attempt.backlog > _LIGHT_CHUNK_BYTES
         # Judging a reply may take the request's history too.
@@ -81,12 +99,20 @@ class Session:
     def close(self) -> Ended:
         """Call this once, however the session ended."""
         self._steps = None
-        ended = self._stats.ended(self._attempts, self._choices, self._end)
+        ended = self._ended(self._end)
+        for attempt in self._attempts:
+            # Its traceback refers back to the attempt, and the cycle would keep the request in memory.
+            attempt.failure = None
+        return ended._replace(is_recorded=True) if self._is_recorded else ended
+
+    def _ended(self, end: RequestEnd) -> Ended:
+        ended = self._stats.ended(self._attempts, self._choices, end)
         return with_healing(ended, healing_ended(self._origin, self._healer))
 
     def _run(self) -> Steps[None]:
         try:
             reply = yield from self._ask_first()
+            self._context.stored.first_reply = reply
             turns = yield from self._check(ReplyChecker(self._context, reply))
             self._choices = [ChoiceState(self._context, turn) for turn in turns]
             while choice := self._unsettled_choice():
@@ -96,17 +122,38 @@ class Session:
                     yield from self._ask_again(choice)
                 else:
                     yield from self._give_up(choice)
+            yield from self._pass_the_gate()
             yield from self._output.deliver(self._context.request, self._delivery())
             self._end = RequestEnd.DELIVERED
         except (NoReply, StreamFailed, ProxyError) as failure:
-            is_at_cap = isinstance(failure, ProxyError) and failure.code == "tool_call_invalid"
+            is_at_cap = isinstance(failure, ProxyError) and failure.code in OUTCOMES_OF_ERRORS
             self._end = RequestEnd.GAVE_UP if is_at_cap else RequestEnd.UPSTREAM_FAILED
-            yield from self._output.fail(failure)
+            yield from self._output.fail(unless_unreadable(failure) if self._context.guarded_tools else failure)
+
+    def _pass_the_gate(self) -> Steps[None]:
+        """Nothing is delivered but the decisions as they stand after this."""
+        decisions = []
+        for choice in self._choices:
+            if choice.decision and self._enforces:
+                choice.decision = through_gate(choice.decision, self._context)
+                decisions.append(choice.decision)
+        error = next((decision.error for decision in decisions if decision.error), None)
+
+        # A call that a rule could have denied is on disk before the app has it, or the app does not get it.
+        if self._context.guarded_tools and self._origin.journal != "off":
+            ended = self._ended(RequestEnd.GAVE_UP if error else RequestEnd.DELIVERED)
+            calls = [*ended.calls, *ended.later_calls]
+            if any(condition.denies for call in calls for item in call.tries for condition in item.conditions):
+                self._is_recorded = isinstance((yield Record(calls)), Recorded)
+                if not self._is_recorded and any(call.ending in GONE_OUT for call in calls):
+                    raise ProxyError(503, "database_unavailable", "toolmend: the call could not be put in the journal")
+        if error:
+            raise error
 
     def _ask_first(self) -> Steps[Reply]:
         if not self._enforces:
             return (yield from self._ask(self._context.request))
-        if self._context.offers_tools:
+        if self._context.offers_tools or self._context.guarded_tools:
             self._context.request.require_enforceable()
         try:
             return (yield from self._ask_with_prevention())
@@ -165,8 +212,7 @@ class Session:
                 raise
             yield from self._give_up(choice)
             return
-        was_asked_about_markup = any(turn.is_doubted for turn in choice.turns)
-        turns = yield from self._check(ReplyChecker(self._context, reply, True, was_asked_about_markup))
+        turns = yield from self._check(ReplyChecker(self._context, reply, True, choice.latest.is_doubted))
         yield from choice.take(turns[0])
 
     def _ask(self, request: Request, *, is_retry: bool = False) -> Steps[Reply]:

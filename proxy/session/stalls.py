@@ -23,7 +23,7 @@ def first_turn_without_calls(turn: Turn, reply: Reply, context: RequestContext) 
 def _could_do_better(turn: Turn, context: RequestContext) -> bool:
     if turn.finish != "stop" or not turn.repeatable or turn.ran_hosted_tool or turn.refusal:
         return False
-    return context.settings.mode == "enforce" and context.request.tool_choice != "none"
+    return context.offers_tools and context.settings.mode == "enforce" and context.request.tool_choice != "none"
 
 
 def _is_empty(turn: Turn, reply: Reply, context: RequestContext) -> bool:

@@ -36,11 +36,7 @@ class RequestStats:
 
     def _attempt_ended(self, attempt: Attempt) -> AttemptEnded:
         tokens = total_tokens(attempt.reply.usage) if attempt.reply else 0
-        failure = None
-        if attempt.failure:
-            failure = cause_of(attempt)
-            # Its traceback refers back to the attempt, and the cycle would keep the request in memory.
-            attempt.failure = None
+        failure = cause_of(attempt) if attempt.failure else None
         retry_model = None
         if attempt.is_retry and attempt.request.model != self._origin.model:
             retry_model = attempt.request.model
@@ -50,7 +46,8 @@ class RequestStats:
 
     def _calls_ended(self, choice: ChoiceState, cost: Cost, end: RequestEnd) -> list[CallEnded]:
         """Each call of the first reply, and the later ones that went out or were denied."""
-        decision = choice.decision if end is RequestEnd.DELIVERED else None
+        has_reached_the_app = end is RequestEnd.DELIVERED or (choice.decision and choice.decision.error)
+        decision = choice.decision if has_reached_the_app else None
         gone_out: tuple[CheckedCall, ...] = ()
         if decision:
             gone_out = (decision.fallback,) if decision.fallback else tuple(decision.going)

@@ -90,6 +90,7 @@ class Opencode:
         if url:
             local = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "dummy"}}
             config |= {"model": f"local/{model}", "provider": {"local": local | {"models": {model: {}}}}}
+            config |= {"agent": {"build": {"model": f"local/{model}"}}, "enabled_providers": ["local"]}
         if notes:
             config["mcp"] = {"notes": {"type": "local", "command": [NOTES_SERVER["command"], *NOTES_SERVER["args"]]}}
         return {".config/opencode/opencode.json": json.dumps(config)}
@@ -121,6 +122,7 @@ class QwenCode:
             "memory": {"enableManagedAutoMemory": False},
         }
         if url:
+            settings["modelProviders"] = {"openai": [{"id": model, "baseUrl": url, "envKey": self.key}]}
             settings |= {"security": {"auth": {"selectedType": "openai", "baseUrl": url}}, "model": {"name": model}}
         if notes:
             settings["mcpServers"] = {"notes": NOTES_SERVER}

@@ -6,17 +6,19 @@ import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from proxy.config.loading import Configuration
 from proxy.config.settings import Settings
-from proxy.launch.agents import DUMMY_KEY, agent_of
+from proxy.launch.agents import DUMMY_KEY, Model, agent_of
 from proxy.launch.plan import make_plan
 from tests.support.script import Says, call
 from tests.support.server import COMMAND, environment, toolmend
 from tests.support.tools import BAD, GOOD, WEATHER
 from tool_registry.apps import App
+from tool_registry.errors import InvalidDocument
 
 ASKS = f"""
     import json, os, sys, urllib.request
@@ -128,10 +130,19 @@ def test_a_mistake_is_named(tmp_path, words, base_url, status, named):
     assert (result.returncode, named in result.stderr) == (status, True)
 
 
-def planned(*command, given=None, **variables):
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """The agents' config files are the test's own."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def planned(*command, given=None, context=None, **variables):
     settings = Settings(upstream=given) if given else Settings()
     configuration = Configuration(settings, {"default": App("default")})
-    return make_plan(agent_of(command[0]), list(command), "m", configuration, "http://127.0.0.1:1", variables)
+    model, url = Model("m", context), "http://127.0.0.1:1"
+    return make_plan(agent_of(command[0]), list(command), model, configuration, url, variables, Path.home())
 
 
 @pytest.mark.parametrize(
@@ -166,3 +177,71 @@ def test_a_dummy_key_displaces_no_key_or_login(agent, given, variables, dummies)
 
 def test_the_command_reaches_loopback_past_an_outgoing_proxy():
     assert planned("qwen", NO_PROXY="intranet").environment["no_proxy"] == "intranet,127.0.0.1"
+
+
+def saved(home, name, text):
+    (home / name).parent.mkdir(parents=True, exist_ok=True)
+    (home / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "text"),
+    [
+        ("codex", ".codex/config.toml", '[model_providers.own]\nbase_url = "http://a/v1"'),
+        ("claude", ".claude/settings.local.json", '{"env": {"ANTHROPIC_BASE_URL": "http://a"}}'),
+        ("qwen", ".qwen/.env", "OPENAI_BASE_URL=http://a/v1"),
+        ("opencode", "opencode.jsonc", '{"provider": {"own": {"options": {"baseURL": "http://a/v1"}}}}'),
+    ],
+)
+def test_the_work_of_an_agent_with_a_server_of_its_own_does_not_go_to_its_maker(home, agent, name, text):
+    saved(home, name, "# base_url is not set")
+    assert planned(agent).configuration.settings.upstream.startswith("https://")
+    saved(home, name, text)
+    with pytest.raises(InvalidDocument, match="give --upstream"):
+        planned(agent)
+    assert planned(agent, given="http://b/v1").configuration.settings.upstream == "http://b/v1"
+
+
+def for_opencode(**options):
+    return json.loads(planned("opencode", given="http://a/v1", **options).environment["OPENCODE_CONFIG_CONTENT"])
+
+
+def test_opencodes_own_variable_is_kept():
+    own = '{"permission": {"bash": "deny"}, /* mine */ "agent": {"plan": {"model": "own/m", "steps": 3}},}'
+    config = for_opencode(OPENCODE_CONFIG_CONTENT=own)
+    assert config["permission"] == {"bash": "deny"}
+    assert config["agent"] == {"plan": {"model": "toolmend/m", "steps": 3}}
+    with pytest.raises(InvalidDocument, match="OPENCODE_CONFIG_CONTENT"):
+        for_opencode(OPENCODE_CONFIG_CONTENT='{"permission": ')
+
+
+def test_no_model_of_opencodes_goes_past_the_proxy(home):
+    saved(home, ".config/opencode/opencode.json", '{"agent": {"build": {"model": "own/m"}}, "small_model": "own/s"}')
+    saved(home, ".opencode/agents/review.md", "---\nmodel: own/m\n---\nReview it.")
+    config = for_opencode()
+    assert config["agent"] == {"build": {"model": "toolmend/m"}, "review": {"model": "toolmend/m"}}
+    assert (config["small_model"], config["enabled_providers"]) == ("toolmend/m", ["toolmend"])
+
+
+def test_opencode_gets_a_context_limit(home):
+    def limit(**options):
+        return for_opencode(**options)["provider"]["toolmend"]["models"]["m"]["limit"]
+
+    assert limit() == {"context": 128_000, "output": 32_000}
+    own = {"context": 9000, "output": 700}
+    saved(home, "opencode.json", json.dumps({"provider": {"own": {"models": {"m": {"limit": own}}}}}))
+    assert (limit(), limit(context=4096)) == (own, {"context": 4096, "output": 1024})
+
+
+def test_qwen_code_is_told_of_dashscope_only_if_that_is_the_upstream():
+    assert planned("qwen").environment["DASHSCOPE_PROXY_BASE_URL"] == "http://127.0.0.1:1/v1"
+    for other in ("http://a/v1", "https://dashscope.aliyuncs.com.example/v1"):
+        assert "DASHSCOPE_PROXY_BASE_URL" not in planned("qwen", given=other).environment
+
+
+def test_qwen_code_keeps_the_machines_settings(home):
+    saved(home, "etc/settings.json", '{"permissions": {"deny": ["Bash"]}}')
+    variables = planned("qwen", QWEN_CODE_SYSTEM_SETTINGS_PATH=str(home / "etc/settings.json")).environment
+    settings = json.loads(Path(variables["QWEN_CODE_SYSTEM_SETTINGS_PATH"]).read_text())
+    assert settings == {"permissions": {"deny": ["Bash"]}, "modelProviders": {"openai": []}}
+    assert variables["QWEN_CODE_SYSTEM_DEFAULTS_PATH"] == str(home / "etc/system-defaults.json")

@@ -55,9 +55,8 @@ def test_results_find_their_calls_even_where_ids_repeat(build):
     ).read_history()
     assert history.calls[0] == PastCall("0", "lost", '{"n":1}', None)
     assert [(call.name, call.result) for call in history.calls[1:]] == list(zip("abcde", "ABCDE", strict=True))
-    results = [Message("tool", result) for result in "ACBDE"]
+    results = [Message("tool", result, answers="_ABCDE".index(result)) for result in "ACBDE"]
     assert list(history.messages) == [Message("system", "Be brief."), Message("user", "Hi"), *results]
-    assert not history.is_partial
 
 
 def test_a_legacy_call_has_its_result():
@@ -73,12 +72,6 @@ def test_a_page_that_the_provider_fetched_is_a_tools_result():
     block = {"type": "web_fetch_tool_result", "content": {"type": "web_fetch_result", "content": page}}
     history = request(MessagesRequest, messages=[{"role": "assistant", "content": [block]}]).read_history()
     assert history.messages == (Message("tool", "The page."),)
-
-
-@pytest.mark.parametrize("state", [{"previous_response_id": "r"}, {"conversation": {"id": "c"}}])
-def test_a_history_that_the_provider_keeps_is_partial(state):
-    history = request(ResponsesRequest, input="Hi", **state).read_history()
-    assert (history.messages, history.is_partial) == ((Message("user", "Hi"),), True)
 
 
 @pytest.mark.parametrize("dialect", [ChatRequest, ResponsesRequest, MessagesRequest])

@@ -46,7 +46,7 @@ def test_a_retry_marks_its_results_as_errors(client, provider):
 
 
 def test_calls_that_the_provider_disowns_are_not_run(client, provider):
-    provider.play(sending(client, [use(5)], "schema_enforcement_failed"), Says(GOOD))
+    provider.play(sending(client, [use(5)], "schema_enforcement_failed"), Says(GOOD), Says(GOOD))
     seen = client.ask()
     assert (seen.calls, seen.finish) == ([OSLO], "calls")
 

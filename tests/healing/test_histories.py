@@ -18,7 +18,7 @@ from tests.support.refusing import (
     result,
     strict_about_history,
 )
-from tests.support.script import Says
+from tests.support.script import Says, Sends
 from tests.support.tools import BAD, GOOD, OSLO, tool
 
 CODED = tool("find", code={"type": "string", "pattern": "^[A-Z]+$"})
@@ -167,12 +167,18 @@ def test_past_arguments_that_can_be_read_keep_their_values(play, arguments):
     assert history_of(played.requests[1]) == [USER, past_call(play.api), result(play.api)]
 
 
-@pytest.mark.parametrize("api", ["chat", "messages"])
+TAKEN = {
+    "chat": {"choices": [{"message": {"content": "Yes."}, "finish_reason": "stop"}]},
+    "messages": {"content": [{"type": "text", "text": "Yes."}], "stop_reason": "end_turn"},
+}
+
+
+@pytest.mark.parametrize("api", TAKEN)
 def test_a_late_result_moves_up_to_its_call(api):
     waiting = [{"role": "user", "content": "Is it through?"}, {"role": "assistant", "content": "Not yet."}]
-    played = Playbook(api)(strict_about_history(api, Says(GOOD)), said=[USER, past_call(api), *waiting, result(api)])
+    played = Playbook(api)(error("no"), Sends(TAKEN[api]), said=[USER, past_call(api), *waiting, result(api)])
     history = json.dumps(history_of(played.requests[1]))
-    assert (played.calls, played.report["healed"]) == ([OSLO], ["late-result"])
+    assert (played.report["healed"], history_of(played.requests[1])[-1]["role"]) == (["late-result"], "user")
     assert (history.count("Sunny."), history.index("Sunny.") < history.index("Is it through?")) == (1, True)
 
 

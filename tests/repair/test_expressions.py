@@ -4,6 +4,7 @@ import pytest
 
 from proxy.repair.check import check
 from proxy.repair.contract import ToolSpec
+from proxy.repair.feedback import fault_as_json
 from tests.support.tools import tool
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.errors import InvalidDocument
@@ -30,7 +31,7 @@ def checked(arguments, **policy):
             '{"text": "2026-07-01T10:30:00Z"}',
         ),
         ('args.text != "size(1) / 2"', '{"text": "a"}', '{"text": "size(1) / 2"}'),
-        (r'args.text.matches(r"^\w+$")', '{"text": "Åse"}', r'{"text": "a\n"}'),
+        (r'args.text.matches(r"^\pL+$")', '{"text": "Åse"}', r'{"text": "a\n"}'),
         ("args.items.all(i, i['price'] > 0)", '{"items": [{}]}', '{"items": [{}, {"price": -5}]}'),
         # Only an absent argument skips a rule.
         ('args.a <= {"USD": 100}[args.text]', '{"a": 1000}', '{"a": 1, "text": "GBP"}'),
@@ -39,7 +40,7 @@ def checked(arguments, **policy):
         ("args.a <= [10, 20][args.b]", '{"a": 99}', '{"a": 1, "b": 2}'),
         ("args.a <= args.caps[args.text]", '{"a": 1, "text": "x"}', '{"a": 1, "text": "x", "caps": {}}'),
         ("[10][args.a] > 1 && args.b > 1", '{"a": 0}', '{"a": 1}'),
-        ("args.caps.x == null ? [10][args.a] > 1 : true", '{"a": 1, "caps": {}}', '{"a": 1, "caps": {"x": null}}'),
+        ("args.caps.x == null ? [10][args.a] > 1 : true", '{"a": 0, "caps": {}}', '{"a": 1, "caps": {"x": null}}'),
         ("args.caps.x > 1 && args.a > 1", '{"a": 2, "caps": {"x": null}}', '{"a": 0, "caps": {"x": null}}'),
         ("args.a % 2 == 0", '{"a": 4.0}', '{"a": 5}'),
         ("size(args.items) * args.a <= 3", '{"a": 2.5, "items": [{}]}', '{"a": 2.5, "items": [{}, {}]}'),
@@ -67,7 +68,7 @@ def test_a_computed_default_is_neither_truncated_nor_noisy(expression, value):
 
 def test_a_rule_that_cannot_be_evaluated_is_broken_and_says_so():
     (fault,) = checked('{"text": "a"}', rules=[{"check": "args.text > 3", "message": "too small"}]).faults
-    assert fault.detail.startswith("too small (could not be evaluated")
+    assert fault_as_json(fault)["message"].startswith("too small (could not be evaluated")
 
 
 def test_a_misspelt_field_of_an_item_is_refused():

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from proxy.repair.grounding import Sources
+from proxy.repair.grounding import stands_in
 
 
 @pytest.mark.parametrize(
@@ -31,18 +31,16 @@ from proxy.repair.grounding import Sources
         (-5, ["at -5 degrees"], ["5", "3-5"]),
         (1000, ["1,000", "1000."], ["1,0000", "10000"]),
         (Decimal("0.6"), ["0.60"], ["10.6"]),
-        ([1, {"a": "x"}], ["x and 1"], ["x and 2"]),
-        (True, [], ["true", "1"]),
+        (Decimal("12.5"), ["12,50", "12.50"], ["1250", "112,50"]),
+        (12, ["12, 50"], ["12,50"]),
+        (50, ["12, 50"], ["12,50"]),
+        (250, ["1, 250"], ["1 250", "1,250", "1'250"]),
+        ("250", ["room 250"], ["1 250"]),
+        (1250, ["1 250", "1\u00a0250", "1.250,00"], ["12,50"]),
+        ("http://www.x.example", ["see www.x.example."], ["www.x.example.org", "https://www.x.example"]),
         ("", [], ["", "a b"]),
-        ([], [], ["[]"]),
     ],
     ids=str,
 )
 def test_whole_values(value, holding, lacking):
-    assert [text for text in holding + lacking if Sources([text]).hold(value)] == holding
-
-
-def test_loosely_case_and_separators_may_differ():
-    assert Sources(["a Gluten-free cake"], loosely=True).hold("gluten_free")
-    assert Sources(["within 5km"], loosely=True).hold(5)
-    assert not Sources(["glutenfree"], loosely=True).hold("gluten_free")
+    assert [text for text in holding + lacking if stands_in(value, text)] == holding

@@ -8,7 +8,6 @@ from proxy.dialects.chat.request import ChatRequest
 from proxy.repair.history_rules import check_in_conversation
 from tests.rules.shop import FOUND, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, amounts, policy, refund, shop
 from tests.support.playbook import Playbook
-from tests.support.responses_provider import Responses
 from tests.support.script import Says, call
 from tests.support.tools import NOT_DONE
 
@@ -105,20 +104,6 @@ def test_repeats_are_equal_as_json_and_count_within_a_reply():
     assert len(shop(chat, TWICE, Says(LOOK_UP, LOOK_UP)).calls) == 2
     assert shop(chat, TWICE, Says(LOOK_UP, LOOK_UP, LOOK_UP), GIVES_UP).calls == []
     assert len(shop(chat, TWICE, Says(LOOK_UP, LOOK_UP, LOOK_UP), request={"parallel_tool_calls": False}).calls) == 1
-
-
-def test_history_that_the_provider_keeps_can_only_prove_what_the_request_shows(monkeypatch):
-    monkeypatch.setattr(Responses, "history", lambda _, request: request["input"])
-
-    def ask(*rules, **options):
-        request = {"previous_response_id": "resp_1"}
-        return shop(Playbook("responses"), [policy(*rules, **options)], Says(refund(5)), past=[FOUND], request=request)
-
-    assert amounts(ask(WITHIN_TOTAL, fields={"order_id": {"grounded": ["tool"]}}, max_repeats=1)) == [5]
-    never_before = {"check": '!calls.exists(c, c.name == "refund")'}
-    for played in (ask(IN_ALL), ask(never_before), ask(fields={"order_id": {"grounded": ["user"]}})):
-        assert played.calls == []
-        assert "previous_response_id" in played.told(1)
 
 
 def test_a_check_that_runs_out_of_time_lets_nothing_through_unless_it_is_in_shadow():

@@ -174,7 +174,6 @@ def test_metric_labels_are_capped(app, provider):
         app.post("chat/completions", json=chat_request(model=f"made_up_{number}"))
     samples = app.server.samples("toolmend_tool_calls_total", application=app.name)
     assert sum(sample.value for sample in samples) == 130
-    for label in ("model", "tool"):
-        values = {sample.labels[label] for sample in samples}
-        assert "other" in values
-        assert len(values) <= 101
+    models = {sample.labels["model"] for sample in samples}
+    assert ("other" in models, len(models) <= 101) == (True, True)
+    assert {sample.labels["tool"] for sample in samples} == {"(unlisted)"}

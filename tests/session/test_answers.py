@@ -134,7 +134,11 @@ def test_a_value_with_words_around_it_is_asked_for_again(ask, text):
 def test_a_denied_answer_does_not_go_out_at_the_token_limit(ask):
     policies = {"Ticket": {"rules": [{"check": 'args.priority != "low"', "message": "No.", "on_fail": "deny"}]}}
     played = ask(Says(PLAIN, cut=True), tools=[TICKET], policies=policies)
-    assert (played.text, played.outcome) == ("I can't do that. No.", "denied")
+    assert (played.error.code, played.error.message, b"low" in played.body) == (
+        "tool_call_denied",
+        "policy: No.",
+        False,
+    )
 
 
 def test_a_footnote_is_no_list(ask):

@@ -45,7 +45,6 @@ def test_a_call_that_the_model_stands_by_goes_out(play, text, answer):
     "answer",
     [
         Says(f"As I said, I won't run {MARKUP}"),
-        Says(call("delete_file", path="/etc")),
         Says(GOOD),
         Says(MEANT, call("delete_file", path="/etc")),
         Says(""),
@@ -53,7 +52,7 @@ def test_a_call_that_the_model_stands_by_goes_out(play, text, answer):
         fails(400),
         ProxyError(502, "upstream_disconnected", "upstream: gone"),
     ],
-    ids=["quoted again", "another value", "another tool", "one more call", "empty", "429", "400", "hung up"],
+    ids=["quoted again", "another tool", "one more call", "empty", "429", "400", "hung up"],
 )
 def test_anything_short_of_standing_by_it_gives_the_first_text_whole(play, answer):
     played = play(Says(BESIDE_PROSE[0]), answer, tools=[DELETE, WEATHER], on_exhausted="passthrough")
@@ -130,3 +129,9 @@ def test_a_comment_in_a_written_call_is_asked_about(play, text):
     played = play(Says(text.replace('"}}', '" // nicht senden\n}}')), Says("Shall I?"), tools=[DELETE])
     assert (played.calls, played.text) == ([], "Shall I?")
     assert "nicht senden" in played.told(1)
+
+
+def test_a_confirmation_with_another_value_is_asked_about_like_any_change(play):
+    other = Says(call("delete_file", path="/etc"))
+    played = play(Says(BESIDE_PROSE[0]), other, Says("No, leave it."), tools=[DELETE])
+    assert (played.calls, played.attempts, "/etc" in played.told(2)) == ([], 3, True)

@@ -44,16 +44,16 @@ def test_calls_to_choose_among_keep_their_arguments_in_the_history(play):
     assert b"Lima" in play(*says([GOOD, LIMA], [GOOD]), **one_at_a_time(play)).requests[1].body
 
 
-@pytest.mark.parametrize("retry", [call("rm", path="/d"), call("rm")], ids=["without the flag", "empty"])
-def test_quoted_markup_gives_no_fields(play, retry):
+@pytest.mark.parametrize(("retry", "goes"), [(call("rm", path="/d"), True), (call("rm"), False)])
+def test_quoted_markup_gives_no_fields(play, retry, goes):
     quoted = Says("Never do this:\n" + markup(call("rm", path="/d", recursive=True)))
     played = play(quoted, Says(retry), tools=[RM])
-    assert (played.calls, played.text) == ([], quoted.text)
+    assert (played.calls, played.attempts) == (as_seen([retry]) if goes else [], 3)
 
 
 def test_markup_quoted_in_a_retry_gives_no_fields(play):
     quoted = Says("I won't send:\n" + markup(pay("alice", "x", memo="quoted")))
-    played = play(Says(pay("alice", "ten")), quoted, Says(pay("alice", 10)), tools=TOOLS)
+    played = play(Says(pay("alice", "ten")), quoted, Says(pay("alice", 10)), tools=TOOLS, max_retries=3)
     assert played.calls == as_seen([pay("alice", 10)])
 
 

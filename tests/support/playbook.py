@@ -147,6 +147,8 @@ def _drive(session, played, provider, replies, too_costly):
             case commands.Emit(data, _):
                 played.body += data
                 event = None
+            case commands.Record(_):
+                event = commands.Recorded()
             case _:
                 event = None
 

@@ -2,9 +2,9 @@
 
 
 class FieldAbsent(Exception):
-    """The expression reads an argument that the call does not have."""
+    """The expression reads an argument that the call does not have, and that may be passed over."""
 
-    def __init__(self, variable: str | None = None) -> None:
+    def __init__(self, variable: str | None) -> None:
         super().__init__()
         self.variable = variable
         """Where the path to the field starts: `args`, or a loop's variable."""
@@ -16,6 +16,10 @@ class EvaluationFailed(Exception):
 
 class FailedOnThisData(EvaluationFailed):
     """A failure that says nothing against the expression itself, such as a key that a table lacks."""
+
+
+class FieldNeeded(FailedOnThisData):
+    """The expression reads an argument that the call does not have, and can't do without it."""
 
 
 class NullUsed(FailedOnThisData):

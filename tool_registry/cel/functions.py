@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any
 
-from pydantic_core import SchemaError, SchemaValidator, core_schema
+import re2  # type: ignore[import-untyped]
 
 from tool_registry.budget import OverBudget, require_isolation, seconds_left, tick
 from tool_registry.cel import times
@@ -102,6 +102,9 @@ def _is_in(value: Any, holder: Any) -> bool:
 
 
 def _in_range(number: int | float) -> int | float:
+    # Every comparison with NaN is false, so its negation would hold.
+    if not math.isfinite(number):
+        raise ValueError
     if type(number) is int and number not in INTEGERS:
         return float(number)
     return number
@@ -145,8 +148,8 @@ def _divide(left: Any, right: Any) -> Any:
     if not _are_numbers(left, right):
         raise TypeError
     if right == 0:
-        return left * math.copysign(math.inf, right)  # as doubles divide
-    return left / right
+        raise FailedOnThisData("it divides by zero")
+    return _in_range(left / right)
 
 
 def _remainder(left: Any, right: Any) -> int:
@@ -177,7 +180,7 @@ def _double(value: Any) -> float:
     is_plain_text = isinstance(value, str) and re.fullmatch(r"[-+.0-9A-Za-z]+", value)
     if not (is_plain_text or type(value) in (int, float)):
         raise TypeError
-    return float(value)
+    return _in_range(float(value))
 
 
 def _bool(value: Any) -> bool:
@@ -221,16 +224,18 @@ def _matches(text: str, pattern: str) -> bool:
     if len(text) > _LONG:
         require_isolation()
     seconds_left()
-    return _matcher(pattern).isinstance_python(text)
+    return compiled_pattern(pattern).search(text) is not None
 
 
 @lru_cache(maxsize=64)
-def _matcher(pattern: str) -> SchemaValidator:
-    """CEL's patterns are RE2's, which is the dialect of the engine that Pydantic carries."""
+def compiled_pattern(pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
     try:
-        return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
-    except SchemaError:
-        raise ValueError from None
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        reason = error.args[0]
+        raise ValueError(reason.decode(errors="replace") if isinstance(reason, bytes) else reason) from None
 
 
 def _items(value: Any) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from tool_registry.cel import tree
+from tool_registry.cel.times import GETTERS
 from tool_registry.cel.tree import Term
 
 _GRAMMAR = r"""
@@ -103,8 +104,8 @@ class _Builder(Transformer[Token, Term]):
         return tree.LOOPS[name](receiver, operands[0].name, operands[-1])
 
     def function(self, name: Token, operands: list[Term]) -> Term:
-        if name == "timestamp":
-            return tree.Call("timestamp", tree.Variable(tree.ZONE), *operands)
+        if name == "timestamp" or name in GETTERS:
+            return tree.Call(str(name), tree.Variable(tree.ZONE), *operands)
         if name != "has":
             return tree.Call(str(name), *operands)
         if len(operands) != 1 or not isinstance(operands[0], tree.Lookup):

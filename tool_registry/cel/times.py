@@ -72,18 +72,16 @@ def duration_text(length: timedelta) -> str:
     return f"{minutes}m{seconds}" if minutes else seconds
 
 
-def _part(name: str, value: Any, *zone: str) -> int:
-    """With no zone given, a timestamp is read at its own offset."""
+def _part(name: str, policy_zone: tzinfo, value: Any, *zone: str) -> int:
+    """Never at a timestamp's own offset, which the model chooses."""
     if isinstance(value, timedelta) and name in _UNITS and not zone:
         return int(value / _UNITS[name])
     if not isinstance(value, datetime):
         raise TypeError
-    if zone:
-        value = value.astimezone(_zone(*zone))
-    return _PARTS[name](value)
+    return _PARTS[name](value.astimezone(zone_named(*zone) if zone else policy_zone))
 
 
-def _zone(name: str) -> tzinfo | None:
+def zone_named(name: str) -> tzinfo | None:
     if _OFFSET.fullmatch(name):
         signed = name if name[0] in "+-" else f"+{name}"
         return datetime.strptime(signed, "%z").tzinfo

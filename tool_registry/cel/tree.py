@@ -1,22 +1,27 @@
 """The nodes of an expression. Each gives its value, or raises FieldAbsent or EvaluationFailed."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from tool_registry.budget import tick
-from tool_registry.cel.errors import EvaluationFailed, FailedOnThisData, FieldAbsent, NullUsed, wrong_operands
+from tool_registry.cel.errors import (
+    EvaluationFailed,
+    FailedOnThisData,
+    FieldAbsent,
+    FieldNeeded,
+    NullUsed,
+    wrong_operands,
+)
 from tool_registry.cel.functions import FUNCTIONS, is_whole, truth
 
 Scope = dict[str, Any]
 
 # The policy's time zone travels in the scope, under a name that no source can spell.
 ZONE = "@zone"
+# So does whether a part that reads an absent argument is left out, or fails as CEL has it.
+PASSES_OVER_ABSENT = "@passes-over-absent"
 _KEYS = (str, int, float)
-
-
-def partly_known(variable: str) -> str:
-    """The scope's name for a list that may lack items. Only an `exists` that finds one can tell anything from it."""
-    return f"@{variable}"
 
 
 class ArgumentObject(dict[str, Any]):
@@ -58,8 +63,6 @@ class Variable(Term):
     def value(self, scope: Scope) -> Any:
         if self.name in scope:
             return scope[self.name]
-        if partly_known(self.name) in scope:
-            raise FailedOnThisData(f"{self.name} is known only in part")
         raise EvaluationFailed(f"{self.name} is used outside its loop")
 
 
@@ -84,7 +87,9 @@ class Lookup(Term):
         else:
             raise wrong_operands("a value has no fields or items of that kind", holder, key)
         if self._names_a_field and isinstance(holder, ArgumentObject | ArgumentList):
-            raise FieldAbsent(self.variable)
+            if scope[PASSES_OVER_ABSENT]:
+                raise FieldAbsent(self.variable)
+            raise FieldNeeded(f"the call has no {'.'.join(self.steps() or ['such field'])}")
         raise FailedOnThisData("no such key or index")
 
     def steps(self) -> tuple[str, ...] | None:
@@ -142,9 +147,20 @@ class Choice(Term):
 
     def value(self, scope: Scope) -> Any:
         condition, if_true, if_false = self.children
-        if truth(condition.value(scope)):
-            return if_true.value(scope)
-        return if_false.value(scope)
+        try:
+            is_true = truth(condition.value(scope))
+        except FieldAbsent:
+            # Nobody can say which side was meant, so they have to agree.
+            values = []
+            for side in (if_true, if_false):
+                with suppress(FieldAbsent):
+                    values.append(side.value(scope))
+            if not values:
+                raise
+            if not FUNCTIONS["=="](values[0], values[-1]):
+                raise FieldNeeded("the call lacks a field that a condition reads") from None
+            return values[0]
+        return (if_true if is_true else if_false).value(scope)
 
 
 class Logic(Term):
@@ -159,30 +175,31 @@ class Logic(Term):
 
 
 def _decide(decisive: bool, cases: Iterable[Any], test: Callable[[Any], Any]) -> bool:
-    """One decisive case settles it, whatever the others raise. Otherwise an absence never hides a failure."""
-    errors: list[Exception] = []
+    """One decisive case settles it, whatever the others raise.
+
+    A case that reads an absent field is left out and the rest decide, so `false || absent` is false.
+    """
+    failure: EvaluationFailed | None = None
+    absence: FieldAbsent | None = None
+    has_a_value = False
     for case in cases:
         try:
             if truth(test(case)) is decisive:
                 return decisive
-        except (FieldAbsent, EvaluationFailed) as error:
-            # One of each kind is enough, and a long list must not pile up tracebacks.
-            if type(error) not in map(type, errors):
-                errors.append(error)
-    if errors:
-        raise _gravest(errors)
+            has_a_value = True
+        except FieldAbsent as error:
+            absence = error
+        except EvaluationFailed as error:
+            # Once the nulls are out, the other failures show again.
+            if failure is None or isinstance(error, NullUsed):
+                failure = error
+    if failure and absence and not isinstance(failure, FailedOnThisData):
+        raise FailedOnThisData(*failure.args)
+    if failure:
+        raise failure
+    if absence and not has_a_value:
+        raise absence
     return not decisive
-
-
-def _gravest(errors: list[Exception]) -> Exception:
-    if len(errors) == 1:
-        return errors[0]
-    for error in errors:
-        # Once the nulls are out, the other failures show again.
-        if isinstance(error, NullUsed):
-            return error
-    failure = next(error for error in errors if isinstance(error, EvaluationFailed))
-    return FailedOnThisData(*failure.args)
 
 
 class Loop(Term):
@@ -198,37 +215,32 @@ class Loop(Term):
             tick()
             yield {**scope, self.item: item}
 
+    def _each(self, scope: Scope) -> list[tuple[Any, Any]]:
+        """Each item with the body's value. To leave one out could hide it from a limit, so each needs its fields."""
+        results = []
+        for inner in self._scopes(scope):
+            try:
+                results.append((inner[self.item], self._body.value(inner)))
+            except FieldAbsent as absence:
+                if absence.variable == "args":
+                    raise
+                raise FieldNeeded("an item lacks a field that the rule reads") from None
+        return results
+
 
 class All(Loop):
     def value(self, scope: Scope) -> bool:
-        return _decide(False, self._scopes(scope), self._holds_or_lacks_field)
-
-    def _holds_or_lacks_field(self, scope: Scope) -> Any:
-        try:
-            return self._body.value(scope)
-        except FieldAbsent as absence:
-            if absence.variable != self.item:
-                raise
-            return True
+        return _decide(False, self._scopes(scope), self._body.value)
 
 
 class Exists(Loop):
     def value(self, scope: Scope) -> bool:
-        source = self._source
-        is_partial = isinstance(source, Variable) and source.name not in scope and partly_known(source.name) in scope
-        if is_partial and _decide(True, self._known_scopes(scope), self._body.value):
-            return True
         return _decide(True, self._scopes(scope), self._body.value)
-
-    def _known_scopes(self, scope: Scope) -> Iterator[Scope]:
-        for item in scope[partly_known(str(self._source.variable))]:
-            tick()
-            yield {**scope, self.item: item}
 
 
 class Filter(Loop):
     def value(self, scope: Scope) -> Any:
-        return [inner[self.item] for inner in self._scopes(scope) if truth(self._body.value(inner))]
+        return [item for item, keeps in self._each(scope) if truth(keeps)]
 
 
 class ExistsOne(Filter):
@@ -238,7 +250,7 @@ class ExistsOne(Filter):
 
 class Map(Loop):
     def value(self, scope: Scope) -> list[Any]:
-        return [self._body.value(inner) for inner in self._scopes(scope)]
+        return [value for _, value in self._each(scope)]
 
 
 LOOPS: dict[str, type[Loop]] = {

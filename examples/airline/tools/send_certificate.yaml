@@ -2,7 +2,7 @@ name: send_certificate
 policy:
   rules:
     - name: ceiling
-      check: args.amount <= 500
+      check: has(args.amount) && args.amount <= 500
       on_fail: deny
       message: No certificate is worth more than 500 dollars.
 

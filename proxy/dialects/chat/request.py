@@ -100,7 +100,8 @@ class ChatRequest(Request):
     @property
     def answer_form(self) -> OfferedTool | None:
         asked = member(self.fields, "response_format")
-        return answer_form(name_in(asked, "type"), member(asked, "json_schema"))
+        # SGLang and llama.cpp also take the schema one level up.
+        return answer_form(name_in(asked, "type"), member(asked, "json_schema") or asked)
 
     @property
     def wants_json(self) -> bool:

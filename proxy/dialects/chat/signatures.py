@@ -6,7 +6,7 @@ Google's own endpoint puts it on the call, as `extra_content`. OpenRouter puts i
 
 from proxy.dialects.chat.wire import write_call
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, ToolResult, Turn
+from proxy.dialects.neutral import Delivery, ToolResult, Turn, new_id
 from proxy.repair.findings import Call
 
 # Google's stand-in for the signature of a call that its API did not issue.
@@ -23,7 +23,7 @@ def delivered_calls(delivery: Delivery, position: int, model: str) -> tuple[list
     leading = first.calls[0].wire if first.calls else None
     if leading and "extra_content" in leading:
         entries[0].setdefault("extra_content", leading["extra_content"])
-    if _take_signed_ids(entries, first):
+    if _take_signed_id(entries, going, first):
         return entries, []
     retries = [reply.turns[0] for reply in delivery.attempts[1:]]
     added = _issued_for(going[0], retries) or _stand_in(entries[0], going[0], first, model)
@@ -46,16 +46,17 @@ def details_of(turn: Turn) -> list[Json]:
     return objects(turn.wire.get("reasoning_details")) if turn.wire else []
 
 
-def _take_signed_ids(entries: list[Json], first: Turn) -> bool:
-    """A client that streams already has the first attempt's signatures, so the calls take the ids that those name."""
+def _take_signed_id(entries: list[Json], going: list[Call], first: Turn) -> bool:
+    """A client that streams has the first attempt's signature, so a retry's first call takes the id that it names."""
     named = {text_at(detail, "id") for detail in details_of(first)}
-    signed = [call for call in first.calls if call.id in named]
-    if not signed:
+    signed = next((call for call in first.calls if call.id in named), None)
+    if signed is None:
         return False
-    for entry, call in zip(entries, first.calls, strict=False):
-        entry["id"] = call.id
-    if all(entry["id"] != signed[0].id for entry in entries):
-        entries[0]["id"] = signed[0].id
+    if not any(call.wire is signed.wire and call.id == signed.id for call in going):
+        for entry in entries[1:]:
+            if entry["id"] == signed.id:
+                entry["id"] = new_id()
+        entries[0]["id"] = signed.id
     return True
 
 

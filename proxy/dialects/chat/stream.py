@@ -109,7 +109,11 @@ class ChatStream(Stream):
         going = self._read_delta(state, delta)
         self._last_was_empty = not any(value for key, value in delta.items() if key != "role")
         reason = wire.reason_in(choice)
-        if not reason and going == delta:
+        # Some servers repeat the message so far beside each delta, with whatever is being held back.
+        repeats_held = bool(choice.get("message")) and (self.holding or _has_calls(object_at(choice, "message")))
+        if repeats_held:
+            del choice["message"]
+        if not reason and going == delta and not repeats_held:
             return False
         if reason:
             state.end(reason, choice)
@@ -246,6 +250,10 @@ def _call_entries(key: str, value: Any) -> Any:
     if key == "function_call" and not wire.is_blank_function(value):
         return [{"index": 0, "function": value}]
     return None
+
+
+def _has_calls(message: Json) -> bool:
+    return any(_call_entries(key, value) for key, value in message.items())
 
 
 def _says_something(delta: Json) -> bool:

@@ -56,10 +56,13 @@ def _is_blank(entry: Json) -> bool:
 
 def _call_entries(message: Json, text: str) -> list[Json]:
     listed = objects(message.get("tool_calls"))
-    if entries := [entry for entry in listed if not _is_blank(entry)]:
+    entries = [entry for entry in listed if not _is_blank(entry)]
+    # Some servers give a call in the older form too. One that stands only there is a call like any other.
+    legacy = message.get("function_call")
+    if not is_blank_function(legacy) and all(entry.get("function") != legacy for entry in entries):
+        entries.append({"function": legacy})
+    if entries:
         return entries
-    if not is_blank_function(message.get("function_call")):
-        return [{"function": message["function_call"]}]
     if text.strip():
         return []
     # An id with nothing beside it is what is left of a call that the server lost.

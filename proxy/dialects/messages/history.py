@@ -26,7 +26,9 @@ def _add_blocks(transcript: Transcript, role: str, blocks: list[Json]) -> None:
         if kind == "tool_use":
             transcript.add_call(text_at(block, "id"), text_at(block, "name"), block.get("input"))
         elif kind == "tool_result":
-            transcript.add_result(text_at(block, "tool_use_id"), block.get("content"))
+            transcript.add_result(
+                text_at(block, "tool_use_id"), block.get("content"), is_error=block.get("is_error") is True
+            )
         elif kind.endswith("_tool_result"):
             # A tool that the provider ran itself, such as a fetched page.
             transcript.add_result(text_at(block, "tool_use_id"), [block])

@@ -129,7 +129,7 @@ class MessagesRequest(Request):
     def write_whole(self, delivery: Delivery) -> bytes | None:
         stop = wire.stop_fields(delivery)
         keeps_its_reason = stop.get("stop_reason") in (None, delivery.attempts[0].turns[0].reason)
-        if delivery.report is None and keeps_its_reason:
+        if delivery.is_untouched and keeps_its_reason:
             return None
         shell = delivery.first_wire or wire.made_up_message(self.model)
         placed = place(first_parts(delivery), delivery.endings[0], signed_reasoning=True)

@@ -10,10 +10,11 @@ from proxy.dialects.base import Continuations
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, Reply, new_id
 from proxy.dialects.responses.layout import Layout
+from proxy.dialects.responses.stored import OWN_MARK
 from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, is_plain_reasoning
 from proxy.repair.findings import Call
 
-_NOT_RUN = "This call was not run."
+_NOT_RUN = f"This call was not run.{OWN_MARK}"
 
 
 def output_item(call: Call, result: str) -> Json:

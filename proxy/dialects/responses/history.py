@@ -11,7 +11,7 @@ from proxy.repair.history import History
 _INPUT_KEYS = ("arguments", "input", "action", "operation")
 
 
-def read_history(instructions: Any, items: list[Any], *, is_partial: bool) -> History:
+def read_history(instructions: Any, items: list[Any]) -> History:
     transcript = Transcript()
     transcript.add_message("system", instructions)
     for item in objects(items):
@@ -20,10 +20,11 @@ def read_history(instructions: Any, items: list[Any], *, is_partial: bool) -> Hi
             name = text_at(item, "name") or kind.removesuffix("_call")
             transcript.add_call(text_at(item, "call_id"), name, _input_of(item))
         elif "output" in item:
-            transcript.add_result(text_at(item, "call_id") or text_at(item, "id"), item["output"])
+            call_id = text_at(item, "call_id") or text_at(item, "id")
+            transcript.add_result(call_id, item["output"], is_error=item.get("status") == "failed")
         else:
             transcript.add_message(text_at(item, "role"), item.get("content"))
-    return transcript.history(is_partial=is_partial)
+    return transcript.history()
 
 
 def _input_of(item: Json) -> Any:

@@ -36,7 +36,7 @@ def _own_id(placed: Placed, first: list[Part], unique: str) -> Json:
 
 def final_response(shell: Json, delivery: Delivery, layout: Layout) -> Json:
     response = shell | {"output": list(layout.values())}
-    if delivery.report is None:
+    if delivery.is_untouched:
         return response
     response.pop("output_text", None)
     return response | {"error": None} | _status_fields(delivery) | {"usage": delivery.usage} | delivery.report_field

@@ -1,6 +1,6 @@
 """A Responses request, its re-prompt, and its whole reply."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, Self
 
 from msgspec import Raw
@@ -13,7 +13,7 @@ from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, new_id
 from proxy.dialects.offers import OfferedTool, OfferedTools, name_in
 from proxy.dialects.parts import Part, place_in_history
-from proxy.dialects.responses import continuity, history, wire
+from proxy.dialects.responses import continuity, history, stored, wire
 from proxy.dialects.responses import tools as offered
 from proxy.dialects.responses.layout import final_response, lay_out
 from proxy.dialects.responses.stream import ResponsesStream
@@ -51,8 +51,8 @@ class ResponsesRequest(Request):
     path_suffix = "/responses"
 
     def _read_offers(self) -> OfferedTools | None:
-        if self.get("background") and not self.get("stream"):
-            return None  # its result is fetched later, by GET
+        if self.is_fetched_later:
+            return None
         offers = offered.listed_in(self.fields.get("tools") or Raw(b"[]"))
         if self._added_tools:
             offers = offers.extended(offered.listed_in(Raw(envelope.dumps(self._added_tools))).by_name.values())
@@ -75,14 +75,40 @@ class ResponsesRequest(Request):
         return bool(self._previous) and not offered.has_no_added_tools(self._previous)
 
     def read_history(self) -> History:
-        items = _as_items(self._get_if_readable("input"))
-        is_partial = bool(self._previous or self._conversation)
-        return history.read_history(self._get_if_readable("instructions"), items, is_partial=is_partial)
+        return history.read_history(self._get_if_readable("instructions"), _as_items(self._get_if_readable("input")))
+
+    @property
+    def has_stored_history(self) -> bool:
+        return bool(self._previous or self._conversation or self._has_references)
+
+    @cached_property
+    def _has_references(self) -> bool:
+        """Whether the input names an item that it does not hold. Reasoning is nothing that a rule could see."""
+        items = objects(self._get_if_readable("input"))
+        references = [item for item in items if item.get("type") in ("item_reference", None) and "role" not in item]
+        return any(not text_at(item, "id").startswith("rs_") for item in references)
+
+    def read_stored_history(self, reply: Reply) -> Generator[str, Any, History]:
+        own = objects(self._input)
+        if self._has_references:
+            own = yield from stored.of_input(text_at(reply.wire or {}, "id"))
+        earlier = yield from stored.of_chain(self._previous)
+        if self._conversation:
+            earlier = yield from stored.of_conversation(self._conversation)
+            # Once a response is complete, its input and output have joined the conversation.
+            said = {text_at(part.wire, "id") for part in reply.turns[0].wire or ()} - {""}
+            if joined := [at for at, item in enumerate(earlier) if text_at(item, "id") in said]:
+                earlier, own = earlier[: joined[0]], []
+        return history.read_history(self._get_if_readable("instructions"), stored.as_the_app_has_it(earlier + own))
+
+    @property
+    def is_fetched_later(self) -> bool:
+        return bool(self.get("background")) and not self.get("stream")
 
     @property
     def answer_form(self) -> OfferedTool | None:
         asked = member(self.fields, "text", "format")
-        if not asked or (self.get("background") and not self.get("stream")):
+        if not asked or self.is_fetched_later:
             return None
         return answer_form(name_in(asked, "type"), asked)
 
@@ -120,9 +146,10 @@ class ResponsesRequest(Request):
         said = [wire.write_item(item, new_id()) for item in placed]
         if self.get("store") is False:
             said = _without_stored_reasoning(said)
-        results = [continuity.output_item(answer.call, answer.result) for answer in answers]
+        mark = "" if self.get("store") is False else stored.OWN_MARK
+        results = [continuity.output_item(answer.call, answer.result + mark) for answer in answers]
         retry = self._with_items(
-            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note}])
+            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note + mark}])
         )
         # The client never learns a retry's id, so it could not cancel one that ran on in the background.
         if self.get("background"):
@@ -147,7 +174,7 @@ class ResponsesRequest(Request):
         return None if is_no_answer else reply
 
     def write_whole(self, delivery: Delivery) -> bytes | None:
-        if delivery.report is None:
+        if delivery.is_untouched:
             return None
         return envelope.dumps(final_response(self._shell(delivery), delivery, lay_out(delivery)))
 

@@ -1,0 +1,46 @@
+"""Lists of the routes that are safe to forward. Each is matched against `METHOD /path`, with the path in plain form."""
+
+import re
+
+from proxy.errors import ProxyError
+
+_ID = r"/[^/:]+"
+_PREFIX = rf"(?:/openai)?(?:/v1(?:beta)?)?(?:/deployments{_ID})?"
+
+_CARRY_NO_CALL = re.compile(
+    rf"""(?:HEAD|OPTIONS)\ .*
+    | GET\ {_PREFIX}(?:/models(?:/.*)?|/files(?:{_ID})?|/api/(?:tags|version|ps))
+    | POST\ {_PREFIX}/(?:completions|embeddings|moderations|rerank|tokenize|files|conversations
+        |audio/(?:speech|transcriptions|translations)|images/(?:generations|edits|variations)
+        |messages/count_tokens|responses/(?:input_tokens|compact))
+    | DELETE\ {_PREFIX}/(?:files|responses|conversations|chat/completions){_ID}
+    | (?:GET|POST|DELETE)\ {_PREFIX}/(?:vector_stores|uploads)(?:/.*)?
+    """,
+    re.VERBOSE,
+)
+_USE_A_MODEL = re.compile(
+    rf"""\w+\ {_PREFIX}/(?:chat|completions|responses|conversations|messages|embeddings|moderations|rerank|tokenize
+        |audio|images|videos|files|uploads|batches|vector_stores|containers|assistants|threads|cachedcontents)(?:/.*)?
+    | (?:GET|HEAD|OPTIONS|POST)\ {_PREFIX}/(?:models?|publishers
+        |api/(?:chat|generate|embed|embeddings|tags|show|ps|version)
+        |projects{_ID}/locations{_ID}/(?:publishers|endpoints/openapi))(?:/.*)?
+    """,
+    re.VERBOSE,
+)
+
+
+def require_no_call(method: str, path: str) -> None:
+    """For a route that is not checked, in an app with an enforced policy."""
+    if not _CARRY_NO_CALL.fullmatch(f"{method} {path}"):
+        raise unchecked(f"{method} {path[:200]} may carry a call, and is not checked")
+
+
+def require_use_of_a_model(method: str, path: str) -> None:
+    """For a request that would go up with the key that toolmend holds. That key may also manage its account."""
+    if not _USE_A_MODEL.fullmatch(f"{method} {path}"):
+        message = f"client: {method} {path[:200]} is not among the routes for which the app's upstream_key is used"
+        raise ProxyError(403, "route_not_allowed", message, final=True)
+
+
+def unchecked(reason: str) -> ProxyError:
+    return ProxyError(403, "route_not_checked", f"client: {reason}; this app has an enforced policy", final=True)
