@@ -23,11 +23,16 @@ def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> 
     """The arguments inside a wrapper, or a fault if that may mean something. `findings` are the whole call's."""
     value = _without_echoes(value)
     key = _lone_key(value, contract.spec.name)
-    if key is None or _may_be_arguments(value, contract):
+    if key is None or any(branch.declares(name) for branch in contract.root.branches() for name in value):
         return None
     inner = _as_object(value[key])
     if inner is None or _is_renamed(findings):
         return None
+    if not any(branch.lists_its_keys for branch in contract.root.branches()):
+        # With no schema, any key may be an argument. But a rule would pass over the fields that this one holds.
+        guarded = contract.spec.tool.guarded_fields if contract.spec.tool else {}
+        hides_them = key.casefold() not in guarded and any(name.casefold() in guarded for name in inner)
+        return Fault("extra", "nested-arguments", (key,)) if hides_them else None
     is_refused = any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings)
     if not is_refused and not _overrules_validity(inner, contract):
         return None
@@ -55,12 +60,6 @@ def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:
     if len(keys) > 1:
         keys = [key for key in keys if key not in USUAL_NAMES or value[key] not in _EMPTY]
     return keys[0] if len(keys) == 1 else None
-
-
-def _may_be_arguments(value: dict[str, Any], contract: Contract) -> bool:
-    branches = contract.root.branches()
-    takes_any_key = not any(branch.lists_its_keys for branch in branches)
-    return takes_any_key or any(branch.declares(key) for branch in branches for key in value)
 
 
 def _as_object(inner: Any) -> dict[str, Any] | None:

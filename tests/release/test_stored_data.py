@@ -66,21 +66,23 @@ def test_removed_settings_leave_a_stored_app(start_release, start, database_url)
     old.stop()
 
     new = start("--database", database_url)
-    assert new.http.get("/admin/apps/team").json()["settings"] == {"language": "zh", "recover_calls": "all"}
+    shown = new.http.get("/admin/apps/team").json()
+    assert (shown["language"], shown["recover_calls"], "follow_up" in shown) == ("zh", "all", False)
     assert "removed in 0.3.0" in new.http.patch("/admin/apps/team", json={"follow_up": True}).text
 
 
-def test_a_schema_that_is_now_read_otherwise_or_refused_still_loads(start_release, start, database_url):
+def test_a_schema_that_was_stored_as_it_came_means_what_its_owner_meant(start_release, start, database_url):
     old = start_release("--database", database_url)
     schemas = {"bedrock": {"json": WEATHER["parameters"]}, "bare": WEATHER["parameters"]["properties"]}
-    for name, schema in schemas.items():
-        old.http.put(f"/admin/tools/{name}", json={"inputSchema": schema}).raise_for_status()
+    # Later releases unwrap the one and refuse the other.
+    stored = [n for n in schemas if old.http.put(f"/admin/tools/{n}", json={"inputSchema": schemas[n]}).is_success]
+    assert "bedrock" in stored
     old.stop()
 
     new = start("--database", database_url)
-    for name, schema in schemas.items():
-        assert new.http.get(f"/admin/tools/{name}").json()["parameters"] == schema
-        assert new.http.post("/admin/check", json={"name": name, "arguments": {}}).json()["outcome"] == "valid"
+    for name in stored:
+        trials = [{"name": name, "arguments": {"city": "Oslo", "days": days}} for days in (3, 9)]
+        assert [new.http.post("/admin/check", json=trial).json()["outcome"] for trial in trials] == ["valid", "invalid"]
         assert new.http.post(f"/admin/tools/{name}/rollback", json={"version": 1}).is_success
 
 
@@ -121,3 +123,12 @@ def test_responses_go_on_across_the_upgrade(start_release, start, provider, data
     history = by_reference.history
     by_reference.history = [{"type": "item_reference", "id": item["id"]} if "id" in item else item for item in history]
     assert (by_reference.go_on().text, answered_calls(provider)) == ("Sunny.", ["Lima", "Oslo"])
+
+
+def test_a_stored_rule_whose_pattern_is_now_refused_loads_and_lets_nothing_through(start_release, start, database_url):
+    old = start_release("--database", database_url)
+    App(old, "default").register(WEATHER, rules=[{"check": '!args.city.matches("(?x) O s l o")'}])
+    old.stop()
+
+    trial = {"name": "get_weather", "arguments": {"city": "Oslo", "days": 3}}
+    assert start("--database", database_url).http.post("/admin/check", json=trial).json()["outcome"] == "invalid"

@@ -52,6 +52,8 @@ class Provider:
         self.requests, self.refusals, self._script = [], [], deque()
         self.improvise = None
         """Gives the step for a request once the script is used up."""
+        self.reads_back = False
+        """Whether a GET gives a stored response, and is no step of the script."""
         self.abandoned = threading.Event()
 
     def play(self, *steps):
@@ -76,6 +78,8 @@ class Provider:
         headers = {name.lower(): value for name, value in request.headers.items()}
         self.requests.append(received := Received(request.method, request.raw_path, headers, await request.read()))
         abandoned = self.abandoned
+        if self.reads_back and request.method == "GET":
+            return web.json_response(self.dialects["responses"].read_back(request.path, request.query.get("after")))
         try:
             if not (self._script or self.improvise):
                 raise Refused("the script has no more replies")

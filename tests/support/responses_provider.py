@@ -61,6 +61,7 @@ class Responses:
         self.histories = {}
         """Everything up to and including each stored response, and each conversation."""
         self._issued, self._stored, self._follows = {}, set(), {}
+        self._responses, self._inputs = {}, {}
 
     def history(self, request):
         earlier = request.get("previous_response_id")
@@ -134,7 +135,19 @@ class Responses:
         if request.get("store") is not False:
             self._stored |= {item["id"] for item in output}
             self.histories[request.get("conversation") or whole["id"]] = self.history(request) + output
+            self._responses[whole["id"]] = whole | {"previous_response_id": request.get("previous_response_id")}
+            self._inputs[whole["id"]] = self.history({"input": request["input"]})
         return whole
+
+    def read_back(self, path, after):
+        """What a GET gives, two items to a page."""
+        _, _, kind, own_id, *listing = path.split("/")
+        if not listing:
+            return self._responses[own_id]
+        items = self._inputs[own_id] if kind == "responses" else self.histories[own_id]
+        items = [{"id": f"in_{own_id}_{number}"} | item for number, item in enumerate(items)]
+        start = [item["id"] for item in items].index(after) + 1 if after else 0
+        return {"object": "list", "data": items[start : start + 2], "has_more": len(items) > start + 2}
 
     def events(self, says, request):
         return events_of(self.whole(says, request))

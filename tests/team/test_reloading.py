@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -121,3 +122,35 @@ def test_workers_that_replace_dead_ones_start_from_the_last_good_file(start, con
     statuses = [own.http.get("/admin/tools", headers=bearer(token)).status_code for token in ("old", "new")]
     assert statuses == [401, 200]
     eventually(lambda: own.metric("toolmend_config_valid") == 0)
+
+
+GUARDED = "name: refund\npolicy:\n  max_retries: 1\n", "  rules: [{name: cap, check: args.amount < 5, on_fail: deny}]\n"
+
+
+def rules_of(configuration):
+    return [rule.name for rule in configuration.declared["default"].tools["refund"].tool.policy.rules]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says whether a file is open for writing")
+def test_a_file_is_not_read_until_its_writer_has_closed_it(tmp_path):
+    path = save(tmp_path / "refund.yaml", "".join(GUARDED))
+    reloader = Reloader(load_configuration({"tools": [path]}))
+    with path.open("w") as file:
+        print(GUARDED[0], end="", file=file, flush=True)
+        with pytest.raises(InvalidDocument, match="still open for writing"):
+            settled(reloader)
+        reloader.request()
+        assert (reloader.poll(), rules_of(reloader.current)) == (None, ["cap"])
+        file.write(GUARDED[1].replace("cap", "new"))
+    assert rules_of(reloader.poll()) == ["new"]
+
+
+def test_where_the_system_cannot_tell_a_rule_is_lost_in_place_only_on_request(tmp_path, monkeypatch):
+    monkeypatch.setattr("proxy.config.reloading.is_being_written", lambda path: None)
+    path = save(tmp_path / "refund.yaml", "".join(GUARDED))
+    reloader = Reloader(load_configuration({"tools": [path]}))
+    path.write_text(GUARDED[0])
+    with pytest.raises(InvalidDocument, match="deny rule cap"):
+        settled(reloader)
+    reloader.request()
+    assert rules_of(reloader.poll()) == []

@@ -1,0 +1,70 @@
+"""Rules see the turns that the provider keeps, as the app ran them."""
+
+import json
+from uuid import uuid4
+
+import openai
+import pytest
+
+from tests.rules.shop import IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, refund
+from tests.support.script import Says, call, fails
+from tests.support.sdks import Responses
+
+
+@pytest.fixture(params=["previous_response_id", "conversation", "references"])
+def way(request):
+    return request.param
+
+
+@pytest.fixture
+def turn(app, provider, stream, way):
+    """Plays one turn, and sends only the result of the last."""
+    app.register({"name": "refund"}, rules=[WITHIN_TOTAL | {"on_fail": "deny"}, IN_ALL | {"on_fail": "deny"}])
+    provider.reads_back = True
+    client, state = Responses(app.url, stream), {"conversation": f"conv_{uuid4().hex}"} if way == "conversation" else {}
+
+    def turn(*replies):
+        provider.play(*replies)
+        seen = client.ask(*TOOLS, **state)
+        found = json.dumps({"id": "A-17", "total": 40})
+        results = [result | {"output": found} for result in client.results([made[0] for made in seen.raw])]
+        kept = [{"type": "item_reference", "id": item["id"]} if "id" in item else item for item in client.history]
+        client.history = (kept if way == "references" else []) + results
+        if way == "previous_response_id":
+            state[way] = seen.id
+        return seen
+
+    return turn
+
+
+def test_a_rightful_refund_passes_and_earlier_ones_count(turn):
+    turn(Says(LOOK_UP))
+    turn(Says(call("ask_user", question="All of it?")))
+    assert turn(Says(refund("15"))).calls == [("refund", {"order_id": "A-17", "amount": 15})]
+    assert turn(Says(refund(25))).calls == [("refund", {"order_id": "A-17", "amount": 25})]
+    assert turn(Says(refund(1))).outcome == "denied"
+
+
+@pytest.mark.parametrize("way", ["previous_response_id", "references"])
+def test_a_call_that_never_ran_does_not_count(turn):
+    turn(Says(LOOK_UP))
+    assert turn(Says(refund(20, reason=[])), Says(refund(20))).outcome == "reprompted"
+    assert turn(Says(refund(20))).calls
+    assert turn(Says(refund(1))).outcome == "denied"
+
+
+def test_the_history_is_fetched_only_for_a_call_that_needs_it(turn, provider):
+    turn(Says(LOOK_UP))
+    turn(Says(LOOK_UP))
+    assert {request.method for request in provider.requests} == {"POST"}
+    turn(Says(refund(5)))
+    last = provider.requests[-1]
+    assert (last.method, last.headers["authorization"]) == ("GET", "Bearer sk-test-key")
+
+
+def test_if_it_cannot_be_fetched_the_app_gets_an_error_and_its_customer_no_text(turn, provider):
+    turn(Says(LOOK_UP))
+    provider.reads_back = False
+    with pytest.raises(openai.APIError) as raised:
+        turn(Says(refund(5)), fails(404))
+    assert raised.value.code == "history_unavailable"
