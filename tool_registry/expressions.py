@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from tool_registry.budget import tick
-from tool_registry.cel.errors import EvaluationFailed, NullUsed
+from tool_registry.cel.errors import EvaluationFailed, FieldAbsent, NullUsed
 from tool_registry.cel.functions import FUNCTIONS, INTEGERS, Type
 from tool_registry.cel.mistakes import mistakes_in
 from tool_registry.cel.reads import Comparison, comparisons, item_fields
@@ -18,13 +18,14 @@ from tool_registry.cel.tree import (
     ArgumentList,
     ArgumentObject,
     Call,
+    Constant,
     Has,
     Lookup,
     Loop,
     Term,
     Variable,
 )
-from tool_registry.values import UNDEFINED, Number
+from tool_registry.values import UNDEFINED, Number, members_of
 
 MAX_LENGTH = 2000
 _EXACT_DIGITS = 15
@@ -51,6 +52,7 @@ class Expression:
         if unknown:
             raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(_VARIABLES)} and CEL's functions")
         self.reads_history = not self.variables.isdisjoint(HISTORY)
+        self._speaks_of_null = any(isinstance(term, Constant) and term.constant is None for term in self._terms)
         self._computes = not functions.isdisjoint(_ARITHMETIC)
 
     def __reduce__(self) -> "tuple[type[Expression], tuple[str]]":
@@ -101,6 +103,19 @@ class Expression:
             value = _denoised(value)
         return _as_json(value)
 
+    def holds(
+        self, arguments: dict[str, Any], zone: tzinfo, history: Mapping[str, Any] | None, *, passes_over_absent: bool
+    ) -> bool:
+        """A null passes `has(args.x)` and `args.x != ""`. So a rule that never names null must hold without it too."""
+        if self.evaluate(arguments, zone, history, passes_over_absent=passes_over_absent) is not True:
+            return False
+        if self._speaks_of_null or not _has_null(arguments):
+            return True
+        try:
+            return self.evaluate(_as_argument(arguments, keep_nulls=False), zone, history) is True
+        except FieldAbsent:
+            return True
+
     def _paths_from(self, variable: str) -> list[tuple[str, ...]]:
         lookups = [term for term in self._terms if isinstance(term, Lookup) and term.variable == variable]
         paths = {lookup: steps for lookup in lookups if (steps := lookup.steps())}
@@ -113,6 +128,11 @@ def _parsed(source: str) -> Term:
     from tool_registry.cel.syntax import parse  # only policies with expressions should pay for the parser
 
     return parse(source)
+
+
+def _has_null(value: Any) -> bool:
+    tick()
+    return value is None or any(_has_null(item) for _, item in members_of(value))
 
 
 def _as_argument(value: Any, *, keep_nulls: bool) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -182,6 +183,17 @@ class Tool(Document):
             for name in [test.field.partition(".")[0]] if isinstance(test, Grounded) else names:
                 found.setdefault(name.casefold(), set()).add(name)
         return found
+
+    @cached_property
+    def guarded_names(self) -> dict[str, str]:
+        """The names that those conditions read at any depth, each by its lower case."""
+        names: list[str] = []
+        for test in (condition.test for condition in self.guards):
+            if isinstance(test, Rule):
+                names += [*chain(*test.expression.fields), *test.expression.item_fields]
+            elif isinstance(test, Grounded):
+                names += test.field.split(".")
+        return {name.casefold(): name for name in names}
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)

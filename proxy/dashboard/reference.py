@@ -15,7 +15,7 @@ _HEADERS = {"content-security-policy": "default-src 'none'; style-src 'unsafe-in
 
 
 def mount_reference(api: FastAPI) -> None:
-    @api.get("/docs", include_in_schema=False)
+    @api.api_route("/docs", methods=["GET", "HEAD"], include_in_schema=False)
     def reference() -> HTMLResponse:
         paths = api.openapi()["paths"]
         sections = [_section(method, path, found) for path in paths for method, found in paths[path].items()]

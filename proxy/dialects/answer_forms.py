@@ -18,9 +18,7 @@ def member(fields: dict[str, Raw], *keys: str) -> dict[str, Raw]:
 
 
 def answer_form(kind: str, definition: dict[str, Raw]) -> OfferedTool | None:
-    if kind == "json_object":
-        return OfferedTool(UNNAMED, b"null", is_answer=True)
-    if kind != "json_schema":
+    if kind not in ("json_schema", "json_object"):
         return None
     # Anthropic's format has no name, but Pydantic gives the schema a title.
     name = name_in(definition) or name_in(member(definition, "schema"), "title") or UNNAMED

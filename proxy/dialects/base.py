@@ -18,7 +18,7 @@ from proxy.dialects.text_gate import NewScanner as NewScanner
 from proxy.dialects.text_gate import TextGate
 from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
 from proxy.errors import ProxyError, bad_upstream_reply
-from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY
+from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY, Call
 from proxy.repair.history import History
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -200,9 +200,16 @@ class Request(ABC):
         """Whether the provider keeps turns that the request does not repeat."""
         return False
 
-    def read_stored_history(self, reply: Reply) -> Generator[str, Any, History]:
-        """The whole conversation before `reply`. Yields each path to GET, and is sent its JSON. Raises ValueError."""
+    def read_stored_history(self, reply: Reply) -> Generator[str | list[str], Any, History]:
+        """The whole conversation before `reply`. Raises ValueError.
+
+        It yields a path to GET and is sent its JSON, or keys of `repairs_to_keep` and is sent what they hold.
+        """
         raise NotImplementedError
+
+    def repairs_to_keep(self, calls: list[Call]) -> Continuations:
+        """How these differ from what the provider has stored of them."""
+        return {}
 
     @property
     def is_fetched_later(self) -> bool:

@@ -30,6 +30,11 @@ class TextGate:
         return self._scanner is None
 
     @property
+    def is_sealed(self) -> bool:
+        """Whether the text is an answer under a policy, of which nothing may leave in any form."""
+        return isinstance(self._scanner, OpeningGate) and self._scanner.is_sealed
+
+    @property
     def holds_text(self) -> bool:
         return self._scanner is not None and self._scanner.held > 0
 
@@ -51,7 +56,7 @@ class TextGate:
 
     def open(self) -> None:
         """Releases what is held, and all that follows. Beside a native call, text is text."""
-        if not (isinstance(self._scanner, OpeningGate) and self._scanner.is_sealed):
+        if not self.is_sealed:
             self._scanner = None
 
 

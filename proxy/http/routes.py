@@ -1,6 +1,7 @@
 """Lists of the routes that are safe to forward. Each is matched against `METHOD /path`, with the path in plain form."""
 
 import re
+from collections.abc import Iterable
 
 from proxy.errors import ProxyError
 
@@ -10,14 +11,17 @@ _PREFIX = rf"(?:/openai)?(?:/v1(?:beta)?)?(?:/deployments{_ID})?"
 _CARRY_NO_CALL = re.compile(
     rf"""(?:HEAD|OPTIONS)\ .*
     | GET\ {_PREFIX}(?:/models(?:/.*)?|/files(?:{_ID})?|/api/(?:tags|version|ps))
-    | POST\ {_PREFIX}/(?:completions|embeddings|moderations|rerank|tokenize|files|conversations
+    | POST\ {_PREFIX}/(?:embeddings|moderations|rerank|tokenize|files
         |audio/(?:speech|transcriptions|translations)|images/(?:generations|edits|variations)
         |messages/count_tokens|responses/(?:input_tokens|compact))
-    | DELETE\ {_PREFIX}/(?:files|responses|conversations|chat/completions){_ID}
+    | DELETE\ {_PREFIX}/(?:files|responses|conversations|chat/completions){_ID}(?:/items{_ID})?
     | (?:GET|POST|DELETE)\ {_PREFIX}/(?:vector_stores|uploads)(?:/.*)?
     """,
     re.VERBOSE,
 )
+# With one of these keys a completion is a structured answer, and Mistral's conversation a turn of an agent.
+_SAFE_BY_BODY = re.compile(rf"POST {_PREFIX}/(?:completions|conversations)")
+_ASK_FOR_MORE = {"inputs", "tools", "response_format", "json_schema", "guided_json", "structured_outputs"}
 _USE_A_MODEL = re.compile(
     rf"""\w+\ {_PREFIX}/(?:chat|completions|responses|conversations|messages|embeddings|moderations|rerank|tokenize
         |audio|images|videos|files|uploads|batches|vector_stores|containers|assistants|threads|cachedcontents)(?:/.*)?
@@ -29,9 +33,14 @@ _USE_A_MODEL = re.compile(
 )
 
 
-def require_no_call(method: str, path: str) -> None:
-    """For a route that is not checked, in an app with an enforced policy."""
-    if not _CARRY_NO_CALL.fullmatch(f"{method} {path}"):
+def is_safe_by_body(method: str, path: str) -> bool:
+    return _SAFE_BY_BODY.fullmatch(f"{method} {path}") is not None
+
+
+def require_no_call(method: str, path: str, keys: Iterable[str] | None = None) -> None:
+    """For a route that is not checked, in an app with an enforced policy. `keys` are the body's, if that decides."""
+    is_safe = keys is not None and _ASK_FOR_MORE.isdisjoint(map(str.casefold, keys))
+    if not (is_safe or _CARRY_NO_CALL.fullmatch(f"{method} {path}")):
         raise unchecked(f"{method} {path[:200]} may carry a call, and is not checked")
 
 

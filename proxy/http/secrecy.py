@@ -13,6 +13,7 @@ from proxy.http.upstream import Response
 
 HIDDEN = "***"
 _QUERY_VALUE = re.compile(r"(?<=[?&])(?!api-version=)([^=&]*=)([^&]+)")
+_NAMES_A_KEY = re.compile("key|token|secret|auth|pass|sig|code", re.I)
 # A local server's key may be a word, such as `ollama`. That is no secret, and must not be cut out of a model's text.
 _SHORTEST_SECRET = 12
 
@@ -26,7 +27,7 @@ def without_secrets(url: str, key: str | None) -> str:
 @lru_cache(maxsize=256)
 def secrets_of(url: str, key: str | None) -> tuple[bytes, ...]:
     """In each spelling that a response may use, the longest first."""
-    held = [unquote(value) for _, value in _QUERY_VALUE.findall(url)] + [key or ""]
+    held = [unquote(value) for name, value in _QUERY_VALUE.findall(url) if _NAMES_A_KEY.search(name)] + [key or ""]
     spellings = set()
     for secret in held:
         if len(secret) >= _SHORTEST_SECRET:

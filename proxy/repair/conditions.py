@@ -1,12 +1,14 @@
 """Evaluates a policy's rules on a call."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from proxy.repair.findings import Fault, Findings, RuleResult
+from tool_registry.budget import tick
 from tool_registry.cel.errors import EvaluationFailed, FieldAbsent, FieldNeeded
 from tool_registry.tool import Condition, Rule, Tool
+from tool_registry.values import Path, members_of
 
 
 def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid: bool) -> Findings:
@@ -23,7 +25,18 @@ def _twin_keys(arguments: dict[str, Any], tool: Tool | None) -> list[Fault]:
     """A rule reads `amount`. An app whose JSON parser ignores case, as Go's does, may read `Amount` in its place."""
     fields = tool.guarded_fields if tool else {}
     twins = [key for key in arguments if key not in fields.get(key.casefold(), (key,))]
-    return [Fault("name", "misspelt-key", (key,), min(fields[key.casefold()])) for key in twins]
+    faults = [Fault("name", "misspelt-key", (key,), min(fields[key.casefold()])) for key in twins]
+    for key in arguments.keys() & set().union(*fields.values()):
+        faults += _twins_within(arguments[key], (key,), tool.guarded_names if tool else {})
+    return faults
+
+
+def _twins_within(value: Any, path: Path, names: dict[str, str]) -> Iterator[Fault]:
+    for step, item in members_of(value):
+        tick()
+        if isinstance(step, str) and (name := names.get(step.casefold(), step)) != step and name in value:
+            yield Fault("name", "misspelt-key", (*path, step), name)
+        yield from _twins_within(item, (*path, step), names)
 
 
 def faults_by_rule(
@@ -51,7 +64,7 @@ def faults_by_rule(
 def holds(condition: Condition, rule: Rule, arguments: dict[str, Any], history: Mapping[str, Any] | None) -> bool:
     """A rule that denies passes over no absent field, or leaving one out would lift it."""
     zone = ZoneInfo(condition.timezone)
-    return rule.expression.evaluate(arguments, zone, history, passes_over_absent=rule.on_fail != "deny") is True
+    return rule.expression.holds(arguments, zone, history, passes_over_absent=rule.on_fail != "deny")
 
 
 def rule_fault(condition: Condition, rule: Rule) -> Fault:

@@ -13,10 +13,12 @@ from proxy.repair.grounding import stands_in, without_scheme
 from proxy.repair.history import History, Message, PastCall
 from tool_registry.budget import require_isolation, seconds_left, tick
 from tool_registry.tool import Source
+from tool_registry.values import members_of
 
 _LONG_TEXT = 4096
 _TOO_LONG_TO_SEARCH_HERE = 128 * 1024
 _ESCAPED_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_REMARKS = ("message", "msg", "detail", "reason")
 _JSON = msgspec.json.Decoder()
 _EXACT_JSON = msgspec.json.Decoder(float_hook=Decimal)
 
@@ -83,7 +85,7 @@ class Conversation:
         return False
 
     def _is_echo(self, message: Message, value: str | int | Decimal) -> bool:
-        """A tool may repeat whatever the model gave it. That counts only as a field of JSON that is no error."""
+        """A tool may repeat whatever the model gave it. That counts only as a field of a record that it found."""
         if message.answers is None:
             return False
         given = self._history.calls[message.answers].arguments
@@ -91,7 +93,9 @@ class Conversation:
         if not _is_in([str(piece).casefold() for piece in self._pieces_of(given)], wanted):
             return False
         call = self.calls[message.answers]
-        return bool(call["failed"]) or isinstance(call["result"], str) or value not in self._pieces_of(message.text)
+        if call["failed"] or value not in self._pieces_of(message.text):
+            return True
+        return not _tells_more(call["result"], self._pieces_of(given))
 
     def _pieces_of(self, text: str) -> list[Any]:
         if len(text) > _TOO_LONG_TO_SEARCH_HERE:
@@ -104,6 +108,16 @@ class Conversation:
 
 def _is_in(pieces: list[Any], value: str | int | Decimal) -> bool:
     return (not isinstance(value, str) and value in pieces) or any(stands_in(value, str(piece)) for piece in pieces)
+
+
+def _tells_more(result: Any, given: list[Any]) -> bool:
+    """Whether it has a value of its own. An empty list, a zero or a message is what a search that missed brings."""
+    for step, item in members_of(result):
+        tick()
+        is_own = item and not isinstance(item, dict | list) and item not in given
+        if step not in _REMARKS and (is_own or _tells_more(item, given)):
+            return True
+    return False
 
 
 def _value_of(text: str, decoder: "msgspec.json.Decoder[Any]") -> Any:

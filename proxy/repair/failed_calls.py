@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 # As the Agents SDK, LangChain and most hand-written loops begin the text of an error.
-_ERROR_TEXT = re.compile(r"\s*+(?:error|exception|an error occurred)\b|\s*+\w+(?:Error|Exception):", re.I)
-_SET_IF_FAILED = ("error", "isError", "is_error")
-_FALSE_IF_FAILED = ("ok", "success", "found")
+_ERROR_TEXT = re.compile(r"\s*+(?:error(?![\w-])|an error occurred\b|\w*(?:Error|Exception):)", re.I)
+_SET_IF_FAILED = ("error", "errors", "isError", "is_error")
+_FALSE_IF_FAILED = ("ok", "success", "found", "exists")
 _STATUSES = ("error", "failed", "failure", "not_found")
 
 
@@ -18,4 +18,5 @@ def says_that_it_failed(result: Any) -> bool:
         return False
     if any(result.get(key) for key in _SET_IF_FAILED) or any(result.get(key) is False for key in _FALSE_IF_FAILED):
         return True
-    return str(result.get("status")).lower() in _STATUSES
+    status = result.get("status")
+    return str(status).lower() in _STATUSES or (type(status) is int and 400 <= status < 600)

@@ -19,7 +19,7 @@ _FIGURE = re.compile(
     rf"([-/:][0-9]|[-.@]?{_LETTER})?"
 )
 _GROUP_SPACE = re.compile(r"[^-0-9.,]")
-_WITH_POINT = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})++|[0-9]++)(?:\.[0-9]++)?")
+_WITH_POINT = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:,[0-9]{2})*(?:,[0-9]{3})++|[0-9]++)(?:\.[0-9]++)?")
 _WITH_COMMA = re.compile(r"-?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})++|[0-9]++)(?:,[0-9]++)?")
 _MAX_FIGURE = 80
 _SCHEME = re.compile(r"\Ahttps?://(?=\w)")

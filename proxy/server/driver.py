@@ -23,6 +23,8 @@ from proxy.session.commands import (
     Fetched,
     Head,
     Read,
+    Recall,
+    Recalled,
     Record,
     Recorded,
     Remember,
@@ -80,6 +82,8 @@ class Driver:
                 await self._client.start(status, headers, error_event)
             case Remember(continuations):
                 await self._exchange.services.continuations.save(self._exchange.app.name, continuations)
+            case Recall(keys):
+                return Recalled(await self._exchange.services.continuations.load_all(self._exchange.app.name, keys))
             case Record(calls):
                 with suppress(DatabaseUnavailable):
                     await asyncio.to_thread(self._exchange.services.journal.write_now, calls)

@@ -20,7 +20,7 @@ from proxy.http.client import QUICK_REQUEST_BYTES, Client, ClientLeft
 from proxy.http.headers import header
 from proxy.http.paths import route_of, upstream_url
 from proxy.http.relay import relay
-from proxy.http.routes import require_no_call, unchecked
+from proxy.http.routes import is_safe_by_body, require_no_call, unchecked
 from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
 from proxy.observe.metrics import Visit
@@ -108,6 +108,11 @@ class Gateway:
         if dialect and scope["method"] == "POST":
             await self._serve_model_request(exchange, dialect)
             return
+        if exchange.is_guarded and is_safe_by_body(scope["method"], route.plain):
+            body = await client.body()
+            require_no_call(scope["method"], route.plain, _keys_of(await client.decoded(body)))
+            await self._forward(exchange, scope["method"], body)
+            return
         if exchange.is_guarded:
             require_no_call(scope["method"], route.plain)
         await self._forward(exchange, scope["method"], client.body_to_forward())
@@ -194,6 +199,13 @@ def _dialect_of(path: str) -> type[Request] | None:
         if path.endswith(dialect.path_suffix):
             return dialect
     return None
+
+
+def _keys_of(body: bytes) -> list[str] | None:
+    try:
+        return list(envelope.fields(body or b"{}"))
+    except (ValueError, RecursionError):
+        return None
 
 
 async def _read_request(exchange: Exchange, dialect: type[Request]) -> Request | None:

@@ -70,6 +70,13 @@ class Remember:
 
 
 @dataclass(slots=True)
+class Recall:
+    """Load what was remembered under these keys. Answered by `Recalled`."""
+
+    keys: list[str]
+
+
+@dataclass(slots=True)
 class Record:
     """Write these to the journal now. Answered by `Recorded` once they are on disk."""
 
@@ -125,13 +132,18 @@ class Recorded:
 
 
 @dataclass(slots=True)
+class Recalled:
+    continuations: Continuations
+
+
+@dataclass(slots=True)
 class Fetched:
     status: int
     body: bytes
 
 
-Command = Ask | Read | Check | Begin | Emit | Remember | Record | Fetch | Done
-Event = Head | Data | End | UpstreamLost | Checked | TooCostly | Recorded | Fetched
+Command = Ask | Read | Check | Begin | Emit | Remember | Recall | Record | Fetch | Done
+Event = Head | Data | End | UpstreamLost | Checked | TooCostly | Recalled | Recorded | Fetched
 Steps = Generator[Command, Event | None, T]
 """A part of a session. It yields commands, is sent the event that answers each, and returns its result."""
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from proxy.errors import ProxyError
-from proxy.repair.findings import TOO_COSTLY, Call
+from proxy.repair.findings import TOO_COSTLY
 from proxy.repair.history import History
 from proxy.repair.history_rules import Proposal, check_in_conversation, weight_of
 from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.commands import Steps, within_budget
 from proxy.session.context import RequestContext
-from proxy.session.verdicts import check_calls, size_of
+from proxy.session.verdicts import size_of
 from tool_registry.budget import OverBudget
 from tool_registry.tool import Condition
 
@@ -48,15 +48,7 @@ def _whole_history(context: RequestContext) -> Steps[History]:
     if not context.request.has_stored_history:
         return context.history
     if context.stored.whole is None:
-        history = yield from context.stored.fetch(context.request)
-        # The provider has each call as the model sent it, and the app ran it as it was repaired.
-        sent = [Call(past.name, past.arguments) for past in history.calls]
-        checked = yield from check_calls(sent, context, is_retry=False)
-        calls = [
-            past._replace(name=item.name, arguments=item.verdict.readable or past.arguments)
-            for past, item in zip(history.calls, checked, strict=True)
-        ]
-        context.stored.whole = replace(history, calls=tuple(calls))
+        context.stored.whole = yield from context.stored.fetch(context.request)
     return context.stored.whole
 
 

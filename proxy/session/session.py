@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 
 from proxy.dialects.base import Request, StreamFailed
-from proxy.dialects.neutral import Delivery, Reply
+from proxy.dialects.neutral import Delivery, FinalChoice, Reply
 from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.healing.healer import Healer
 from proxy.healing.refusals import Refusal
@@ -29,6 +29,7 @@ from proxy.session.commands import (
     Read,
     Record,
     Recorded,
+    Remember,
     Steps,
     UpstreamLost,
 )
@@ -123,11 +124,14 @@ class Session:
                 else:
                     yield from self._give_up(choice)
             yield from self._pass_the_gate()
-            yield from self._output.deliver(self._context.request, self._delivery())
+            delivery = self._delivery()
+            yield from self._keep_repairs(delivery)
+            yield from self._output.deliver(self._context.request, delivery)
             self._end = RequestEnd.DELIVERED
         except (NoReply, StreamFailed, ProxyError) as failure:
             is_at_cap = isinstance(failure, ProxyError) and failure.code in OUTCOMES_OF_ERRORS
             self._end = RequestEnd.GAVE_UP if is_at_cap else RequestEnd.UPSTREAM_FAILED
+            yield from self._leave_no_call_open()
             yield from self._output.fail(unless_unreadable(failure) if self._context.guarded_tools else failure)
 
     def _pass_the_gate(self) -> Steps[None]:
@@ -149,6 +153,19 @@ class Session:
                     raise ProxyError(503, "database_unavailable", "toolmend: the call could not be put in the journal")
         if error:
             raise error
+
+    def _keep_repairs(self, delivery: Delivery) -> Steps[None]:
+        """A rule that fetches this turn from the provider must see its calls as the app ran them."""
+        repairs = self._context.request.repairs_to_keep(delivery.endings[0].calls) if delivery.report else {}
+        if repairs and any(entry.tool.reads_history for entry in self._context.registered.tools.values()):
+            yield Remember(repairs)
+
+    def _leave_no_call_open(self) -> Steps[None]:
+        """A provider that has stored the reply wants a result for each of its calls, though the app gets an error."""
+        if self._enforces and self._replies:
+            nothing = Delivery(self._replies[:1], [FinalChoice("", [], "stop")], None, {})
+            if continuations := self._context.request.continuations_of(nothing):
+                yield Remember(continuations)
 
     def _ask_first(self) -> Steps[Reply]:
         if not self._enforces:

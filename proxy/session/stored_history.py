@@ -7,7 +7,7 @@ from proxy.dialects.base import Request
 from proxy.dialects.neutral import Reply
 from proxy.errors import ProxyError
 from proxy.repair.history import History
-from proxy.session.commands import Fetch, Fetched, Steps, UpstreamLost
+from proxy.session.commands import Fetch, Fetched, Recall, Recalled, Steps, UpstreamLost
 
 MAX_FETCHES = 1000
 _MAX_BYTES = 64 * 2**20
@@ -24,18 +24,23 @@ class StoredHistory:
         reading = request.read_stored_history(self.first_reply)
         size = 0
         try:
-            path = next(reading)
+            wanted = next(reading)
             for _ in range(MAX_FETCHES):
-                answer = yield Fetch(path)
+                if isinstance(wanted, list):
+                    recalled = yield Recall(wanted)
+                    assert isinstance(recalled, Recalled)
+                    wanted = reading.send(recalled.continuations)
+                    continue
+                answer = yield Fetch(wanted)
                 if isinstance(answer, UpstreamLost):
                     raise _unavailable(answer.error.message)
                 assert isinstance(answer, Fetched)
                 size += len(answer.body)
                 if answer.status != 200:
-                    raise _unavailable(f"upstream answered GET {path.partition('?')[0]} with {answer.status}")
+                    raise _unavailable(f"upstream answered GET {wanted.partition('?')[0]} with {answer.status}")
                 if size > _MAX_BYTES:
                     raise _unavailable(f"it is larger than {_MAX_BYTES >> 20} MiB")
-                path = reading.send(envelope.loads(answer.body))
+                wanted = reading.send(envelope.loads(answer.body))
         except StopIteration as done:
             history: History = done.value
             return history

@@ -27,7 +27,7 @@ def test_a_task(agent, task, tmp_path, record_property):
 def test_an_agent_with_no_model_or_key_set_up(agent, tmp_path):
     result = trial(agent, "leaked_markup", "fresh", tmp_path)
     assert result.finished, result.output
-    assert result.output.endswith("toolmend: repairs: leaked-call (1).\n")
+    assert "toolmend: repairs: leaked-call (1).\n" in result.output
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.script import Says
-from tests.support.sdks import APIS, Chat
+from tests.support.script import Says, call, fails
+from tests.support.sdks import APIS
 from tests.support.server import App, environment
-from tests.support.tools import BAD, GOOD, SLOPPY, WEATHER
+from tests.support.tools import BAD, GOOD, SLOPPY, WEATHER, asking_for, chat_request, tool
 
 # Each has its upgrade step in the changelog.
 REMOVED = {f"choice toolmend {command} --recover-calls eager" for command in ("serve", "config check")}
+REMOVED |= {"variable toolmend serve TOOLMEND_FOLLOW_UP"}
+# Swagger UI's own, which no page of the manual named.
+REMOVED |= {f"route {method} /docs/oauth2-redirect" for method in ("GET", "HEAD")}
 
 
 def surface(python, folder):
@@ -48,9 +51,23 @@ def test_every_checked_path_is_still_checked(start_release, start, provider):
 
 
 def series(server, provider, *, is_release=False):
-    provider.play(Says(BAD), Says(GOOD), Says(SLOPPY))
-    for _ in range(2):
-        Chat(server.url, stream=True).ask()
+    def ask(*replies, app="default", **fields):
+        # An older release may not know the case, and then leaves replies over.
+        provider.reset()
+        provider.play(*replies)
+        provider.improvise = lambda request: replies[-1]
+        server.http.post(f"/apps/{app}/v1/chat/completions", json=chat_request(**fields))
+
+    ask(Says(BAD), Says(GOOD), stream=True)
+    ask(Says(SLOPPY))
+    ask(Says('{"city": "Oslo", "days": "3"}'), **asking_for("chat", WEATHER["parameters"]))
+    ask(fails(400), Says(GOOD), tools=chat_request(tool("get_weather", city={"pattern": "O"}))["tools"])
+    App(server, "strict").register(WEATHER, rules=[{"check": "args.days > 5"}])
+    server.http.put("/admin/apps/strict", json={"retry_model": "large", "max_retries": 1})
+    ask(Says(GOOD), app="strict")
+    ask(Says(GOOD), fails(500), app="strict")
+    App(server, "closed").register(tool("get_weather", closed=True, city="string"))
+    ask(Says(call("get_weather", city="Oslo")), app="closed")
     found = set()
     for family in text_string_to_metric_families(server.http.get("/metrics").text):
         assert family.samples or not is_release, f"{family.name} needs traffic here, or its labels can't be seen"

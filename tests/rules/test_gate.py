@@ -10,6 +10,7 @@ import pytest
 from tests.rules.shop import GET_ORDER, LIMIT, LOOK_UP, REFUND, policy, refund
 from tests.support.chat_provider import DONE, chunk, completion, entry
 from tests.support.playbook import Playbook
+from tests.support.responses_provider import Responses, events_of
 from tests.support.script import Call, Says, Sends, call
 from tests.support.sdks import ERRORS
 from tests.support.tools import asking_for
@@ -126,3 +127,72 @@ def test_an_app_that_forced_the_call_gets_the_denial_as_an_error(app, client, pr
     with pytest.raises(ERRORS) as raised:
         client.ask(REFUND, choice="forced")
     assert "tool_call_denied" in json.dumps(raised.value.body)
+
+
+ANSWER = json.dumps({"order_id": "A-17", "amount": FORBIDDEN})
+TICKET, GUARDED = REFUND["parameters"] | {"title": "Ticket"}, [policy(LIMIT, name="Ticket"), policy(LIMIT)]
+
+
+@pytest.mark.parametrize(
+    "asking",
+    [
+        {"guided_json": TICKET},
+        {"guided_json": json.dumps(TICKET)},
+        {"structured_outputs": {"json": TICKET}},
+        {"json_schema": TICKET},
+        {"response_format": {"type": "json_object", "schema": TICKET}},
+    ],
+    ids=lambda asking: next(iter(asking)),
+)
+def test_an_answer_is_judged_however_it_is_asked_for(asking):
+    assert Playbook()(Says(ANSWER), tools=(), policies=GUARDED, request=asking).error.code == "tool_call_denied"
+
+
+def with_logprobs():
+    said = chunk({"content": ANSWER})
+    said["choices"][0]["logprobs"] = {"content": [{"token": ANSWER, "logprob": 0}]}
+    return "chat", [said, chunk({}, "stop"), DONE]
+
+
+def as_a_message():
+    return "chat", [completion({"content": ANSWER}, finish="stop"), DONE]
+
+
+def events_of_the_answer():
+    whole = Responses().whole(Says(ANSWER), {"model": "m", "store": False})
+    return [event for event in events_of(whole) if isinstance(event, dict)]
+
+
+def with_no_opening():
+    return "responses", [event for event in events_of_the_answer() if not event["type"].endswith(".added")]
+
+
+def with_other_deltas():
+    events = [event for event in events_of_the_answer() if "delta" not in event]
+    events.insert(
+        3, events[2] | {"type": "response.output_text.delta", "delta": ANSWER.replace("9000", "  90"), "part": {}}
+    )
+    return "responses", events
+
+
+@pytest.mark.parametrize("stream_of", [with_logprobs, as_a_message, with_no_opening, with_other_deltas])
+def test_a_held_answer_leaves_a_stream_in_no_other_form(stream_of):
+    api, events = stream_of()
+    played = Playbook(api, stream=True)(Sends(events), tools=(), policies=GUARDED, request=asking_for(api, TICKET))
+    assert not re.search(rb"\b9000\b", played.body)
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [{"id": "c", "type": "function", "name": "refund", "arguments": ANSWER}],
+        [{"id": "c", "custom": {"name": "refund", "input": ANSWER}}],
+        [{"id": "c", "type": "function", "function": json.dumps({"name": "refund", "arguments": ANSWER})}],
+        entry(refund(FORBIDDEN)),
+    ],
+    ids=["flat", "no type", "as text", "no list"],
+)
+def test_a_call_in_a_form_that_cannot_be_read_is_not_relayed(calls):
+    reply = Sends(completion({"content": "Done.", "tool_calls": calls}, finish="stop"))
+    (choice,) = json.loads(Playbook()(reply, tools=[REFUND], policies=GUARDED).body)["choices"]
+    assert not choice["message"].get("tool_calls")

@@ -31,6 +31,10 @@ def outcome(check, arguments, on_fail="deny", **options):
         "args.approved || args.amount <= 500",
         "!(args.amount > 500 && !args.approved)",
         "args.approved ? true : args.amount <= 500",
+        "args.amount <= 500 || (args.approved && args.amount <= 10000)",
+        "!(args.amount > 500 && (!args.approved || args.amount > 10000))",
+        "args.amount <= 500 || has(args.approved)",
+        "args.amount <= 500 || args.approved != false",
         "[args.amount].all(a, a <= 500 || args.approved)",
         "size(calls) > 0 || args.amount <= 500 || args.approved",
     ],
@@ -103,7 +107,15 @@ def test_a_negation_that_yaml_would_swallow_is_refused(line):
 
 @pytest.mark.parametrize(
     ("result", "is_grounded"),
-    [("No order Z-99.", False), ({"error": "not found", "id": "Z-99"}, False), ({"id": "Z-99", "total": 9}, True)],
+    [
+        ("No order Z-99.", False),
+        ({"error": "not found", "id": "Z-99"}, False),
+        ({"status": 404, "id": "Z-99"}, False),
+        ({"query": "Z-99", "results": [], "count": 0, "message": "Nothing found"}, False),
+        ({"detail": [{"input": "Z-99", "type": "value_error"}]}, False),
+        ({"id": "Z-99", "total": 9}, True),
+        ({"orders": [{"id": "Z-99", "status": "shipped"}]}, True),
+    ],
 )
 def test_a_tool_that_only_echoes_a_value_does_not_ground_it(play, result, is_grounded):
     grounded = [policy(fields={"order_id": {"grounded": ["tool"]}})]
@@ -133,6 +145,7 @@ def test_the_manuals_example_refunds_an_order_once(play):
         ("Error: the bank is down.", False),
         ({"error": None, "status": "paid"}, True),
         ("Refunded, with no error.", True),
+        ("Exception approved: refunded.", True),
     ],
 )
 def test_the_manuals_limit_counts_no_refund_that_failed(result, counts):
@@ -150,3 +163,21 @@ def test_a_result_that_is_marked_as_an_error_has_failed():
 @pytest.mark.parametrize(("said", "goes"), [("Yes!", True), ("no, I did not say yes", False), ("yes, but wait", False)])
 def test_the_manuals_confirmation_takes_only_a_yes(said, goes):
     assert bool(shop(chat, manuals(confirming=True), Says(refund(5)), past=[FOUND, said]).calls) == goes
+
+
+def test_a_null_that_a_rule_allows_for_passes():
+    assert outcome("args.tip == null || args.tip <= 20", {"tip": None}) == "passes"
+    assert outcome("!has(args.tip) || args.tip <= 20", {"tip": None}) == "passes"
+    assert outcome("args.mode != 'force'", {"mode": None}) == "passes"
+    assert outcome("!has(args.owner)", {"owner": None}) == "denied"
+
+
+def test_a_field_that_a_rule_reads_has_no_twin_at_any_depth():
+    twins = {"amount": 1, "Amount": 9000}
+    assert outcome("args.detail.amount <= 500", {"detail": twins}) == "exhausted"
+    assert outcome("args.items.all(i, i.amount <= 500)", {"items": [twins]}) == "exhausted"
+    assert outcome("args.detail.amount <= 500", {"detail": {"amount": 1}, "headers": twins}) == "passes"
+
+
+def test_in_the_manuals_example_a_slip_is_asked_about_and_not_denied():
+    assert amounts(shop(chat, manuals(), Says(call("refund", order_id="A-17")), Says(refund(20)), past=[FOUND])) == [20]

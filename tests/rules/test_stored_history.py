@@ -1,12 +1,12 @@
 """Rules see the turns that the provider keeps, as the app ran them."""
 
-import json
 from uuid import uuid4
 
 import openai
 import pytest
 
-from tests.rules.shop import IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, refund
+from proxy.dialects.responses.stored import marked
+from tests.rules.shop import ASK, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, refund
 from tests.support.script import Says, call, fails
 from tests.support.sdks import Responses
 
@@ -23,11 +23,11 @@ def turn(app, provider, stream, way):
     provider.reads_back = True
     client, state = Responses(app.url, stream), {"conversation": f"conv_{uuid4().hex}"} if way == "conversation" else {}
 
-    def turn(*replies):
+    def turn(*replies, tools=TOOLS, result='{"id": "A-17", "total": 40}', said=None, **options):
         provider.play(*replies)
-        seen = client.ask(*TOOLS, **state)
-        found = json.dumps({"id": "A-17", "total": 40})
-        results = [result | {"output": found} for result in client.results([made[0] for made in seen.raw])]
+        client.history = [{"role": "user", "content": said}] if said else client.history
+        seen = client.ask(*tools, **state, **options)
+        results = [item | {"output": result} for item in client.results([made[0] for made in seen.raw])]
         kept = [{"type": "item_reference", "id": item["id"]} if "id" in item else item for item in client.history]
         client.history = (kept if way == "references" else []) + results
         if way == "previous_response_id":
@@ -68,3 +68,26 @@ def test_if_it_cannot_be_fetched_the_app_gets_an_error_and_its_customer_no_text(
     with pytest.raises(openai.APIError) as raised:
         turn(Says(refund(5)), fails(404))
     assert raised.value.code == "history_unavailable"
+
+
+def test_a_tool_that_echoes_the_mark_of_a_re_prompt_hides_no_refund(turn):
+    turn(Says(LOOK_UP))
+    turn(Says(refund(40)), result=marked("Refunded."))
+    assert turn(Says(refund(40))).outcome == "denied"
+
+
+def test_a_call_counts_as_it_was_repaired_though_its_tool_is_no_longer_offered(app, turn):
+    rule = {"check": 'calls.exists(c, c.name == "refund" && c.args.amount == 15)', "on_fail": "deny"}
+    app.register({"name": "ask_user"}, rules=[rule])
+    turn(Says(LOOK_UP))
+    turn(Says(call("Refund", order_id="A-17", amount="15")))
+    assert turn(Says(call("ask_user", question="More?")), tools=[ASK]).calls
+
+
+@pytest.mark.parametrize("way", ["conversation"])
+def test_a_conversation_goes_on_after_an_error_in_place_of_a_call(turn):
+    turn(Says(LOOK_UP))
+    with pytest.raises(openai.APIError) as raised:
+        turn(Says(refund(41)), choice="forced")
+    assert raised.value.code == "tool_call_denied"
+    assert turn(Says(refund(40)), said="Then 40.").calls

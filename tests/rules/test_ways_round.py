@@ -99,3 +99,14 @@ def test_a_call_that_cannot_be_journalled_does_not_go_out(start, provider, tmp_p
         holder.execute("BEGIN EXCLUSIVE")
         response = app.post("chat/completions", json=chat_request(REFUND))
     assert (response.status_code, response.json()["error"]["code"]) == (503, "database_unavailable")
+
+
+@pytest.mark.parametrize(
+    ("path", "plain", "more"),
+    [("conversations", {"items": []}, {"inputs": "Hi"}), ("completions", {"prompt": "Hi"}, {"guided_json": {}})],
+)
+def test_a_route_whose_body_decides(app, provider, path, plain, more):
+    app.register({"name": "refund"}, rules=[LIMIT])
+    provider.play(Sends({}))
+    assert [app.post(path, json=body).status_code for body in (plain, plain | more)] == [200, 403]
+    assert [request.json for request in provider.requests] == [plain]

@@ -104,3 +104,9 @@ def test_no_label_holds_what_a_model_wrote(app, provider):
 def test_the_reference_loads_nothing(server):
     page = server.http.get("/docs").text
     assert ("/admin/tools/{name}" in page, re.findall(r"<script|<link|src=", page)) == (True, [])
+
+
+def test_a_value_in_the_query_that_is_no_key_stays_in_a_call(app, chat, provider):
+    app.configure(upstream=f"{provider.url}?project=acme-refunds-eu")
+    provider.play(Says(call("note", text="acme-refunds-eu")))
+    assert chat.ask(tool("note", text="string")).calls == [("note", {"text": "acme-refunds-eu"})]

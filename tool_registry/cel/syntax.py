@@ -77,7 +77,7 @@ class _Builder(Transformer[Token, Term]):
         return tree.Call(str(sign), left, right)
 
     def inverse(self, operand: Term) -> Term:
-        return tree.Call("!", operand)
+        return tree.Not(operand)
 
     def negative(self, operand: Term) -> Term:
         return tree.Call("unary -", operand)

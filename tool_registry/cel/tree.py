@@ -21,6 +21,8 @@ Scope = dict[str, Any]
 ZONE = "@zone"
 # So does whether a part that reads an absent argument is left out, or fails as CEL has it.
 PASSES_OVER_ABSENT = "@passes-over-absent"
+# And whether the part stands under an odd number of `!`, where `&&` offers alternatives as `||` does elsewhere.
+_NEGATED = "@negated"
 _KEYS = (str, int, float)
 
 
@@ -141,6 +143,14 @@ class Call(Term):
             raise wrong_operands(f"{self.name} does not apply to such a value", *operands) from None
 
 
+class Not(Call):
+    def __init__(self, operand: Term) -> None:
+        super().__init__("!", operand)
+
+    def value(self, scope: Scope) -> Any:
+        return super().value(scope | {_NEGATED: not scope.get(_NEGATED)})
+
+
 class Choice(Term):
     def __init__(self, condition: Term, if_true: Term, if_false: Term) -> None:
         self.children = condition, if_true, if_false
@@ -171,13 +181,13 @@ class Logic(Term):
         self._decisive = decisive
 
     def value(self, scope: Scope) -> bool:
-        return _decide(self._decisive, self.children, lambda side: side.value(scope))
+        return _decide(self._decisive, self.children, lambda side: side.value(scope), scope)
 
 
-def _decide(decisive: bool, cases: Iterable[Any], test: Callable[[Any], Any]) -> bool:
+def _decide(decisive: bool, cases: Iterable[Any], test: Callable[[Any], Any], scope: Scope) -> bool:
     """One decisive case settles it, whatever the others raise.
 
-    A case that reads an absent field is left out and the rest decide, so `false || absent` is false.
+    An absent field never speaks for the rule: `false || absent` is false, and `true && absent` is absent.
     """
     failure: EvaluationFailed | None = None
     absence: FieldAbsent | None = None
@@ -197,7 +207,8 @@ def _decide(decisive: bool, cases: Iterable[Any], test: Callable[[Any], Any]) ->
         raise FailedOnThisData(*failure.args)
     if failure:
         raise failure
-    if absence and not has_a_value:
+    are_alternatives = decisive != bool(scope.get(_NEGATED))
+    if absence and not (has_a_value and are_alternatives):
         raise absence
     return not decisive
 
@@ -230,12 +241,12 @@ class Loop(Term):
 
 class All(Loop):
     def value(self, scope: Scope) -> bool:
-        return _decide(False, self._scopes(scope), self._body.value)
+        return _decide(False, self._scopes(scope), self._body.value, scope)
 
 
 class Exists(Loop):
     def value(self, scope: Scope) -> bool:
-        return _decide(True, self._scopes(scope), self._body.value)
+        return _decide(True, self._scopes(scope), self._body.value, scope)
 
 
 class Filter(Loop):

@@ -48,6 +48,12 @@ class ContinuationStore:
         sealed |= {hashed: self._unsaved[hashed] for hashed in by_hash if hashed in self._unsaved}
         return {key: _unseal(key, sealed[hashed]) for hashed, key in by_hash.items() if hashed in sealed}
 
+    async def load_all(self, app: str, keys: list[str]) -> Continuations:
+        found: Continuations = {}
+        for start in range(0, len(keys), _MAX_KEYS):
+            found |= await self.load(app, keys[start:])
+        return found
+
     async def save(self, app: str, continuations: Continuations) -> None:
         sealed = {_hash(app, key): _seal(key, continuation) for key, continuation in continuations.items()}
         if await self._try(self._store, sealed):

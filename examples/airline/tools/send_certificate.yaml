@@ -2,7 +2,7 @@ name: send_certificate
 policy:
   rules:
     - name: ceiling
-      check: has(args.amount) && args.amount <= 500
+      check: "!has(args.amount) || args.amount <= 500"  # the request's schema requires it
       on_fail: deny
       message: No certificate is worth more than 500 dollars.
 

@@ -100,12 +100,22 @@ class ChatRequest(Request):
     @property
     def answer_form(self) -> OfferedTool | None:
         asked = member(self.fields, "response_format")
-        # SGLang and llama.cpp also take the schema one level up.
+        # vLLM and llama.cpp also take a schema under keys of their own.
+        own = [self.fields.get(key) for key in ("guided_json", "json_schema")]
+        for schema in filter(None, (*own, member(self.fields, "structured_outputs").get("json"))):
+            given = envelope.loads(schema)
+            if given and isinstance(given, dict | str):
+                return answer_form(
+                    "json_schema", {"schema": schema if isinstance(given, dict) else Raw(given.encode())}
+                )
+        # SGLang and llama.cpp take it one level up too.
         return answer_form(name_in(asked, "type"), member(asked, "json_schema") or asked)
 
     @property
     def wants_json(self) -> bool:
-        return super().wants_json or "guided_json" in self.fields or "structured_outputs" in self.fields
+        return super().wants_json or not self.fields.keys().isdisjoint(
+            ("guided_json", "json_schema", "structured_outputs")
+        )
 
     def with_rules(self, rules: str) -> Self:
         messages = envelope.items(self.fields["messages"])

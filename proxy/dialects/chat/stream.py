@@ -110,9 +110,9 @@ class ChatStream(Stream):
         self._last_was_empty = not any(value for key, value in delta.items() if key != "role")
         reason = wire.reason_in(choice)
         # Some servers repeat the message so far beside each delta, with whatever is being held back.
-        repeats_held = bool(choice.get("message")) and (self.holding or _has_calls(object_at(choice, "message")))
-        if repeats_held:
-            del choice["message"]
+        holds = self.holding or _has_calls(object_at(choice, "message"))
+        repeats = ("message", "logprobs") if state.gate.is_sealed else ("message",) * holds
+        repeats_held = [choice.pop(key) for key in repeats if choice.get(key)]
         if not reason and going == delta and not repeats_held:
             return False
         if reason:
@@ -241,12 +241,12 @@ def _is_error(chunk: Any) -> bool:
 
 def _is_filter_result(chunk: Json, choices: list[Json]) -> bool:
     """Azure's come in chunks with an empty object and no id."""
-    return chunk.get("object") == "" and not any(choice.get("delta") for choice in choices)
+    return chunk.get("object") == "" and not any(choice.get("delta") or choice.get("message") for choice in choices)
 
 
 def _call_entries(key: str, value: Any) -> Any:
     if key == "tool_calls":
-        return value
+        return wire.as_list(value)
     if key == "function_call" and not wire.is_blank_function(value):
         return [{"index": 0, "function": value}]
     return None

@@ -51,11 +51,18 @@ def is_blank_function(function: Any) -> bool:
 
 
 def _is_blank(entry: Json) -> bool:
-    return is_blank_function(entry.get("function")) and entry.get("type") in ("function", "", None)
+    """One that holds a call in a form that we don't know is a bad call, and not a blank."""
+    function = entry.get("function")
+    has_more = isinstance(function, str) or any(entry.get(key) for key in ("name", "arguments", "custom"))
+    return is_blank_function(function) and entry.get("type") in ("function", "", None) and not has_more
+
+
+def as_list(calls: Any) -> Any:
+    return [calls] if isinstance(calls, dict) else calls
 
 
 def _call_entries(message: Json, text: str) -> list[Json]:
-    listed = objects(message.get("tool_calls"))
+    listed = objects(as_list(message.get("tool_calls")))
     entries = [entry for entry in listed if not _is_blank(entry)]
     # Some servers give a call in the older form too. One that stands only there is a call like any other.
     legacy = message.get("function_call")

@@ -10,11 +10,11 @@ from proxy.dialects.base import Continuations
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.neutral import Delivery, Reply, new_id
 from proxy.dialects.responses.layout import Layout
-from proxy.dialects.responses.stored import OWN_MARK
+from proxy.dialects.responses.stored import marked
 from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, is_plain_reasoning
 from proxy.repair.findings import Call
 
-_NOT_RUN = f"This call was not run.{OWN_MARK}"
+_NOT_RUN = "This call was not run."
 
 
 def output_item(call: Call, result: str) -> Json:
@@ -80,7 +80,8 @@ class _Difference:
         return next((stored for stored in self._unseen_calls if stored.wire is call.wire), None)
 
     def continuation(self) -> Json | None:
-        results = [output_item(call, _NOT_RUN) for call in self._unseen_calls if call.wire["type"] in ANSWERABLE]
+        unanswered = [call for call in self._unseen_calls if call.wire["type"] in ANSWERABLE]
+        results = [output_item(call, marked(_NOT_RUN, call.id)) for call in unanswered]
         items = results + self._unstored_items
         if not (items or self._call_ids or self._stored_as_functions or self._is_retry):
             return None

@@ -17,6 +17,7 @@ from proxy.dialects.responses import continuity, history, stored, wire
 from proxy.dialects.responses import tools as offered
 from proxy.dialects.responses.layout import final_response, lay_out
 from proxy.dialects.responses.stream import ResponsesStream
+from proxy.repair.findings import Call
 from proxy.repair.history import History
 
 
@@ -88,7 +89,7 @@ class ResponsesRequest(Request):
         references = [item for item in items if item.get("type") in ("item_reference", None) and "role" not in item]
         return any(not text_at(item, "id").startswith("rs_") for item in references)
 
-    def read_stored_history(self, reply: Reply) -> Generator[str, Any, History]:
+    def read_stored_history(self, reply: Reply) -> Generator[str | list[str], Any, History]:
         own = objects(self._input)
         if self._has_references:
             own = yield from stored.of_input(text_at(reply.wire or {}, "id"))
@@ -99,7 +100,18 @@ class ResponsesRequest(Request):
             said = {text_at(part.wire, "id") for part in reply.turns[0].wire or ()} - {""}
             if joined := [at for at, item in enumerate(earlier) if text_at(item, "id") in said]:
                 earlier, own = earlier[: joined[0]], []
-        return history.read_history(self._get_if_readable("instructions"), stored.as_the_app_has_it(earlier + own))
+        items = stored.as_the_app_has_it(earlier + own)
+        repairs = yield [stored.repair_key(item) for item in items if item.get("type") == "function_call"]
+        as_run = [item | repairs.get(stored.repair_key(item), {}) for item in items]
+        return history.read_history(self._get_if_readable("instructions"), as_run)
+
+    def repairs_to_keep(self, calls: list[Call]) -> Continuations:
+        repairs = {}
+        for call in calls if self.get("store") is not False or self._conversation else ():
+            as_run = {"name": call.name, "arguments": call.arguments}
+            if call.wire and not call.opaque and call.wire | as_run != call.wire:
+                repairs[stored.repair_key(call.wire)] = as_run
+        return repairs
 
     @property
     def is_fetched_later(self) -> bool:
@@ -146,10 +158,10 @@ class ResponsesRequest(Request):
         said = [wire.write_item(item, new_id()) for item in placed]
         if self.get("store") is False:
             said = _without_stored_reasoning(said)
-        mark = "" if self.get("store") is False else stored.OWN_MARK
-        results = [continuity.output_item(answer.call, answer.result + mark) for answer in answers]
+        mark = stored.marked if self.get("store") is not False else lambda text, call_id: text
+        results = [continuity.output_item(answer.call, mark(answer.result, answer.call.id)) for answer in answers]
         retry = self._with_items(
-            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": note + mark}])
+            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": mark(note, "")}])
         )
         # The client never learns a retry's id, so it could not cancel one that ran on in the background.
         if self.get("background"):

@@ -1,5 +1,6 @@
 """Reads back what the provider has stored of a conversation. Each `yield` is a path to GET, and comes back as JSON."""
 
+import hashlib
 from collections.abc import Generator
 from typing import Any
 from urllib.parse import quote
@@ -9,8 +10,19 @@ from proxy.dialects.transcript import plain_text
 
 Reading = Generator[str, Any, list[Json]]
 
-OWN_MARK = "\n[toolmend]"
-"""Ends each result and note of ours that the provider stores, since those are no part of the app's conversation."""
+
+def marked(text: str, call_id: str = "") -> str:
+    """For each result and note of ours that the provider stores, since those are no part of the app's conversation.
+
+    The mark depends on the call's id, so a model can't have a tool echo one and so hide a call that has run.
+    """
+    digest = hashlib.sha256(f"{call_id}\0{text}".encode(errors="replace")).hexdigest()
+    return f"{text}\n[toolmend {digest[:12]}]"
+
+
+def repair_key(item: Json) -> str:
+    """The provider has a call as the model sent it. What the app got in its place is kept under this key."""
+    return "\0".join(text_at(item, key) for key in ("call_id", "name", "arguments"))
 
 
 def of_chain(response_id: str) -> Reading:
@@ -59,12 +71,10 @@ def as_the_app_has_it(items: list[Json]) -> list[Json]:
             if item_id in seen:
                 continue
             seen.add(item_id)
-        if (
-            not plain_text(item.get("output", item.get("content"))).endswith(OWN_MARK)
-            or item.get("role") == "assistant"
-        ):
+        call_id, text = text_at(item, "call_id"), plain_text(item.get("output", item.get("content")))
+        if text != marked(text.rpartition("\n")[0], call_id) or item.get("role") == "assistant":
             kept.append(item)
-        elif call_id := text_at(item, "call_id"):
+        elif call_id:
             calls = [at for at, other in enumerate(kept) if other.get("call_id") == call_id and "output" not in other]
             if calls:
                 del kept[calls[-1]]

@@ -69,8 +69,8 @@ class ResponsesStream(OrderedStream):
     def _read_partless(self, kind: str, data: Json, raw: bytes) -> bytes:
         if kind in (_ITEM_ADDED, _ITEM_DONE):
             return self._open(kind, data, raw)
-        if "function_call" in kind:
-            return b""  # its call shows up whole in a later event, and is checked then
+        if "function_call" in kind or (self._gate.is_sealed and ("text" in kind or "content_part" in kind)):
+            return b""  # its item shows up whole in a later event, and is checked then
         return self._send(Waiting(None, data, raw))
 
     def _read_about(self, part: Part, kind: str, data: Json, raw: bytes) -> bytes:
@@ -132,6 +132,8 @@ class ResponsesStream(OrderedStream):
         part.closed = True
         if part.kind == "text":
             self._write_text(part, wire.text_of(item)[part.written.tell() :])
+            if self._gate.is_sealed and wire.text_of(item) not in ("", part.written.getvalue()):
+                raise bad_upstream_reply("the answer's deltas and its whole text differ")
 
     def _read_end(self, kind: str, data: Json) -> None:
         self._end = data

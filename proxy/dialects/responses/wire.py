@@ -34,7 +34,8 @@ def kind_of(item: Json) -> PartKind:
 def _is_run_by_the_provider(item: Json) -> bool:
     if item.get("type") == "custom_tool_call":
         return text_at(item, "name") in _XAI_SEARCHES or text_at(item, "call_id").startswith("xs_call")
-    return text_at(object_at(item, "environment"), "type") not in ("", "local")
+    is_elsewhere = text_at(object_at(item, "environment"), "type") not in ("", "local")
+    return is_elsewhere and item.get("type") != "function_call"
 
 
 def text_of(item: Json) -> str:
