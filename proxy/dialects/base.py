@@ -28,7 +28,7 @@ Continuations = dict[str, Any]
 _KEYS_READ = (
     *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
-    *("response_format", "guided_json", "structured_outputs", "text", "output_format", "output_config"),
+    *("response_format", "guided_json", "json_schema", "structured_outputs", "text", "output_format", "output_config"),
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
     *("continue_final_message", "mcp_servers", "web_search_options"),
 )

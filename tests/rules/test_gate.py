@@ -196,3 +196,8 @@ def test_a_call_in_a_form_that_cannot_be_read_is_not_relayed(calls):
     reply = Sends(completion({"content": "Done.", "tool_calls": calls}, finish="stop"))
     (choice,) = json.loads(Playbook()(reply, tools=[REFUND], policies=GUARDED).body)["choices"]
     assert not choice["message"].get("tool_calls")
+
+
+@pytest.mark.parametrize("schema", ["{broken", "words", None, [1]], ids=str)
+def test_a_schema_that_is_none_is_left_to_upstream(schema):
+    assert Playbook()(Says("Hi."), request={"guided_json": schema}).text == "Hi."

@@ -1,6 +1,7 @@
 """A Chat Completions request, its re-prompt, and its whole reply."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
 
 from msgspec import Raw
@@ -99,23 +100,20 @@ class ChatRequest(Request):
 
     @property
     def answer_form(self) -> OfferedTool | None:
-        asked = member(self.fields, "response_format")
-        # vLLM and llama.cpp also take a schema under keys of their own.
+        # vLLM and llama.cpp also take a schema under keys of their own, and vLLM as text too.
         own = [self.fields.get(key) for key in ("guided_json", "json_schema")]
-        for schema in filter(None, (*own, member(self.fields, "structured_outputs").get("json"))):
-            given = envelope.loads(schema)
-            if given and isinstance(given, dict | str):
-                return answer_form(
-                    "json_schema", {"schema": schema if isinstance(given, dict) else Raw(given.encode())}
-                )
+        for given in filter(None, (*own, member(self.fields, "structured_outputs").get("json"))):
+            with suppress(ValueError, RecursionError):
+                schema = envelope.loads(given).encode() if bytes(given).startswith(b'"') else bytes(given)
+                if envelope.fields(schema):
+                    return answer_form("json_schema", {"schema": Raw(schema)})
+        asked = member(self.fields, "response_format")
         # SGLang and llama.cpp take it one level up too.
         return answer_form(name_in(asked, "type"), member(asked, "json_schema") or asked)
 
     @property
     def wants_json(self) -> bool:
-        return super().wants_json or not self.fields.keys().isdisjoint(
-            ("guided_json", "json_schema", "structured_outputs")
-        )
+        return super().wants_json or "guided_json" in self.fields or "structured_outputs" in self.fields
 
     def with_rules(self, rules: str) -> Self:
         messages = envelope.items(self.fields["messages"])
