@@ -55,8 +55,8 @@ class TextGate:
             self._scanner.feed(piece)
 
     def open(self) -> None:
-        """Releases what is held, and all that follows. Beside a native call, text is text."""
-        if not self.is_sealed:
+        """Releases what is held, and all that follows. Beside a native call, only an answer still waits."""
+        if not isinstance(self._scanner, OpeningGate):
             self._scanner = None
 
 

@@ -26,7 +26,7 @@ def always(opening: str) -> bool:
 class OpeningGate:
     """Text that `holds` does not hold goes to `scanner`, or else straight through.
 
-    Text that `is_sealed` waits even once a call has come beside it.
+    Text that `is_sealed` is an answer under a policy.
     """
 
     def __init__(self, holds: Callable[[str], bool], scanner: Scanner | None = None, is_sealed: bool = False) -> None:

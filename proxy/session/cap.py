@@ -25,7 +25,11 @@ def decide_at_cap(choice: ChoiceState) -> Steps[Decision]:
     context, first, latest, rejected = choice.context, choice.first, choice.latest, choice.current.rejected
     ending = min((context.on_exhausted(item.spec) for item in rejected), key=ENDINGS_STRICTEST_FIRST.index)
 
-    if latest.answer and not may_pass(latest.answer, context):
+    # The app's own parser knows nothing of a registered schema.
+    breaks_a_registration = (
+        ending != "passthrough" and not latest.hit_limit and any(item.spec and item.spec.tool for item in rejected)
+    )
+    if latest.answer and (breaks_a_registration or not may_pass(latest.answer, context)):
         raise _invalid_call(rejected, choice.retries)
     # As the model gave it, so that the app's own error handling runs as it would with no proxy.
     if latest.answer and (ending != "error" or latest.hit_limit):

@@ -18,7 +18,7 @@ from proxy.repair.openings import OpeningGate, always, if_object, unless_plain_j
 from proxy.session.stored_history import StoredHistory
 from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog
-from tool_registry.tool import MODES_STRICTEST_FIRST, Mode, OnExhausted, Policy, Tool
+from tool_registry.tool import MODES_STRICTEST_FIRST, Mode, OnExhausted, Tool
 
 # For a request that lists no tools. A call in its reply is our business only if its tool is registered.
 _NO_TOOLS = OfferedTools([], open_ended=True)
@@ -117,8 +117,8 @@ class RequestContext:
     @property
     def new_scanner(self) -> NewScanner:
         if self.answer_form and self.mode_of(self.answer_form) == "enforce":
-            has_policy = self.spec_of(self.answer_form).policy != Policy()
-            holds = always if has_policy or self.settings.structured_output == "hold" else unless_plain_json
+            is_registered = self.registration_of(self.answer_form) is not None
+            holds = always if is_registered or self.settings.structured_output == "hold" else unless_plain_json
             return partial(OpeningGate, holds, is_sealed=self.guards_the_answer)
         if not self.recovers_leaks:
             return None

@@ -234,6 +234,8 @@ def test_text_with_spaces_is_no_list_of_one_unless_it_is_an_option(sent):
         (r"$a \neq b$", "lost-backslash"),
         (r"$\theta$ and $\rho$", "lost-backslash"),
         (r"5 \text{kg}", "lost-backslash"),
+        (r"x \to y", "lost-backslash"),
+        (r"(x\right)", "lost-backslash"),
         (r"\bword\b", "lost-backslash"),
         (r"\u5京", "escapes"),
         (r"\u京", "escapes"),

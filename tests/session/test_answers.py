@@ -8,7 +8,7 @@ import pytest
 from tests.support.chat_provider import completion
 from tests.support.playbook import Playbook
 from tests.support.script import Says, Sends, fails
-from tests.support.tools import BAD, CLOCK, GOOD, OSLO, TICKET, WEATHER, asking_for
+from tests.support.tools import BAD, CLOCK, GOOD, OSLO, TICKET, WEATHER, asking_for, tool
 
 RIGHT = {"title": "Leak", "priority": "low"}
 PLAIN = json.dumps(RIGHT)
@@ -255,3 +255,13 @@ def test_a_reply_that_upstream_stopped_owes_no_answer(finish):
     stopped = Sends(completion({"content": fenced(PLAIN)}, finish=finish))
     played = Playbook()(stopped, Says(PLAIN), tools=(), request=asking_for("chat", TICKET["parameters"]))
     assert (played.text, played.attempts, played.report) == (fenced(PLAIN), 1, None)
+
+
+def test_an_answer_that_breaks_a_registered_schema_does_not_go_out(ask):
+    stricter = tool("Ticket", title={"type": "string", "maxLength": 3})
+    played = ask(PLAIN, policies=[stricter], structured_output="auto")
+    assert (played.error.code, b"Leak" in played.body) == ("tool_call_invalid", False)
+
+
+def test_words_beside_a_bad_call_do_not_precede_the_answer_that_replaces_it(ask):
+    assert ask(Says("One moment.", BAD), PLAIN, tools=[WEATHER], structured_output="auto").text == PLAIN

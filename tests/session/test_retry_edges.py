@@ -148,3 +148,37 @@ def test_copies_of_a_custom_call_are_merged():
     request = {"tools": [{"type": "custom", "custom": {"name": "sh"}}], "parallel_tool_calls": False}
     played = Playbook()(Sends(completion({"tool_calls": copies})), request=request)
     assert (len(played.turn.calls), played.attempts) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        '{"to": "alice", "amount": 10, /* for now */ "dry_run": true}',
+        '{"wanted": {"to": "alice", "amount": 10, "dry_run": true}}',
+    ],
+    ids=["a comment", "a wrapper"],
+)
+def test_a_field_counts_though_its_call_could_not_be_used(arguments):
+    played = Playbook()(Says(Call("pay", arguments)), Says(pay("alice", 10)), Says("Never mind."), tools=TOOLS)
+    assert (played.calls, "dry_run" in played.told(2)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [Says(Call("refund", '{"amount": 900} // all of it')), Says(call("refund", amount=900), cut=True)],
+    ids=["a comment", "at the token limit"],
+)
+def test_an_amount_that_was_refused_in_any_form_is_not_split(first):
+    halves = Says(call("refund", amount=500), call("refund", amount=400))
+    assert Playbook()(first, halves, tools=TOOLS, max_retries=4).calls == []
+
+
+def test_a_comment_is_not_left_to_an_agent():
+    commented = Says(Call("pay", '{"to": "alice", "amount": 10} // nicht senden'))
+    assert Playbook()(commented, Says("No."), tools=TOOLS, profile="agent").calls == []
+
+
+def test_markup_that_a_tools_description_shows_is_asked_about(play):
+    shown = markup(call("rm", path="/d"))
+    played = play(Says(shown), Says("That was the example."), tools=[RM | {"description": f"Use it so: {shown}"}])
+    assert (played.calls, played.attempts) == ([], 2)
