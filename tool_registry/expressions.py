@@ -131,7 +131,6 @@ def _parsed(source: str) -> Term:
 
 
 def _has_null(value: Any) -> bool:
-    tick()
     return value is None or any(_has_null(item) for _, item in members_of(value))
 
 

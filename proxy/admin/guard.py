@@ -12,10 +12,10 @@ from fastapi.dependencies.models import Dependant
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from proxy.admin.context import Admin, Context
+from proxy.admin.origins import is_local, names_loopback
 from proxy.config.keys import is_loopback
 from proxy.errors import ProxyError
 from proxy.http.credentials import is_key
-from proxy.http.origins import is_local, names_loopback
 from tool_registry.apps import DEFAULT_APP, App
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]

@@ -5,7 +5,6 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from proxy.repair.findings import Fault, Findings, RuleResult
-from tool_registry.budget import tick
 from tool_registry.cel.errors import EvaluationFailed, FieldAbsent, FieldNeeded
 from tool_registry.tool import Condition, Rule, Tool
 from tool_registry.values import Path, members_of
@@ -13,27 +12,28 @@ from tool_registry.values import Path, members_of
 
 def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid: bool) -> Findings:
     """Those that need no history. For the others, see `history_rules`."""
+    if tool is None:
+        return []
     findings: Findings = []
-    for condition in tool.conditions if tool else ():
+    for condition in tool.conditions:
         if isinstance(condition.test, Rule) and not condition.reads_history:
             faults = faults_by_rule(condition, condition.test, arguments, otherwise_valid=otherwise_valid)
             findings += findings_of(condition, faults)
     return findings + _twin_keys(arguments, tool)
 
 
-def _twin_keys(arguments: dict[str, Any], tool: Tool | None) -> list[Fault]:
+def _twin_keys(arguments: dict[str, Any], tool: Tool) -> list[Fault]:
     """A rule reads `amount`. An app whose JSON parser ignores case, as Go's does, may read `Amount` in its place."""
-    fields = tool.guarded_fields if tool else {}
+    fields = tool.guarded_fields
     twins = [key for key in arguments if key not in fields.get(key.casefold(), (key,))]
     faults = [Fault("name", "misspelt-key", (key,), min(fields[key.casefold()])) for key in twins]
     for key in arguments.keys() & set().union(*fields.values()):
-        faults += _twins_within(arguments[key], (key,), tool.guarded_names if tool else {})
+        faults += _twins_within(arguments[key], (key,), tool.guarded_names)
     return faults
 
 
 def _twins_within(value: Any, path: Path, names: dict[str, str]) -> Iterator[Fault]:
     for step, item in members_of(value):
-        tick()
         if isinstance(step, str) and (name := names.get(step.casefold(), step)) != step and name in value:
             yield Fault("name", "misspelt-key", (*path, step), name)
         yield from _twins_within(item, (*path, step), names)

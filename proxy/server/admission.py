@@ -2,10 +2,10 @@
 
 from starlette.types import Scope
 
+from proxy.admin.origins import is_local
 from proxy.errors import ProxyError
 from proxy.http.credentials import admitted_by, usual_key_header, with_key, without_keys
 from proxy.http.headers import Headers
-from proxy.http.origins import is_local
 from proxy.http.routes import require_use_of_a_model
 from tool_registry.apps import Keys
 

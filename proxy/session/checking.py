@@ -32,7 +32,7 @@ class ReplyChecker:
         turns = []
         for turn in self.reply.turns:
             checked = yield from self._check_turn(turn)
-            checked = replace(checked, calls=with_unchecked_rejected(checked.calls, self.context))
+            checked = with_unchecked_rejected(checked, self.context)
             turns.append((yield from turn_in_conversation(checked, self.context)))
         return turns
 

@@ -61,7 +61,8 @@ def _compare(reply: list[CheckedCall], retry: list[CheckedCall]) -> Comparison:
     pieces = [(position, piece) for position, item in enumerate(reply) for piece in _unglued(item)]
     earlier = [piece for _, piece in pieces]
 
-    candidates = _candidates(earlier, retry)
+    stated = list(map(_statement, earlier))
+    candidates = _candidates(earlier, stated, retry)
     by_earlier: dict[int, _Match] = {}
     by_later: dict[int, _Match] = {}
     for match in sorted(candidates, key=lambda match: (match.distance, match.places_apart)):
@@ -82,7 +83,7 @@ def _compare(reply: list[CheckedCall], retry: list[CheckedCall]) -> Comparison:
 
     # A call that a rule wants preceded by look-ups may give way to any number of them.
     over_limit = {match.earlier for match in by_earlier.values() if match.broke_a_limit}
-    gives_way = any(_statement(item).broke_a_limit and not item.may_be_left_out for item in earlier)
+    gives_way = any(was.broke_a_limit and not item.may_be_left_out for item, was in zip(earlier, stated, strict=True))
     has_more_calls = len(retry) > len(earlier)
     for position in range(len(retry)):
         if own := by_later.get(position):
@@ -108,17 +109,16 @@ def _unglued(item: CheckedCall) -> list[CheckedCall]:
     return pieces
 
 
-def _candidates(earlier: list[CheckedCall], retry: list[CheckedCall]) -> list[_Match]:
+def _candidates(earlier: list[CheckedCall], stated: list[Statement], retry: list[CheckedCall]) -> list[_Match]:
     """Each pair that may be two tries at one call: to one tool, or else after a call that needed another tool."""
     statements = list(map(_statement, retry))
     matches = []
     for index, before in enumerate(earlier):
-        stated = _statement(before)
         for position, item in enumerate(retry):
             is_another_tool = not item.has_tool_of(before)
             if is_another_tool and (item.is_answer or not before.needs_another_tool):
                 continue
-            was = _statement_for(item, before) if is_another_tool else stated
+            was = _statement_for(item, before) if is_another_tool else stated[index]
             changes, agreed = changes_between(was, statements[position], item.policy)
             changes_critical = any(item.policy.holds_critical(change.path) for change in changes)
             distance = _Distance(is_another_tool, changes_critical, len(changes), -agreed)

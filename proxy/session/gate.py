@@ -13,7 +13,7 @@ from proxy.errors import ProxyError
 from proxy.repair.excerpts import excerpt
 from proxy.repair.findings import Fault
 from proxy.repair.names import MAX_NAME_LENGTH
-from proxy.session.calls import CheckedCall
+from proxy.session.calls import CheckedCall, CheckedTurn
 from proxy.session.context import RequestContext
 from proxy.session.decisions import Decision
 from tool_registry.tool import Tool
@@ -47,17 +47,17 @@ def may_pass(item: CheckedCall, context: RequestContext) -> bool:
     return all(tool.name in shown for tool in _policies_over(item, context))
 
 
-def with_unchecked_rejected(calls: list[CheckedCall], context: RequestContext) -> list[CheckedCall]:
-    """The gate would refuse these, and the model may yet send them in a form that can be checked."""
+def with_unchecked_rejected(turn: CheckedTurn, context: RequestContext) -> CheckedTurn:
+    """The gate would refuse those calls, and the model may yet send them in a form that can be checked."""
     if not context.guarded_tools:
-        return calls
+        return turn
     judged = []
-    for item in calls:
+    for item in turn.calls:
         if item.passes and not may_pass(item, context):
             fault = Fault("name", "uncheckable", detail=_policies_over(item, context)[0].name)
             item = replace(item.with_fault(fault), mode="enforce", is_left_to_agent=False)
         judged.append(item)
-    return judged
+    return replace(turn, calls=judged)
 
 
 def _policies_over(item: CheckedCall, context: RequestContext) -> list[Tool]:

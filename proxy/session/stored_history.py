@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from proxy.dialects import envelope
-from proxy.dialects.base import Request
+from proxy.dialects.base import MAX_REPLY_BYTES, Request
 from proxy.dialects.neutral import Reply
 from proxy.errors import ProxyError
 from proxy.repair.history import History
 from proxy.session.commands import Fetch, Fetched, Recall, Recalled, Steps, UpstreamLost
 
 MAX_FETCHES = 1000
-_MAX_BYTES = 64 * 2**20
 
 
 @dataclass(slots=True)
@@ -38,8 +37,8 @@ class StoredHistory:
                 size += len(answer.body)
                 if answer.status != 200:
                     raise _unavailable(f"upstream answered GET {wanted.partition('?')[0]} with {answer.status}")
-                if size > _MAX_BYTES:
-                    raise _unavailable(f"it is larger than {_MAX_BYTES >> 20} MiB")
+                if size > MAX_REPLY_BYTES:
+                    raise _unavailable(f"it is larger than {MAX_REPLY_BYTES >> 20} MiB")
                 wanted = reading.send(envelope.loads(answer.body))
         except StopIteration as done:
             history: History = done.value

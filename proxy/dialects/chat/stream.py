@@ -109,11 +109,8 @@ class ChatStream(Stream):
         going = self._read_delta(state, delta)
         self._last_was_empty = not any(value for key, value in delta.items() if key != "role")
         reason = wire.reason_in(choice)
-        # Some servers repeat the message so far beside each delta, with whatever is being held back.
-        holds = self.holding or _has_calls(object_at(choice, "message"))
-        repeats = ("message", "logprobs") if state.gate.is_sealed else ("message",) * holds
-        repeats_held = [choice.pop(key) for key in repeats if choice.get(key)]
-        if not reason and going == delta and not repeats_held:
+        dropped_a_repeat = self._drop_repeats_of_held(choice, state)
+        if not reason and going == delta and not dropped_a_repeat:
             return False
         if reason:
             state.end(reason, choice)
@@ -122,6 +119,15 @@ class ChatStream(Stream):
             choice.pop("native_finish_reason", None)
         choice["delta"] = going if _says_something(going) else {}
         return True
+
+    def _drop_repeats_of_held(self, choice: Json, state: StreamedChoice) -> bool:
+        """Some servers send the message so far beside each delta, and `logprobs` spell the text out too."""
+        is_sealed, size = state.gate.is_sealed, len(choice)
+        if choice.get("message") and (is_sealed or self.holding or _has_calls(object_at(choice, "message"))):
+            del choice["message"]
+        if choice.get("logprobs") and is_sealed:
+            del choice["logprobs"]
+        return len(choice) < size
 
     def _read_delta(self, state: StreamedChoice, delta: Json) -> Json:
         """Returns what may go now."""

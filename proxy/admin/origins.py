@@ -1,8 +1,8 @@
 """Tells a program on this machine from a web page in its browser, which can reach loopback too."""
 
-import ipaddress
 from urllib.parse import urlsplit
 
+from proxy.config.keys import is_loopback
 from proxy.http.headers import Headers, header
 
 _FORWARDING = (b"forwarded", b"via", b"x-real-ip", b"true-client-ip", b"cf-connecting-ip")
@@ -19,7 +19,6 @@ def is_local(headers: Headers) -> bool:
 
 def names_loopback(headers: Headers) -> bool:
     try:
-        host = urlsplit("//" + header(headers, b"host").decode()).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+        return is_loopback(urlsplit("//" + header(headers, b"host").decode()).hostname or "")
     except ValueError:
         return False
