@@ -70,7 +70,7 @@ def bare(upstream: Server) -> AbstractContextManager[Server]:
 
 
 def toolmend(upstream: Server, *flags: str) -> AbstractContextManager[Server]:
-    serve = [sys.executable, "-m", "proxy", "serve", "--upstream", f"{upstream.url}/v1", *flags]
+    serve = [sys.executable, "-m", "toolmend", "serve", "--upstream", f"{upstream.url}/v1", *flags]
     return _running("toolmend", lambda _, port: [*serve, "--port", port])
 
 

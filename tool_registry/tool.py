@@ -63,12 +63,21 @@ class MaxRepeats:
 
 
 @dataclass(frozen=True)
+class Validators:
+    """A Pydantic model's own validation. Only a process that has the model can run it, so it is never stored."""
+
+    model: type[BaseModel]
+    has_code: bool
+    """Whether the model has functions of its own, and not only types."""
+
+
+@dataclass(frozen=True)
 class Condition:
     """What a policy asks of a call, beyond its schema. `policy` is the name that it is registered under."""
 
     policy: str
     name: str
-    test: Rule | Grounded | MaxRepeats
+    test: Rule | Grounded | MaxRepeats | Validators
     timezone: str = "UTC"
     is_shadow: bool = False
 
@@ -79,11 +88,15 @@ class Condition:
     @property
     def guards(self) -> bool:
         """Whether no call may go out unless this was shown to hold. `max_repeats` only breaks loops."""
+        if isinstance(self.test, Validators):
+            return not self.is_shadow and self.test.has_code
         return not self.is_shadow and not isinstance(self.test, MaxRepeats)
 
     @property
     def reads_history(self) -> bool:
-        return not isinstance(self.test, Rule) or self.test.expression.reads_history
+        if isinstance(self.test, Rule):
+            return self.test.expression.reads_history
+        return isinstance(self.test, Grounded | MaxRepeats)
 
 
 class Fallback(Document):

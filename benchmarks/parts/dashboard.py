@@ -16,9 +16,9 @@ from benchmarks import servers
 from benchmarks.report import milliseconds, table
 from benchmarks.servers import Server
 from benchmarks.traffic import tool
+from proxy.core.model.findings import Outcome
 from proxy.journal.entries import JournalEntry, JournalFinding
 from proxy.journal.writer import JournalWriter
-from proxy.repair.findings import Outcome
 from tool_registry.storage.database import Database
 
 _CALLS, _DAYS, _TOOLS, _MODELS = 1_000_000, 6.9, 40, 4

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect
 from proxy.admin import apps, calls, check, drafts, journal, tool_texts, tools
 from proxy.admin.context import Admin, JsonResponse
 from proxy.admin.guard import guard
-from proxy.dialects import base
+from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
 from tool_registry.errors import (
     DatabaseUnavailable,
@@ -44,7 +44,7 @@ async def _client_left(request: Request, error: Exception) -> Response:
 async def _error_response(request: Request, error: Exception) -> JsonResponse:
     problem = _as_proxy_error(request, error)
     headers = {"www-authenticate": "Bearer"} if problem.status == 401 else getattr(error, "headers", None)
-    return JsonResponse(base.Request.error_body(problem), problem.status, headers)
+    return JsonResponse(DIALECTS[0].error_body(problem), problem.status, headers)
 
 
 def _as_proxy_error(request: Request, error: Exception) -> ProxyError:

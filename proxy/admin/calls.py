@@ -10,13 +10,13 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from proxy.admin.context import Admin, Context, JsonResponse
 from proxy.admin.guard import AppFilter, Who
 from proxy.admin.periods import Days, IsAnswer, Name, Period, timestamp
+from proxy.core.model.findings import Kind
 from proxy.journal.calls import page_of_calls
 from proxy.journal.cases import case_of
 from proxy.journal.filters import CallFilter
 from proxy.journal.groups import GROUPS, OUTCOMES
 from proxy.journal.suggestions import suggestions
 from proxy.journal.window import Window
-from proxy.repair.findings import Kind
 from tool_registry.errors import InvalidDocument, NotFound
 
 router = APIRouter(prefix="/calls", tags=["journal"])

@@ -1,7 +1,9 @@
 """Tries a call, or an answer, with no model."""
 
 import asyncio
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter, Response
@@ -9,25 +11,30 @@ from msgspec import Raw
 
 from proxy.admin.context import Admin, Body, Context, JsonResponse, takes_body
 from proxy.admin.guard import AppName
-from proxy.admin.rehearsal import Rehearsal, Rehearsed
+from proxy.config.app_settings import with_profile
+from proxy.config.cases import Circumstances, read_circumstances
 from proxy.config.documents import read_document
 from proxy.config.places import Places
+from proxy.core.checker import Checker, Trial
+from proxy.core.model.settings import Language
 from proxy.dialects import envelope
-from proxy.repair.cases import Setting, read_setting
-from proxy.repair.findings import Call
-from proxy.repair.trial import Bench, result_of
-from proxy.session.endings import GONE_OUT
-from tool_registry.catalog import catalog_of
+from proxy.executor.steps import in_steps
+from tool_registry.apps import Registration
+from tool_registry.catalog import Catalog, catalog_of
 from tool_registry.errors import InvalidDocument
+from tool_registry.forms import read_form
+from tool_registry.soundness import NOT_AN_OBJECT, problems_of
+from tool_registry.tool import Policy
 
 router = APIRouter(tags=["check"])
 
-_OPTIONS = ("name", "arguments", "tool", "history", *Setting.model_fields)
+_OPTIONS = ("name", "arguments", "tool", "history", *Circumstances.model_fields)
 _EXAMPLE = {"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'}
 
 
 class _Asked(NamedTuple):
-    rehearsal: Rehearsal
+    try_call: Callable[[], Trial]
+    language: Language
     is_text: bool
     """Whether the arguments came as text."""
     problems: list[dict[str, Any]]
@@ -45,45 +52,48 @@ async def check_call(admin: Context, body: Body, app: AppName) -> Response:
     `history` is the first two as YAML text, or a list of `calls` alone.
     """
     asked = await asyncio.to_thread(_read, admin, body, app)
-    return JsonResponse(_result(await asked.rehearsal.run(admin.executor), asked))
-
-
-def _result(found: Rehearsed, asked: _Asked) -> dict[str, Any]:
-    delivered = found.delivered
-    arguments: str | Raw | None = None
-    if delivered and found.ending in GONE_OUT:
-        arguments = delivered.arguments if asked.is_text else Raw(delivered.arguments.encode())
-    return result_of(found.verdict, asked.rehearsal.settings.language) | {
-        "arguments": arguments,
-        "mode": found.mode,
-        "ending": found.ending,
-        "delivered": delivered and {"name": delivered.name, "arguments": delivered.arguments},
-        "feedback": found.feedback,
-        "problems": asked.problems or _unreadable(found),
-    }
-
-
-def _unreadable(found: Rehearsed) -> list[dict[str, Any]]:
-    reason = found.verdict.unreadable
-    return Places("").located([("parameters", reason)]) if reason else []
+    trial = await in_steps(admin.executor.run_slow, asked.try_call, aside=asyncio.to_thread)
+    result = trial.as_json(asked.language)
+    if result["arguments"] and not asked.is_text:
+        result["arguments"] = Raw(result["arguments"].encode())
+    reason = trial.item.verdict.schema_problem
+    result["problems"] = asked.problems or Places("").located([("parameters", reason)] if reason else [])
+    return JsonResponse(result)
 
 
 def _read(admin: Admin, body: bytes, app_name: str) -> _Asked:
     fields = _fields(body)
-    name, given = envelope.loads(fields["name"]), bytes(fields["arguments"])
-    is_text = given.startswith(b'"')
-    arguments = envelope.loads(given) if is_text else given.decode(errors="replace")
-    setting = _setting(fields)
+    name, written = envelope.loads(fields["name"]), bytes(fields["arguments"])
+    is_text = written.startswith(b'"')
+    arguments = envelope.loads(written) if is_text else written.decode(errors="replace")
+    given = _circumstances(fields)
     app = admin.current_registry().app(app_name)
-    settings = admin.settings.of_app(app.settings)
-    bench = Bench(catalog_of(app), settings.unknown_keys, setting.schema_text)
+    settings = with_profile(admin.settings.of_app(app.settings))
+    tools, schema, problems = catalog_of(app), given.schema_text, []
+
     source = _document("tool", fields) if "tool" in fields else None
-    bench = _with_given_tool(bench, source, name)
-    problems = bench.problems_for(is_answer=setting.answer)
-    if setting.answer:
-        bench.require_form(name)
-    rehearsal = Rehearsal(Call(name, arguments), setting.answer, bench, setting.history, settings)
-    return _Asked(rehearsal, is_text, Places(source if isinstance(source, str) else "").located(problems))
+    try:
+        if (document := _read_if_text(source)) is not None:
+            has_name = isinstance(document, dict) and ("name" in document or "function" in document)
+            tool = read_form(document, None if has_name else name)
+            # A schema that could not be registered is still tried, as a request's would be.
+            if unsound := problems_of(tool):
+                if tool.policy != Policy():
+                    raise InvalidDocument(unsound)
+                tool, schema = tool.model_copy(update={"parameters": None}), json.dumps(tool.parameters).encode()
+                problems = InvalidDocument(unsound).problems
+            tools = Catalog({tool.name: Registration(tool)})
+    except InvalidDocument as error:
+        raise error.inside("tool") from error
+
+    # Unlike a call's arguments, an answer need not be an object.
+    problems = [(place, why) for place, why in problems if not (given.answer and why == NOT_AN_OBJECT)]
+    try_call = partial(
+        Checker(tools, settings).try_call, name, arguments, given.read_history, schema, is_answer=given.answer
+    )
+    return _Asked(
+        try_call, settings.language, is_text, Places(source if isinstance(source, str) else "").located(problems)
+    )
 
 
 def _fields(body: bytes) -> Mapping[str, Any]:
@@ -101,17 +111,17 @@ def _fields(body: bytes) -> Mapping[str, Any]:
     return fields
 
 
-def _setting(fields: Mapping[str, Any]) -> Setting:
-    given = {key: _document(key, fields) for key in Setting.model_fields if key in fields}
+def _circumstances(fields: Mapping[str, Any]) -> Circumstances:
+    given = {key: _document(key, fields) for key in Circumstances.model_fields if key in fields}
     source = _document("history", fields) if "history" in fields else None
     try:
         history = _read_if_text(source) or {}
         if not isinstance(history, dict) or "name" in history:
             history = {"calls": [history] if isinstance(history, dict) else history}
-        read_setting(history)
+        read_circumstances(history)
     except InvalidDocument as error:
         raise error.inside("history") from error
-    return read_setting(history | given)
+    return read_circumstances(history | given)
 
 
 def _document(key: str, fields: Mapping[str, Any]) -> Any:
@@ -123,11 +133,3 @@ def _document(key: str, fields: Mapping[str, Any]) -> Any:
 
 def _read_if_text(source: Any) -> Any:
     return read_document(source.encode(errors="replace")) if isinstance(source, str) else source
-
-
-def _with_given_tool(bench: Bench, source: Any, name: str) -> Bench:
-    try:
-        source = _read_if_text(source)
-        return bench if source is None else bench.with_only(source, name)
-    except InvalidDocument as error:
-        raise error.inside("tool") from error

@@ -1,18 +1,17 @@
 """`toolmend test`: runs policies against cases, with no server or model."""
 
-import asyncio
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from proxy.cli.offline import bench_of, print_result, try_here
+from proxy.cli.offline import checker_of, print_result, try_here
 from proxy.cli.output import AsJson, print_json, reporting_errors, say
+from proxy.cli.tools import read_sources
 
 if TYPE_CHECKING:
-    from proxy.repair.cases import Case
-    from proxy.repair.trial import Bench, Trial
+    from proxy.config.cases import Case
 
 
 def test(
@@ -21,11 +20,22 @@ def test(
     as_json: AsJson = False,
 ) -> None:
     """Run policies against cases. Exits 1 on a miss, and 2 on a file that is wrong."""
-    bench = bench_of(tool)
+    tools = []
+    for _, found in read_sources(tool):
+        # A policy is tested before it is switched on.
+        if found.policy.mode == "off":
+            found = found.model_copy(update={"policy": found.policy.model_copy(update={"mode": "shadow"})})
+        tools.append(found)
+    try_call = checker_of(tools).try_call
     with reporting_errors():
         cases = [case for path in files for case in _cases_in(path)]
-        trials = [_trial_of(case, replace(bench, schema=case.schema_text)) for case in cases]
-    results = list(map(_compared, cases, asyncio.run(try_here(trials))))
+    trials = [
+        partial(
+            try_call, case.call.name, case.call.arguments, case.read_history, case.schema_text, is_answer=case.answer
+        )
+        for case in cases
+    ]
+    results = list(map(_compared, cases, try_here(trials)))
     missed = [result for result in results if result["miss"]]
     if as_json:
         print_json({"data": results})
@@ -37,13 +47,9 @@ def test(
     raise typer.Exit(bool(missed))
 
 
-def _trial_of(case: "Case", bench: "Bench") -> "Trial":
-    return (bench.answer if case.answer else bench.trial)(case.call.name, case.call.arguments, case.history)
-
-
 def _cases_in(path: Path) -> "list[Case]":
+    from proxy.config.cases import read_cases
     from proxy.config.documents import read_file
-    from proxy.repair.cases import read_cases
     from tool_registry.errors import InvalidDocument
 
     document = read_file(path)

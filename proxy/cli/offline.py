@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +14,8 @@ from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 from proxy.cli.tools import read_sources
 
 if TYPE_CHECKING:
-    from proxy.repair.trial import Bench, Trial
+    from proxy.core.checker import Checker, Trial
+    from tool_registry.tool import Tool
 
 
 def check(
@@ -29,14 +32,12 @@ def check(
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     if tool:
-        bench = bench_of(tool)
-        with reporting_errors():
-            trial = (bench.answer if answer else bench.trial)(name, arguments)
-        (result,) = asyncio.run(try_here([trial]))
+        checker = checker_of([found for _, found in read_sources(tool)])
+        (result,) = try_here([partial(checker.try_call, name, arguments, is_answer=answer)])
     else:
-        # An older server refuses an option that it does not know.
-        options = {"answer": True} if answer else {}
-        result = Remote(server, token, app).call("POST", "check", {"name": name, "arguments": arguments, **options})
+        result = Remote(server, token, app).call(
+            "POST", "check", {"name": name, "arguments": arguments, "answer": answer}
+        )
     if as_json:
         print_json(result)
     else:
@@ -49,7 +50,7 @@ def print_result(result: dict[str, Any]) -> None:
         say(f"{result['outcome']}: {result['arguments']}")
     else:
         say(result["outcome"])
-    if result.get("mode", "enforce") != "enforce":
+    if result["mode"] != "enforce":
         say(f"  mode    {result['mode']}: the app gets it as it was sent")
     for repair in result["repairs"]:
         say(f"  repair  {repair['path'] or '/'}  {repair['repair']}")
@@ -60,31 +61,30 @@ def print_result(result: dict[str, Any]) -> None:
         say(f"  shadow  {name}")
 
 
-def bench_of(sources: list[Path]) -> "Bench":
-    from proxy.repair.trial import Bench
+def checker_of(tools: "list[Tool]") -> "Checker":
+    from proxy.core.checker import Checker
+    from proxy.core.model.settings import CheckSettings
     from tool_registry.apps import Registration
     from tool_registry.catalog import Catalog
 
-    return Bench(Catalog({tool.name: Registration(tool) for _, tool in read_sources(sources)}))
+    return Checker(Catalog({tool.name: Registration(tool) for tool in tools}), CheckSettings())
 
 
-async def try_here(trials: "list[Trial]") -> list[dict[str, Any]]:
+def try_here(trials: "Sequence[Callable[[], Trial]]") -> list[dict[str, Any]]:
+    """As a server runs them, so that a check that runs away is ended in the same way."""
     from proxy.errors import ProxyError
     from proxy.executor.checks import CheckExecutor
-    from proxy.repair.findings import TOO_COSTLY, Verdict
-    from proxy.repair.trial import result_of, try_call
-    from tool_registry.budget import OverBudget
+    from proxy.executor.steps import in_steps
 
-    async def verdict_on(trial: "Trial") -> Verdict:
+    async def run() -> list[dict[str, Any]]:
+        executor = CheckExecutor()
         try:
-            return await executor.run(trial.size, try_call, trial)
-        except OverBudget:
-            return Verdict(trial.arguments, faults=[TOO_COSTLY])
+            return [(await in_steps(executor.run_slow, trial)).as_json() for trial in trials]
+        finally:
+            await executor.close()
 
-    executor = CheckExecutor()
     try:
-        return [result_of(await verdict_on(trial)) for trial in trials]
+        with reporting_errors():
+            return asyncio.run(run())
     except ProxyError as error:
         fail(error.message.removeprefix("toolmend: "))
-    finally:
-        await executor.close()

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import typer
 
-from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, reporting_errors, say
+from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, reporting_errors, say, tell
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 
 app = typer.Typer(help="Manage the tools of a running server.", no_args_is_help=True)
@@ -28,7 +28,21 @@ def read_sources(sources: list[Path]) -> list[tuple[str, Any]]:
     from proxy.config.tool_files import load_tools
 
     with reporting_errors():
-        return load_tools(sources, models=True) or fail("found no tool files", status=BAD_INPUT)
+        found = load_tools(sources, models=True) or fail("found no tool files", status=BAD_INPUT)
+    return [(source, _without_model(tool)) for source, tool in found]
+
+
+def _without_model(tool: Any) -> Any:
+    from tool_registry.model_tool import ModelTool
+
+    if not isinstance(tool, ModelTool):
+        return tool
+    if tool.validators:
+        tell(
+            f"{tool.name}: a server can't run validators, so these are left out: {', '.join(tool.validators)}. "
+            "Write them as rules, or use toolmend.wrap, which runs them."
+        )
+    return tool.without_model()
 
 
 def read_all(sources: list[Path] | None, mcp: str | None) -> list[tuple[str, Any]]:
@@ -49,7 +63,7 @@ def _read_named(sources: list[Path], mcp: str | None, name: str) -> list[tuple[s
     if mcp is not None or len(sources) != 1 or not names_a_model(sources[0]):
         fail("--name names the tool of one module:Class, and takes no other source", status=BAD_INPUT)
     with reporting_errors():
-        return [(str(sources[0]), tool_of_model(str(sources[0]), name))]
+        return [(str(sources[0]), _without_model(tool_of_model(str(sources[0]), name)))]
 
 
 def _documents(found: list[tuple[str, Any]], remote: Remote) -> list[dict[str, Any]]:

@@ -1,50 +1,25 @@
 """The settings that each app can have for itself."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from proxy.config.removed import refuse_removed
-from proxy.repair.wording import Language
+from proxy.core.model.settings import Amount, CheckSettings
 from tool_registry.errors import InvalidDocument
-from tool_registry.tool import MAX_RETRIES, Mode, OnExhausted, UnknownKeys
 
 APP_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_AGENT_DEFAULTS = {"unknown_tools": "pass", "usage": "kept"}
 
 
-def _not_a_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("expected a number")
-    return value
-
-
-Whole = Annotated[int, BeforeValidator(_not_a_boolean)]
-Amount = Annotated[float, BeforeValidator(_not_a_boolean)]
-
-
-class AppSettings(BaseModel):
-    """The settings that an app can have for itself."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class AppSettings(CheckSettings):
+    """Beside those that decide about calls: where a request goes, in which form, and what is kept of it."""
 
     upstream: str = Field("https://api.openai.com/v1", description="What the app's base_url was.")
     upstream_timeout: Amount = Field(600, gt=0, description="Seconds of silence before an attempt fails.")
-    max_retries: Whole = Field(2, ge=0, le=MAX_RETRIES, description="Re-prompts per request.")
-    on_exhausted: OnExhausted = Field("auto", description="What the app gets at the cap.")
-    language: Language = Field("en", description="The language of re-prompts and of the message at the cap.")
-    feedback_template: str | None = Field(None, description="Your own re-prompt; {errors} marks the list of faults.")
-    exhausted_message: str | None = Field(None, min_length=1, description="Your own message at the cap.")
     retry_model: str | None = Field(None, min_length=1, description="A stronger model for the last retry.")
-    mode: Mode = Field("enforce", description="shadow only records; off only forwards.")
-    profile: Literal["auto", "agent", "app"] = Field("auto", description="agent leaves faults to a coding agent.")
-    recover_calls: Literal["all", "markup", "off"] = Field("all", description="Which calls to recover from text.")
-    structured_output: Literal["auto", "hold", "off"] = Field(
-        "auto", description="JSON answers: hold also mends those that stream as JSON."
-    )
-    unknown_keys: UnknownKeys | None = Field(None, description="Undeclared keys. By default the schema decides.")
-    unknown_tools: Literal["reprompt", "pass"] = Field("reprompt", description="Calls to tools that were not offered.")
     usage: Literal["single", "summed", "kept"] = Field("single", description="Which attempts the reply's usage counts.")
     inject_rules: bool = Field(False, description="Add calling rules to the system prompt.")
     strict: bool = Field(False, description="Send tools in the provider's strict form where a schema allows it.")
@@ -67,13 +42,6 @@ class AppSettings(BaseModel):
             )
         return url
 
-    @field_validator("feedback_template")
-    @classmethod
-    def _marks_the_faults(cls, template: str | None) -> str | None:
-        if template is not None and "{errors}" not in template:
-            raise ValueError("must contain {errors}, where the list of faults goes")
-        return template
-
 
 def read_app_settings(source: Any) -> dict[str, Any]:
     """An app's own settings, checked."""
@@ -89,3 +57,12 @@ def read_app_settings(source: Any) -> dict[str, Any]:
 def check_app_name(name: str) -> None:
     if not APP_NAME.fullmatch(name):
         raise InvalidDocument([(name, "an app's name is up to 64 letters, digits, dots, hyphens and underscores")])
+
+
+def with_profile(settings: AppSettings, *, from_known_agent: bool = False) -> AppSettings:
+    """The settings with `auto` resolved. A setting that was given beats the profile."""
+    is_agent = settings.profile == "agent" or (settings.profile == "auto" and from_known_agent)
+    if not is_agent:
+        return settings
+    defaults = {name: value for name, value in _AGENT_DEFAULTS.items() if name not in settings.model_fields_set}
+    return settings.model_copy(update=defaults | {"profile": "agent"})

@@ -1,8 +1,9 @@
-"""Makes a tool of a Pydantic model, named as `module:Class`."""
+"""Makes a tool of a Pydantic model: the class itself, or one that is named as `module:Class`."""
 
 import importlib
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool
-from tool_registry.tool import Tool
+from tool_registry.model_tool import ModelTool
 
 _MODEL = re.compile(r"[\w.]+:\w+")
 
@@ -19,30 +20,30 @@ def names_a_model(source: Path) -> bool:
     return bool(_MODEL.fullmatch(str(source))) and not source.exists()
 
 
-def tool_of_model(source: str, name: str | None = None) -> Tool:
-    """By default it has the class's name, as it does in the OpenAI SDK and LangChain."""
+def tool_of_model(source: str, name: str | None = None) -> ModelTool:
     module, _, class_name = source.partition(":")
+    sys.path.insert(0, str(Path.cwd()))
     try:
-        schema = _schema(module.removesuffix(".py"), class_name)
+        model = getattr(importlib.import_module(module.removesuffix(".py")), class_name)
+        if not (isinstance(model, type) and issubclass(model, BaseModel)):
+            raise TypeError("not a Pydantic model")
+        return tool_of_class(model, {"name": name or class_name})
+    except InvalidDocument as error:
+        raise error.inside(source) from error
     except ImportError as error:
         raise InvalidDocument([(source, _not_importable(error))]) from error
     except (Exception, SystemExit) as error:  # importing runs the user's code, which may raise anything
         raise InvalidDocument([(source, f"{type(error).__name__}: {error}")]) from error
-    try:
-        return read_tool({"name": name or class_name, "description": schema.get("description"), "parameters": schema})
-    except InvalidDocument as error:
-        raise error.inside(source) from error
-
-
-def _schema(module: str, class_name: str) -> dict[str, Any]:
-    sys.path.insert(0, str(Path.cwd()))
-    try:
-        model = getattr(importlib.import_module(module), class_name)
-        if not (isinstance(model, type) and issubclass(model, BaseModel)):
-            raise TypeError("not a Pydantic model")
-        return model.model_json_schema()
     finally:
         sys.path.pop(0)
+
+
+def tool_of_class(model: type[BaseModel], document: Mapping[str, Any] | None = None) -> ModelTool:
+    """By default it has the class's name, as it does in the OpenAI SDK and LangChain."""
+    schema = model.model_json_schema()
+    defaults = {"name": model.__name__, "description": schema.get("description")}
+    tool = read_tool({**defaults, **(document or {}), "parameters": schema})
+    return ModelTool(**tool.document(), model=model)
 
 
 def _not_importable(error: ImportError) -> str:

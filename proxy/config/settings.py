@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from proxy.config.app_settings import Amount, AppSettings, Whole
+from proxy.config.app_settings import AppSettings
 from proxy.config.removed import REMOVED_SWITCHES
+from proxy.core.model.settings import Amount, Whole
 
 
 class Settings(AppSettings):

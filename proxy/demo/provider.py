@@ -5,8 +5,8 @@ from typing import Any
 
 from aiohttp import web
 
+from proxy.core.model.reply import new_id
 from proxy.demo.script import Scene
-from proxy.dialects.neutral import new_id
 
 
 async def start_provider() -> tuple[web.AppRunner, str]:

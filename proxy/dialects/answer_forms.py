@@ -1,9 +1,10 @@
-"""The form in which a request asks for its answer. To the checks it is one more tool."""
+"""The form in which a request asks for its answer."""
 
 from msgspec import Raw
 
+from proxy.core.model.prompt import AnswerForm
 from proxy.dialects import envelope
-from proxy.dialects.offers import OfferedTool, name_in
+from proxy.dialects.offers import name_in
 
 # No tool can be registered under this name.
 UNNAMED = "(answer)"
@@ -17,9 +18,9 @@ def member(fields: dict[str, Raw], *keys: str) -> dict[str, Raw]:
     return fields
 
 
-def answer_form(kind: str, definition: dict[str, Raw]) -> OfferedTool | None:
+def answer_form(kind: str, definition: dict[str, Raw]) -> AnswerForm | None:
     if kind not in ("json_schema", "json_object"):
         return None
     # Anthropic's format has no name, but Pydantic gives the schema a title.
     name = name_in(definition) or name_in(member(definition, "schema"), "title") or UNNAMED
-    return OfferedTool(name, bytes(definition.get("schema") or b"null"), is_answer=True)
+    return AnswerForm(name, bytes(definition.get("schema") or b"null"))

@@ -1,4 +1,4 @@
-"""What every dialect provides. The loop uses nothing else."""
+"""A request and its stream, as each dialect provides them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
@@ -7,21 +7,23 @@ from typing import Any, ClassVar, Self
 from msgspec import Raw
 from propcache import cached_property
 
+from proxy.core.model.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY
+from proxy.core.model.history import History
+from proxy.core.model.ids import with_fresh_ids
+from proxy.core.model.prompt import ANY_TOOL, AnswerForm, OfferedTools, Prompt, ToolChoice
+from proxy.core.model.reply import Call, Reply, ToolResult, Turn, UpstreamCallError
 from proxy.dialects import envelope, strict
 from proxy.dialects.call_errors import call_error_in
-from proxy.dialects.call_ids import with_fresh_ids
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, text_at
-from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, UpstreamCallError
-from proxy.dialects.offers import OfferedTool, OfferedTools
 from proxy.dialects.sse import Event
 from proxy.dialects.text_gate import NewScanner as NewScanner
 from proxy.dialects.text_gate import TextGate
-from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
-from proxy.errors import ProxyError, bad_upstream_reply
-from proxy.repair.findings import MAX_ARGUMENT_BYTES, MAX_CALLS, TOO_LARGE, TOO_MANY, Call
-from proxy.repair.history import History
+from proxy.dialects.tool_choice import read_tool_choice
+from proxy.errors import bad_upstream_reply
 
 MAX_REPLY_BYTES = 64 * 2**20
+MAX_CONTINUED = 500
 
 Continuations = dict[str, Any]
 
@@ -32,7 +34,6 @@ _KEYS_READ = (
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
     *("continue_final_message", "mcp_servers", "web_search_options"),
 )
-_FIELDS_READ = envelope.only(*_KEYS_READ)
 
 
 class StreamFailed(Exception):
@@ -103,18 +104,26 @@ class Stream(ABC):
 class Request(ABC):
     """A client's request. It is never changed in place, and `body` is its very bytes until a field is replaced."""
 
-    api: ClassVar[str]
-    path_suffix: ClassVar[str]
+    _keys_read: ClassVar[tuple[str, ...]] = _KEYS_READ
+    """All others are passed over unread."""
+    _decoder: ClassVar[Any]
     _strict_form: ClassVar[strict.StrictForm] = strict.OPENAI
     _schema_key: ClassVar[str] = "parameters"
 
+    def __init_subclass__(cls) -> None:
+        cls._decoder = envelope.only(*cls._keys_read)
+
     def __init__(self, body: bytes) -> None:
         """Raises ValueError unless the body is a JSON object."""
-        self.fields = envelope.fields(body, _FIELDS_READ)
+        self.fields = envelope.fields(body, self._decoder)
         self.original = body
         self._changes: dict[str, Raw] = {}
         self.strict_tools: frozenset[tuple[str, str]] = frozenset()
         """The tools that toolmend has put into a form in which null stands for a field left out."""
+
+    @property
+    def is_rewritten(self) -> bool:
+        return bool(self._changes)
 
     @property
     def body(self) -> bytes:
@@ -146,15 +155,35 @@ class Request(ABC):
         changed.strict_tools = strict_tools
         return changed
 
-    @property
+    @cached_property
     def model(self) -> str:
         model = self.get("model")
         return model if isinstance(model, str) else ""
 
-    @property
-    def token_limit(self) -> int | None:
-        limits = map(self.get, ("max_completion_tokens", "max_output_tokens", "max_tokens"))
-        return next((limit for limit in limits if type(limit) is int and limit > 0), None)
+    @cached_property
+    def is_streamed(self) -> bool:
+        return self.get("stream") is True
+
+    def prompt(self) -> Prompt:
+        """All that the core is to know of this request."""
+        token_limit = None
+        for key in ("max_tokens", "max_output_tokens", "max_completion_tokens"):
+            if key in self.fields and type(limit := self.get(key)) is int and limit > 0:
+                token_limit = limit
+        form = self.answer_form
+        return Prompt(
+            tools=self.offers,
+            read_history=self.read_history,
+            tool_choice=self.tool_choice,
+            allows_parallel_calls=self.allows_parallel_calls,
+            token_limit=token_limit,
+            answer_form=form,
+            wants_json=form is not None or self._constrains_its_output,
+            is_streamed=self.is_streamed,
+            has_stored_history=self.has_stored_history,
+            text=self.original,
+            tools_text=memoryview(self.fields.get("tools", b"")),
+        )
 
     @cached_property
     def offers(self) -> OfferedTools | None:
@@ -165,27 +194,13 @@ class Request(ABC):
     def _read_offers(self) -> OfferedTools | None: ...
 
     @cached_property
-    def _choice(self) -> ToolChoice:
+    def tool_choice(self) -> ToolChoice:
+        if "tool_choice" not in self.fields and "function_call" not in self.fields:
+            return ANY_TOOL
         return self._read_choice()
 
     def _read_choice(self) -> ToolChoice:
         return read_tool_choice(self.get("tool_choice"))
-
-    @property
-    def tool_choice(self) -> str:
-        """`none`, `auto` or `forced`. A choice that names a tool of the provider's own forces no call for the app."""
-        if "tool_choice" not in self.fields and "function_call" not in self.fields:
-            return "auto"
-        return self._choice.mode
-
-    @property
-    def chosen_tools(self) -> list[str]:
-        """The names to which `tool_choice` limits the model, for telling it so. Empty if it names none."""
-        return [tool.name for tool in self._choice.chosen]
-
-    def permits(self, tool: OfferedTool) -> bool:
-        """Whether `tool_choice` lets the model call that tool."""
-        return self._choice.permits(tool, self.offers or OfferedTools([]))
 
     @property
     def allows_parallel_calls(self) -> bool:
@@ -195,7 +210,6 @@ class Request(ABC):
     def read_history(self) -> History:
         """Reads the whole conversation, anew each time."""
 
-    @property
     def has_stored_history(self) -> bool:
         """Whether the provider keeps turns that the request does not repeat."""
         return False
@@ -219,15 +233,16 @@ class Request(ABC):
     def respelt_key(self) -> str | None:
         """A key such as `Tools`, which toolmend passes over and a server written in Go takes for `tools`."""
         keys = envelope.fields(self.original)
-        return next((key for key in keys if key not in _KEYS_READ and key.casefold() in _KEYS_READ), None)
+        return next((key for key in keys if key not in self._keys_read and key.casefold() in self._keys_read), None)
 
     @property
-    def wants_json(self) -> bool:
-        return self.answer_form is not None
+    def _constrains_its_output(self) -> bool:
+        """In some way that is no `answer_form`."""
+        return False
 
     @property
     @abstractmethod
-    def answer_form(self) -> OfferedTool | None:
+    def answer_form(self) -> AnswerForm | None:
         """None unless the request asks for JSON, and its own response will carry that."""
 
     def require_enforceable(self) -> None:  # noqa: B027
@@ -274,11 +289,6 @@ class Request(ABC):
 
     @abstractmethod
     def new_stream(self, new_scanner: NewScanner) -> Stream: ...
-
-    @staticmethod
-    def error_body(error: ProxyError) -> Json:
-        kind = "invalid_request_error" if error.status < 500 else "server_error"
-        return {"error": {"message": error.message, "type": kind, "param": None, "code": error.code, **error.details}}
 
     # Where the provider stores replies, what it stored may differ from what the client saw. Continuations bridge that.
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
+from proxy.core.model.reply import UpstreamCallError
 from proxy.dialects.envelope import Json, objects, text_at
-from proxy.dialects.neutral import UpstreamCallError
 
 
 class _Wording(NamedTuple):

@@ -1,6 +1,6 @@
 """What a reason for ending a reply means. Gateways carry reasons from one API to another, so one table serves."""
 
-from proxy.dialects.neutral import Finish
+from proxy.core.model.reply import Finish
 
 _REASONS: dict[Finish, tuple[str, ...]] = {
     "stop": (

@@ -1,58 +1,21 @@
 """The tools that a request offers."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from cachetools import LRUCache
 from msgspec import Raw
-from propcache import cached_property
 
+from proxy.core.model.grammars import Grammar
+from proxy.core.model.prompt import OfferedTool, OfferedTools
 from proxy.dialects import envelope
 from proxy.dialects.envelope import object_at, text_at
 from proxy.errors import ProxyError
-from proxy.repair.grammars import Grammar
-from proxy.repair.names import Names
 
 MAX_TOOLS_BYTES = 4 * 2**20
 MAX_TOOLS = 10_000
 _CACHED_BYTES = 8 * 2**20
-# Claude Code and Qwen Code search with a tool of their own, and run a call to a tool that they have not listed yet.
-_SEARCH_TOOLS = (("", "ToolSearch"), ("", "tool_search"))
-
-
-@dataclass(frozen=True, slots=True)
-class OfferedTool:
-    """`schema` is JSON, or None for a tool whose input is not ours to check."""
-
-    name: str
-    schema: bytes | None
-    namespace: str = ""
-    grammar: Grammar | None = None
-    """Only a custom tool has one."""
-    is_answer: bool = False
-    """No tool, but the form of the answer that the request asks for."""
-    is_listed: bool = True
-    """False for a tool that only the model has named."""
-
-
-class OfferedTools:
-    """`open_ended` says that the model may know tools that are not listed here. `has_search` is one cause."""
-
-    def __init__(self, offers: Iterable[OfferedTool], *, open_ended: bool = False, has_search: bool = False) -> None:
-        self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
-        self.names = Names(self.by_name)
-        self.has_search = has_search or any(key in self.by_name for key in _SEARCH_TOOLS)
-        self.open_ended = open_ended or self.has_search
-
-    def extended(self, more: Iterable[OfferedTool]) -> "OfferedTools":
-        return OfferedTools([*self.by_name.values(), *more], open_ended=self.open_ended, has_search=self.has_search)
-
-    @cached_property
-    def opened(self) -> "OfferedTools":
-        """The same tools, with room for others."""
-        return OfferedTools(self.by_name.values(), open_ended=True, has_search=self.has_search)
 
 
 def function_offer(definition: dict[str, Raw], schema_key: str, namespace: str = "") -> OfferedTool:

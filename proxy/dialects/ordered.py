@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from proxy.dialects.base import NewScanner, Stream
+from proxy.core.model.reply import Reply
+from proxy.dialects.base import Stream
 from proxy.dialects.envelope import Json
-from proxy.dialects.neutral import Reply
 from proxy.dialects.parts import Part, Placed
-from proxy.dialects.text_gate import TextGate, read_span
+from proxy.dialects.text_gate import NewScanner, TextGate, read_span
 
 # Roughly what a part or a waiting event takes in memory beside its own bytes.
 OVERHEAD_BYTES = 512

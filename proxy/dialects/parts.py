@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from proxy.core.model.reply import Call, FinalChoice, ToolResult, Turn
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json
-from proxy.dialects.neutral import Delivery, FinalChoice, ToolResult, Turn
 from proxy.dialects.snapshots import Snapshots
 from proxy.dialects.text_gate import new_buffer
-from proxy.repair.findings import Call
 
 PartKind = Literal["text", "call", "reasoning", "other"]
 

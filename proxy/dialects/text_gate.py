@@ -3,11 +3,11 @@
 import io
 from collections.abc import Callable
 
-from proxy.repair.findings import MAX_ARGUMENT_BYTES
-from proxy.repair.leaks.scanner import Scanner
-from proxy.repair.openings import OpeningGate
+from proxy.core.model.findings import MAX_ARGUMENT_BYTES
+from proxy.core.read.leaks.scanner import Scanner
+from proxy.core.read.openings import OpeningGate
 
-NewScanner = Callable[[], Scanner | OpeningGate] | None
+NewScanner = Callable[[], Scanner | OpeningGate | None] | None
 
 # The limit is on a call's arguments, and a call that is written as text has its markup around them.
 _MAX_HELD_CALL = MAX_ARGUMENT_BYTES + 64 * 1024

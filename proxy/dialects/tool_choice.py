@@ -1,62 +1,21 @@
-"""A request's `tool_choice`. The dialects' forms don't clash, so one reading serves."""
+"""Reads `tool_choice` as OpenAI and Anthropic write it. Gateways carry one API's form into another's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from proxy.core.model.prompt import ANY_TOOL, ChoiceMode, ChosenTool, ToolChoice
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.offers import OfferedTool, OfferedTools
-from proxy.repair.names import qualified
 
-Mode = Literal["none", "auto", "forced"]
-
-_MODES: dict[str, Mode] = {"none": "none", "auto": "auto", "required": "forced", "any": "forced"}
+_MODES: dict[str, ChoiceMode] = {"none": "none", "auto": "auto", "required": "forced", "any": "forced"}
 # A legacy `function_call` has no type.
 _NAMED_KINDS = ("function", "custom", "tool", "")
-
-
-@dataclass(frozen=True, slots=True)
-class ChosenTool:
-    """A `builtin` is a tool of the provider's own, such as its web search, and goes by its type."""
-
-    kind: Literal["tool", "namespace", "builtin"]
-    name: str
-    namespace: str = ""
-
-    def covers(self, tool: OfferedTool, offers: OfferedTools) -> bool:
-        if self.kind == "builtin":
-            return False
-        if self.kind == "namespace":
-            return tool.namespace == self.name
-        if qualified(self.namespace, self.name) == qualified(tool.namespace, tool.name):
-            return True
-        if self.name != tool.name or self.namespace not in ("", self.name):
-            return False
-        # A bare name means the tool outside any namespace, if there is one.
-        return not tool.namespace or ("", self.name) not in offers.by_name
-
-
-@dataclass(frozen=True, slots=True)
-class ToolChoice:
-    """`chosen` is empty if the model may pick any tool."""
-
-    mode: Mode
-    chosen: tuple[ChosenTool, ...] = ()
-
-    def permits(self, tool: OfferedTool, offers: OfferedTools) -> bool:
-        if self.mode == "none":
-            return False
-        return not self.chosen or any(entry.covers(tool, offers) for entry in self.chosen)
-
-
-_AUTO = ToolChoice("auto")
 
 
 def read_tool_choice(choice: Any) -> ToolChoice:
     if isinstance(choice, str):
         return ToolChoice(_MODES.get(choice, "auto"))
     if not choice or not isinstance(choice, dict):
-        return _AUTO
+        return ANY_TOOL
     kind = text_at(choice, "type")
     if kind in _MODES:
         return ToolChoice(_MODES[kind])
@@ -71,7 +30,7 @@ def _read_allowed_tools(allowed: Json) -> ToolChoice:
     return _limited_to(objects(allowed.get("tools")), _MODES.get(text_at(allowed, "mode"), "auto"))
 
 
-def _limited_to(entries: list[Json], mode: Mode) -> ToolChoice:
+def _limited_to(entries: list[Json], mode: ChoiceMode) -> ToolChoice:
     chosen = tuple(tool for entry in entries for tool in _read_entry(entry) if tool.name)
     # The provider may run a tool of its own, and then the reply rightly has no call for the app.
     if mode == "forced" and any(tool.kind == "builtin" for tool in chosen):

@@ -4,9 +4,9 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
+from proxy.core.model.history import History, Message, PastCall, Role
 from proxy.dialects import envelope
 from proxy.dialects.envelope import text_at
-from proxy.repair.history import History, Message, PastCall, Role
 
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 # Where a part of a message or of a result keeps its text: plain parts, a shell's output, documents and search results.

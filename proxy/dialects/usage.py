@@ -1,19 +1,32 @@
-"""Token counts over several attempts. The three dialects' field names don't clash, so one reading serves."""
+"""Token counts, over one attempt or several."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from proxy.dialects.envelope import Json
 
-_OUTPUT = ("completion_tokens", "output_tokens")
-_INPUT = ("prompt_tokens", "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
+class UsageFields(NamedTuple):
+    """A dialect's names. A field whose name begins as `output` does holds its details."""
 
-def output_tokens(usage: Json | None) -> int:
-    return _count(usage, _OUTPUT)
+    inputs: tuple[str, ...]
+    output: str
+    total: str = "total_tokens"
 
+    def input_tokens(self, usage: Json) -> int:
+        tokens = 0
+        for key in self.inputs:
+            tokens += _count(usage.get(key))
+        return tokens
 
-def total_tokens(usage: Json | None) -> int:
-    return _count(usage, _INPUT + _OUTPUT)
+    def output_tokens(self, usage: Json) -> int:
+        return _count(usage.get(self.output))
+
+    def with_output_of(self, first: Json, other: Json) -> Json:
+        """The first's input with the other's output. Agents read the input as the size of their context."""
+        usage = first | {key: value for key, value in other.items() if key.startswith(self.output)}
+        if type(usage.get(self.total)) is int:
+            usage[self.total] += self.output_tokens(usage) - self.output_tokens(first)
+        return usage
 
 
 def summed(usages: list[Json]) -> Json:
@@ -23,27 +36,8 @@ def summed(usages: list[Json]) -> Json:
     return total
 
 
-def as_one_request(usages: list[Json]) -> Json:
-    """The first attempt's input with every attempt's output. Agents read the input as the size of their context."""
-    outputs = [{key: value for key, value in usage.items() if key.startswith(_OUTPUT)} for usage in usages[1:]]
-    total = summed([usages[0], *outputs])
-    if type(total.get("total_tokens")) is int:
-        total["total_tokens"] += sum(map(output_tokens, outputs))
-    return total
-
-
-def with_output_of(first: Json, other: Json) -> Json:
-    """The first attempt's input with the other's output."""
-    total = first | {key: value for key, value in other.items() if key.startswith(_OUTPUT)}
-    if type(total.get("total_tokens")) is int:
-        total["total_tokens"] += output_tokens(total) - output_tokens(first)
-    return total
-
-
-def _count(usage: Json | None, keys: tuple[str, ...]) -> int:
-    if not usage:
-        return 0
-    return sum(count for count in map(usage.get, keys) if type(count) is int and 0 < count < 2**40)
+def _count(tokens: Any) -> int:
+    return tokens if type(tokens) is int and 0 < tokens < 2**40 else 0
 
 
 def _add(first: Any, second: Any) -> Any:

@@ -7,22 +7,20 @@ hold, and only those that need more queue for the long lane.
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
+from proxy.core.model.budget import allowance, within_budget
 from proxy.errors import ProxyError, shutting_down
 from proxy.executor.lanes import Lane
 from proxy.executor.spare import Job, SpareDied, SpareProcess
-from tool_registry.budget import Budget, OverBudget
+from proxy.executor.steps import in_steps
+from tool_registry.budget import OverBudget
 
 T = TypeVar("T")
 
 log = logging.getLogger("toolmend.executor")
 
-QUICK_SECONDS = 0.02
-_QUICK_BYTES = 128 * 1024
 _SHORT_SECONDS = 0.25
-_LONG_SECONDS = 1.0
-_LONG_BYTES_PER_SECOND = 128 * 1024
 
 
 class CheckExecutor:
@@ -34,15 +32,8 @@ class CheckExecutor:
         self._closed = False
 
     async def run(self, size: int, work: Callable[..., T], *arguments: Any) -> T:
-        """The work may be started more than once, so it must have no effects.
-
-        Raises OverBudget if it needs more CPU time than input of `size` bytes is allowed, and ProxyError if its
-        process is lost.
-        """
-        if size <= _QUICK_BYTES:
-            with suppress(OverBudget, RecursionError), Budget(QUICK_SECONDS):
-                return work(*arguments)
-        return cast(T, await self._run_elsewhere(size, work, arguments))
+        """One piece of work, on the spot if it is quick. Raises as `run_slow` does."""
+        return await in_steps(self.run_slow, within_budget, size, work, *arguments)
 
     async def close(self) -> None:
         """Ends the spare processes. Checks that need one fail from now on."""
@@ -52,9 +43,14 @@ class CheckExecutor:
         while self._idle:
             await self._idle.pop().stop()
 
-    async def _run_elsewhere(self, size: int, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    async def run_slow(self, size: int, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        """The work may be started more than once, so it must have no effects.
+
+        Raises OverBudget if it needs more CPU time than input of `size` bytes is allowed, and ProxyError if its
+        process is lost.
+        """
         short = Job(work, arguments, _SHORT_SECONDS)
-        long = Job(work, arguments, _LONG_SECONDS + size / _LONG_BYTES_PER_SECOND)
+        long = Job(work, arguments, allowance(size))
         try:
             with suppress(OverBudget):
                 return await self._run_in(self._short_lane, size, short)

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from proxy.config.app_settings import AppSettings
+from proxy.core.model.reply import Reply
 from proxy.dialects.base import Request
-from proxy.dialects.neutral import Reply
-from proxy.healing import namespaces
+from proxy.dialects.dialect import Dialect
+from proxy.dialects.rewrites.healings import OF_TOOLS, Healing, Healings
 from proxy.healing.effects import may_be_repeated
-from proxy.healing.healings import OF_TOOLS, Healing, Healings
 from proxy.healing.memory import HealingMemory
 from proxy.healing.refusals import Refusal
 from proxy.healing.rewriting import Healed, heal
+from proxy.records import HealingRecord
 
 _NONE: Healings = frozenset()
 
@@ -25,11 +26,14 @@ class _Trial(NamedTuple):
 
 
 class Healer:
-    def __init__(self, memory: HealingMemory, settings: AppSettings, request: Request) -> None:
+    """`first` gives what to send. If that is refused, `second` does. The answer goes to `taken` or `refused_again`."""
+
+    def __init__(self, memory: HealingMemory, settings: AppSettings, dialect: Dialect, request: Request) -> None:
         self.is_on = settings.heal_requests and settings.mode == "enforce"
         self.was_taken = False
         self._memory = memory
-        self._target = hash((settings.upstream, request.api, request.model))
+        self._dialect = dialect
+        self._target = hash((settings.upstream, dialect.name, request.model))
         self._remembered = memory.trusted(self._target) if self.is_on else _NONE
         self.given = request
         self._sent: Healed | None = None
@@ -42,15 +46,14 @@ class Healer:
     @property
     def applied(self) -> tuple[str, ...]:
         """The healings in the request that went up last."""
-        return tuple(map(str, self._applied))
+        return tuple(map(str, self._sent.applied)) if self._sent else ()
 
     @property
     def _applied(self) -> tuple[Healing, ...]:
         return self._sent.applied if self._sent else ()
 
-    @property
-    def is_from_memory(self) -> bool:
-        return self._trial is None
+    def record(self) -> HealingRecord | None:
+        return HealingRecord(self.applied, self.was_taken, self._trial is None) if self.applied else None
 
     def first(self, request: Request) -> Request:
         """The request, less the faults that this upstream is known to refuse."""
@@ -81,12 +84,12 @@ class Healer:
 
     def later(self, request: Request) -> Request:
         """A re-prompt, in the form that upstream took."""
-        return heal(request, frozenset(self._applied)).request if self._applied else request
+        return heal(self._dialect, request, frozenset(self._applied)).request if self._applied else request
 
     def restored(self, reply: Reply) -> Reply:
         """Gives the reply's calls the names that the app knows."""
-        if self._sent and self._sent.real_names:
-            namespaces.restore(reply, self._sent.real_names)
+        if self._sent and self._sent.restore:
+            self._sent.restore(reply)
         return reply
 
     def taken(self) -> None:
@@ -110,7 +113,7 @@ class Healer:
         # Tools change only where their calls are checked, and so come back right.
         if self.given.offers is None and self.given.get("tools"):
             wanted -= OF_TOOLS
-        return heal(self.given, wanted)
+        return heal(self._dialect, self.given, wanted)
 
     def _learn(self, trial: _Trial) -> None:
         memory, target = self._memory, self._target

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from proxy.healing.healings import Healing, Healings
+from proxy.dialects.rewrites.healings import Healing, Healings
 
 _MAX_TARGETS = 1000
 _NAMED_SECONDS = 3600

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from proxy.dialects import envelope
 from proxy.dialects.base import Request
 from proxy.dialects.call_errors import call_error_in
-from proxy.healing.healings import BROKEN_HISTORY, GRAMMAR, NAMESPACES, OF_TOOLS, SHAPE, Healing, Healings
+from proxy.dialects.rewrites.healings import BROKEN_HISTORY, GRAMMAR, NAMESPACES, OF_TOOLS, SHAPE, Healing, Healings
 
 STATUSES = (400, 422, 500)
 _READ_BYTES = 4096

@@ -14,8 +14,7 @@ from proxy.http.headers import Headers, header, stamped
 from proxy.http.trace_context import trace_id_in
 
 MAX_REQUEST_BYTES = 64 * 2**20
-QUICK_REQUEST_BYTES = 2**20
-"""A larger request is joined, read and rewritten in a thread, so that the others go on."""
+_JOINED_ON_THE_SPOT = 2**20
 _INFLATED_AT_ONCE = 2**16
 # Most requests are over by then, and never pay for a watcher.
 _WATCH_AFTER_SECONDS = 0.1
@@ -113,10 +112,6 @@ class Client:
             self.close()
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})
 
-    async def respond(self, status: int, headers: Headers, body: bytes) -> None:
-        await self.start(status, [*headers, (b"content-length", b"%d" % len(body))])
-        await self.write(body, last=True)
-
     async def fail(self, error_body: Any) -> None:
         """Ends a response that has begun. With no way to say why, it stays unfinished, and the connection is cut."""
         # After half an event, ours would only be read as the rest of it.
@@ -168,6 +163,6 @@ async def _inflated(decoder: Decoder, body: bytes) -> bytes:
 
 
 async def _joined(pieces: list[bytes], size: int) -> bytes:
-    if size > QUICK_REQUEST_BYTES:
+    if size > _JOINED_ON_THE_SPOT:
         return await asyncio.to_thread(b"".join, pieces)
     return b"".join(pieces)

@@ -33,6 +33,11 @@ def for_upstream(headers: Headers, *, readable: bool = False, rewritten: bool = 
     return kept
 
 
+def for_another_body(headers: Headers) -> Headers:
+    """Those of a request that still hold for a further one, with other content."""
+    return _without(headers, _NOT_WHEN_REWRITTEN)
+
+
 def for_client(headers: Headers, *, decoded: bool = False) -> Headers:
     """`decoded` says that the body is no longer upstream's."""
     return _without(headers, _NOT_WHEN_DECODED if decoded else _HOP_BY_HOP)

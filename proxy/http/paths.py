@@ -5,13 +5,18 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
+from proxy.dialects.dialect import Dialect
+from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
+from proxy.http.headers import Headers
 from tool_registry.apps import DEFAULT_APP
 
-PROXIED = re.compile(r"(?:/apps/(?P<app>[^/]+))?(?:/v1(?=/|$)|(?=/openai/))(?P<rest>.*)", re.S)
+_ROOTS = "|".join(re.escape(root) for dialect in DIALECTS for root in dialect.roots)
+PROXIED = re.compile(rf"(?:/apps/(?P<app>[^/]+))?(?:/v1(?=/|$)|(?={_ROOTS}))(?P<rest>.*)", re.S)
 MAX_PATH_LENGTH = 4096
 
 _URL_CHARACTERS = "/%:@!$&'()*+,;=?~[]"
+_DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\ufffd]")
 
 
@@ -21,6 +26,8 @@ class Route(NamedTuple):
     app: str
     rest: str
     plain: str
+    dialect: Dialect | None
+    """Whose checked route it is."""
 
 
 @lru_cache(maxsize=256)
@@ -28,10 +35,21 @@ def route_of(raw_path: bytes) -> Route:
     found = PROXIED.fullmatch(quote(raw_path, safe=_URL_CHARACTERS))
     if not found or len(raw_path) > MAX_PATH_LENGTH:
         raise ProxyError(400, "invalid_path", "client: the path is too long, or its prefix is percent-encoded")
-    return Route(found["app"] or DEFAULT_APP, found["rest"], _plain(found["rest"]))
+    plain = plain_path(found["rest"])
+    return Route(found["app"] or DEFAULT_APP, found["rest"], plain, dialect_of(plain))
 
 
-def _plain(path: str) -> str:
+def dialect_of(plain: str) -> Dialect | None:
+    return next((dialect for dialect in DIALECTS if dialect.checks(plain)), None)
+
+
+def error_dialect(headers: Headers) -> Dialect:
+    """For a route that is no dialect's own."""
+    names = {name for name, _ in headers}
+    return next((dialect for dialect in DIALECTS if dialect.telltale_header in names), DIALECTS[0])
+
+
+def plain_path(path: str) -> str:
     """Servers differ in how often they decode, and in what they take for a separator."""
     while (decoded := unquote(path)) != path:
         path = decoded
@@ -63,3 +81,15 @@ def _joined(base: str, rest: str) -> str:
         if base.endswith(shared) and rest.startswith(f"{shared}/"):
             return base + rest.removeprefix(shared)
     return base + rest
+
+
+def beside(url: str, path: str) -> str:
+    """Another path of the same API, which may have a query. The URL's own query stays."""
+    address, _, query = url.partition("?")
+    other = address.rstrip("/").rpartition("/")[0] + path
+    return f"{other}{'&' if '?' in path else '?'}{query}" if query else other
+
+
+def with_model(url: str, model: str) -> str:
+    """Azure takes the model from the path."""
+    return _DEPLOYMENT.sub(quote(model, safe=""), url, count=1)

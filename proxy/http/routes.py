@@ -1,8 +1,10 @@
 """Lists of the routes that are safe to forward. Each is matched against `METHOD /path`, with the path in plain form."""
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
 
+from proxy.dialects import envelope
+from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
 
 _ID = r"/[^/:]+"
@@ -12,13 +14,14 @@ _CARRY_NO_CALL = re.compile(
     rf"""(?:HEAD|OPTIONS)\ .*
     | GET\ {_PREFIX}(?:/models(?:/.*)?|/files(?:{_ID})?|/api/(?:tags|version|ps))
     | POST\ {_PREFIX}/(?:embeddings|moderations|rerank|tokenize|files
-        |audio/(?:speech|transcriptions|translations)|images/(?:generations|edits|variations)
-        |messages/count_tokens|responses/(?:input_tokens|compact))
-    | DELETE\ {_PREFIX}/(?:files|responses|conversations|chat/completions){_ID}(?:/items{_ID})?
+        |audio/(?:speech|transcriptions|translations)|images/(?:generations|edits|variations))
+    | DELETE\ {_PREFIX}/files{_ID}
     | (?:GET|POST|DELETE)\ {_PREFIX}/(?:vector_stores|uploads)(?:/.*)?
     """,
     re.VERBOSE,
 )
+_OF_DIALECTS = [route.replace(" ", f" {_PREFIX}", 1) for dialect in DIALECTS for route in dialect.safe_routes]
+_OF_DIALECTS_CARRY_NO_CALL = re.compile("|".join(_OF_DIALECTS).replace("/{id}", _ID))
 # With one of these keys a completion is a structured answer, and Mistral's conversation a turn of an agent.
 _SAFE_BY_BODY = re.compile(rf"POST {_PREFIX}/(?:completions|conversations)")
 _ASK_FOR_MORE = {"inputs", "tools", "response_format", "json_schema", "guided_json", "structured_outputs"}
@@ -37,11 +40,15 @@ def is_safe_by_body(method: str, path: str) -> bool:
     return _SAFE_BY_BODY.fullmatch(f"{method} {path}") is not None
 
 
-def require_no_call(method: str, path: str, keys: Iterable[str] | None = None) -> None:
-    """For a route that is not checked, in an app with an enforced policy. `keys` are the body's, if that decides."""
-    is_safe = keys is not None and _ASK_FOR_MORE.isdisjoint(map(str.casefold, keys))
-    if not (is_safe or _CARRY_NO_CALL.fullmatch(f"{method} {path}")):
-        raise unchecked(f"{method} {path[:200]} may carry a call, and is not checked")
+def require_no_call(method: str, path: str, body: bytes | None = None) -> None:
+    """For a route that is not checked, in an app with an enforced policy. `body` is given where that decides."""
+    route = f"{method} {path}"
+    if _CARRY_NO_CALL.fullmatch(route) or _OF_DIALECTS_CARRY_NO_CALL.fullmatch(route):
+        return
+    with suppress(ValueError, RecursionError):
+        if body is not None and _ASK_FOR_MORE.isdisjoint(map(str.casefold, envelope.fields(body or b"{}"))):
+            return
+    raise unchecked(f"{method} {path[:200]} may carry a call, and is not checked")
 
 
 def require_use_of_a_model(method: str, path: str) -> None:

@@ -8,7 +8,7 @@ import asyncio
 import urllib.request
 from collections.abc import AsyncIterator
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import aiohttp
 import httpx
@@ -57,12 +57,6 @@ class Response:
     def close(self) -> None:
         """Returns the connection to the pool, or cuts it if the body has not all arrived."""
         self._response.release()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class Upstream:

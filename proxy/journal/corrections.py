@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
+from proxy.core.read.lenient import Unreadable, read_json
 from proxy.journal.rejections import RejectedCall
-from proxy.repair.lenient import Unreadable, read_json
 from tool_registry.spelling import fold
 from tool_registry.tool import dotted
 from tool_registry.values import UNDEFINED, Path, dump, identity

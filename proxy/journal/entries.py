@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from proxy.repair.findings import Outcome
-from proxy.session.events import RuleEnded
+from proxy.core.model.findings import Outcome
+from proxy.records import RuleRecord
 
 
 class JournalFinding(NamedTuple):
@@ -44,7 +44,7 @@ class JournalEntry:
     details: str | None = None
     """A JSON object."""
     trace_id: str | None = None
-    rules: Sequence[RuleEnded] = ()
+    rules: Sequence[RuleRecord] = ()
     answer: bool | None = None
     source: str | None = None
     """None for a call of a first reply. Of the others, only denied ones are counted."""

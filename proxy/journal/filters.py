@@ -10,10 +10,10 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
+from proxy.core.model.findings import Kind
 from proxy.journal.rule_marks import mark
 from proxy.journal.window import Window
 from proxy.observe.labels import OTHER
-from proxy.repair.findings import Kind
 from tool_registry.storage.tables import HAS_FINDINGS, calls
 
 Condition = ColumnElement[bool]

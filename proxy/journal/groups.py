@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from proxy.repair.findings import Outcome
+from proxy.core.model.findings import Outcome
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
 LOST = ("withdrawn", "exhausted")

@@ -9,13 +9,13 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from proxy.core.model.contract import ToolSpec
 from proxy.executor.checks import CheckExecutor
 from proxy.journal.calls import count_calls, newest_calls
 from proxy.journal.filters import CallFilter
+from proxy.journal.rechecks import Replayed, outcomes_of
 from proxy.journal.rejections import schemas_of
 from proxy.journal.window import Window, named_by
-from proxy.repair.contract import ToolSpec
-from proxy.repair.replay import Replayed, outcomes_of
 from tool_registry.apps import App, Registration
 from tool_registry.budget import OverBudget
 from tool_registry.catalog import Catalog, catalog_of

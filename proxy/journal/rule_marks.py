@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from proxy.observe.labels import printable
-from proxy.session.events import RuleEnded
+from proxy.core.model.excerpts import printable
+from proxy.records import RuleRecord
 
 RESULTS = ("held", "broken", "broken_in_shadow")
 # PostgreSQL refuses an index entry of more than 2,704 bytes.
 _MAX_BYTES = 2000
 
 
-def marks_of(rules: Sequence[RuleEnded]) -> str:
+def marks_of(rules: Sequence[RuleRecord]) -> str:
     broken_first = sorted(rules, key=lambda rule: rule.held)
     marks = "".join(mark(printable(rule.name), rule.result, rule.policy) for rule in broken_first)
     return marks.encode()[:_MAX_BYTES].decode(errors="ignore")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proxy.session.endings import GONE_OUT, Ending
+from proxy.core.decide.decisions import GONE_OUT, Ending
 
 Json = dict[str, Any]
 

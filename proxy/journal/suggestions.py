@@ -12,6 +12,9 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from proxy.config.settings import Settings
+from proxy.core.check.arguments import check
+from proxy.core.check.violations import expected_at
+from proxy.core.model.contract import ToolSpec, compiled
 from proxy.journal.changes import change_for, field_of, merged
 from proxy.journal.corrections import TODAY, Correction, Mistake, NoCorrection, mistakes_in
 from proxy.journal.definitions import versions_alike
@@ -19,9 +22,6 @@ from proxy.journal.groups import FAULT_ENDS, OUTCOMES, REJECTED
 from proxy.journal.rejections import RejectedCall, rejected_calls
 from proxy.journal.window import Query, Window, key_of, named_by, query_of_tool
 from proxy.observe.labels import OTHER
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec, compiled
-from proxy.repair.violations import expected_at
 from tool_registry.apps import FILE_VERSION, App
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.errors import InvalidDocument, NotFound

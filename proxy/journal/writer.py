@@ -10,11 +10,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, select
 
+from proxy.core.model.excerpts import printable
 from proxy.journal.entries import JournalEntry, JournalFinding
 from proxy.journal.groups import FAULT_ENDS
 from proxy.journal.rule_marks import marks_of
 from proxy.journal.window import key_of
-from proxy.observe.labels import printable
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, calls, fault_counts, offered_schemas, rule_counts

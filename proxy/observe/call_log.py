@@ -1,107 +1,80 @@
-"""Writes one log line for each checked call, each healed request and failed retry."""
+"""One log line for each checked call, each healed request and failed retry."""
 
+import logging
 from typing import Any
 
 from cachetools import LRUCache
 
-from proxy.observe.labels import printable, tool_name
-from proxy.observe.logs import log
-from proxy.repair.excerpts import excerpt
-from proxy.session.calls import CheckedCall
-from proxy.session.events import AttemptEnded, CallEnded, HealingEnded, Listener, Origin
-from proxy.session.failures import STREAM_ERROR
+from proxy.core.model.excerpts import excerpt, printable
+from proxy.observe.logs import Line
+from proxy.records import STREAM_ERROR, CallRecord, Origin, RequestRecord, tool_name
 
 _MAX_LOGGED_CHARACTERS = 2000
 
 
-class CallLog(Listener):
+class CallLog:
     def __init__(self) -> None:
         self._warned_schemas: LRUCache[int, bool] = LRUCache(10_000)
 
-    def attempt_ended(self, event: AttemptEnded) -> None:
-        if event.failure and event.is_retry:
-            _warn_of_upstream("upstream: a retry failed", event)
-        elif event.failure == STREAM_ERROR:
-            _warn_of_upstream("upstream: the stream ended in an error", event)
+    def lines_of(self, record: RequestRecord, calls: list[CallRecord]) -> list[Line]:
+        origin = record.origin
+        about: dict[str, Any] = {"id": origin.id, "app": origin.app, "model": printable(origin.model)}
+        if origin.trace_id:
+            about["trace_id"] = origin.trace_id
 
-    def call_ended(self, event: CallEnded) -> None:
-        self._warn_of_schema(event.tries[-1])
-        if event.conflicts:
-            _warn_of_conflict(event)
-        log.info("answer" if event.tries[0].is_answer else "tool_call", extra={"fields": _fields(event)})
+        lines: list[Line] = []
+        for attempt in record.attempts:
+            if attempt.failure and (attempt.is_retry or attempt.failure == STREAM_ERROR):
+                message = "upstream: a retry failed" if attempt.is_retry else "upstream: the stream ended in an error"
+                retry_model = {"retry_model": attempt.retry_model} if attempt.retry_model else {}
+                lines.append((logging.WARNING, message, about | {"cause": attempt.failure} | retry_model))
+        if healing := record.healing:
+            fields = {"healed": list(healing.healings), "helped": healing.helped, "from_memory": healing.from_memory}
+            lines.append((logging.INFO, "healed_request", about | fields))
 
-    def later_call_ended(self, event: CallEnded) -> None:
-        if event.broken_rules:
-            self.call_ended(event)
-
-    def healing_ended(self, event: HealingEnded) -> None:
-        origin = event.origin
-        fields = {
-            **_about(origin),
-            "healed": list(event.healings),
-            "helped": event.helped,
-            "from_memory": event.from_memory,
-        }
-        log.info("healed_request", extra={"fields": fields})
-
-    def _warn_of_schema(self, item: CheckedCall) -> None:
-        reason = item.verdict.unreadable
-        if not reason or item.spec is None or hash(item.spec.schema) in self._warned_schemas:
-            return
-        self._warned_schemas[hash(item.spec.schema)] = True
-        log.warning(
-            "a schema can't be read in full", extra={"fields": {"tool": tool_name(item), "reason": reason[:300]}}
-        )
-
-
-def _warn_of_upstream(message: str, event: AttemptEnded) -> None:
-    fields = _about(event.origin) | {"cause": event.failure}
-    if event.retry_model:
-        fields["retry_model"] = event.retry_model
-    log.warning(message, extra={"fields": fields})
+        for call in calls:
+            if call.end.source != "first-reply" and not call.broken_rules:
+                continue
+            last = call.end.tries[-1]
+            if (
+                (reason := last.verdict.schema_problem)
+                and last.spec
+                and hash(last.spec.schema) not in self._warned_schemas
+            ):
+                self._warned_schemas[hash(last.spec.schema)] = True
+                fields = {"tool": tool_name(last), "reason": reason[:300]}
+                lines.append((logging.WARNING, "a schema can't be read in full", fields))
+            if call.conflicts:
+                conflicts = list(map(printable, call.conflicts))
+                fields = {"tool": tool_name(last), "version": last.terms.version, "conflicts": conflicts}
+                lines.append((logging.WARNING, "schema_conflict", about | fields))
+            lines.append((logging.INFO, "answer" if call.is_answer else "tool_call", _fields(call, about, origin)))
+        return lines
 
 
-def _about(origin: Origin) -> dict[str, Any]:
-    fields = {"id": origin.id, "app": origin.app, "model": printable(origin.model)}
-    if origin.trace_id:
-        fields["trace_id"] = origin.trace_id
-    return fields
-
-
-def _warn_of_conflict(event: CallEnded) -> None:
-    item = event.tries[-1]
-    fields = {"tool": tool_name(item), "version": item.version, "conflicts": list(map(printable, event.conflicts))}
-    log.warning("schema_conflict", extra={"fields": _about(event.origin) | fields})
-
-
-def _broken_rules(event: CallEnded) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {}
-    for rule in event.broken_rules:
-        names.setdefault("shadow_rules" if rule.in_shadow else "rules", []).append(rule.name)
-    return names
-
-
-def _fields(event: CallEnded) -> dict[str, Any]:
-    origin, first = event.origin, event.tries[0]
-    clean = event.final_arguments
+def _fields(call: CallRecord, about: dict[str, Any], origin: Origin) -> dict[str, Any]:
+    first, clean = call.first, call.final_arguments
     fields = {
-        **_about(origin),
-        "tool": tool_name(first),
-        "outcome": event.outcome,
-        "attempts": event.attempts,
-        "missing": [printable(f.field) for f in event.findings if f.kind == "missing" and f.attempt == 1],
-        "repairs": [finding.name for finding in event.applied_repairs],
-        "raw_length": len(first.call.arguments),
+        **about,
+        "tool": call.tool,
+        "outcome": call.end.outcome,
+        "attempts": call.end.attempts,
+        "missing": [
+            printable(found.field) for found in call.findings if found.kind == "missing" and found.attempt == 1
+        ],
+        "repairs": list(call.applied_repairs),
+        "raw_length": len(first.sent),
         "clean_length": len(clean),
-        **_broken_rules(event),
     }
-    if event.retry_model:
-        fields["retry_model"] = event.retry_model
-    if event.upstream_failure:
-        fields["upstream_failure"] = event.upstream_failure
+    for rule in call.broken_rules:
+        fields.setdefault("shadow_rules" if rule.in_shadow else "rules", []).append(rule.name)
+    if call.retry_model:
+        fields["retry_model"] = call.retry_model
+    if call.upstream_failure:
+        fields["upstream_failure"] = call.upstream_failure
     if first.mode != "enforce":
         fields["mode"] = first.mode
     if origin.journal == "values":
-        fields["raw"] = excerpt(first.call.arguments, _MAX_LOGGED_CHARACTERS)
+        fields["raw"] = excerpt(first.sent, _MAX_LOGGED_CHARACTERS)
         fields["clean"] = excerpt(clean, _MAX_LOGGED_CHARACTERS)
     return fields

@@ -2,79 +2,53 @@
 
 from proxy.observe.labels import Labels
 from proxy.observe.metrics import Metrics
-from proxy.session.calls import CheckedCall
-from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, Finding, HealingEnded, Listener
+from proxy.records import CallRecord, RequestRecord
 
 
-class CallMetrics(Listener):
-    def __init__(self, metrics: Metrics, labels: Labels) -> None:
-        self._metrics = metrics
-        self._labels = labels
-        self._of_calls = metrics.tool_calls, metrics.violations, metrics.repairs
-        self._of_answers = metrics.answers, metrics.answer_violations, metrics.answer_repairs
+def count(record: RequestRecord, calls: list[CallRecord], metrics: Metrics, labels: Labels) -> None:
+    app, api = record.origin.app, record.origin.api
+    # A request that is only forwarded must not use up the models' labels.
+    model = labels.model(record.origin.model) if calls or record.healing else ""
+    for attempt in record.attempts:
+        metrics.upstream_seconds(app, api).observe(attempt.seconds)
+        if attempt.is_retry:
+            metrics.reprompts(app, model).inc()
+            metrics.reprompt_tokens(app, model).inc(sum(attempt.tokens))
+        if attempt.retry_model:
+            metrics.retry_model_reprompts(
+                app, model, attempt.retry_model, "failed" if attempt.failure else "answered"
+            ).inc()
+            metrics.retry_model_tokens(app, model, attempt.retry_model).inc(sum(attempt.tokens))
+        if attempt.failure:
+            metrics.upstream_failures(app, api, "retry" if attempt.is_retry else "first", attempt.failure).inc()
+    if record.healing and record.healing.helped:
+        for healing in record.healing.healings:
+            metrics.healed_requests(app, model, healing).inc()
+    if calls:
+        metrics.check_seconds(app, api).observe(record.check_seconds)
 
-    def attempt_ended(self, event: AttemptEnded) -> None:
-        origin = event.origin
-        self._metrics.upstream_took(origin.app, origin.api, event.seconds)
-        if event.is_retry:
-            model = self._labels.model(origin.model)
-            self._metrics.reprompts(origin.app, model).inc()
-            self._metrics.reprompt_tokens(origin.app, model).inc(event.tokens)
-        if event.retry_model:
-            self._count_retry_model(event, event.retry_model)
-        if event.failure:
-            attempt = "retry" if event.is_retry else "first"
-            self._metrics.upstream_failures(origin.app, origin.api, attempt, event.failure).inc()
+    for call in calls:
+        first, end = call.first, call.end
+        # Metrics are open, so no label holds what a model wrote. The journal has those names.
+        is_known = call.is_answer or (first.tool is not None and (first.tool.is_listed or first.terms.version > 0))
+        tool = labels.tool(call) if is_known else "(unlisted)"
+        for rule in call.broken_rules:
+            metrics.broken_rules(app, tool, rule.policy, rule.name, rule.mode).inc()
+        # No call of the first reply bears a later one's denial, and that must not go uncounted.
+        if end.source != "first-reply" and end.outcome != "denied":
+            continue
 
-    def _count_retry_model(self, event: AttemptEnded, retry_model: str) -> None:
-        labels = event.origin.app, self._labels.model(event.origin.model), retry_model
-        self._metrics.retry_model_reprompts(*labels, "failed" if event.failure else "answered").inc()
-        self._metrics.retry_model_tokens(*labels).inc(event.tokens)
-
-    def healing_ended(self, event: HealingEnded) -> None:
-        if not event.helped:
-            return
-        model = self._labels.model(event.origin.model)
-        for healing in event.healings:
-            self._metrics.healed_requests(event.origin.app, model, healing).inc()
-
-    def checks_ended(self, event: ChecksEnded) -> None:
-        self._metrics.check_seconds(event.origin.app, event.origin.api).observe(event.seconds)
-
-    def call_ended(self, event: CallEnded) -> None:
-        app, first = event.origin.app, event.tries[0]
-        tool, model = self._tool(first), self._labels.model(event.origin.model)
-        outcomes, violations, repairs = self._of_answers if first.is_answer else self._of_calls
-        outcomes(app, model, tool, event.outcome, first.mode).inc()
-        if event.upstream_failure:
-            self._metrics.calls_lost_upstream(app, tool).inc()
-        for finding in event.findings:
-            violations(app, tool, self._labels.field(_declared_part(finding)), finding.kind).inc()
-        for finding in event.applied_repairs:
-            repairs(app, tool, finding.name).inc()
-        self._count_broken_rules(event, tool)
-        if event.conflicts:
-            self._metrics.schema_conflicts(app, tool).inc()
-
-    def later_call_ended(self, event: CallEnded) -> None:
-        # No call of the first reply bears such a denial, and it must not go uncounted.
-        if event.outcome == "denied":
-            self.call_ended(event)
-            return
-        self._count_broken_rules(event, self._tool(event.tries[0]))
-
-    def _tool(self, item: CheckedCall) -> str:
-        """Metrics are open, so no label holds what a model wrote. The journal has those names."""
-        is_known = item.tool is not None and (item.tool.is_listed or item.version > 0)
-        return self._labels.tool(item) if is_known else "(unlisted)"
-
-    def _count_broken_rules(self, event: CallEnded, tool: str) -> None:
-        for rule in event.broken_rules:
-            self._metrics.broken_rules(event.origin.app, tool, rule.policy, rule.name, rule.mode).inc()
-
-
-def _declared_part(finding: Finding) -> str:
-    ends_in_the_models_key = finding.kind == "extra" or (finding.kind == "name" and not finding.repaired)
-    if not (finding.field and ends_in_the_models_key):
-        return finding.field
-    return "".join(finding.field.rpartition(".")[:2]) + "*"
+        outcomes, violations, repairs = metrics.of_answers if call.is_answer else metrics.of_calls
+        outcomes(app, model, tool, end.outcome, first.mode).inc()
+        for finding in call.findings:
+            field = finding.field
+            ends_in_the_models_key = finding.kind == "extra" or (finding.kind == "name" and not finding.repaired)
+            if field and ends_in_the_models_key:
+                field = "".join(field.rpartition(".")[:2]) + "*"
+            violations(app, tool, labels.field(field), finding.kind).inc()
+        for repair in call.applied_repairs:
+            repairs(app, tool, repair).inc()
+        if call.upstream_failure:
+            metrics.calls_lost_upstream(app, tool).inc()
+        if call.conflicts:
+            metrics.schema_conflicts(app, tool).inc()

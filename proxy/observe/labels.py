@@ -1,27 +1,9 @@
 """Bounds the names that clients and models can put into metrics and statistics."""
 
-import re
-
-from proxy.repair.names import qualified
-from proxy.session.calls import CheckedCall
+from proxy.core.model.excerpts import printable
+from proxy.records import CallRecord
 
 OTHER = "other"
-_MAX_LENGTH = 128
-
-
-def printable(text: str) -> str:
-    text = text[:_MAX_LENGTH]
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else "?" for c in text)
-
-
-def tool_name(item: CheckedCall) -> str:
-    if item.tool:
-        return printable(qualified(item.tool.namespace, item.tool.name))
-    # A name that no request offered may have run on into the arguments, so only its first word is kept.
-    word = re.match(r"[\w.-]{1,64}", item.call.name)
-    return word[0] if word else "(unnamed)"
 
 
 class Labels:
@@ -40,11 +22,10 @@ class Labels:
     def field(self, name: str) -> str:
         return self._fields(printable(name))
 
-    def tool(self, item: CheckedCall) -> str:
-        name = tool_name(item)
-        if item.tool is None:
-            return self._invented_tools(name)
-        return name if item.version else self._tools(name)
+    def tool(self, call: CallRecord) -> str:
+        if call.first.tool is None and not call.is_answer:
+            return self._invented_tools(call.tool)
+        return call.tool if call.first.terms.version else self._tools(call.tool)
 
 
 class Capped:

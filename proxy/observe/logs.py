@@ -6,12 +6,17 @@ import re
 import sys
 import time
 import traceback
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 log = logging.getLogger("toolmend")
 
+Line = tuple[int, str, dict[str, Any]]
+"""A level, a message and its fields."""
+
+_LEVELS = {logging.INFO: "INFO", logging.WARNING: "WARNING"}
 # uvicorn speaks of connections and of its own start and stop, and never of a body.
 _TRUSTED_LOGGERS = ("toolmend", "uvicorn")
 _PLAIN = re.compile(r"[\w.,:/*@+-]+", re.A)
@@ -30,11 +35,34 @@ class _Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         message, fields = _content(record)
-        moment = _moment(record.created)
+        return self.line(_moment(record.created), record.levelname, message, fields)
+
+    def line(self, moment: str, level: str, message: str, fields: dict[str, Any]) -> str:
         if self._as_json:
-            return json.dumps({"time": moment, "level": record.levelname.lower(), "message": message, **fields})
-        pairs = [f"{key}={_text(value)}" for key, value in fields.items() if value not in ([], None)]
-        return " ".join([moment, f"{record.levelname:7}", message if message.isprintable() else ascii(message), *pairs])
+            return json.dumps({"time": moment, "level": level.lower(), "message": message, **fields})
+        return f"{moment} {level:7} {as_text(message, fields)}"
+
+
+def as_text(message: str, fields: dict[str, Any]) -> str:
+    pairs = [f"{key}={_text(value)}" for key, value in fields.items() if value not in ([], None)]
+    return " ".join([message if message.isprintable() else ascii(message), *pairs])
+
+
+def write_lines(lines: list[Line]) -> None:
+    """Many at once. A `LogRecord` and a system call for each would cost as much as checking its call."""
+    handler = logging.root.handlers[0] if logging.root.handlers else None
+    if not (isinstance(handler, logging.StreamHandler) and isinstance(handler.formatter, _Formatter)):
+        for level, message, fields in lines:
+            log.log(level, message, extra={"fields": fields})
+    elif lines:
+        moment, format_line = _moment(time.time()), handler.formatter.line
+        text = "".join(
+            [format_line(moment, _LEVELS[level], message, fields) + "\n" for level, message, fields in lines]
+        )
+        # As in `logging`, a log that can't be written stops nothing.
+        with handler.lock or nullcontext(), suppress(OSError, ValueError):
+            handler.stream.write(text)
+            handler.stream.flush()
 
 
 def _content(record: logging.LogRecord) -> tuple[str, dict[str, Any]]:

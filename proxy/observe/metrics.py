@@ -7,6 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client import disable_created_metrics as _disable_created_metrics
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from proxy.dialects.dialect import Dialect
 from proxy.observe.labels import OTHER
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -51,6 +52,8 @@ class Metrics:
             Counter, "answer_violations", "Faults of answers, repaired or not.", "application schema field kind"
         )
         self.answer_repairs = self._add(Counter, "answer_repairs", "Repairs of answers.", "application schema repair")
+        self.of_calls = self.tool_calls, self.violations, self.repairs
+        self.of_answers = self.answers, self.answer_violations, self.answer_repairs
         self.broken_rules = self._add(
             Counter, "broken_rules", "Calls that broke a rule.", "application tool policy rule mode"
         )
@@ -107,9 +110,6 @@ class Metrics:
         )
         self.config_valid.set(1)
 
-    def upstream_took(self, app: str, api: str, seconds: float) -> None:
-        self.upstream_seconds(app, api).observe(seconds)
-
     def exposition(self) -> bytes:
         if SHARED_FOLDER not in os.environ:
             return generate_latest(self._registry)
@@ -125,19 +125,20 @@ class Metrics:
 class Visit:
     """Counts one request. `status` overrides the one that was sent, for a stream that ended in an error."""
 
-    __slots__ = ("_metrics", "_open", "api", "app", "status")
+    __slots__ = ("_metrics", "_open", "app", "dialect", "status")
 
     def __init__(self, metrics: Metrics) -> None:
-        self.app = self.api = OTHER
+        self.app = OTHER
+        self.dialect: Dialect | None = None
         self.status = 0
         self._metrics = metrics
         self._open: Any = None
 
     def stream_opened(self) -> None:
-        self._open = self._metrics.open_streams(self.app, self.api)
+        self._open = self._metrics.open_streams(self.app, self.dialect.name if self.dialect else OTHER)
         self._open.inc()
 
     def ended(self, status: int) -> None:
         if self._open:
             self._open.dec()
-        self._metrics.requests(self.app, self.api, str(status)).inc()
+        self._metrics.requests(self.app, self.dialect.name if self.dialect else OTHER, str(status)).inc()

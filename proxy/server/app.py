@@ -27,20 +27,16 @@ from proxy.executor.checks import CheckExecutor
 from proxy.http.headers import date_header
 from proxy.http.paths import PROXIED
 from proxy.http.upstream import Upstream
-from proxy.journal.recorder import JournalRecorder
 from proxy.journal.writer import JournalWriter
-from proxy.observe.call_log import CallLog
-from proxy.observe.call_metrics import CallMetrics
-from proxy.observe.labels import Labels
 from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
 from proxy.observe.tracing.switch import start_tracing
+from proxy.server.bookkeeping import Bookkeeper
 from proxy.server.chores import Chores, forget_dead_workers
 from proxy.server.drain import Drain
 from proxy.server.exchange import Services
 from proxy.server.gateway import Gateway
 from proxy.server.reloads import on_sighup, reload
-from proxy.session.prevention import StrictTools
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.continuations import ContinuationStore
@@ -66,9 +62,7 @@ class Worker:
         self._registry = Registry(self._database, configuration.declared)
         self.metrics = Metrics()
         self._journal = JournalWriter(self._database, self.metrics.journal_dropped.inc)
-        labels = Labels()
-        self._listeners = CallMetrics(self.metrics, labels), CallLog()
-        self._recorder = JournalRecorder(self._journal, labels, clock)
+        self._bookkeeper = Bookkeeper(self.metrics, self._journal, clock)
         self._continuations = ContinuationStore(self._database)
         self._executor = CheckExecutor()
         self._api = FastAPI(
@@ -93,16 +87,7 @@ class Worker:
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores, tracing = Upstream(), Chores(), start_tracing()
-        services = Services(
-            upstream,
-            self._executor,
-            self._continuations,
-            StrictTools(),
-            self.metrics,
-            self._listeners,
-            self._recorder,
-            tracing=tracing,
-        )
+        services = Services(upstream, self._executor, self._continuations, self.metrics, self._bookkeeper, tracing)
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()

@@ -1,33 +1,37 @@
-"""One proxied request: who asked, where it goes, and the shared parts that serve it."""
+"""One proxied request, as its session's host: who asked, where it goes, and the shared parts that serve it."""
 
 import asyncio
-import re
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from proxy.config.app_settings import AppSettings
-from proxy.dialects.base import MAX_REPLY_BYTES, Request
+from proxy.core.checker import Checker
+from proxy.dialects.base import Continuations, Request
+from proxy.dialects.dialect import Dialect
 from proxy.errors import ProxyError
 from proxy.executor.checks import CheckExecutor
 from proxy.healing.memory import HealingMemory
-from proxy.http.client import QUICK_REQUEST_BYTES, Client
+from proxy.http.client import Client
 from proxy.http.headers import Headers, for_upstream, with_header
+from proxy.http.paths import beside, with_model
 from proxy.http.secrecy import MaskedResponse, secrets_of
 from proxy.http.upstream import Content, Response, Upstream
-from proxy.journal.recorder import JournalRecorder
 from proxy.observe.metrics import Metrics
-from proxy.session.events import Ended, Listener
+from proxy.records import RequestRecord
+from proxy.server.bookkeeping import Bookkeeper
+from proxy.session.host import QUICK_REQUEST_BYTES, Host
 from proxy.session.prevention import StrictTools
 from tool_registry.apps import App
-from tool_registry.catalog import catalog_of
 from tool_registry.storage.continuations import ContinuationStore
 
 if TYPE_CHECKING:
     from proxy.observe.tracing.export import Tracing
     from proxy.observe.tracing.spans import RequestTrace
 
-_DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
+T = TypeVar("T")
+
+KEEP_ALIVE_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -35,102 +39,117 @@ class Services:
     upstream: Upstream
     executor: CheckExecutor
     continuations: ContinuationStore
-    strict_tools: StrictTools
     metrics: Metrics
-    listeners: tuple[Listener, ...]
-    journal: JournalRecorder
+    bookkeeper: Bookkeeper
+    tracing: "Tracing | None"
+    strict_tools: StrictTools = field(default_factory=StrictTools)
     healings: HealingMemory = field(default_factory=HealingMemory)
-    tracing: "Tracing | None" = None
-
-    def tell(self, ended: Ended) -> None:
-        """Soon, not now: told back to back, the requests that end in one turn of the loop cost far less."""
-        asyncio.get_running_loop().call_soon(self._tell_now, ended)
-
-    def _tell_now(self, ended: Ended) -> None:
-        for listener in self.listeners:
-            ended.tell(listener)
-        if not ended.is_recorded:
-            ended.tell(self.journal)
 
 
-@dataclass(slots=True)
-class Exchange:
-    """`body` is the client's, still compressed if it was."""
-
-    services: Services
+class Exchange(Host):
     client: Client
-    app: App
-    settings: AppSettings
-    url: str
-    body: bytes = b""
-    accepted: bool = False
-    """Whether upstream has taken a request of this exchange."""
-    trace: "RequestTrace | None" = None
 
-    @property
-    def is_guarded(self) -> bool:
-        """Whether the app has an enforced policy."""
-        return bool(catalog_of(self.app).guarded(self.settings.mode))
+    def __init__(
+        self,
+        services: Services,
+        client: Client,
+        app: App,
+        settings: AppSettings,
+        checker: Checker,
+        url: str,
+        trace: "RequestTrace | None",
+    ) -> None:
+        self.client = client
+        self.app_name = app.name
+        self.settings = settings
+        self.checker = checker
+        self.healings = services.healings
+        self.strict_tools = services.strict_tools
+        self.url = url
+        self.body = b""
+        """The client's, still compressed if it was."""
+        self.dialect: Dialect | None = None
+        self._services = services
+        self._secrets = secrets_of(settings.upstream, app.keys.upstream_key)
+        self._trace = trace
+        self._keeping_alive: asyncio.Task[None] | None = None
+        self._is_working_aside = False
 
-    def tell(self, ended: Ended) -> None:
-        self.services.tell(ended)
-        if self.trace:
-            ended.tell(self.trace)
+    async def send(self, request: Request | None, *, readable: bool = True) -> Response:
+        body, url, is_rewritten = self.body, self.url, request is not None and request.is_rewritten
+        if request and is_rewritten:
+            body = await self.aside_if(len(request.original) > QUICK_REQUEST_BYTES, lambda: request.body)
+            if request.model == self.settings.retry_model:
+                url = with_model(url, request.model)
+        headers = for_upstream(self.client.headers, readable=readable, rewritten=is_rewritten)
+        return await self.send_up("POST", url, headers, body, request)
 
-    def headers(self, *, readable: bool, rewritten: bool = False) -> Headers:
-        return for_upstream(self.client.headers, readable=readable, rewritten=rewritten)
-
-    async def send(self, request: Request, *, readable: bool = True) -> Response:
-        body, url = await _body_of(request), self.url
-        rewritten = body is not request.original
-        # Azure takes the model from the path.
-        if rewritten and self.settings.retry_model and request.model == self.settings.retry_model:
-            url = _DEPLOYMENT.sub(quote(request.model, safe=""), url, count=1)
-        headers = self.headers(readable=readable, rewritten=rewritten)
-        content = body if rewritten else self.body
-        response = await self.send_up("POST", url, headers, content, request)
-        if response.status < 300:
-            self.accepted = True
-        return response
-
-    async def fetch(self, path: str) -> tuple[int, bytes]:
-        """Gets a path of the API that the client's own request went to."""
-        address, _, own_query = self.url.partition("?")
-        url = address.rstrip("/").rpartition("/")[0] + path
-        if own_query:
-            url += ("&" if "?" in path else "?") + own_query
-        headers = [pair for pair in self.headers(readable=True, rewritten=True) if pair[0] != b"content-type"]
-        body = bytearray()
-        with await self.services.upstream.send("GET", url, headers, b"", self.settings.upstream_timeout) as response:
-            while len(body) <= MAX_REPLY_BYTES and (chunk := await response.read()):
-                body += chunk
-        return response.status, bytes(body)
+    async def get(self, path: str) -> Response:
+        headers = for_upstream(self.client.headers, readable=True, rewritten=True)
+        headers = [pair for pair in headers if pair[0] != b"content-type"]
+        url = beside(self.url, path)
+        return await self._services.upstream.send("GET", url, headers, b"", self.settings.upstream_timeout)
 
     async def send_up(
         self, method: str, url: str, headers: Headers, content: Content, request: Request | None = None
     ) -> Response:
-        secrets = secrets_of(self.settings.upstream, self.app.keys.upstream_key)
-        if not secrets:
-            return await self._send_traced(method, url, headers, content, request)
-        headers = with_header(headers, b"accept-encoding", b"identity")
-        return MaskedResponse(await self._send_traced(method, url, headers, content, request), secrets)
-
-    async def _send_traced(
-        self, method: str, url: str, headers: Headers, content: Content, request: Request | None
-    ) -> Response:
-        upstream, timeout, trace = self.services.upstream, self.settings.upstream_timeout, self.trace
-        if trace is None:
-            return await upstream.send(method, url, headers, content, timeout)
+        trace = self._trace
+        if self._secrets:
+            headers = with_header(headers, b"accept-encoding", b"identity")
+        if trace:
+            headers = trace.attempt_began(url, headers, self.dialect, request)
         try:
-            response = await upstream.send(method, url, trace.attempt_began(url, headers, request), content, timeout)
+            response = await self._services.upstream.send(method, url, headers, content, self.settings.upstream_timeout)
         except ProxyError as error:
-            trace.attempt_failed(error.code)
+            if trace:
+                trace.attempt_failed(error.code)
             raise
-        trace.attempt_answered(response.status)
-        return response
+        if trace:
+            trace.attempt_answered(response.status)
+        return MaskedResponse(response, self._secrets) if self._secrets else response
 
+    async def run_slow(self, size: int, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+        return await self._services.executor.run_slow(size, work, arguments)
 
-async def _body_of(request: Request) -> bytes:
-    if len(request.original) > QUICK_REQUEST_BYTES:
-        return await asyncio.to_thread(lambda: request.body)
-    return request.body
+    async def aside(self, work: Callable[..., T], *arguments: Any) -> T:
+        self._is_working_aside = True
+        try:
+            return await asyncio.to_thread(work, *arguments)
+        finally:
+            self._is_working_aside = False
+
+    async def recall(self, keys: list[str]) -> Continuations:
+        return await self._services.continuations.load_all(self.app_name, keys)
+
+    async def remember(self, continuations: Continuations) -> None:
+        await self._services.continuations.save(self.app_name, continuations)
+
+    async def forget(self, keys: list[str]) -> None:
+        await self._services.continuations.forget(self.app_name, keys)
+
+    async def journal_now(self, record: RequestRecord) -> bool:
+        return await self._services.bookkeeper.journal_now(record)
+
+    def report(self, record: RequestRecord) -> None:
+        if self._keeping_alive:
+            self._keeping_alive.cancel()
+            # A cancelled task refers back to us, and the cycle would keep the request in memory.
+            self._keeping_alive = None
+        self._services.bookkeeper.add(record)
+        if self._trace:
+            self._trace.add(record)
+
+    def keep_alive(self, beat: Callable[[], Awaitable[None]]) -> None:
+        async def keep_beating() -> None:
+            while True:
+                written = self.client.written
+                await asyncio.sleep(KEEP_ALIVE_SECONDS)
+                # A thread may be changing the stream that the beat is written by.
+                if self.client.written == written and not self._is_working_aside:
+                    await beat()
+
+        self._keeping_alive = self._keeping_alive or asyncio.create_task(keep_beating())
+
+    def by_itself(self, stream: Coroutine[Any, Any, None]) -> Awaitable[None]:
+        # As a task of its own, it wakes without waking all of its callers.
+        return asyncio.create_task(stream)

@@ -59,7 +59,7 @@ def uvicorn_config(new_worker: Callable[[], Any], settings: Settings) -> uvicorn
         log_config=None,
         access_log=False,
         lifespan="on",
-        http="proxy.server.drain:DrainedConnection",
+        http=f"{__package__}.drain:DrainedConnection",
         ws="none",
         proxy_headers=False,
         server_header=False,

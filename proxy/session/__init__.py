@@ -1,1 +1,1 @@
-"""The deciding code: what to ask, what to check, and what the app gets. It does no I/O."""
+"""One request, over all its attempts: it carries out the core's decisions, and has a `Host` do the waiting."""

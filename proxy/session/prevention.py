@@ -7,8 +7,8 @@ from cachetools import LRUCache
 from msgspec import Raw
 
 from proxy.config.app_settings import AppSettings
+from proxy.core.feedback.wording import sentence
 from proxy.dialects.base import Request
-from proxy.repair.wording import sentence
 from tool_registry.budget import Budget, OverBudget
 
 _CONVERSION_SECONDS = 0.25
@@ -44,7 +44,7 @@ class StrictTools:
             self._refused[_refusal_key(request, settings)] = True
 
     def _recall(self, request: Request) -> _Converted:
-        key = hash((request.api, bytes(request.fields["tools"])))
+        key = hash((type(request), bytes(request.fields["tools"])))
         with self._lock:
             converted = self._converted.get(key)
         if converted is None:

@@ -1,51 +1,52 @@
 """The turns that a provider keeps, and that a request therefore leaves out. They are fetched once a rule needs them."""
 
-from dataclasses import dataclass
+from contextlib import closing
+from typing import Any
 
+from proxy.core.model.history import History
+from proxy.core.model.reply import Reply
 from proxy.dialects import envelope
 from proxy.dialects.base import MAX_REPLY_BYTES, Request
-from proxy.dialects.neutral import Reply
 from proxy.errors import ProxyError
-from proxy.repair.history import History
-from proxy.session.commands import Fetch, Fetched, Recall, Recalled, Steps, UpstreamLost
+from proxy.session.forwarding import read_body
+from proxy.session.host import Host
 
 MAX_FETCHES = 1000
 
 
-@dataclass(slots=True)
-class StoredHistory:
-    first_reply: Reply | None = None
-    whole: History | None = None
+async def fetch_history(host: Host, request: Request, first_reply: Reply) -> History | ProxyError:
+    """An error unless all of it could be had: with a part, a sum would be too small."""
+    reading = request.read_stored_history(first_reply)
+    size = 0
+    found: Any = None
 
-    def fetch(self, request: Request) -> Steps[History]:
-        """Raises ProxyError unless all of it could be had: with a part, a sum would be too small."""
-        assert self.first_reply, "rules judge a reply"
-        reading = request.read_stored_history(self.first_reply)
-        size = 0
+    def step() -> str | list[str] | History:
         try:
-            wanted = next(reading)
-            for _ in range(MAX_FETCHES):
-                if isinstance(wanted, list):
-                    recalled = yield Recall(wanted)
-                    assert isinstance(recalled, Recalled)
-                    wanted = reading.send(recalled.continuations)
-                    continue
-                answer = yield Fetch(wanted)
-                if isinstance(answer, UpstreamLost):
-                    raise _unavailable(answer.error.message)
-                assert isinstance(answer, Fetched)
-                size += len(answer.body)
-                if answer.status != 200:
-                    raise _unavailable(f"upstream answered GET {wanted.partition('?')[0]} with {answer.status}")
-                if size > MAX_REPLY_BYTES:
-                    raise _unavailable(f"it is larger than {MAX_REPLY_BYTES >> 20} MiB")
-                wanted = reading.send(envelope.loads(answer.body))
+            return reading.send(envelope.loads(found) if isinstance(found, bytes) else found)
         except StopIteration as done:
             history: History = done.value
             return history
-        except (ValueError, RecursionError):
-            raise _unavailable("upstream's answer is not in the form of its API") from None
-        raise _unavailable(f"it takes more than {MAX_FETCHES} requests")
+
+    try:
+        for _ in range(MAX_FETCHES + 1):
+            wanted = await host.aside(step)
+            if isinstance(wanted, History):
+                return wanted
+            if isinstance(wanted, list):
+                found = await host.recall(wanted)
+                continue
+            with closing(await host.get(wanted)) as response:
+                found = await read_body(response, MAX_REPLY_BYTES)
+            size += len(found)
+            if response.status != 200:
+                return _unavailable(f"upstream answered GET {wanted.partition('?')[0]} with {response.status}")
+            if size > MAX_REPLY_BYTES:
+                return _unavailable(f"it is larger than {MAX_REPLY_BYTES >> 20} MiB")
+    except ProxyError as error:
+        return _unavailable(error.message)
+    except (ValueError, RecursionError):
+        return _unavailable("upstream's answer is not in the form of its API")
+    return _unavailable(f"it takes more than {MAX_FETCHES} requests")
 
 
 def _unavailable(cause: str) -> ProxyError:

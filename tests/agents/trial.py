@@ -59,7 +59,18 @@ def _inside(agent, task, way, folder):
         (home / name).write_text(text)
     command = [agent.program, *agent.arguments(PROMPT)]
     if way != "direct":
-        command = [sys.executable, "-m", "proxy", "run", "--upstream", model.url, "--model", task.model, "--", *command]
+        command = [
+            sys.executable,
+            "-m",
+            "toolmend",
+            "run",
+            "--upstream",
+            model.url,
+            "--model",
+            task.model,
+            "--",
+            *command,
+        ]
     with (folder / "output").open("wb") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         _wait(subprocess.Popen(command, cwd=work, env=_variables(agent, way, home), process_group=0, **streams), model)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from proxy.repair.grammars import Grammar, rules_out_json
+from proxy.core.model.grammars import Grammar, rules_out_json
 from tests.support import responses_provider
 from tests.support.chat_provider import DONE, chunk, completion
 from tests.support.playbook import Playbook

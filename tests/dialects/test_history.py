@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from proxy.core.model.history import Message, PastCall
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
-from proxy.repair.history import Message, PastCall
 
 
 def request(dialect, **fields):

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from proxy.dialects.call_ids import fresh_id
+from proxy.core.model.ids import fresh_id
+from proxy.core.model.reply import Call
 from proxy.dialects.responses.request import ResponsesRequest
-from proxy.repair.findings import Call
 from tests.support import messages_provider, responses_provider
 from tests.support.chat_provider import DONE, Chat, chunk, completion, entry
 from tests.support.playbook import Playbook

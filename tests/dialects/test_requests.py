@@ -2,10 +2,10 @@
 
 import pytest
 
+from proxy.core.model.names import qualified
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
-from proxy.repair.names import qualified
 from tests.dialects.test_history import request
 
 
@@ -58,7 +58,9 @@ TOOLS = {ChatRequest: CHAT_TOOLS, ResponsesRequest: RESPONSES_TOOLS, MessagesReq
 
 
 def permitted(asked):
-    return " ".join(qualified(*key) for key, tool in asked.offers.by_name.items() if asked.permits(tool))
+    return " ".join(
+        qualified(*key) for key, tool in asked.offers.by_name.items() if asked.tool_choice.permits(tool, asked.offers)
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,9 +97,13 @@ def permitted(asked):
 )
 def test_tool_choice(dialect, choice, mode, tools):
     asked = request(dialect, tools=TOOLS[dialect], tool_choice=choice)
-    assert (asked.tool_choice, permitted(asked)) == (mode, tools)
+    assert (asked.tool_choice.mode, permitted(asked)) == (mode, tools)
 
 
 def test_a_legacy_choice_may_name_a_function_that_is_called_like_a_mode():
     asked = request(ChatRequest, functions=[{"name": "a"}, {"name": "any"}], function_call={"name": "any"})
-    assert (asked.tool_choice, asked.chosen_tools, permitted(asked)) == ("forced", ["any"], "any")
+    assert (asked.tool_choice.mode, [tool.name for tool in asked.tool_choice.chosen], permitted(asked)) == (
+        "forced",
+        ["any"],
+        "any",
+    )

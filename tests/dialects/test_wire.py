@@ -4,15 +4,16 @@ import json
 
 import pytest
 
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec
+from proxy.core.model.findings import MAX_ARGUMENT_BYTES, TOO_LARGE
+from proxy.core.model.reply import Call, FinalChoice
+from proxy.core.read.leaks.scanner import Scanner
 from proxy.dialects.chat.request import ChatRequest
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.messages.request import MessagesRequest
-from proxy.dialects.neutral import Delivery, FinalChoice
 from proxy.dialects.responses.request import ResponsesRequest
 from proxy.dialects.sse import Splitter
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.findings import MAX_ARGUMENT_BYTES, TOO_LARGE, Call
-from proxy.repair.leaks.scanner import Scanner
 from tests.support import chat_provider, messages_provider, responses_provider
 from tests.support.script import pieces, sse
 

@@ -40,14 +40,14 @@ def chat(clock):
 def test_a_request_that_upstream_takes_is_not_changed(play):
     played = play(WORDS, tools=[CODED])
     assert b'"pattern": "[A-Z]"' in played.requests[0].body
-    assert (played.attempts, played.report, played.ended.healing) == (1, None, None)
+    assert (played.attempts, played.report, played.record.healing) == (1, None, None)
 
 
 @pytest.mark.parametrize("second", [error("other", 400), error("busy", 429), ProxyError(502, "lost", "lost")])
 def test_if_healing_does_not_help_the_app_gets_the_first_error(play, second):
     played = play(error("first", 422), second, said=broken_history(play.api))
     assert (played.status, json.loads(played.body), played.attempts) == (422, {"error": {"message": "first"}}, 2)
-    assert not played.ended.healing.helped
+    assert not played.record.healing.helped
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_some_settings_rule_healing_out_even_where_it_is_known_to_help(chat, set
 def test_a_bad_call_error_is_no_refusal_of_the_request(chat, choice):
     bad_call = error("Failed to parse input at pos 9: <tool_call>", 500)
     played = chat(bad_call, Says(GOOD), tools=[WEATHER, CODED], request={"tool_choice": choice})
-    assert played.ended.healing is None
+    assert played.record.healing is None
 
 
 def test_words_that_are_also_said_of_bad_calls_blame_the_request_under_a_400(chat):
@@ -99,7 +99,7 @@ def test_what_worked_saves_the_next_refusal(play):
     upstream, said = strict_about_history(play.api, Says(GOOD)), broken_history(play.api)
     first, second = play(upstream, said=said), play(upstream, said=said)
     assert [request.body for request in second.requests] == [first.requests[1].body]
-    assert (second.report["healed"], second.ended.healing.from_memory) == (["past-arguments"], True)
+    assert (second.report["healed"], second.record.healing.from_memory) == (["past-arguments"], True)
 
 
 @pytest.mark.parametrize("other", [{"request": {"model": "other"}}, {"upstream": "http://127.0.0.1:9/v1"}])

@@ -65,7 +65,7 @@ def test_re_prompts_build_on_the_healed_request_and_keep_their_whole_cap(play):
     replies = error("invalid tool call arguments"), Says(BAD), Says(GOOD)
     played = play(*replies, said=broken_history(play.api), max_retries=1)
     assert (played.calls, played.attempts, played.report["attempts"]) == ([OSLO], 3, 2)
-    assert [attempt.is_retry for attempt in played.ended.attempts] == [False, False, True]
+    assert [attempt.is_retry for attempt in played.record.attempts] == [False, False, True]
 
 
 def test_mistral_gets_a_turn_between_a_result_and_the_user():
@@ -133,7 +133,7 @@ def test_an_empty_thinking_block_goes_only_to_a_server_that_checks_no_signature(
 
 def test_a_sound_history_is_not_sent_again(play):
     played = play(error("no"), said=[USER, past_call(play.api), result(play.api)])
-    assert (played.status, played.attempts, played.ended.healing) == (400, 1, None)
+    assert (played.status, played.attempts, played.record.healing) == (400, 1, None)
 
 
 def test_signed_thinking_and_the_tools_that_it_covers_stay_as_they_are():

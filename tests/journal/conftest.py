@@ -4,7 +4,7 @@ import pytest
 
 from proxy.journal.calls import page_of_calls
 from proxy.journal.filters import CallFilter
-from proxy.journal.recorder import JournalRecorder
+from proxy.journal.recorder import entries_of
 from proxy.journal.writer import JournalWriter
 from proxy.observe.labels import Labels
 from tool_registry.storage.database import Database
@@ -18,14 +18,14 @@ class Journal:
         self.database.migrate()
         self.labels, self.now, self.requests = Labels(), time.time(), 0
         self.writer = JournalWriter(self.database, pytest.fail)
-        self._recorder = JournalRecorder(self.writer, self.labels, lambda: self.now)
 
     def add(self, played, **origin):
         self.requests += 1
         origin = {"id": str(self.requests), "journal": "values"} | origin
-        for call in (*played.ended.calls, *played.ended.later_calls):
-            object.__setattr__(call, "origin", call.origin._replace(**origin))
-        played.ended.tell(self._recorder)
+        record = played.record
+        record.origin = record.origin._replace(**origin)
+        for entry in entries_of(record, record.calls(), self.labels, self.now):
+            self.writer.add(entry)
 
     def rows_of(self, played, **origin):
         """Oldest first."""

@@ -7,10 +7,11 @@ from typing import get_args
 
 import pytest
 
-from proxy.healing.healings import Healing
+from proxy.core.decide.decisions import Ending
+from proxy.core.decide.outcomes import CallSource
+from proxy.core.model.findings import Kind, Outcome
+from proxy.dialects.rewrites.healings import Healing
 from proxy.journal.vocabulary import vocabulary
-from proxy.repair.findings import Kind, Outcome
-from proxy.session.endings import CallSource, Ending
 from tests.journal.scenes import FALLBACK, TIME, TOOLS, play_calls
 from tests.support.playbook import Playbook
 from tests.support.script import Call, Says, call, fails
@@ -31,7 +32,7 @@ def test_the_rows_say_that_the_app_got_exactly_the_calls_that_it_got(journal, ge
         said = [(row["delivered"]["name"], row["delivered"]["arguments"]) for row in rows if row["delivered"]]
         assert Counter(map(_without_spaces, said)) == Counter(map(_without_spaces, got)), rows
         assert all(row["ending"] for row in rows)
-        assert len(played.ended.calls) == sum(row["origin"] == "first-reply" for row in rows)
+        assert len(played.first_calls) == sum(row["origin"] == "first-reply" for row in rows)
         origins.update(row["origin"] for row in rows)
     assert origins.keys() == set(get_args(CallSource))
 

@@ -4,7 +4,8 @@ import pytest
 from sqlalchemy import create_engine, event
 
 from proxy.http.trace_context import trace_id_in
-from proxy.journal.calls import CallFilter, page_of_calls
+from proxy.journal.calls import page_of_calls
+from proxy.journal.filters import CallFilter
 from tests.support.script import Says
 from tests.support.server import App
 from tests.support.tools import BAD, GOOD, chat_request

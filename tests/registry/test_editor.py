@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from proxy.admin.examples import example_for
 from proxy.config.documents import read_document, read_file
 from proxy.config.writing import as_text
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.examples import example_for
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec
 from tests.support.script import Says, call
 from tests.support.server import EXAMPLES, toolmend
 from tests.support.tools import BAD, GOOD, SLOPPY, TICKET, WEATHER, asking_for, chat_request, tool

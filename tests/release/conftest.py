@@ -25,7 +25,8 @@ def install(commit, folder):
     run("tar", "-xf", archive, "-C", source)
     uv = (needs(shutil.which("uv", path=Path(sys.executable).parent) or shutil.which("uv"), "uv"), "--quiet")
     run(*uv, "venv", "--python", sys.executable, environment)
-    run(*uv, "pip", "install", "--python", environment, "-c", source / "constraints.txt", f"{source}[postgres]")
+    # In place, so that surface.py finds its modules under the names that they have in a checkout.
+    run(*uv, "pip", "install", "--python", environment, "-c", source / "constraints.txt", "-e", f"{source}[postgres]")
     return environment
 
 
@@ -44,6 +45,6 @@ def start_release(start, released_python):
         if any(flag.startswith("postgresql:") for flag in flags):
             has_driver = subprocess.call([*released_python, "-c", "import psycopg"]) == 0
             needs(has_driver, "the postgres extra in RELEASED_VENV")
-        return start(*flags, command=[*released_python, "-m", "proxy"])
+        return start(*flags, command=[*released_python, str(Path(released_python[0]).with_name("toolmend"))])
 
     return start_release

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.leaks.recovery import call_ending
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec
+from proxy.core.read.leaks.recovery import call_ending
 from tests.support.checking import NAMES, holding, is_copied, verdict_on
 from tool_registry.tool import Tool
 
@@ -71,7 +71,7 @@ def test_a_built_in_alias_yields_to_the_schema_and_the_policy(name, schema, regi
 
 def test_sure_repairs_are_kept_beside_a_fault():
     verdict = for_agent("{'path': 'a', 'mode': 1,}", WRITE, "Write")
-    assert (verdict.mended, verdict.is_faithful) == ('{"file_path": "a", "mode": 1}', True)
+    assert (verdict.partly_repaired, verdict.is_faithful) == ('{"file_path": "a", "mode": 1}', True)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_sure_repairs_are_kept_beside_a_fault():
 def test_arguments_with_a_stand_in_are_not_faithful(sent, field, more):
     schema = {"type": "object", "properties": {"v": field, "limit": WHOLE | {"default": 5}}, "required": ["v"]}
     verdict = for_agent(sent, schema, **more)
-    assert verdict.mended is not None and not verdict.is_faithful
+    assert verdict.partly_repaired is not None and not verdict.is_faithful
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import pytest
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.findings import MAX_ARGUMENT_BYTES
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec
+from proxy.core.model.findings import MAX_ARGUMENT_BYTES
 from tests.support.checking import holding, verdict_on
 from tool_registry.forms import read_tool
 

@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import pytest
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec, compiled
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec, compiled
 from tests.support.checking import holding
 from tool_registry.schema.patterns import compile_pattern
 from tool_registry.tool import Tool

@@ -2,9 +2,9 @@
 
 import pytest
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.feedback import fault_as_json
+from proxy.core.check.arguments import check
+from proxy.core.feedback.messages import fault_as_json
+from proxy.core.model.contract import ToolSpec
 from tests.support.tools import tool
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.errors import InvalidDocument

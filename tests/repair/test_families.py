@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from proxy.repair.leaks.formats import FAMILIES
-from proxy.repair.leaks.recovery import recover
-from proxy.repair.names import Names
+from proxy.core.model.names import Names
+from proxy.core.read.leaks.formats import FAMILIES
+from proxy.core.read.leaks.recovery import recover
 from tests.repair.test_leaks import DSML, HERMES, INVOKE, MARKUP, NAMED, A, assert_streams_agree, calls_in
 from tests.support.checking import NAMES, holding, leak_in, released_from, verdict_on
 from tests.support.tools import OSLO

@@ -1,6 +1,6 @@
 """Feedback that a model can act on."""
 
-from proxy.repair.feedback import Feedback
+from proxy.core.feedback.messages import Feedback
 from tests.support.checking import holding, verdict_on
 from tests.support.tools import tool
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from proxy.repair.grounding import stands_in
+from proxy.core.policy.grounding import stands_in
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from proxy.repair.leaks.scanner import Scanner
+from proxy.core.read.leaks.scanner import Scanner
 from tests.support.checking import NAMES, holding, is_copied, leak_in, released_from, verdict_on
 from tests.support.script import pieces
 from tests.support.tools import OSLO, WEATHER

@@ -2,7 +2,7 @@
 
 import pytest
 
-from proxy.repair.names import Names
+from proxy.core.model.names import Names
 
 NAMES = Names(
     [

@@ -2,7 +2,7 @@
 
 import pytest
 
-from proxy.repair.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
+from proxy.core.read.lenient import MAX_DEPTH, MAX_NUMBER_LENGTH, Unreadable, read_json
 from tool_registry.values import dump
 
 READ = {

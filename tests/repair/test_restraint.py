@@ -2,7 +2,7 @@
 
 import json
 
-from proxy.repair.names import Names
+from proxy.core.model.names import Names
 from tests.support.checking import verdict_on
 
 

@@ -7,8 +7,8 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec
 from tests.support.checking import holding, verdict_on
 from tool_registry.forms import read_tool
 from tool_registry.tool import Tool

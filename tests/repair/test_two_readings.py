@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.feedback import describe
+from proxy.core.check.arguments import check
+from proxy.core.feedback.messages import describe
+from proxy.core.model.contract import ToolSpec
 from tests.support.checking import holding, verdict_on
 from tool_registry.tool import Tool
 

@@ -12,7 +12,7 @@ chat = Playbook()
 
 
 def outcomes(played):
-    return [ended.outcome for ended in (*played.ended.calls, *played.ended.later_calls)]
+    return [call.end.outcome for call in played.record.calls()]
 
 
 def test_the_app_gets_the_reason_and_no_call(play):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
+from proxy.core.policy.history_rules import check_in_conversation
 from proxy.dialects.chat.request import ChatRequest
-from proxy.repair.history_rules import check_in_conversation
 from tests.rules.shop import FOUND, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, amounts, policy, refund, shop
 from tests.support.playbook import Playbook
 from tests.support.script import Says, call
@@ -123,5 +123,5 @@ def test_a_rule_in_shadow_records_while_the_rest_goes_on(play):
     played = shop(play, policies, Says(refund("50")), Says(refund("5")))
     assert (amounts(played), played.repairs) == ([5], ["quoted-number"])
     assert "Look the order up" not in played.told(1)
-    broken = {(rule.name, rule.mode) for rule in played.ended.calls[0].broken_rules}
+    broken = {(rule.name, rule.mode) for rule in played.first_calls[0].broken_rules}
     assert broken == {("within-total", "shadow"), ("rule-2", "enforce")}

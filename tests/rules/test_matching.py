@@ -82,7 +82,7 @@ def test_a_policy_in_shadow_does_not_soften_another():
     policies = [policy(POSITIVE), matching(LIMIT, mode="shadow")]
     assert shop(chat, policies, Says(refund(-1))).calls == []
     played = shop(chat, policies, Says(refund(500)))
-    assert (amounts(played), played.ended.calls[0].broken_rules) == ([500], [("money", "limit", True, False)])
+    assert (amounts(played), played.first_calls[0].broken_rules) == ([500], [("money", "limit", True, False)])
 
 
 def test_a_tool_with_no_schema_and_nothing_to_say_of_arguments_takes_none():
@@ -120,7 +120,7 @@ NEW = tool("pay", ["to", "currency"], to="string", currency="string")
 )
 def test_schemas_that_conflict_cost_no_retry(offered, registered, made):
     played = chat(Says(made), tools=[offered], policies=[registered])
-    assert (played.attempts, played.calls, played.ended.calls[0].conflicts) == (1, [], ["currency"])
+    assert (played.attempts, played.calls, played.first_calls[0].conflicts) == (1, [], ["currency"])
     assert "rephrase" not in played.text
     error = chat(Says(made), tools=[offered], policies=[registered], on_exhausted="error").error
     assert error.message.startswith("toolmend: schema_conflict")
@@ -129,7 +129,7 @@ def test_schemas_that_conflict_cost_no_retry(offered, registered, made):
 def test_a_conflict_is_found_inside_a_list():
     old, new = (tool("batch", items={"type": "array", "items": one["parameters"]}) for one in (OLD, NEW))
     played = chat(Says(call("batch", items=[{"to": "A"}])), tools=[new], policies=[old])
-    assert (played.attempts, played.ended.calls[0].conflicts) == (1, ["items.*.currency"])
+    assert (played.attempts, played.first_calls[0].conflicts) == (1, ["items.*.currency"])
 
 
 def test_a_registration_that_is_only_stricter_is_no_conflict():

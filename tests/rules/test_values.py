@@ -5,9 +5,11 @@ from datetime import UTC
 
 import pytest
 
-from proxy.repair.history import History, Message
-from proxy.repair.trial import Bench, try_call
+from proxy.core.checker import Checker
+from proxy.core.model.history import History, Message
+from proxy.core.model.settings import CheckSettings
 from tests.support.tools import tool
+from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog
 from tool_registry.cel.errors import EvaluationFailed
 from tool_registry.expressions import Expression
@@ -17,8 +19,9 @@ from tool_registry.lint import lint
 
 def faults(arguments, *messages, field="v", **document):
     policy = {"fields": {field: {"grounded": ["user", "tool"]}}}
-    bench = Bench(Catalog({})).with_only({"policy": policy, **document}, "f")
-    verdict = try_call(bench.trial("f", json.dumps(arguments), History(tuple(Message(*pair) for pair in messages))))
+    checker = Checker(Catalog({"f": Registration(read_tool({"policy": policy, **document}, "f"))}), CheckSettings())
+    history = History(tuple(Message(*pair) for pair in messages))
+    verdict = checker.try_call("f", json.dumps(arguments), lambda: history).item.verdict
     return [(fault.path, fault.field) for fault in verdict.faults]
 
 

@@ -113,7 +113,7 @@ def test_a_pooled_connection_that_was_closed_is_not_used(app, provider):
 
 def test_a_bug_in_the_check_is_a_500_and_never_an_unchecked_call(start, provider, tmp_path):
     bug = """
-        import proxy.repair.check
+        import proxy.core.check.arguments
 
         def broken(arguments, *rest):
             raise KeyError(arguments)

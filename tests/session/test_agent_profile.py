@@ -37,7 +37,7 @@ def test_sure_repairs_are_made_in_a_call_that_keeps_a_fault(agent):
     played = agent(Says(call("Bash", paths='["a"]', description="List")))
     assert (played.calls, played.attempts) == ([("bash", {"paths": ["a"], "description": "List"})], 1)
     assert (played.outcome, played.repairs) == ("invalid", ["name-case", "stringified-array"])
-    assert [found.name for found in played.ended.calls[0].applied_repairs] == played.repairs
+    assert played.first_calls[0].applied_repairs == played.repairs
 
 
 def test_a_whole_number_loses_its_fraction(agent):

@@ -197,14 +197,14 @@ def test_an_answer_that_opens_as_json_streams_live_and_is_still_checked(api):
     play = partial(Playbook(api.api, stream=True), tools=(), request=request)
     live = play(Says(LACKING), Says(PLAIN))
     assert (live.text, live.attempts, live.report) == (LACKING, 1, None)
-    assert [(event.outcome, event.tries[0].mode) for event in live.ended.calls] == [("invalid", "shadow")]
+    assert [(call.end.outcome, call.first.mode) for call in live.first_calls] == [("invalid", "shadow")]
     assert play(Says(fenced(LACKING)), Says(PLAIN)).text == PLAIN
     assert play(Says("{'title': 'Leak', 'priority': 'low'}")).text == PLAIN
 
 
 def test_in_shadow_mode_the_answer_is_only_recorded(ask):
     played = ask(fenced(PLAIN), mode="shadow")
-    assert (played.text, [event.outcome for event in played.ended.calls]) == (fenced(PLAIN), ["repaired"])
+    assert (played.text, played.outcomes) == (fenced(PLAIN), ["repaired"])
 
 
 def forcing(api, name):

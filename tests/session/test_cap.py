@@ -149,7 +149,7 @@ def test_passthrough_sends_a_bad_call_as_it_came_and_repairs_the_others(play):
     played = play(Says(SLOPPY, bad), on_exhausted="passthrough", max_retries=0)
     assert played.calls == [OSLO, ("get_weather", {"City": "Oslo", "days": "soon"})]
     assert played.repairs == ["quoted-number"]
-    assert [event.outcome for event in played.ended.calls] == ["repaired", "exhausted"]
+    assert played.outcomes == ["repaired", "exhausted"]
 
 
 def test_passthrough_takes_the_latest_retry_and_no_detour(play):
@@ -168,7 +168,7 @@ def test_passthrough_sends_no_call_under_none(play):
 
 def test_a_good_call_that_does_not_go_out_counts_as_exhausted(play):
     played = play(Says(SLOPPY, BAD), max_retries=0)
-    assert ([event.outcome for event in played.ended.calls], played.repairs) == (["exhausted"] * 2, [])
+    assert (played.outcomes, played.repairs) == (["exhausted"] * 2, [])
 
 
 def test_any_other_error_on_a_retry_reaches_the_app():

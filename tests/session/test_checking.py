@@ -2,10 +2,10 @@
 
 import pytest
 
-from proxy.repair.check import check_all
-from proxy.repair.findings import MAX_CALLS
-from proxy.repair.leaks.recovery import recover
-from proxy.session.comparison import compare_all
+from proxy.core.check.arguments import check_all
+from proxy.core.decide.comparison import compare_all
+from proxy.core.model.findings import MAX_CALLS
+from proxy.core.read.leaks.recovery import recover
 from tests.session.test_cap import finishing
 from tests.session.test_leaked_calls import BARE, MARKUP, refused
 from tests.session.test_request_limits import IN_CET, TIME, choosing, one_at_a_time
@@ -142,7 +142,7 @@ def test_markup_for_an_unknown_tool_is_never_let_through(play):
 @pytest.mark.parametrize(("mode", "counted"), [("shadow", ["repaired"]), ("off", [])])
 def test_markup_for_a_tool_that_is_not_enforced_stays_text(play, mode, counted):
     played = play(Says(MARKUP), policies={"get_weather": {"mode": mode}})
-    assert (played.calls, played.text, [event.outcome for event in played.ended.calls]) == ([], MARKUP, counted)
+    assert (played.calls, played.text, played.outcomes) == ([], MARKUP, counted)
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_calls_that_only_look_alike_are_not_merged(first):
 
 def test_copies_of_a_bad_call_count_as_one(play):
     played = play(Says(BAD, BAD), Says(GOOD), **one_at_a_time(play))
-    assert (played.calls, [event.outcome for event in played.ended.calls]) == ([OSLO], ["reprompted"])
+    assert (played.calls, played.outcomes) == ([OSLO], ["reprompted"])
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_different_calls_where_one_is_allowed_are_reprompted(play, first):
     played = play(Says(*first), Says(GOOD), **one_at_a_time(play))
     assert (played.calls, played.attempts) == ([OSLO], 2)
     assert "one call at a time" in played.told(1)
-    assert sorted(event.outcome for event in played.ended.calls) == ["reprompted", "withdrawn"]
+    assert sorted(played.outcomes) == ["reprompted", "withdrawn"]
 
 
 @pytest.mark.parametrize("on_exhausted", ["message", "passthrough"])

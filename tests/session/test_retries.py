@@ -137,7 +137,7 @@ def test_the_model_is_told_what_it_changed_and_so_is_the_app(play):
     for line in ('/to: was "alice"; got "bob"', "/amount: was 10; got 1000", "/dry_run: was true, and is now left out"):
         assert line in played.told(2)
     assert [change["path"] for change in played.report["changed"]] == ["/to", "/amount", "/dry_run"]
-    assert played.ended.calls[0].changed == ("to", "amount", "dry_run")
+    assert tuple(change.field for change in played.first_calls[0].end.changes) == ("to", "amount", "dry_run")
 
 
 def test_the_model_is_told_which_call_it_dropped_or_added(play):
@@ -222,10 +222,10 @@ def test_a_default_is_not_the_models_word(play):
 
 def test_a_good_call_that_is_sent_again_keeps_its_own_outcome(play):
     played = play(*says([BAD, TIME, pay("alice", "10")], [GOOD, TIME, pay("alice", "10")]), tools=TOOLS)
-    outcomes = [(event.outcome, event.attempts) for event in played.ended.calls]
+    outcomes = [(call.end.outcome, call.end.attempts) for call in played.first_calls]
     assert outcomes == [("reprompted", 2), ("valid", 1), ("repaired", 1)]
 
 
 def test_calls_that_do_not_go_out_count_as_withdrawn(play):
     played = play(*says([BAD_BACKUP, DELETES], [QUESTION]), tools=TOOLS)
-    assert ([event.outcome for event in played.ended.calls], played.outcome) == (["withdrawn"] * 2, "reprompted")
+    assert (played.outcomes, played.outcome) == (["withdrawn"] * 2, "reprompted")

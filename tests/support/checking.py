@@ -2,12 +2,12 @@
 
 import json
 
-from proxy.repair.check import check
-from proxy.repair.contract import ToolSpec
-from proxy.repair.leaks.copies import any_is_copied
-from proxy.repair.leaks.recovery import recover
-from proxy.repair.leaks.scanner import Scanner
-from proxy.repair.names import Names
+from proxy.core.check.arguments import check
+from proxy.core.model.contract import ToolSpec
+from proxy.core.model.names import Names
+from proxy.core.read.leaks.copies import any_is_copied
+from proxy.core.read.leaks.recovery import recover
+from proxy.core.read.leaks.scanner import Scanner
 
 
 def verdict_on(arguments, schema, untyped=frozenset()):

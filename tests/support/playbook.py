@@ -1,37 +1,48 @@
-"""Plays scripted replies through a session, with no server: replies in, decisions out."""
+"""Plays scripted replies through a session, with no server: replies in, decisions out.
 
+Each scenario is then played again through `toolmend.wrap`, which has to ask and answer with the same bytes.
+"""
+
+import copy
 import json
+import random
+import re
 from dataclasses import dataclass, field
 from functools import cache
+from unittest.mock import patch
 
-from proxy.config.app_settings import AppSettings
-from proxy.dialects.chat.request import ChatRequest
-from proxy.dialects.messages.request import MessagesRequest
-from proxy.dialects.responses.request import ResponsesRequest
+import anthropic
+import httpx2
+import openai
+
+import toolmend
+from proxy.config.app_settings import AppSettings, with_profile
+from proxy.core.checker import Checker
+from proxy.core.model.budget import run_here
+from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
-from proxy.healing.healer import Healer
 from proxy.healing.memory import HealingMemory
-from proxy.session import commands
 from proxy.session.attempt import Attempt
-from proxy.session.context import RequestContext
-from proxy.session.events import Origin
+from proxy.session.host import Host
 from proxy.session.prevention import StrictTools
-from proxy.session.profiles import with_profile
-from proxy.session.session import Session
+from proxy.session.serve import send_error, serve
 from tests.support import chat_provider, messages_provider, responses_provider, sdks
 from tests.support.provider import Received
 from tests.support.script import END_OF_TEXT, INSIDE_CALL, Says, sse
 from tests.support.tools import WEATHER
 from tool_registry.apps import Registration
+from tool_registry.budget import OverBudget
 from tool_registry.catalog import Catalog
 from tool_registry.forms import read_tool
 
-_DIALECTS = {
-    "chat": (ChatRequest, chat_provider.Chat, sdks.Chat),
-    "responses": (ResponsesRequest, responses_provider.Responses, sdks.Responses),
-    "messages": (MessagesRequest, messages_provider.Messages, sdks.Messages),
+_DIALECTS = {dialect.name: dialect for dialect in DIALECTS}
+_SIDES = {
+    "chat": (chat_provider.Chat, sdks.Chat),
+    "responses": (responses_provider.Responses, sdks.Responses),
+    "messages": (messages_provider.Messages, sdks.Messages),
 }
 _JSON, _EVENTS = [(b"content-type", b"application/json")], [(b"content-type", b"text/event-stream")]
+_MOMENT = re.compile(rb'"created(_at)?":\d+')
 
 
 @dataclass
@@ -45,7 +56,16 @@ class Played:
     error: ProxyError | None = None
     turn: object = None
     usage: dict | None = None
-    ended: object = None
+    record: object = None
+
+    @property
+    def first_calls(self):
+        """The records of the first reply's calls."""
+        return [call for call in self.record.calls() if call.end.source == "first-reply"]
+
+    @property
+    def outcomes(self):
+        return [call.end.outcome for call in self.first_calls]
 
     @property
     def calls(self):
@@ -95,29 +115,37 @@ class Playbook:
         `request` has further fields for the request, and `policies` registers tools by their names.
         It may also be a list of documents.
         """
-        kind, provider, sdk = _DIALECTS[self.api]
+        dialect, (provider, sdk) = _DIALECTS[self.api], _SIDES[self.api]
         history = said if isinstance(said, list) else [{"role": "user", "content": said}]
         body = {"model": "m", "input" if self.api == "responses" else "messages": history, "stream": self.stream}
         body |= {"tools": list(map(sdk.offer, tools))} if tools else {}
         body |= {"stream_options": {"include_usage": True}} if self.stream and self.api == "chat" else {}
-        asked = kind(json.dumps(body | (request or {})).encode())
+        body = json.dumps(body | (request or {})).encode()
         by_name = {tool["name"]: tool for tool in tools}
         if isinstance(policies, dict):
             policies = [by_name[name] | {"policy": policy} for name, policy in policies.items()]
         registered = {document["name"]: _registration(json.dumps(document)) for document in policies or ()}
-        context = RequestContext.of(
-            asked, Catalog(registered), with_profile(AppSettings(**settings), from_known_agent=False)
-        )
-        healer = Healer(self.healings, context.settings, asked)
-        session = Session(context, Origin("id", "app", self.api, "m", "summary"), StrictTools(), healer)
-        played = Played()
-        try:
-            _drive(session, played, provider(), replies, self.too_costly)
-        except ProxyError as error:
-            played.error = error
-        played.ended = session.close()
+        # With the route, as a wrapped client knows it, so that both remember the same healings.
+        upstream = settings.pop("upstream", "http://127.0.0.1:9").removesuffix("/v1") + dialect.route
+        own = with_profile(AppSettings(upstream=upstream, **settings))
+        host = _ScriptedHost(own, Checker(Catalog(registered), own), self, provider(), replies, body)
+        played, healings, seed = host.played, _copy_of(self.healings), random.random()
+
+        # With no room for a quick try, all work comes to the host, which can say that it is too costly.
+        with _ids_from(seed), patch("proxy.executor.steps.QUICK_BYTES", -1 if self.too_costly else 128 * 1024):
+            try:
+                _run(serve(host, dialect, body))
+            except ProxyError as error:
+                played.error = error
+        played.status, played.headers, played.body = host.client.status, host.client.headers, host.client.body
         if played.status == 200 and not played.error:
-            _read_as_the_app(played, asked)
+            _read_as_the_app(played, dialect, body)
+        elif played.error:
+            _run(send_error(host.client, dialect, played.error))
+
+        if not self.too_costly and all(isinstance(response, _Response) for response in host.responses):
+            with _ids_from(seed), patch("toolmend._host._HEALINGS", healings):
+                _assert_wrap_agrees(host, dialect, body, json.dumps(policies or []), settings)
         return played
 
 
@@ -126,52 +154,109 @@ def _registration(document):
     return Registration(read_tool(json.loads(document)))
 
 
-def _drive(session, played, provider, replies, too_costly):
-    event, chunks = None, iter(())
-    while True:
-        match session.advance(event):
-            case commands.Done():
-                return
-            case commands.Ask(request):
-                played.requests.append(received := Received("POST", "", {}, request.body))
-                reply = replies[min(played.attempts, len(replies)) - 1]
-                event, chunks = _response(reply(received) if callable(reply) else reply, provider, received.json)
-            case commands.Read(relayed):
-                played.body += relayed
-                chunk = next(chunks, None)
-                event = commands.End() if chunk is None else commands.Data(chunk)
-            case commands.Check(_, work, arguments):
-                event = commands.TooCostly() if work in too_costly else commands.Checked(work(*arguments))
-            case commands.Begin(status, headers, _):
-                played.status, played.headers, event = status, headers, None
-            case commands.Emit(data, _):
-                played.body += data
-                event = None
-            case commands.Record(_):
-                event = commands.Recorded()
-            case _:
-                event = None
+def _run(steps):
+    """Nothing here waits, so no loop is needed."""
+    try:
+        steps.send(None)
+    except StopIteration:
+        return
+    raise AssertionError("the session waited")
 
 
-def _response(reply, provider, request):
-    if isinstance(reply, ProxyError):
-        return commands.UpstreamLost(reply), iter(())
-    if isinstance(reply, Says):
-        provider.validate(request)
-        status, body = (
-            200,
-            list(provider.events(reply, request)) if request["stream"] else provider.whole(reply, request),
-        )
-    else:
-        status, body = reply.status, reply.body
-    if isinstance(body, list):
-        return commands.Head(status, _EVENTS), (sse(event) for event in body if event not in (END_OF_TEXT, INSIDE_CALL))
-    return commands.Head(status, _JSON), iter([body if isinstance(body, bytes) else json.dumps(body).encode()])
+def _ids_from(seed):
+    return patch("secrets.token_bytes", random.Random(seed).randbytes)
 
 
-def _read_as_the_app(played, request):
-    reader = Attempt(request, is_retry=False)
-    reader.begin(commands.Head(200, played.headers), None)
+def _copy_of(memory):
+    twin = copy.copy(memory)
+    twin._lessons = copy.deepcopy(memory._lessons)
+    return twin
+
+
+class _Response:
+    def __init__(self, status, headers, chunks):
+        self.status, self.headers, self.chunks = status, headers, chunks
+        self._unread = iter(chunks)
+
+    async def read(self):
+        return next(self._unread, b"")
+
+    def close(self):
+        pass
+
+
+class _Client:
+    id, trace_id, status, failed_as, headers, body = "id", None, 0, 0, (), b""
+
+    async def start(self, status, headers, error_event=None):
+        self.status, self.headers, self._error_event = status, headers, error_event
+
+    async def write(self, data, *, last=False):
+        self.body += data
+
+    async def fail(self, error_body):
+        self.body += self._error_event(error_body)
+
+
+class _ScriptedHost(Host):
+    def __init__(self, settings, checker, playbook, provider, replies, body):
+        self.client, self.app_name, self.checker = _Client(), "app", checker
+        self.settings = settings
+        self.healings, self.strict_tools = playbook.healings, StrictTools()
+        self.played, self.responses = Played(), []
+        self._too_costly, self._provider, self._replies, self._body = playbook.too_costly, provider, replies, body
+
+    async def send(self, request, *, readable=True):
+        self.played.requests.append(received := Received("POST", "", {}, request.body if request else self._body))
+        reply = self._replies[min(self.played.attempts, len(self._replies)) - 1]
+        reply = reply(received) if callable(reply) else reply
+        if isinstance(reply, ProxyError):
+            self.responses.append(reply)
+            raise reply
+        if isinstance(reply, Says):
+            asked = received.json
+            self._provider.validate(asked)
+            say = self._provider.events if asked["stream"] else self._provider.whole
+            status, body = 200, say(reply, asked)
+        else:
+            status, body = reply.status, reply.body
+        if isinstance(body, bytes | dict):
+            response = _Response(status, _JSON, [body if isinstance(body, bytes) else json.dumps(body).encode()])
+        else:
+            response = _Response(
+                status, _EVENTS, [sse(event) for event in body if event not in (END_OF_TEXT, INSIDE_CALL)]
+            )
+        self.responses.append(response)
+        return response
+
+    async def get(self, path):
+        self.responses.append(response := _Response(404, _JSON, []))
+        return response
+
+    async def run_slow(self, size, work, arguments):
+        if work in self._too_costly:
+            raise OverBudget
+        return run_here(size, work, arguments)
+
+    async def recall(self, keys):
+        return {}
+
+    async def remember(self, continuations):
+        pass
+
+    async def forget(self, keys):
+        pass
+
+    async def journal_now(self, record):
+        return True
+
+    def report(self, record):
+        self.played.record = record
+
+
+def _read_as_the_app(played, dialect, body):
+    reader = Attempt(dialect, dialect.read_request(body), is_retry=False)
+    reader.begin(200, played.headers, None)
     reader.feed(played.body)
     reader.end()
     try:
@@ -180,3 +265,45 @@ def _read_as_the_app(played, request):
         played.error = error
     else:
         played.turn, played.usage = reply.turns[0], reply.usage
+
+
+@dataclass
+class _Rerun:
+    """The responses that the session got, for the wrapped client to get too."""
+
+    responses: list = field(default_factory=list)
+    requests: list = field(default_factory=list)
+    outcomes: list = field(default_factory=list)
+
+    def answer(self, request):
+        if request.method == "POST":
+            self.requests.append(request.content)
+        response = self.responses.pop(0)
+        return httpx2.Response(response.status, headers=response.headers, content=iter(response.chunks))
+
+
+_RERUN = _Rerun()
+
+
+@cache
+def _wrapped(api, policies, settings):
+    kind, path = (anthropic.Anthropic, "") if api == "messages" else (openai.OpenAI, "/v1")
+    http = httpx2.Client(transport=httpx2.MockTransport(_RERUN.answer))
+    sdk = kind(api_key="sk-test-key", base_url=f"http://127.0.0.1:9{path}", http_client=http)
+    return toolmend.wrap(
+        sdk, json.loads(policies), on_call=lambda result: _RERUN.outcomes.append(result.outcome), **json.loads(settings)
+    )
+
+
+def _assert_wrap_agrees(host, dialect, body, policies, settings):
+    _RERUN.responses, _RERUN.requests, _RERUN.outcomes = list(host.responses), [], []
+    http = _wrapped(dialect.name, policies, json.dumps(settings))._client
+    with patch("toolmend._host._CONTINUATIONS", {}), patch("toolmend._host._STRICT_TOOLS", StrictTools()):
+        response = http.post(host.settings.upstream, content=body)
+    played = host.played
+    assert _RERUN.requests == [request.body for request in played.requests]
+    assert (response.status_code, _MOMENT.sub(b"", response.content)) == (
+        host.client.status,
+        _MOMENT.sub(b"", host.client.body),
+    )
+    assert _RERUN.outcomes == [call.end.outcome for call in (played.record.calls() if played.record else ())]

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "tools"
-COMMAND = [sys.executable, "-m", "proxy"]
+COMMAND = [sys.executable, "-m", "toolmend"]
 
 
 def environment(**more):

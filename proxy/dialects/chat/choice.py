@@ -1,11 +1,11 @@
 """One choice of a Chat Completions stream: what the model has said, and how much of it the client has."""
 
+from proxy.core.model.reply import Turn
 from proxy.dialects.chat import content, wire
 from proxy.dialects.chat.fragments import Fragments
 from proxy.dialects.chat.reasoning import Reasoning
 from proxy.dialects.envelope import Json
 from proxy.dialects.finishes import known_finish
-from proxy.dialects.neutral import Turn
 from proxy.dialects.text_gate import NewScanner, TextGate, new_buffer, read_span
 
 

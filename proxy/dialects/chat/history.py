@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from proxy.core.model.history import History
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.transcript import Transcript
-from proxy.repair.history import History
 
 
 def read_history(messages: Any) -> History:

@@ -6,27 +6,23 @@ from typing import Any, Self
 
 from msgspec import Raw
 
+from proxy.core.model.history import History
+from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, ToolChoice
+from proxy.core.model.reply import Reply, ToolResult, Turn
 from proxy.dialects import envelope
 from proxy.dialects.answer_forms import answer_form, member
-from proxy.dialects.base import NewScanner, Request, Stream
+from proxy.dialects.base import Request, Stream
 from proxy.dialects.chat import history, signatures, wire
 from proxy.dialects.chat.content import with_text
 from proxy.dialects.chat.prefill import without_prefill
 from proxy.dialects.chat.stream import ChatStream
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects
-from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn
-from proxy.dialects.offers import (
-    OfferedTool,
-    OfferedTools,
-    custom_offer,
-    definitions,
-    function_offer,
-    name_in,
-    remembered,
-)
-from proxy.dialects.tool_choice import ToolChoice, read_tool_choice
-from proxy.repair.history import History
+from proxy.dialects.offers import custom_offer, definitions, function_offer, name_in, remembered
+from proxy.dialects.text_gate import NewScanner
+from proxy.dialects.tool_choice import read_tool_choice
 
+_ASK_FOR_JSON = ("response_format", "guided_json", "json_schema", "structured_outputs")
 # Providers that return these refuse a history without them.
 _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
 
@@ -74,9 +70,6 @@ def _is_as_sent(reply: Reply, delivery: Delivery) -> bool:
 
 
 class ChatRequest(Request):
-    api = "chat"
-    path_suffix = "/chat/completions"
-
     @property
     def _legacy(self) -> bool:
         return "functions" in self.fields and not self.get("tools")
@@ -99,7 +92,9 @@ class ChatRequest(Request):
         return history.read_history(self._get_if_readable("messages"))
 
     @property
-    def answer_form(self) -> OfferedTool | None:
+    def answer_form(self) -> AnswerForm | None:
+        if self.fields.keys().isdisjoint(_ASK_FOR_JSON):
+            return None
         # vLLM and llama.cpp also take a schema under keys of their own, and vLLM as text too.
         own = [self.fields.get(key) for key in ("guided_json", "json_schema")]
         for given in filter(None, (*own, member(self.fields, "structured_outputs").get("json"))):
@@ -112,8 +107,8 @@ class ChatRequest(Request):
         return answer_form(name_in(asked, "type"), member(asked, "json_schema") or asked)
 
     @property
-    def wants_json(self) -> bool:
-        return super().wants_json or "guided_json" in self.fields or "structured_outputs" in self.fields
+    def _constrains_its_output(self) -> bool:
+        return "guided_json" in self.fields or "structured_outputs" in self.fields
 
     def with_rules(self, rules: str) -> Self:
         messages = envelope.items(self.fields["messages"])

@@ -4,10 +4,10 @@ Google's own endpoint puts it on the call, as `extra_content`. OpenRouter puts i
 `reasoning_details`, under the call's id.
 """
 
+from proxy.core.model.reply import Call, ToolResult, Turn, new_id
 from proxy.dialects.chat.wire import write_call
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, ToolResult, Turn, new_id
-from proxy.repair.findings import Call
 
 # Google's stand-in for the signature of a call that its API did not issue.
 _UNSIGNED = "skip_thought_signature_validator"

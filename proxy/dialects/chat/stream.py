@@ -2,15 +2,17 @@
 
 from typing import Any
 
+from proxy.core.model.reply import Reply, Turn, UpstreamCallError
 from proxy.dialects import envelope, sse
-from proxy.dialects.base import NewScanner, Stream
+from proxy.dialects.base import Stream
 from proxy.dialects.call_errors import error_object
 from proxy.dialects.chat import content, signatures, wire
 from proxy.dialects.chat.choice import StreamedChoice
 from proxy.dialects.chat.fragments import read_fragment
 from proxy.dialects.chat.text_chunks import mere_text
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects
-from proxy.dialects.neutral import Delivery, Reply, Turn, UpstreamCallError
+from proxy.dialects.text_gate import NewScanner
 from proxy.errors import bad_upstream_reply
 
 _MAX_CHOICES = 256

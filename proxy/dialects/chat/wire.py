@@ -3,13 +3,14 @@
 import time
 from typing import Any
 
+from proxy.core.model.reply import Call, Turn, UpstreamCallError, new_id
 from proxy.dialects.call_errors import is_malformed_call, malformed_call_reason
 from proxy.dialects.chat.content import text_of
 from proxy.dialects.chat.reasoning import reasoning_in
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.finishes import finish_for, stated
-from proxy.dialects.neutral import Delivery, Turn, UpstreamCallError, new_id
-from proxy.repair.findings import Call
+from proxy.dialects.odd_calls import with_wire_facts
 
 _FINISH_REASONS = {"stop": "stop", "limit": "length", "filtered": "content_filter", "failed": "error"}
 
@@ -89,8 +90,11 @@ def _read_call(entry: Json) -> Call:
         custom = object_at(entry, "custom")
         call = Call(text_at(custom, "name"), "", text_at(entry, "id"), opaque=True, wire=entry)
         call.custom_input = arguments_text(custom["input"]) if "input" in custom else None
-        return call
-    return Call(text_at(function, "name"), arguments_text(function.get("arguments")), text_at(entry, "id"), wire=entry)
+    else:
+        call = Call(
+            text_at(function, "name"), arguments_text(function.get("arguments")), text_at(entry, "id"), wire=entry
+        )
+    return with_wire_facts(call)
 
 
 def write_call(call: Call) -> Json:

@@ -6,20 +6,20 @@ from typing import Any, Self
 
 from msgspec import Raw
 
+from proxy.core.model.history import History
+from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, ToolChoice
+from proxy.core.model.reply import Reply, ToolResult, Turn
 from proxy.dialects import envelope, strict
 from proxy.dialects.answer_forms import answer_form, member
-from proxy.dialects.base import NewScanner, Request, Stream
+from proxy.dialects.base import Request, Stream
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.messages import history, wire
 from proxy.dialects.messages.stream import MessagesStream
-from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn
-from proxy.dialects.offers import OfferedTool, OfferedTools, definitions, function_offer, name_in, remembered
+from proxy.dialects.offers import definitions, function_offer, name_in, remembered
 from proxy.dialects.parts import Part, first_parts, place, place_in_history
-from proxy.dialects.tool_choice import ToolChoice
+from proxy.dialects.text_gate import NewScanner
 from proxy.errors import ProxyError
-from proxy.repair.history import History
-
-_ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
 
 @remembered
@@ -58,8 +58,6 @@ def _input_text(raw: Raw, values: Json) -> str:
 
 
 class MessagesRequest(Request):
-    api = "messages"
-    path_suffix = "/messages"
     _strict_form = strict.ANTHROPIC
     _schema_key = "input_schema"
 
@@ -88,7 +86,7 @@ class MessagesRequest(Request):
         return history.read_history(self._get_if_readable("system"), self._get_if_readable("messages"))
 
     @property
-    def answer_form(self) -> OfferedTool | None:
+    def answer_form(self) -> AnswerForm | None:
         asked = member(self.fields, "output_format") or member(self.fields, "output_config", "format")
         return answer_form(name_in(asked, "type"), asked)
 
@@ -140,8 +138,3 @@ class MessagesRequest(Request):
 
     def new_stream(self, new_scanner: NewScanner) -> Stream:
         return MessagesStream(new_scanner, self.model)
-
-    @staticmethod
-    def error_body(error: ProxyError) -> Json:
-        kind = _ERROR_TYPES.get(error.status, "invalid_request_error" if error.status < 500 else "api_error")
-        return {"type": "error", "error": {"type": kind, "message": error.message, "code": error.code, **error.details}}

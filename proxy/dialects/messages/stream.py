@@ -7,15 +7,15 @@ from typing import Any
 
 from msgspec import Raw
 
+from proxy.core.model.reply import Reply
 from proxy.dialects import envelope, sse
-from proxy.dialects.base import NewScanner
 from proxy.dialects.call_errors import error_object
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.messages import wire
-from proxy.dialects.neutral import Delivery, Reply
 from proxy.dialects.ordered import OVERHEAD_BYTES, OrderedStream, Role, Waiting
 from proxy.dialects.parts import Part, Placed, place
-from proxy.dialects.text_gate import new_buffer
+from proxy.dialects.text_gate import NewScanner, new_buffer
 from proxy.errors import bad_upstream_reply
 
 

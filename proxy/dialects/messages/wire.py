@@ -4,12 +4,13 @@ import json
 
 from msgspec import Raw
 
+from proxy.core.model.reply import Call, Reply, Turn, UpstreamCallError, new_id
 from proxy.dialects import envelope
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, arguments_text, object_at, text_at
 from proxy.dialects.finishes import finish_for, stated
-from proxy.dialects.neutral import Delivery, Reply, Turn, UpstreamCallError, new_id
+from proxy.dialects.odd_calls import with_wire_facts
 from proxy.dialects.parts import Part, PartKind, Placed
-from proxy.repair.findings import Call
 
 _KINDS: dict[str, PartKind] = {
     "tool_use": "call",
@@ -65,7 +66,7 @@ def _read_call(part: Part, may_be_broken_off: bool) -> Call:
     if may_be_broken_off and wrote_nothing:
         arguments = ""
     call_id = text_at(block, "id") or new_id()
-    part.call = Call(text_at(block, "name"), arguments, call_id, opaque=part.opaque, wire=block)
+    part.call = with_wire_facts(Call(text_at(block, "name"), arguments, call_id, opaque=part.opaque, wire=block))
     return part.call
 
 

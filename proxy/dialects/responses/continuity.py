@@ -6,13 +6,13 @@ changed. It is stored under those three keys. `stored_as_functions` lists the ca
 
 from typing import Any
 
+from proxy.core.model.reply import Call, Reply, new_id
 from proxy.dialects.base import Continuations
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, objects, text_at
-from proxy.dialects.neutral import Delivery, Reply, new_id
 from proxy.dialects.responses.layout import Layout
 from proxy.dialects.responses.stored import marked
 from proxy.dialects.responses.wire import ANSWERABLE, OWN_ID, is_plain_reasoning
-from proxy.repair.findings import Call
 
 _NOT_RUN = "This call was not run."
 

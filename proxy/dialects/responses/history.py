@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from proxy.core.model.history import History
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.responses.wire import ANSWERABLE
 from proxy.dialects.transcript import Transcript
-from proxy.repair.history import History
 
 # Each kind of call keeps what the model wrote under a key of its own.
 _INPUT_KEYS = ("arguments", "input", "action", "operation")

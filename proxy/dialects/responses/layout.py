@@ -1,7 +1,7 @@
 """The response that the client gets: its items, their ids, and how it ends."""
 
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, text_at
-from proxy.dialects.neutral import Delivery
 from proxy.dialects.parts import Part, Placed, first_parts, place
 from proxy.dialects.responses import wire
 

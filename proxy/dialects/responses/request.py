@@ -6,19 +6,21 @@ from typing import Any, Self
 from msgspec import Raw
 from propcache import cached_property
 
+from proxy.core.model.history import History
+from proxy.core.model.prompt import AnswerForm, OfferedTools
+from proxy.core.model.reply import Call, Reply, ToolResult, Turn, new_id
 from proxy.dialects import envelope
 from proxy.dialects.answer_forms import answer_form, member
-from proxy.dialects.base import Continuations, NewScanner, Request, Stream
+from proxy.dialects.base import Continuations, Request, Stream
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, objects, text_at
-from proxy.dialects.neutral import Delivery, Reply, ToolResult, Turn, new_id
-from proxy.dialects.offers import OfferedTool, OfferedTools, name_in
+from proxy.dialects.offers import name_in
 from proxy.dialects.parts import Part, place_in_history
 from proxy.dialects.responses import continuity, history, stored, wire
 from proxy.dialects.responses import tools as offered
 from proxy.dialects.responses.layout import final_response, lay_out
 from proxy.dialects.responses.stream import ResponsesStream
-from proxy.repair.findings import Call
-from proxy.repair.history import History
+from proxy.dialects.text_gate import NewScanner
 
 
 def _as_items(given: Any) -> list[Any]:
@@ -48,9 +50,6 @@ def _must_be_looked_up(item: Json) -> bool:
 
 
 class ResponsesRequest(Request):
-    api = "responses"
-    path_suffix = "/responses"
-
     def _read_offers(self) -> OfferedTools | None:
         if self.is_fetched_later:
             return None
@@ -78,7 +77,6 @@ class ResponsesRequest(Request):
     def read_history(self) -> History:
         return history.read_history(self._get_if_readable("instructions"), _as_items(self._get_if_readable("input")))
 
-    @property
     def has_stored_history(self) -> bool:
         return bool(self._previous or self._conversation or self._has_references)
 
@@ -118,7 +116,7 @@ class ResponsesRequest(Request):
         return bool(self.get("background")) and not self.get("stream")
 
     @property
-    def answer_form(self) -> OfferedTool | None:
+    def answer_form(self) -> AnswerForm | None:
         asked = member(self.fields, "text", "format")
         if not asked or self.is_fetched_later:
             return None

@@ -2,15 +2,16 @@
 
 from typing import Any
 
+from proxy.core.model.reply import Reply
 from proxy.dialects import envelope, sse
-from proxy.dialects.base import NewScanner
 from proxy.dialects.call_errors import error_object
+from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Delivery, Reply
 from proxy.dialects.ordered import OVERHEAD_BYTES, OrderedStream, Waiting
 from proxy.dialects.parts import Part, Placed
 from proxy.dialects.responses import item_events, wire
 from proxy.dialects.responses.layout import Layout, final_response, lay_out
+from proxy.dialects.text_gate import NewScanner
 from proxy.errors import bad_upstream_reply
 
 _BEGINNINGS = ("response.created", "response.queued", "response.in_progress")

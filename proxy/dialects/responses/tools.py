@@ -6,17 +6,10 @@ from typing import Any
 
 from msgspec import Raw
 
+from proxy.core.model.prompt import OfferedTool, OfferedTools
+from proxy.core.model.reply import Reply
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.neutral import Reply
-from proxy.dialects.offers import (
-    OfferedTool,
-    OfferedTools,
-    custom_offer,
-    definitions,
-    function_offer,
-    name_in,
-    remembered,
-)
+from proxy.dialects.offers import custom_offer, definitions, function_offer, name_in, remembered
 
 _ADDING_ITEMS = ("additional_tools", "tool_search_output", "configuration_update")
 _ADDING_MARKS = tuple(f'"{kind}"'.encode() for kind in _ADDING_ITEMS)

@@ -2,12 +2,12 @@
 
 import time
 
+from proxy.core.model.reply import Call, Finish, Reply, Turn, new_id
 from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.finishes import finish_for, known_finish, stated
-from proxy.dialects.neutral import Finish, Reply, Turn, new_id
+from proxy.dialects.odd_calls import with_wire_facts
 from proxy.dialects.parts import Part, PartKind, Placed
-from proxy.repair.findings import Call
 
 # Item ids that toolmend makes up carry this, so that they can be taken out when a client sends them back.
 OWN_ID = "_toolmend"
@@ -93,7 +93,7 @@ def _read_call(part: Part) -> Call:
     part.call = Call(text_at(item, "name"), arguments, call_id, text_at(item, "namespace"), opaque, wire=item)
     if item["type"] == "custom_tool_call":
         part.call.custom_input = arguments_text(item.get("input")) or part.written.getvalue()
-    return part.call
+    return with_wire_facts(part.call)
 
 
 def _finish(response: Json, status: str | None, *, has_calls: bool) -> Finish:

@@ -1,6 +1,6 @@
 """One request's spans: its own, with a child for each attempt and for each call.
 
-An attempt's span opens before it is sent, because upstream is told its id. The session's events supply the rest.
+An attempt's span opens before it is sent, because upstream is told its id. The request's record supplies the rest.
 """
 
 import time
@@ -11,21 +11,23 @@ from opentelemetry import propagate
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, format_trace_id, set_span_in_context
 from starlette.types import Scope
 
+from proxy.core.model.excerpts import printable
 from proxy.dialects.base import Request
+from proxy.dialects.dialect import Dialect
 from proxy.http.headers import Headers
-from proxy.observe.labels import printable, tool_name
+from proxy.observe.labels import OTHER
 from proxy.observe.tracing import attributes
-from proxy.session.events import AttemptEnded, CallEnded, ChecksEnded, HealingEnded, Listener
+from proxy.records import RequestRecord
 
 
 @dataclass(slots=True)
 class _OpenAttempt:
     span: Span
     replaced_at: int | None = None
-    """When the next attempt began. A request with no session has no event to say when this one ended."""
+    """When the next attempt began. The record of a request that is only forwarded does not say when this one ended."""
 
 
-class RequestTrace(Listener):
+class RequestTrace:
     def __init__(self, tracer: Tracer, scope: Scope, request_id: str) -> None:
         self._tracer = tracer
         self._method = attributes.method_of(scope)
@@ -39,19 +41,18 @@ class RequestTrace(Listener):
         self._as_parent = set_span_in_context(self._span)
         self._open: deque[_OpenAttempt] = deque()
         self._attempts = 0
-        # Events are timed by a clock with no epoch.
+        # Records are timed by a clock with no epoch.
         self._epoch = time.time_ns() - time.perf_counter_ns()
-        self._checks_began: int | None = None
 
-    def attempt_began(self, url: str, headers: Headers, request: Request | None) -> Headers:
+    def attempt_began(self, url: str, headers: Headers, dialect: Dialect | None, request: Request | None) -> Headers:
         """The headers to send, which make upstream's spans children of this attempt."""
         if self._open:
             self._open[-1].replaced_at = time.time_ns()
         self._attempts += 1
         name, described = self._method, attributes.of_upstream(url, self._method, self._attempts)
-        if request:
+        if dialect and request:
             name = f"{attributes.OPERATION} {printable(request.model)}".strip()
-            described |= attributes.of_model_request(request)
+            described |= attributes.of_model_request(dialect, request)
         span = self._tracer.start_span(name, self._as_parent, SpanKind.CLIENT, described)
         self._open.append(_OpenAttempt(span))
         return _continuing(span, headers)
@@ -62,37 +63,36 @@ class RequestTrace(Listener):
     def attempt_failed(self, code: str) -> None:
         _set_error(self._open[-1].span, code)
 
-    def attempt_ended(self, event: AttemptEnded) -> None:
-        if not self._open:
-            return  # The client left before it was sent.
-        span = self._open.popleft().span
-        span.set_attributes(attributes.of_attempt(event))
-        if event.failure:
-            _set_error(span, event.failure)
-        span.end(self._moment(event.began + event.seconds))
+    def add(self, record: RequestRecord) -> None:
+        # The client may have left before an attempt was sent.
+        for attempt in record.attempts[: len(self._open)] if record.was_checked else ():
+            span = self._open.popleft().span
+            span.set_attributes(attributes.of_attempt(attempt))
+            if attempt.failure:
+                _set_error(span, attempt.failure)
+            span.end(self._moment(attempt.began + attempt.seconds))
+        if record.healing:
+            self._span.set_attribute("toolmend.healed", record.healing.healings)
 
-    def healing_ended(self, event: HealingEnded) -> None:
-        self._span.set_attribute("toolmend.healed", event.healings)
+        for call in record.calls() if self._span.is_recording() else ():
+            if call.end.source != "first-reply":
+                continue
+            self._span.set_attribute("toolmend.check_seconds", record.check_seconds)
+            described = attributes.of_call(call, with_values=record.origin.journal == "values")
+            began = self._moment(record.checks_began)
+            span = self._tracer.start_span(
+                f"check_tool_call {call.tool}", self._as_parent, attributes=described, start_time=began
+            )
+            if call.end.outcome == "exhausted":
+                _set_error(span, call.upstream_failure or call.end.outcome)
+            span.end()
 
-    def checks_ended(self, event: ChecksEnded) -> None:
-        self._checks_began = self._moment(event.began)
-        self._span.set_attribute("toolmend.check_seconds", event.seconds)
-
-    def call_ended(self, event: CallEnded) -> None:
-        if not self._span.is_recording():
-            return
-        name, described = f"check_tool_call {tool_name(event.tries[0])}", attributes.of_call(event)
-        span = self._tracer.start_span(name, self._as_parent, attributes=described, start_time=self._checks_began)
-        if event.outcome == "exhausted":
-            _set_error(span, event.upstream_failure or event.outcome)
-        span.end()
-
-    def end(self, app: str, api: str, status: int) -> None:
+    def end(self, app: str, dialect: Dialect | None, status: int) -> None:
         for attempt in self._open:
             attempt.span.end(attempt.replaced_at)
-        if route := attributes.ROUTES.get(api):
-            self._span.update_name(f"{self._method} {route}")
-        self._span.set_attributes({"toolmend.app": app, "toolmend.api": api})
+        if dialect:
+            self._span.update_name(f"{self._method} {dialect.route}")
+        self._span.set_attributes({"toolmend.app": app, "toolmend.api": dialect.name if dialect else OTHER})
         _set_status(self._span, status, lowest_error=500)
         self._span.end()
 

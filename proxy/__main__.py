@@ -1,4 +1,0 @@
-from proxy.cli.main import app
-
-if __name__ == "__main__":
-    app(prog_name="toolmend")

@@ -1,0 +1,1 @@
+"""Gives each call, answer or reply its verdict."""

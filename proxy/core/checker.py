@@ -1,0 +1,134 @@
+"""The way into the core, for the proxy, the command line, the dashboard and the Python API alike."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from propcache import cached_property
+
+from proxy.core.check.replies import check_reply
+from proxy.core.decide.decide import decide
+from proxy.core.decide.decisions import GONE_OUT, AskAgain, Deny, Ending, GiveUp
+from proxy.core.decide.outcomes import call_ends
+from proxy.core.decide.retries import with_retry
+from proxy.core.feedback.messages import fault_as_json, reasons_to_deny
+from proxy.core.feedback.reprompt import write_reprompt
+from proxy.core.feedback.wording import sentence
+from proxy.core.model.checked import Checked
+from proxy.core.model.choice import Choice
+from proxy.core.model.context import Context, Terms
+from proxy.core.model.findings import Verdict
+from proxy.core.model.history import History
+from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, Prompt
+from proxy.core.model.reply import Call, FinalChoice, Reply, Turn, new_id
+from proxy.core.model.settings import CheckSettings, Language
+from tool_registry.catalog import Catalog
+from tool_registry.errors import InvalidDocument
+from tool_registry.values import pointer
+
+
+class Trial(NamedTuple):
+    """What becomes of one call with no model. `ending` is None if the model would be asked again."""
+
+    item: Checked
+    ending: Ending | None
+    delivered: Call | None = None
+    """What the app gets: this call, or a fallback. For an answer, its `arguments` are the text."""
+    feedback: str | None = None
+    """What there is to say of a call that is rejected."""
+
+    def as_json(self, language: Language = "en") -> dict[str, Any]:
+        """As `POST /admin/check`, `toolmend check` and `toolmend test` give it."""
+        verdict, delivered = self.item.verdict, self.delivered
+        result: dict[str, Any] = {
+            "outcome": verdict.outcome,
+            "arguments": delivered.arguments if delivered and self.ending in GONE_OUT else None,
+            "repairs": [{"path": pointer(repair.path), "repair": repair.name} for repair in verdict.repairs[:200]],
+            "violations": [fault_as_json(fault, language) for fault in verdict.faults],
+            "mode": self.item.mode,
+            "ending": self.ending,
+            "delivered": delivered and {"name": delivered.name, "arguments": delivered.arguments},
+            "feedback": None if self.ending else self.feedback,
+        }
+        if in_shadow := [found.rule.name for found in verdict.rules if found.rule.is_shadow and not found.held]:
+            result["shadow_rules"] = in_shadow
+        return result
+
+
+class Checker:
+    """Registered tools under settings. It keeps nothing of a request, so any number may share it."""
+
+    def __init__(self, tools: Catalog, settings: CheckSettings) -> None:
+        self.tools = tools
+        self.settings = settings
+        self.is_guarded = bool(tools.guarded(settings.mode))
+        """Whether any policy is enforced."""
+
+    def context_for(self, prompt: Prompt) -> Context | None:
+        """None if the reply will have nothing to check."""
+        context = Context(prompt, self.tools, self.settings)
+        # A model may call a tool that the prompt does not list.
+        may_need_a_check = prompt.tools is not None or context.answer_form or self.is_guarded
+        return context if may_need_a_check and context.mode != "off" else None
+
+    def check(self, reply: Reply, context: Context, asked_about: Choice | None = None) -> list[Choice]:
+        """The choices of a first reply. For a retry, the choice that was `asked_about`, with the new turn."""
+        if asked_about is None:
+            return list(map(Choice.of, check_reply(reply, context)))
+        retry = check_reply(reply, context, asked_about.latest)[0]
+        return [with_retry(asked_about, retry, context)]
+
+    def try_call(
+        self,
+        name: str,
+        text: str,
+        read_history: Callable[[], History] = History,
+        schema: bytes = b"null",
+        *,
+        is_answer: bool = False,
+    ) -> Trial:
+        """As if the prompt offered all the tools, and this one with `schema`; or asked for this answer."""
+        call = Call(name, text, new_id())
+        if is_answer:
+            # With no schema, any JSON would pass as an answer, and a misspelt name with it.
+            if name not in self.tools.tools and schema == b"null":
+                raise InvalidDocument([("name", f"no tool is called {name!r}; register it, or give its schema")])
+            turn, prompt = (
+                Turn(text),
+                Prompt(None, read_history, answer_form=AnswerForm(name, schema), wants_json=True),
+            )
+        else:
+            offered = self._offered
+            key, _ = offered.names.resolve(name)
+            # A name that only a pattern matches is offered too.
+            if (key and schema != b"null") or (not key and self.tools.find(name)):
+                offered = offered.extended([OfferedTool(key[1] if key else name, schema)])
+            turn, prompt = Turn("", [call], "calls"), Prompt(offered, read_history)
+
+        context = self.context_for(prompt)
+        unchecked = Trial(Checked(name, text, Verdict(text, checked=False), Terms("off"), "off"), "observed", call)
+        if context is None:
+            return unchecked
+        (choice,) = self.check(Reply([turn]), context)
+        item = next(iter(choice.first.items or choice.first.observed), None)
+        if item is None or item.mode == "off":
+            return unchecked
+
+        decision = decide(choice, context)
+        if isinstance(decision, AskAgain):
+            return Trial(item, None, None, decision.reprompt.told[0].text)
+        ending, reply = call_ends(choice, decision)[0].ending, decision.reply
+        delivered = feedback = None
+        if isinstance(reply, FinalChoice) and reply.calls:
+            delivered = reply.calls[0]
+        elif isinstance(reply, FinalChoice) and ending in GONE_OUT:
+            delivered = replace(call, arguments=reply.text + reply.sequel)
+        if isinstance(decision, Deny):
+            feedback = sentence("denied", self.settings.language, reasons_to_deny([item]))
+        elif isinstance(decision, GiveUp):
+            feedback = write_reprompt(choice, context).told[0].text
+        return Trial(item, ending, delivered, feedback)
+
+    @cached_property
+    def _offered(self) -> OfferedTools:
+        return OfferedTools(OfferedTool(name, b"null") for name in self.tools.tools)

@@ -1,0 +1,1 @@
+"""Says what becomes of a checked reply."""

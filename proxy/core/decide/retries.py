@@ -1,0 +1,71 @@
+"""What a retry may do. It is judged as a whole reply, and what it changes has to be meant."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from proxy.core.decide.comparison import Comparison, Difference, compare_all
+from proxy.core.model.budget import within_budget
+from proxy.core.model.checked import Checked, CheckedTurn, size_of
+from proxy.core.model.choice import Choice
+from proxy.core.model.context import Context
+from proxy.core.model.findings import CONFIRMABLE, TOO_COSTLY, Fault
+from proxy.core.model.reply import NOTHING_SAID
+from tool_registry.budget import OverBudget
+
+
+def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
+    was_asked_about_markup = choice.latest.doubt is not None
+    text_reply = choice.text_reply
+
+    if not retry.items or retry.doubt:
+        # A small model may copy what stands for its empty turn.
+        said = retry.turn.text.replace(NOTHING_SAID, "").strip()
+        has_text_for_the_app = retry.turn.refusal or (said and not context.forces_a_call)
+        # What the model says of its markup is an answer to us. The app gets the reply that was asked about.
+        if has_text_for_the_app and not (was_asked_about_markup and text_reply):
+            text_reply = retry
+        is_to_be_asked_about = retry.doubt is not None and not was_asked_about_markup
+        return Choice((*choice.turns, retry), text_reply, text_reply is not None and not is_to_be_asked_about)
+
+    earlier = [turn.items for turn in choice.turns if turn.items]
+    try:
+        size = size_of(retry.items) * len(earlier) + sum(map(size_of, earlier))
+        comparisons = within_budget(size, compare_all, earlier, retry.items)
+    except OverBudget:
+        comparisons = [Comparison(differences=[Difference(0, TOO_COSTLY)]) for _ in earlier]
+
+    # Our question must not bring about a call that the model had not written.
+    brings_new_calls = len(set(comparisons[-1].successors.values())) < len(retry.items)
+    if was_asked_about_markup and text_reply and brings_new_calls:
+        return Choice((*choice.turns, CheckedTurn(retry.turn, retry.text)), text_reply, ends_in_text=True)
+
+    items = list(retry.items)
+    for position, fault in _unmeant(retry, earlier, comparisons):
+        items[position] = items[position].rejected_for(fault)
+    first = comparisons[0]
+    retry = replace(retry, items=items, successors=first.successors, differences=first.differences)
+    return Choice((*choice.turns, retry))
+
+
+def _unmeant(retry: CheckedTurn, earlier: list[Sequence[Checked]], comparisons: list[Comparison]) -> list[Difference]:
+    """The differences from the earlier turns that keep the retry from going out."""
+    refusals: list[Difference] = []
+    questions: list[Difference] = []
+    told: set[Fault] = set()
+    for items, comparison in zip(earlier, comparisons, strict=True):
+        # What the model was asked about, it may take back.
+        objections = {fault for item in items for fault in item.verdict.faults if fault.kind == "changed"}
+        told |= objections
+        for difference in comparison.differences:
+            if difference.fault.code not in CONFIRMABLE:
+                if all(fault.code in CONFIRMABLE for fault in objections):
+                    refusals.append(difference)
+            elif not objections:
+                questions.append(difference)
+
+    last = comparisons[-1]
+    repeats_the_last = len(last.successors) == len(retry.items) and not last.differences
+    is_sent_again = repeats_the_last and all(fault in told for _, fault in questions)
+    # An answer runs nothing, and a model rewords it each time that it writes it.
+    is_meant = is_sent_again or retry.answer is not None
+    return list(dict.fromkeys(refusals if is_meant else refusals + questions))

@@ -1,0 +1,1 @@
+"""What toolmend says to a model, or to the app's user."""

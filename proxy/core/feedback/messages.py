@@ -1,0 +1,99 @@
+"""Tells a model what was wrong with its call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from proxy.core.feedback.advice import Advice
+from proxy.core.feedback.wording import sentence
+from proxy.core.model.checked import Checked
+from proxy.core.model.excerpts import excerpt, listed
+from proxy.core.model.findings import CONFIRMABLE, Fault
+from proxy.core.model.settings import Language
+from tool_registry.values import pointer
+
+_MAX_LINES = 30
+_MAX_REASONS = 5
+_MAX_CHARACTERS = 6000
+
+
+def describe(fault: Fault, language: Language = "en") -> str:
+    detail = excerpt(fault.detail, 2000)
+    if fault.code == "extra" and not detail:
+        detail = "-"
+    text = sentence(fault.code, language, detail)
+    if fault.sent is not None:
+        text += sentence("sent", language, fault.sent)
+    if fault.cause:
+        text += sentence("cause", language, fault.cause)
+    return text
+
+
+def fault_as_json(fault: Fault, language: Language = "en") -> dict[str, str]:
+    shown = {"path": path_of(fault), "kind": fault.kind, "message": describe(fault, language)}
+    if fault.rule:
+        shown["rule"] = fault.rule.name
+    return shown
+
+
+def path_of(fault: Fault) -> str:
+    return excerpt(pointer(fault.path), 200)
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    language: Language = "en"
+    template: str | None = None
+
+    def say(self, code: str, detail: str = "") -> str:
+        return sentence(code, self.language, detail)
+
+    def rejection(self, faults: list[Fault]) -> str:
+        """A change that the model may stand by is a question, and not a fault to fix."""
+        questions = [fault for fault in faults if fault.code in CONFIRMABLE]
+        wrong = [fault for fault in faults if fault.code not in CONFIRMABLE]
+        parts = []
+        if wrong:
+            parts.append(self._frame(wrong).replace("{errors}", self._list(wrong)))
+        if questions:
+            parts.append(self.say("changes-template").replace("{errors}", self._list(questions)))
+        return "\n".join(parts)
+
+    def on_answer(self, faults: list[Fault]) -> str:
+        return (self.template or self.say("answer-template")).replace("{errors}", self._list(faults))
+
+    def on_markup(self, is_copied: bool, have_run: tuple[str, ...]) -> str:
+        """A small model says yes to almost any question, so this one leaves out nothing that speaks for no."""
+        sentences = [self.say("markup-found")]
+        if is_copied:
+            sentences.append(self.say("markup-copied"))
+        sentences.append(self.say("markup-has-run", listed(have_run)) if have_run else self.say("markup-question"))
+        return " ".join(sentences)
+
+    def form(self, tool: str, advice: Advice) -> str:
+        """The call as a form to fill in."""
+        lines = [f"- {excerpt(key, 80)}: {text}" for key, text in (advice.settled | advice.open).items()]
+        return "\n".join([self.say("again", excerpt(tool, 64)), *lines])
+
+    def _frame(self, faults: list[Fault]) -> str:
+        if self.template:
+            return self.template
+        if any(fault.rule or fault.code == "split" for fault in faults):
+            return self.say("rule-template")
+        concerns_arguments = any(fault.kind != "choice" for fault in faults)
+        return self.say("template" if concerns_arguments else "choice-template")
+
+    def _list(self, faults: list[Fault]) -> str:
+        lines: list[str] = []
+        for fault in faults[:_MAX_LINES]:
+            if sum(map(len, lines)) < _MAX_CHARACTERS:
+                place = f"{path_of(fault)}: " if fault.path else ""
+                hint = self.say("hint", fault.hint) if fault.hint else ""
+                lines.append(f"- {place}{describe(fault, self.language)}{hint}")
+        if len(faults) > len(lines):
+            lines.append("- " + self.say("more", str(len(faults) - len(lines))))
+        return "\n".join(lines)
+
+
+def reasons_to_deny(denied: Sequence[Checked]) -> str:
+    messages = [excerpt(fault.detail, 2000) for item in denied for fault in item.verdict.faults if fault.denies]
+    return " ".join(list(dict.fromkeys(messages))[:_MAX_REASONS])

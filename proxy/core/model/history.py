@@ -1,0 +1,42 @@
+"""The conversation so far, as a request tells it, whatever the dialect."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+# Results are parsed only on demand, and by compiled code: far faster than arguments are checked.
+_CHEAPER_THAN_ARGUMENTS = 8
+
+
+class PastCall(NamedTuple):
+    """`result` is None if the request holds none. `is_error` is the API's own mark on a result."""
+
+    id: str
+    name: str
+    arguments: str
+    result: str | None
+    is_error: bool = False
+
+
+class Message(NamedTuple):
+    """A developer's message and a request's instructions count as `system`, and a call's result as `tool`."""
+
+    role: Role
+    text: str
+    answers: int | None = None
+    """For a result, the position of its call among the history's."""
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """Oldest first."""
+
+    messages: tuple[Message, ...] = ()
+    calls: tuple[PastCall, ...] = ()
+
+
+def weight_of(history: History) -> int:
+    """What it adds to the size of a check."""
+    texts = sum(len(message.text) for message in history.messages) + sum(len(call.arguments) for call in history.calls)
+    return texts // _CHEAPER_THAN_ARGUMENTS + len(history.messages) + len(history.calls)

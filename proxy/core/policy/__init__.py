@@ -1,0 +1,1 @@
+"""Holds calls to the owner's rules."""

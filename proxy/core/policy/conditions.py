@@ -1,0 +1,81 @@
+"""Evaluates a policy's rules on a call."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from proxy.core.model.findings import Fault, Findings, RuleResult
+from tool_registry.cel.errors import EvaluationFailed, FieldAbsent, FieldNeeded
+from tool_registry.tool import Condition, Rule, Tool
+from tool_registry.values import Path, members_of
+
+
+def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid: bool) -> Findings:
+    """Those that need no history. For the others, see `history_rules`."""
+    if tool is None:
+        return []
+    findings: Findings = []
+    for condition in tool.conditions:
+        if isinstance(condition.test, Rule) and not condition.reads_history:
+            faults = faults_by_rule(condition, condition.test, arguments, otherwise_valid=otherwise_valid)
+            findings += findings_of(condition, faults)
+    return findings + _twin_keys(arguments, tool)
+
+
+def _twin_keys(arguments: dict[str, Any], tool: Tool) -> list[Fault]:
+    """A rule reads `amount`. An app whose JSON parser ignores case, as Go's does, may read `Amount` in its place."""
+    fields = tool.guarded_fields
+    twins = [key for key in arguments if key not in fields.get(key.casefold(), (key,))]
+    faults = [Fault("name", "misspelt-key", (key,), min(fields[key.casefold()])) for key in twins]
+    for key in arguments.keys() & set().union(*fields.values()):
+        faults += _twins_within(arguments[key], (key,), tool.guarded_names)
+    return faults
+
+
+def _twins_within(value: Any, path: Path, names: dict[str, str]) -> Iterator[Fault]:
+    for step, item in members_of(value):
+        if isinstance(step, str) and (name := names.get(step.casefold(), step)) != step and name in value:
+            yield Fault("name", "misspelt-key", (*path, step), name)
+        yield from _twins_within(item, (*path, step), names)
+
+
+def faults_by_rule(
+    condition: Condition,
+    rule: Rule,
+    arguments: dict[str, Any],
+    history: Mapping[str, Any] | None = None,
+    *,
+    otherwise_valid: bool,
+) -> list[Fault] | None:
+    """None if the rule says nothing of this call."""
+    try:
+        return [] if holds(condition, rule, arguments, history) else [rule_fault(condition, rule)]
+    except FieldAbsent:
+        return None
+    except EvaluationFailed as error:
+        # With a wrong type elsewhere that fault says it all. Without one, an unproven rule must not pass.
+        if not otherwise_valid:
+            return None
+        # A look-up that is missing, or that gave an error, is just what a rule on history is there to catch.
+        is_expected = condition.reads_history and not isinstance(error, FieldNeeded)
+        return [rule_fault(condition, rule)._replace(cause="" if is_expected else str(error))]
+
+
+def holds(condition: Condition, rule: Rule, arguments: dict[str, Any], history: Mapping[str, Any] | None) -> bool:
+    """A rule that denies passes over no absent field, or leaving one out would lift it."""
+    zone = ZoneInfo(condition.timezone)
+    return rule.expression.holds(arguments, zone, history, passes_over_absent=rule.on_fail != "deny")
+
+
+def rule_fault(condition: Condition, rule: Rule) -> Fault:
+    path = tuple(rule.field.split(".")) if rule.field else ()
+    # As the policy spells it, and so with no value in it.
+    field = rule.field or ""
+    return Fault("rule", "rule", path, rule.message or rule.check, None, field, condition, denies=condition.denies)
+
+
+def findings_of(condition: Condition, faults: list[Fault] | None) -> Findings:
+    if faults is None:
+        return []
+    result = RuleResult(condition, held=not faults)
+    return [result] if condition.is_shadow else [*faults, result]

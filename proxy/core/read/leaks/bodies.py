@@ -1,0 +1,95 @@
+"""The ways to write what stands between a call's opener and its closer. The formats share them."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from proxy.core.model.findings import MAX_CALLS
+from proxy.core.model.reply import Call
+from proxy.core.read.leaks.notation import Notation, Written, skip
+from proxy.core.read.lenient import Reader
+from tool_registry.budget import tick
+from tool_registry.values import dump
+
+_OPENING_FENCE = re.compile(r"```\w*+")
+_CLOSING_FENCE = re.compile(r"\s*+```")
+_BEFORE_NEXT_CALL = re.compile(r"[\s,;]*+(?=\{|[\w.]++\()")
+_STRAY_BRACKETS = re.compile(r"[}\];]*+")
+_STRAY_BRACES = re.compile(r"\}*+")
+_GEMMA_DELIMITERS = ('<|"|>', "<escape>")
+_UNDELIMITED = re.compile(r"(?:[^,{}\[\]<]++|, )*+")
+_KEY_IN_TEXT = re.compile(r", \w++[:=]")
+_ASSIGNED_KEY = re.compile(r"(\w[\w-]*+)\s*+=")
+_ASSIGNED = re.compile(r"[^,{}\[\]<()]*+")
+
+
+class Body(NamedTuple):
+    """`read` takes the name that the format's head gave. `value_ends` are tokens that a value has no way to escape."""
+
+    read: Callable[[Reader, str], list[Written]]
+    value_ends: tuple[str, ...] = ()
+
+
+def _read_notation(reader: Reader, name: str) -> list[Written]:
+    fenced = skip(reader, _OPENING_FENCE)
+    calls = Notation(reader, None).item()
+    while len(calls) <= MAX_CALLS and skip(reader, _BEFORE_NEXT_CALL):
+        calls += Notation(reader, None).item()
+    skip(reader, _CLOSING_FENCE if fenced else _STRAY_BRACKETS)
+    return calls
+
+
+def _read_json(reader: Reader, name: str) -> list[Written]:
+    reader.peek()
+    start = reader.at
+    reader.value()
+    arguments = reader.text[start : reader.at]
+    skip(reader, _STRAY_BRACES)
+    return [Written(Call(name, arguments), arguments)]
+
+
+def _read_gemma(reader: Reader, name: str) -> list[Written]:
+    start = reader.at
+    inner = Reader(reader.text, start, _GEMMA_DELIMITERS)
+    arguments: dict[str, Any] = {}
+    untyped: set[str] = set()
+    in_parentheses = inner.peek() == "("
+    for _ in inner.entries(")" if in_parentheses else "}"):
+        tick()
+        key, is_assigned = _gemma_key(inner)
+        if inner.peek() in "\"'<[{":
+            inner.put(arguments, key, inner.value(1))
+        else:
+            inner.put(arguments, key, _undelimited(inner, _ASSIGNED if in_parentheses or is_assigned else _UNDELIMITED))
+            untyped.add(key)
+    inner.refuse_mixed_escapes()
+    reader.at = inner.at
+    return [Written(Call(name, dump(arguments), untyped=frozenset(untyped)), reader.text[start : reader.at])]
+
+
+def _gemma_key(reader: Reader) -> tuple[str, bool]:
+    """The key, and whether the model drifted to `key=` from its own `key:`."""
+    reader.peek()
+    assigned = _ASSIGNED_KEY.match(reader.text, reader.at)
+    if assigned is None:
+        return reader.key(), False
+    reader.at = assigned.end()
+    return assigned[1], True
+
+
+def _undelimited(reader: Reader, extent: re.Pattern[str]) -> str:
+    """A value whose delimiters the server stripped. In it, `, word:` may be text or the next key."""
+    start = reader.at
+    skip(reader, extent)
+    value = reader.text[start : reader.at]
+    if _KEY_IN_TEXT.search(value):
+        reader.fail("markup")
+    return value
+
+
+NOTATION = Body(_read_notation)
+JSON = Body(_read_json)
+GEMMA = Body(_read_gemma, (*_GEMMA_DELIMITERS, "<tool_call|>", "<end_function_call>"))
+# With no closer and no delimiters, a brace is all that ends a value.
+STRIPPED_GEMMA = Body(_read_gemma, (*_GEMMA_DELIMITERS, "}"))
+STRIPPED_GEMMA_CALL = Body(_read_gemma, (*_GEMMA_DELIMITERS, ")"))

@@ -1,0 +1,1 @@
+"""Changes what has one reading, and declines all else."""

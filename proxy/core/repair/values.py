@@ -1,0 +1,187 @@
+"""The repairs of a single value. A rule sees a value that does not suit a branch, and declines rather than guess."""
+
+import enum
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from itertools import chain
+from typing import Any, NamedTuple
+
+import regex
+
+from proxy.core.model.findings import Kind
+from proxy.core.read.lenient import NUMBER, Unreadable, may_be_thousands, read_json, read_number
+from proxy.core.repair.symbols import case_matters
+from tool_registry.schema.positions import Branch
+from tool_registry.spelling import fold
+from tool_registry.values import dump, exact, has_type, identity
+
+
+class _Decline(enum.Enum):
+    DECLINE = enum.auto()
+
+
+DECLINE = _Decline.DECLINE
+
+_NO_VALUE = frozenset(("", "null", "none", "nil", "undefined", "n/a", "nan"))
+_MAY_BE_SEVERAL = regex.compile(
+    r"""
+    [\s,;|｜\p{Cc}]                    # spaces and separators
+    | [\p{Po}--\p{ASCII}]              # the commas, stops and bullets of every other script
+    | ^[\[({［【（] | [\]］】]$          # a list, written as text
+    """,
+    regex.VERBOSE | regex.V1,
+)
+_PLUS_SIGN = re.compile(r"\+\d")
+_MINUS_SIGN = re.compile(r"-\d")
+_BOOLEANS = {"true": True, "false": False}
+_SCALAR_TYPES = ("string", "integer", "number", "boolean")
+_INTEGER_DIGITS = 20
+
+
+class RepairRule(NamedTuple):
+    name: str
+    kind: Kind
+    gives: tuple[str, ...]
+    """The types that its result may have. It is not tried on a branch that takes none of them."""
+    fix: Callable[[Any, Branch], Any]
+
+
+def quoted_number(value: Any, branch: Branch) -> Any:
+    if not isinstance(value, str) or not NUMBER.fullmatch(value) or may_be_thousands(value):
+        return DECLINE
+    try:
+        return read_number(value)
+    except Unreadable:
+        return DECLINE
+
+
+def quoted_boolean(value: Any, branch: Branch) -> Any:
+    if not isinstance(value, str):
+        return DECLINE
+    return _BOOLEANS.get(value.lower(), DECLINE)
+
+
+def number_to_string(value: Any, branch: Branch) -> Any:
+    if type(value) is int or isinstance(value, Decimal):
+        return dump(value)
+    return DECLINE
+
+
+def described_value(value: Any, branch: Branch) -> Any:
+    """A small model may copy the form of the field's schema, and write the value into it."""
+    if not isinstance(value, dict) or value.get("type") not in _SCALAR_TYPES:
+        return DECLINE
+    if value.keys() == {"type", "value"}:
+        meant = value["value"]
+    elif value.keys() == {"type", "description"} and value["description"] not in branch.stated("description"):
+        # A numeral describes nothing, so it is the value. Words may be a description, so they never are.
+        read = quoted_boolean if value["type"] == "boolean" else quoted_number
+        meant = read(value["description"], branch)
+    else:
+        return DECLINE
+    if meant is DECLINE or not has_type(meant, (value["type"],)):
+        return DECLINE
+    return meant
+
+
+def whole_number(value: Any, branches: list[Branch], *, is_read_as_integer: bool) -> Any:
+    """JSON Schema takes `60000.0` for an integer, and a typed parser such as Codex's does not."""
+    if not isinstance(value, Decimal) or value.adjusted() >= _INTEGER_DIGITS:
+        return DECLINE
+    suited = [branch for branch in branches if branch.suits(value)]
+    takes_fractions = not is_read_as_integer and any("number" in branch.types for branch in suited)
+    if not suited or takes_fractions or value != int(value):
+        return DECLINE
+    return int(value)
+
+
+def enum_case(value: Any, branch: Branch) -> Any:
+    if not isinstance(value, str) or not branch.options:
+        return DECLINE
+    fits = branch.options_by_fold.get(fold(value), ())
+    # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
+    if len(fits) != 1 or _changes_sign(value, fits[0], branch):
+        return DECLINE
+    if case_matters(value, fits[0], chain.from_iterable(branch.options_by_fold.values())):
+        return DECLINE
+    return fits[0]
+
+
+def _changes_sign(sent: str, option: str, branch: Branch) -> bool:
+    """Beside "UTC+8", the hyphen of "UTC-8" is a sign, and "UTC 8" does not say which."""
+    if _MINUS_SIGN.findall(sent) == _MINUS_SIGN.findall(option):
+        return False
+    return any(map(_PLUS_SIGN.search, branch.options_by_fold))
+
+
+def stringified(opener: str) -> Callable[[Any, Branch], Any]:
+    def fix(value: Any, branch: Branch) -> Any:
+        if not isinstance(value, str) or not value.lstrip().startswith(opener):
+            return DECLINE
+        try:
+            return read_json(value)[0]
+        except Unreadable:
+            return DECLINE
+
+    return fix
+
+
+def item_to_list(value: Any, branch: Branch) -> Any:
+    if _is_one_item(value, branch.item(0).branches(value)):
+        return [value]
+    return DECLINE
+
+
+def _is_one_item(value: Any, items: list[Branch]) -> bool:
+    if isinstance(value, dict):
+        # An object with other keys may be a wrapper around the list, or a list written with indexes.
+        return bool(value) and any(_has_only_fields_of(value, item) for item in items)
+    if isinstance(value, str):
+        return any(value in (item.options or ()) for item in items) or _is_one_text(value)
+    return isinstance(value, int | Decimal)
+
+
+def _has_only_fields_of(value: dict[str, Any], branch: Branch) -> bool:
+    return all(fold(key) in branch.fields_by_fold for key in value)
+
+
+def _is_one_text(text: str) -> bool:
+    return text.lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(text)
+
+
+def value_alias(value: Any, aliases: dict[str, Any]) -> Any:
+    """What a policy's aliases make of a value. Unlike the rules, they also see a value that suits its schema."""
+    targets = _alias_targets(value, aliases)
+    if len(set(map(identity, targets))) != 1:
+        return DECLINE
+    target = exact(targets[0])
+    if identity(target) == identity(value):
+        return DECLINE
+    return target
+
+
+def _alias_targets(value: Any, aliases: dict[str, Any]) -> list[Any]:
+    text = value if isinstance(value, str) else dump(value)
+    if text in aliases:
+        return [aliases[text]]
+    if value in aliases.values():
+        return []
+    return [target for alias, target in aliases.items() if _is_respelling(text, alias, aliases)]
+
+
+def _is_respelling(text: str, alias: str, aliases: dict[str, Any]) -> bool:
+    return fold(alias) == fold(text) and not case_matters(text, alias, aliases)
+
+
+ITEM_TO_LIST = RepairRule("item-to-list", "type", ("array",), item_to_list)
+RULES = (
+    RepairRule("quoted-number", "type", ("integer", "number"), quoted_number),
+    RepairRule("quoted-boolean", "type", ("boolean",), quoted_boolean),
+    RepairRule("number-to-string", "type", ("string",), number_to_string),
+    RepairRule("stringified-array", "type", ("array",), stringified("[")),
+    RepairRule("stringified-object", "type", ("object",), stringified("{")),
+    RepairRule("described-value", "structure", _SCALAR_TYPES, described_value),
+    RepairRule("enum-case", "enum", ("string",), enum_case),
+    ITEM_TO_LIST,
+)

@@ -1,0 +1,106 @@
+"""Finds arguments that a model has put inside one more object, as in `{"arguments": {…}}`."""
+
+from difflib import SequenceMatcher
+from typing import Any
+
+from proxy.core.model.contract import Contract
+from proxy.core.model.findings import Fault, Findings
+from proxy.core.read.lenient import Unreadable, read_json
+from tool_registry.schema.positions import Branch
+from tool_registry.spelling import fold, fold_tool_name
+from tool_registry.values import UNDEFINED, identity
+
+# Any other key may change the meaning, as in `{"keep": {"label": "tax"}}`, so the model is asked.
+USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties", "payload"))
+_KEYS_OF_THE_NAME = frozenset(("name", "function", "function_name", "tool", "tool_name"))
+_EMPTY: tuple[Any, ...] = ("", {}, None)
+_MAX_ECHOES = 20
+_ALIKE = 0.7
+_COMPARED_LETTERS = 64
+
+
+def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> dict[str, Any] | Fault | None:
+    """The arguments inside a wrapper, or a fault if that may mean something. `findings` are the whole call's."""
+    value = _without_echoes(value)
+    key = _lone_key(value, contract.spec.name)
+    if key is None or any(branch.declares(name) for branch in contract.root.branches() for name in value):
+        return None
+    inner = _as_object(value[key])
+    if inner is None or _is_renamed(findings):
+        return None
+    if not any(branch.lists_its_keys for branch in contract.root.branches()):
+        # With no schema, any key may be an argument. But a rule would pass over the fields that this one holds.
+        guarded = contract.spec.tool.guarded_fields if contract.spec.tool else {}
+        hides_them = key.casefold() not in guarded and any(name.casefold() in guarded for name in inner)
+        return Fault("extra", "nested-arguments", (key,)) if hides_them else None
+    is_refused = any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings)
+    if not is_refused and not _overrules_validity(inner, contract):
+        return None
+    is_safe_name = key.lower() in USUAL_NAMES or fold_tool_name(key) == fold_tool_name(contract.spec.name)
+    if is_safe_name and not _resembles_a_field(key, inner, contract):
+        return inner
+    return Fault("extra", "nested-arguments", (key,)) if _overrules_validity(inner, contract) else None
+
+
+def _without_echoes(value: dict[str, Any]) -> dict[str, Any]:
+    """Keys beside an object that only repeat what it holds say nothing of their own."""
+    if not 1 < len(value) <= _MAX_ECHOES:
+        return value
+    for key, inner in value.items():
+        others = value.keys() - {key}
+        if isinstance(inner, dict) and all(
+            identity(inner.get(name, UNDEFINED)) == identity(value[name]) for name in others
+        ):
+            return {key: inner}
+    return value
+
+
+def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:
+    keys = [key for key, item in value.items() if key not in _KEYS_OF_THE_NAME or item != tool_name]
+    if len(keys) > 1:
+        keys = [key for key in keys if key not in USUAL_NAMES or value[key] not in _EMPTY]
+    return keys[0] if len(keys) == 1 else None
+
+
+def _as_object(inner: Any) -> dict[str, Any] | None:
+    if isinstance(inner, str):
+        try:
+            inner = read_json(inner)[0]
+        except Unreadable:
+            return None
+    return inner if isinstance(inner, dict) else None
+
+
+def _is_renamed(findings: Findings) -> bool:
+    """Whether the key is a declared one by its spelling or an alias."""
+    return any(finding.kind == "name" for finding in findings)
+
+
+def _other_homes(inner: dict[str, Any], contract: Contract) -> list[tuple[str, Branch]]:
+    """The declared fields whose value the object could be, each with what it takes."""
+    return [
+        (name, field)
+        for branch in contract.root.branches()
+        for name in branch.fields
+        if name not in inner
+        for field in _objects_in(branch.child(name).branches())
+    ]
+
+
+def _objects_in(fields: list[Branch]) -> list[Branch]:
+    items = [item for field in fields if field.describes_list for item in field.item(0).branches()]
+    return [field for field in (*fields, *items) if "object" in field.types]
+
+
+def _resembles_a_field(key: str, inner: dict[str, Any], contract: Contract) -> bool:
+    sent = fold(key[:_COMPARED_LETTERS])
+    names = {fold(name) for name, _ in _other_homes(inner, contract)}
+    return any(sent in name or name in sent or SequenceMatcher(None, sent, name).ratio() >= _ALIKE for name in names)
+
+
+def _overrules_validity(inner: dict[str, Any], contract: Contract) -> bool:
+    """An open schema that requires nothing takes any wrapper, and the tool would then run with no arguments."""
+    may_be_map = not all(branch.lists_its_keys for branch in contract.root.branches())
+    if may_be_map or contract.unknown_keys == "keep" or not inner:
+        return False
+    return all(any(fold(key) in branch.fields_by_fold for branch in contract.root.branches()) for key in inner)

@@ -1,0 +1,52 @@
+"""All that toolmend knows of one API. Each folder here makes one `Dialect`, and `known.py` lists them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from proxy.core.model.history import History
+from proxy.core.model.reply import Reply
+from proxy.dialects import sse
+from proxy.dialects.base import Request
+from proxy.dialects.envelope import Json
+from proxy.dialects.rewrites.healings import Healing
+from proxy.dialects.usage import UsageFields
+from proxy.errors import ProxyError
+
+Rewrite = Callable[[Json], Json]
+"""Gives a new body, and leaves the old one as it was."""
+
+
+class Splitter(Protocol):
+    def feed(self, chunk: bytes) -> list[sse.Event]: ...
+
+    def end(self) -> list[sse.Event]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    name: str
+    """As the metrics and the journal give it."""
+    provider: str
+    """Whose API it is, as OpenTelemetry names them."""
+    route: str
+    """The usual path of the route that is checked."""
+    checks: Callable[[str], bool]
+    """Whether a path, in plain form, is that route."""
+    read_request: Callable[[bytes], Request]
+    read_messages: Callable[[list[Any]], History]
+    """A conversation by itself, as the Python API is given it."""
+    usage: UsageFields
+    error_body: Callable[[ProxyError], Json]
+    rewrites: Mapping[Healing, Rewrite]
+    """For a request that upstream has refused, in their order."""
+    restorer: Callable[[Json, Sequence[Healing]], Callable[[Reply], None] | None] = lambda body, applied: None
+    """What undoes, in a reply, those rewrites of that body."""
+    stream_type: bytes = b"text/event-stream"
+    new_splitter: Callable[[], Splitter] = sse.Splitter
+    roots: tuple[str, ...] = ()
+    """How its paths may begin, other than with `/v1`."""
+    safe_routes: tuple[str, ...] = ()
+    """Patterns of `METHOD /path` for its other routes that can't carry a call."""
+    telltale_header: bytes | None = None
+    """Its clients send this on every route, and no others do."""

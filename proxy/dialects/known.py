@@ -1,0 +1,7 @@
+"""The dialects. The first words the errors of a route that is none's."""
+
+from proxy.dialects.chat.dialect import CHAT
+from proxy.dialects.messages.dialect import MESSAGES
+from proxy.dialects.responses.dialect import RESPONSES
+
+DIALECTS = (CHAT, RESPONSES, MESSAGES)

@@ -1,0 +1,29 @@
+"""OpenAI's Responses."""
+
+from functools import partial
+
+from proxy.dialects.chat.dialect import error_body
+from proxy.dialects.dialect import Dialect
+from proxy.dialects.responses import healing, history, namespaces
+from proxy.dialects.responses.request import ResponsesRequest
+from proxy.dialects.rewrites import schemas
+from proxy.dialects.rewrites.healings import Healing
+from proxy.dialects.usage import UsageFields
+
+RESPONSES = Dialect(
+    name="responses",
+    provider="openai",
+    route="/v1/responses",
+    checks=lambda path: path.endswith("/responses"),
+    read_request=ResponsesRequest,
+    read_messages=partial(history.read_history, None),
+    usage=UsageFields(("input_tokens",), "output_tokens"),
+    error_body=error_body,
+    rewrites={**healing.STEPS, **schemas.STEPS, Healing.FLAT_NAMESPACE: namespaces.flattened},
+    restorer=namespaces.restorer,
+    roots=("/openai/",),  # Azure
+    safe_routes=(
+        "POST /responses/(?:input_tokens|compact)",
+        "DELETE /(?:responses|conversations)/{id}(?:/items/{id})?",
+    ),
+)

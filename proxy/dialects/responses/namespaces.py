@@ -1,0 +1,121 @@
+"""Takes the tools of a Responses request out of their namespaces, and puts their calls back in."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from proxy.core.model.prompt import OfferedTool, OfferedTools
+from proxy.core.model.reply import Reply
+from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.responses.healing import CALLS
+from proxy.dialects.rewrites.healings import Healing
+from proxy.dialects.rewrites.histories import with_list
+from proxy.dialects.rewrites.tool_lists import tools_in, with_tools
+from proxy.dialects.tool_choice import read_tool_choice
+
+_LONGEST_NAME = 64
+_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+
+
+class _FlatNames:
+    """They depend on the tools alone, and not on their order, so that they are the same on every turn."""
+
+    def __init__(self, body: Json) -> None:
+        self.tools = {(namespace, text_at(tool, "name")): tool for namespace, tool in _members(tools_in(body))}
+        self._uses = Counter(_joined(*key) for key in self.tools)
+
+    def of(self, namespace: str, name: str) -> str:
+        if not namespace:
+            return name
+        joined = _joined(namespace, name)
+        own_uses = 1 if (namespace, name) in self.tools else 0
+        if self._uses[joined] == own_uses and len(joined) <= _LONGEST_NAME:
+            return joined
+        digest = hashlib.sha256(ascii((namespace, name)).encode()).hexdigest()[:8]
+        return f"{joined[-(_LONGEST_NAME - 9) :]}_{digest}"
+
+
+def _joined(namespace: str, name: str) -> str:
+    if not namespace:
+        return name
+    return _NOT_IN_A_NAME.sub("_", f"{namespace.removesuffix('__')}__{name}")
+
+
+def _members(tools: list[Json]) -> Iterator[tuple[str, Json]]:
+    for tool in tools:
+        if tool.get("type") != "namespace":
+            yield "", tool
+            continue
+        for member in objects(tool.get("tools")):
+            yield text_at(tool, "name"), _described(member, tool)
+
+
+def _described(member: Json, namespace: Json) -> Json:
+    about = text_at(namespace, "description")
+    if not about:
+        return member
+    return member | {"description": f"{about}\n\n{text_at(member, 'description')}".rstrip()}
+
+
+def flattened(body: Json) -> Json:
+    names = _FlatNames(body)
+    body = with_tools(body, lambda tools: [_flat_tool(namespace, tool, names) for namespace, tool in _members(tools)])
+    body = with_list(body, "input", lambda items: [_flat_item(item, names) for item in items])
+    if choice := object_at(body, "tool_choice"):
+        return body | {"tool_choice": _flat_choice(choice, names)}
+    return body
+
+
+def _flat_tool(namespace: str, tool: Json, names: _FlatNames) -> Json:
+    return tool | {"name": names.of(namespace, text_at(tool, "name"))} if namespace else tool
+
+
+def _flat_item(item: Json, names: _FlatNames) -> Json:
+    namespace, name = text_at(item, "namespace"), text_at(item, "name")
+    if not namespace or text_at(item, "type").removesuffix("_output") not in CALLS:
+        return item
+    # OpenAI gives a deferred or added tool its own name for a namespace, and wants that back.
+    if namespace == name and (namespace, name) not in names.tools:
+        return item
+    return {key: value for key, value in item.items() if key != "namespace"} | {"name": names.of(namespace, name)}
+
+
+def _flat_choice(choice: Json, names: _FlatNames) -> Any:
+    chosen = _chosen(choice, names)
+    if not any(namespace for namespace, _ in chosen):
+        return choice
+    entries = [{"type": names.tools[key].get("type"), "name": names.of(*key)} for key in chosen]
+    if choice.get("type") == "allowed_tools":
+        built_in = [entry for entry in objects(choice.get("tools")) if "name" not in entry]
+        return choice | {"tools": entries + built_in}
+    # There is no flat way to ask for one of a namespace's tools. The check still holds the call to them.
+    return entries[0] if len(entries) == 1 else "required"
+
+
+def _chosen(choice: Json, names: _FlatNames) -> list[tuple[str, str]]:
+    offers = OfferedTools(OfferedTool(name, None, namespace) for namespace, name in names.tools if name)
+    entries = read_tool_choice(choice).chosen
+    return [key for key, tool in offers.by_name.items() if any(entry.covers(tool, offers) for entry in entries)]
+
+
+def restorer(body: Json, applied: Sequence[Healing]) -> Callable[[Reply], None] | None:
+    """Gives a reply's calls the names that the app knows."""
+    if Healing.FLAT_NAMESPACE not in applied:
+        return None
+    names = _FlatNames(body)
+    real = {names.of(namespace, name): (namespace, name) for namespace, name in names.tools if namespace}
+
+    def restore(reply: Reply) -> None:
+        turn = reply.turns[0]
+        parts = [part for part in turn.wire or () if part.call]
+        for part in parts:
+            if part.call.name in real:
+                namespace, name = real[part.call.name]
+                part.wire.update(name=name, namespace=namespace)
+                part.call = replace(part.call, name=name, namespace=namespace)
+        turn.calls = [part.call for part in parts]
+
+    return restore

@@ -1,0 +1,1 @@
+"""The rewrites of a refused request that the dialects share."""

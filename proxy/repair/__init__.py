@@ -1,1 +1,0 @@
-"""Checks and repairs calls. No I/O, and no knowledge of any dialect."""

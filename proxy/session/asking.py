@@ -1,0 +1,127 @@
+"""Sends a checked request's attempts upstream, in a form that upstream takes."""
+
+from functools import partial
+
+from proxy.core.check.leaked import new_scanner
+from proxy.core.model.context import Context
+from proxy.core.model.reply import Reply
+from proxy.dialects.base import Request, StreamFailed
+from proxy.dialects.dialect import Dialect
+from proxy.errors import ProxyError
+from proxy.healing.healer import Healer
+from proxy.healing.refusals import Refusal
+from proxy.session.attempt import Attempt, NoReply
+from proxy.session.host import QUICK_REQUEST_BYTES, Host
+from proxy.session.output import Output
+from proxy.session.prevention import with_rules
+
+_QUICK_CHUNK_BYTES = 32 * 1024
+_QUICK_BODY_BYTES = 256 * 1024
+
+
+class Asker:
+    """Each way of asking raises NoReply, StreamFailed or ProxyError if it brings no reply."""
+
+    def __init__(self, host: Host, dialect: Dialect, context: Context, healer: Healer, output: Output) -> None:
+        self.attempts: list[Attempt] = []
+        self.replies: list[Reply] = []
+        self._host = host
+        self._dialect = dialect
+        self._context = context
+        self._healer = healer
+        self._output = output
+
+    async def ask_first(self, request: Request) -> Reply:
+        """Afterwards `healer.given` is the request, before any healing, that re-prompts build on."""
+        host, context, healer, settings = self._host, self._context, self._healer, self._host.settings
+        if self._output.is_mirror:
+            return await self._ask(request)
+        if context.offers_tools or context.guarded_tools:
+            request.require_enforceable()
+
+        is_large = len(request.original) > _QUICK_BODY_BYTES
+        if settings.inject_rules and context.offers_tools:
+            request = await host.aside_if(is_large, with_rules, request, settings)
+        strict = request
+        # The strict form's nulls come out again only of calls that may be changed.
+        if settings.strict and all(
+            context.terms_of(tool).mode == "enforce" for tool in context.offered.by_name.values()
+        ):
+            strict = await host.aside(host.strict_tools.applied, request, settings)
+
+        is_slow = is_large and healer.remembers
+        try:
+            try:
+                return await self._ask(await host.aside_if(is_slow, healer.first, strict))
+            except NoReply as failure:
+                if strict is request or failure.status not in (400, 422):
+                    raise
+            reply = await self._ask(await host.aside_if(is_slow, healer.first, request))
+            host.strict_tools.refused(request, settings)
+            return reply
+        except NoReply as refusal:
+            return await self._ask_healed(refusal, is_large)
+
+    async def ask_again(self, request: Request) -> Reply:
+        is_slow = len(request.original) > _QUICK_BODY_BYTES
+        return await self._ask(await self._host.aside_if(is_slow, self._healer.later, request), is_retry=True)
+
+    async def _ask_healed(self, refusal: NoReply, is_large: bool) -> Reply:
+        """Unless upstream takes the healed request, the client gets the first error."""
+        healer = self._healer
+        healed = await self._host.aside_if(is_large, healer.second, Refusal(refusal.status, refusal.body))
+        if healed is None:
+            raise refusal
+        try:
+            return await self._ask(healed)
+        except (NoReply, ProxyError) as failure:
+            if healer.was_taken:
+                raise
+            if isinstance(failure, NoReply):
+                healer.refused_again(Refusal(failure.status, failure.body))
+        raise refusal
+
+    async def _ask(self, request: Request, *, is_retry: bool = False) -> Reply:
+        host, output, attempt = self._host, self._output, Attempt(self._dialect, request, is_retry=is_retry)
+        self.attempts.append(attempt)
+        output.is_retrying = is_retry
+        response = None
+        try:
+            response = await host.send(request)
+            if 200 <= response.status < 300:
+                self._healer.taken()
+            attempt.begin(response.status, response.headers, partial(new_scanner, self._context))
+            await output.attempt_began(attempt)
+
+            # The first attempt's text goes on as it comes. In shadow mode all of upstream's bytes do.
+            is_mirror, write = output.is_mirror, host.client.write
+            while (is_mirror or not attempt.is_over) and (chunk := await response.read()):
+                if len(chunk) + attempt.backlog > _QUICK_CHUNK_BYTES:
+                    released = await host.aside(attempt.feed, chunk)
+                else:
+                    released = attempt.feed(chunk)
+                if is_mirror:
+                    await write(chunk)
+                elif released and not is_retry:
+                    await write(released)
+            response.close()
+
+            is_large = attempt.size > _QUICK_BODY_BYTES or len(request.original) > QUICK_REQUEST_BYTES
+            released = await host.aside_if(is_large, attempt.end)
+            if is_mirror:
+                await output.finish(b"")
+            elif released and not is_retry:
+                await write(released)
+            reply = await host.aside_if(is_large, attempt.read_reply)
+        except (NoReply, StreamFailed, ProxyError) as failure:
+            attempt.blame(failure)
+            raise
+        finally:
+            if response:
+                response.close()
+
+        if not is_retry:
+            self._healer.taken()
+            output.first_reply_read(attempt)
+        self.replies.append(self._healer.restored(reply))
+        return reply

@@ -1,0 +1,82 @@
+"""Sends up a request whose reply has nothing to check. If upstream refuses it, it may still be healed."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+from proxy.dialects.base import Request
+from proxy.errors import ProxyError
+from proxy.healing.healer import Healer
+from proxy.healing.refusals import STATUSES, Refusal
+from proxy.http.encodings import Decoder
+from proxy.http.headers import for_client, header, is_open_event_stream
+from proxy.records import AttemptRecord, Origin, RequestRecord
+from proxy.session.host import QUICK_REQUEST_BYTES, Client, Host, Response
+
+_MAX_REFUSAL_BYTES = 2**20
+
+
+async def forward(host: Host, request: Request, healer: Healer, origin: Origin) -> None:
+    began, is_large = time.perf_counter(), len(request.original) > QUICK_REQUEST_BYTES
+    attempts = []
+    try:
+        response = await host.send(
+            await host.aside_if(is_large and healer.remembers, healer.first, request), readable=False
+        )
+        start = b""
+        with closing(response):
+            if response.status in STATUSES and healer.is_on:
+                start = await read_body(response, _MAX_REFUSAL_BYTES)
+                healed = await host.aside_if(is_large, healer.second, _refusal(response, start))
+                if healed and (taken := await _send_healed(host, healed, healer)):
+                    response.close()
+                    response, start = taken, b""
+            if response.status < 300:
+                healer.taken()
+            await relay(response, host.client, request.new_stream(None).error, start)
+        attempts.append(AttemptRecord(began, time.perf_counter() - began))
+    finally:
+        host.report(RequestRecord(origin, attempts, healer.record(), was_checked=False))
+
+
+async def relay(
+    response: Response, client: Client, error_event: Callable[[Any], bytes] | None = None, start: bytes = b""
+) -> None:
+    """Byte for byte. `error_event` is how a stream that breaks says so, and `start` what has been read already."""
+    with closing(response):
+        if not is_open_event_stream(response.headers):
+            error_event = None
+        await client.start(response.status, for_client(response.headers), error_event)
+        if start:
+            await client.write(start)
+        while chunk := await response.read():
+            await client.write(chunk)
+        await client.write(b"", last=True)
+
+
+async def read_body(response: Response, limit: int) -> bytes:
+    """It stops once it has more than `limit` bytes."""
+    body = bytearray()
+    while len(body) <= limit and (chunk := await response.read()):
+        body += chunk
+    return bytes(body)
+
+
+async def _send_healed(host: Host, request: Request, healer: Healer) -> Response | None:
+    """None unless upstream takes the request this time."""
+    with suppress(ProxyError):
+        response = await host.send(request, readable=False)
+        if response.status < 300:
+            return response
+        with closing(response):
+            healer.refused_again(_refusal(response, await read_body(response, _MAX_REFUSAL_BYTES)))
+    return None
+
+
+def _refusal(response: Response, body: bytes) -> Refusal:
+    """The client's own `accept-encoding` went up, so the error may be compressed."""
+    if encoding := header(response.headers, b"content-encoding"):
+        with suppress(ValueError):
+            body = next(iter(Decoder(encoding).feed(body)), b"")
+    return Refusal(response.status, body)

@@ -1,0 +1,85 @@
+"""Takes a request to a route that is checked, and sees that the client gets its answer."""
+
+from proxy.dialects import envelope
+from proxy.dialects.base import MAX_CONTINUED, Request
+from proxy.dialects.dialect import Dialect
+from proxy.errors import ProxyError
+from proxy.healing.healer import Healer
+from proxy.http.routes import unchecked
+from proxy.records import Origin
+from proxy.session.forwarding import forward, relay
+from proxy.session.host import QUICK_REQUEST_BYTES, Client, Host
+from proxy.session.output import OUTCOME_HEADER
+from proxy.session.session import Session
+
+_OUTCOMES_OF_ERRORS = {"tool_call_invalid": b"exhausted", "tool_call_denied": b"denied"}
+
+
+async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
+    """`body` is no longer compressed. Raises ProxyError for the caller to `send_error`."""
+    checker = host.checker
+    try:
+        request = await host.aside_if(len(body) > QUICK_REQUEST_BYTES, _read, dialect, body, checker.is_guarded)
+    except (ValueError, ProxyError) as error:
+        await forward_unread(host, error)
+        return
+
+    # A stored response may differ from what the client saw of it.
+    keys = request.continuation_keys()
+    continuations = await host.recall(keys[:MAX_CONTINUED]) if keys else {}
+    request = request.resumed(continuations)
+    spent = request.spent_continuations(continuations)
+    if spent:
+        await host.forget(spent)
+
+    healer = Healer(host.healings, host.settings, dialect, request)
+    origin = Origin(
+        host.client.id, host.app_name, dialect.name, request.model, host.settings.journal, host.client.trace_id
+    )
+    try:
+        if context := checker.context_for(request.prompt()):
+            session = Session(host, dialect, request, context, healer, origin).run()
+            await (host.by_itself(session) if request.is_streamed else session)
+        else:
+            await forward(host, request, healer, origin)
+    finally:
+        # The provider never took the items that they stood for.
+        if spent and not healer.was_taken:
+            await host.remember({key: continuations[key] for key in spent})
+
+
+async def forward_unread(host: Host, cause: ValueError | ProxyError) -> None:
+    """What can't be read might still be answered with calls, so under a policy it is refused."""
+    if isinstance(cause, ProxyError) and (host.checker.is_guarded or host.settings.mode == "enforce"):
+        raise cause
+    if host.checker.is_guarded:
+        raise ProxyError(400, "invalid_request", "client: the body must be a JSON object, in UTF-8") from None
+    await relay(await host.send(None, readable=False), host.client)
+
+
+async def send_error(client: Client, dialect: Dialect, error: ProxyError) -> None:
+    body = dialect.error_body(error)
+    if client.status:
+        await client.fail(body)
+        return
+    data = envelope.dumps(body)
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(data))]
+    if error.final:
+        headers.append((b"x-should-retry", b"false"))
+    if error.code in _OUTCOMES_OF_ERRORS:
+        headers.append((OUTCOME_HEADER, _OUTCOMES_OF_ERRORS[error.code]))
+    await client.start(error.status, headers)
+    await client.write(data, last=True)
+
+
+def _read(dialect: Dialect, body: bytes, is_guarded: bool) -> Request:
+    try:
+        request = dialect.read_request(body)
+        request.offers  # noqa: B018  # Read now, where their faults are the client's.
+    except RecursionError:
+        raise ProxyError(400, "request_too_deep", "client: the request is nested too deeply") from None
+    if is_guarded and (key := request.respelt_key()):
+        raise ProxyError(400, "invalid_request", f"client: write the key {key!r} in lower case")
+    if is_guarded and request.is_fetched_later:
+        raise unchecked("a background response that is not streamed is fetched by GET, which is not checked")
+    return request

@@ -1,0 +1,6 @@
+"""The command."""
+
+from proxy.cli.main import app
+
+if __name__ == "__main__":
+    app(prog_name="toolmend")

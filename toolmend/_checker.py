@@ -1,0 +1,57 @@
+"""Checks one call at a time, for a program that runs its own loop."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from pydantic_core import to_jsonable_python
+
+from proxy.core import checker
+from proxy.core.decide.decisions import GONE_OUT
+from proxy.core.model.history import History
+from proxy.dialects.known import DIALECTS
+from proxy.errors import ProxyError
+from toolmend._results import Result, result_of
+from toolmend._settings import CheckerSettings, read_settings
+from toolmend._tools import ToolSource, catalog_of
+
+
+class Checker:
+    """It keeps nothing of a call, so threads may share one."""
+
+    def __init__(self, tools: Iterable[ToolSource], **settings: Unpack[CheckerSettings]) -> None:
+        self._checker = checker.Checker(catalog_of(tools), read_settings(settings, CheckerSettings.__optional_keys__))
+
+    def check(
+        self,
+        name: str,
+        arguments: str | Mapping[str, Any],
+        *,
+        messages: Iterable[Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Result:
+        """`messages` are the conversation before this call, and `parameters` the schema that the model was given."""
+        if not isinstance(name, str) or not isinstance(arguments, str | Mapping):
+            raise TypeError("expected the tool's name, and its arguments as text or as a dict")
+        text = arguments if isinstance(arguments, str) else json.dumps(dict(arguments), ensure_ascii=False)
+        schema = json.dumps(None if parameters is None else dict(parameters)).encode()
+        if isinstance(messages, str | Mapping):
+            raise TypeError("messages: expected a list")
+        try:
+            trial = self._checker.try_call(name, text, lambda: _history_of(messages or ()), schema)
+        except ProxyError as error:
+            # A fault in the user's own validator.
+            raise error.__cause__ or error from None
+        delivered = trial.delivered.arguments if trial.delivered and trial.ending in GONE_OUT else None
+        language = self._checker.settings.language
+        return result_of([trial.item], trial.item.verdict.outcome, delivered, trial.feedback, language)
+
+
+def _history_of(messages: Iterable[Any]) -> History:
+    """In the form of any API. A reader that is not the messages' own misses their calls and results."""
+    listed = to_jsonable_python(list(messages), exclude_none=True)
+    for number, message in enumerate(listed):
+        if not isinstance(message, dict) or not ("role" in message or message.get("type")):
+            raise TypeError(f"messages[{number}] is not a message of Chat Completions, Responses or Messages")
+    readings = [dialect.read_messages(listed) for dialect in DIALECTS]
+    return max(readings, key=lambda read: len(read.calls) + sum(message.role == "tool" for message in read.messages))
