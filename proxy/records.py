@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from proxy.core.decide.decisions import GONE_OUT
 from proxy.core.decide.outcomes import CallEnd
@@ -29,8 +30,7 @@ class Origin(NamedTuple):
     trace_id: str | None = None
 
 
-@dataclass(slots=True)
-class AttemptRecord:
+class AttemptRecord(Struct):
     began: float
     """By `time.perf_counter`."""
     seconds: float
@@ -81,8 +81,7 @@ class RuleRecord(NamedTuple):
         return "shadow" if self.in_shadow else "enforce"
 
 
-@dataclass(slots=True)
-class CallRecord:
+class CallRecord(Struct):
     """One call, laid out flat."""
 
     end: CallEnd
@@ -112,8 +111,7 @@ class CallRecord:
         return "" if was_lost else self.end.tries[-1].verdict.arguments
 
 
-@dataclass(slots=True)
-class RequestRecord:
+class RequestRecord(Struct):
     origin: Origin
     attempts: Sequence[AttemptRecord] = ()
     healing: HealingRecord | None = None

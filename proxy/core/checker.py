@@ -1,27 +1,31 @@
 """The way into the core, for the proxy, the command line, the dashboard and the Python API alike."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from propcache import cached_property
 
+from proxy.core.check.arguments import is_plainly_valid
 from proxy.core.check.replies import check_reply
 from proxy.core.decide.decide import decide
 from proxy.core.decide.decisions import GONE_OUT, AskAgain, Deny, Ending, GiveUp
-from proxy.core.decide.outcomes import call_ends
+from proxy.core.decide.outcomes import CallEnd, call_ends
 from proxy.core.decide.retries import with_retry
 from proxy.core.feedback.messages import fault_as_json, reasons_to_deny
 from proxy.core.feedback.reprompt import write_reprompt
 from proxy.core.feedback.wording import sentence
-from proxy.core.model.checked import Checked
+from proxy.core.model.budget import QUICK_BYTES, QUICK_SECONDS
+from proxy.core.model.checked import Checked, CheckedCall
 from proxy.core.model.choice import Choice
 from proxy.core.model.context import Context, Terms
-from proxy.core.model.findings import Verdict
+from proxy.core.model.findings import MAX_CALLS, Verdict
 from proxy.core.model.history import History
 from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, Prompt
 from proxy.core.model.reply import Call, FinalChoice, Reply, Turn, new_id
 from proxy.core.model.settings import CheckSettings, Language
+from tool_registry.budget import Budget, OverBudget
 from tool_registry.catalog import Catalog
 from tool_registry.errors import InvalidDocument
 from tool_registry.values import pointer
@@ -77,6 +81,38 @@ class Checker:
             return list(map(Choice.of, check_reply(reply, context)))
         retry = check_reply(reply, context, asked_about.latest)[0]
         return [with_retry(asked_about, retry, context)]
+
+    def pass_untouched(self, calls: list[Call], output_tokens: int, context: Context) -> list[CallEnd] | None:
+        """What `check` and `decide` would come to, for a reply that ended properly in function calls alone.
+
+        None unless it is plain at a glance that they would deliver all of them, as they are. Under an enforced
+        policy it never is, since only the gate lets a call out.
+        """
+        prompt, offered = context.prompt, context.offered
+        if self.is_guarded or not calls or (prompt.token_limit is not None and output_tokens >= prompt.token_limit):
+            return None
+        if len(calls) > 1:
+            has_own_ids = len({call.id for call in calls}) == len(calls)
+            if not (has_own_ids and prompt.allows_parallel_calls and len(calls) <= MAX_CALLS):
+                return None
+
+        ends = []
+        with suppress(OverBudget, RecursionError), Budget(QUICK_SECONDS):
+            for call in calls:
+                tool = offered.by_name.get(("", call.name))
+                if tool is None or tool.schema is None or not prompt.tool_choice.permits(tool, offered):
+                    return None
+                mode, spec, _ = terms = context.terms_of(tool)
+                if mode != "enforce" or spec is None or len(spec.schema) > QUICK_BYTES:
+                    return None
+                if not is_plainly_valid(call.arguments, spec):
+                    return None
+                item = CheckedCall(
+                    call.name, call.arguments, Verdict(call.arguments), terms, mode, tool, spec, call=call
+                )
+                ends.append(CallEnd([item], "delivered", "valid"))
+            return ends
+        return None
 
     def try_call(
         self,

@@ -52,6 +52,10 @@ class Stream(ABC):
         """Once set, the attempt is over and the rest of it need not be read."""
         self._kept_bytes = 0
 
+    def pass_text(self, chunk: bytes) -> bool:
+        """Takes the chunk only if it is one whole event of plain text, which may go to the client as it is."""
+        return False
+
     @abstractmethod
     def feed(self, event: Event) -> bytes:
         """What may go to the client now."""

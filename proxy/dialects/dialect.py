@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from proxy.core.model.history import History
-from proxy.core.model.reply import Reply
+from proxy.core.model.reply import Call, Reply
 from proxy.dialects import sse
 from proxy.dialects.base import Request
 from proxy.dialects.envelope import Json
@@ -42,6 +42,8 @@ class Dialect:
     """For a request that upstream has refused, in their order."""
     restorer: Callable[[Json, Sequence[Healing]], Callable[[Reply], None] | None] = lambda body, applied: None
     """What undoes, in a reply, those rewrites of that body."""
+    mere_calls: Callable[[Request, bytes], tuple[list[Call], Json | None] | None] | None = None
+    """The calls and the usage of a whole reply, if its bytes will do as long as those calls are valid."""
     stream_type: bytes = b"text/event-stream"
     new_splitter: Callable[[], Splitter] = sse.Splitter
     roots: tuple[str, ...] = ()

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 from cachetools import LRUCache
 from msgspec import Raw
@@ -52,8 +51,9 @@ def remembered(read: Callable[[Raw], OfferedTools]) -> Callable[[Raw], OfferedTo
         if len(tools) > MAX_TOOLS_BYTES:
             raise ProxyError(413, "request_too_large", f"client: the tools are larger than {MAX_TOOLS_BYTES >> 20} MiB")
         key = bytes(tools)
-        with lock, suppress(KeyError):
-            return known[key][1]
+        with lock:
+            if key in known:
+                return known[key][1]
         offers = read(Raw(key))
         # The schemas are held twice: in the key, and in the offers.
         weight = 2 * len(key) + 512 * (len(offers.by_name) + 1)

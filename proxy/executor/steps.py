@@ -7,15 +7,12 @@ the function starts over, and is handed the results so far.
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from proxy.core.model.budget import runner
+from proxy.core.model.budget import QUICK_BYTES, QUICK_SECONDS, runner
 from tool_registry.budget import Budget, OverBudget
 
 T = TypeVar("T")
 RunSlow = Callable[[int, Callable[..., Any], tuple[Any, ...]], Awaitable[Any]]
 Aside = Callable[..., Awaitable[Any]]
-
-QUICK_SECONDS = 0.02
-QUICK_BYTES = 128 * 1024
 
 
 class _Slow(Exception):
@@ -27,7 +24,7 @@ async def in_steps(run_slow: RunSlow, function: Callable[..., T], *arguments: An
     results: list[Any] = []
     position = 0
 
-    def run(size: int, work: Callable[..., Any], given: tuple[Any, ...]) -> Any:
+    def run(size: int, work: "Callable[..., Any]", given: "tuple[Any, ...]") -> Any:
         nonlocal position
         if position == len(results):
             if size > QUICK_BYTES:

@@ -16,8 +16,6 @@ from proxy.http.trace_context import trace_id_in
 MAX_REQUEST_BYTES = 64 * 2**20
 _JOINED_ON_THE_SPOT = 2**20
 _INFLATED_AT_ONCE = 2**16
-# Most requests are over by then, and never pay for a watcher.
-_WATCH_AFTER_SECONDS = 0.1
 
 
 class ClientLeft(Exception):
@@ -31,7 +29,8 @@ class Client:
         # With the time first, the journal's index on ids grows only at its end.
         self.id = f"{time.time_ns() // 1_000_000:011x}{random.getrandbits(52):013x}"
         self.headers: Headers = scope["headers"]
-        self.trace_id = trace_id_in(self.headers)
+        self._first_values: dict[bytes, bytes] = dict(reversed(self.headers))
+        self.trace_id = trace_id_in(self.headers) if b"traceparent" in self._first_values else None
         self.status = 0
         self.failed_as = 0
         """The status of the error with which a stream ended."""
@@ -45,18 +44,22 @@ class Client:
         self._send = send
         self._loop = loop
         self._task = asyncio.current_task(loop)
-        self._watching: asyncio.TimerHandle | asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
         self._error_event: Callable[[Any], bytes] | None = None
+
+    def header(self, name: bytes) -> bytes:
+        """As the client sent it."""
+        return self._first_values.get(name, b"")
 
     def body_to_forward(self) -> bytes | AsyncIterator[bytes]:
         """As it arrives, and so of any size."""
-        if header(self.headers, b"transfer-encoding") or header(self.headers, b"content-length"):
+        if self.header(b"transfer-encoding") or self.header(b"content-length"):
             return self._chunks()
-        self._watch()
+        self._has_more_body = False
         return b""
 
     async def body(self) -> bytes:
-        declared = header(self.headers, b"content-length")
+        declared = self.header(b"content-length")
         if declared.isdigit() and int(declared) > MAX_REQUEST_BYTES:
             raise _too_large()
         pieces, size = [], 0
@@ -65,10 +68,10 @@ class Client:
             size += len(pieces[-1])
             if size > MAX_REQUEST_BYTES:
                 raise _too_large()
-        return await _joined(pieces, size)
+        return pieces[0] if len(pieces) == 1 else await _joined(pieces, size)
 
     async def decoded(self, body: bytes) -> bytes:
-        encoding = header(self.headers, b"content-encoding")
+        encoding = self.header(b"content-encoding")
         if not encoding:
             return body
         try:
@@ -97,6 +100,8 @@ class Client:
             self._watching = None
 
     async def start(self, status: int, headers: Headers, error_event: Callable[[Any], bytes] | None = None) -> None:
+        # So the replies of one turn of the loop are all checked, and then all sent. That keeps the CPU's caches warm.
+        await asyncio.sleep(0)
         self.status, self._error_event = status, error_event
         headers = stamped(headers, self.id.encode())
         if self.on_stream and header(headers, b"content-type").startswith(b"text/event-stream"):
@@ -107,7 +112,7 @@ class Client:
     async def write(self, data: bytes, *, last: bool = False) -> None:
         """Waits while the client is behind, which in turn slows the upstream."""
         self.written += 1
-        self._tail = (self._tail + data[-4:])[-4:]
+        self._tail = data[-4:] if len(data) >= 4 else (self._tail + data)[-4:]
         if last:
             self.close()
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})
@@ -128,17 +133,14 @@ class Client:
             self.interrupt(ClientLeft())
             raise ClientLeft
         self._has_more_body = message.get("more_body", False)
-        if not self._has_more_body:
-            self._watch()
         piece: bytes = message.get("body", b"")
         return piece
 
-    def _watch(self) -> None:
-        """From now on, a client that leaves ends the work on its request."""
-        self._watching = self._loop.call_later(_WATCH_AFTER_SECONDS, self._start_watcher)
-
-    def _start_watcher(self) -> None:
-        self._watching = self._loop.create_task(self._wait_for_disconnect())
+    def watch(self) -> bool:
+        """From now on, a client that leaves ends the work on its request. False while its body is still unread."""
+        if not (self._has_more_body or self.finished):
+            self._watching = self._loop.create_task(self._wait_for_disconnect())
+        return not self._has_more_body
 
     async def _wait_for_disconnect(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":

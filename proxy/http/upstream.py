@@ -24,7 +24,7 @@ _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 4
 _FITS_SOCKET_BUFFER = 64 * 1024
 _CHUNK_BYTES = 16 * 1024
-_ONLY_IF_THE_CLIENT_SENT_THEM = ("User-Agent", "Accept", "Accept-Encoding", "Content-Type")
+_ONLY_IF_THE_CLIENT_SENT_THEM = {"user-agent", "accept", "accept-encoding", "content-type"}
 _FAILURES = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 
@@ -66,7 +66,6 @@ class Upstream:
         self._session = aiohttp.ClientSession(
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=_ONLY_IF_THE_CLIENT_SENT_THEM,
             auto_decompress=False,
             max_field_size=2**16,
             read_bufsize=2**16,
@@ -76,10 +75,12 @@ class Upstream:
 
     async def send(self, method: str, url: str, headers: Headers, content: Content, timeout: float) -> Response:
         target = _target(url, timeout)
+        as_text = [(name.decode(), _as_text(value)) for name, value in headers]
         sending = self._session.request(
             method,
             target.url,
-            headers=[(name.decode(), _as_text(value)) for name, value in headers],
+            headers=as_text,
+            skip_auto_headers=_ONLY_IF_THE_CLIENT_SENT_THEM.difference(dict(as_text)) or None,
             data=content or None,
             allow_redirects=False,
             proxy=target.proxy,

@@ -1,8 +1,9 @@
 """One checked call, as the journal keeps it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from proxy.core.model.findings import Outcome
 from proxy.records import RuleRecord
@@ -19,8 +20,7 @@ class JournalFinding(NamedTuple):
     repaired: bool
 
 
-@dataclass(slots=True)
-class JournalEntry:
+class JournalEntry(Struct):
     """`counted_as` is the tool and the model, capped. `arguments` and `schema` need `--journal values`."""
 
     request_id: str

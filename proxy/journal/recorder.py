@@ -26,7 +26,7 @@ def entries_of(record: RequestRecord, calls: list[CallRecord], labels: Labels, n
         tokens += sum(attempt.tokens)
 
     for call in calls:
-        first, end = call.first, call.end
+        first, end, model = call.first, call.end, printable(origin.model)
         findings = []
         for found in call.findings:
             field, counted_as = printable(found.field), labels.field(found.field)
@@ -36,7 +36,7 @@ def entries_of(record: RequestRecord, calls: list[CallRecord], labels: Labels, n
             at=now,
             app=origin.app,
             api=origin.api,
-            model=printable(origin.model),
+            model=model,
             tool=call.tool,
             tool_version=first.terms.version,
             mode=first.mode,
@@ -49,7 +49,7 @@ def entries_of(record: RequestRecord, calls: list[CallRecord], labels: Labels, n
             findings=findings,
             trace_id=origin.trace_id,
             rules=call.rules,
-            counted_as=(labels.tool(call), labels.model(origin.model)),
+            counted_as=(labels.tool(call), labels.model(model)),
             answer=call.is_answer or None,
             source=None if end.source == "first-reply" else end.source,
         )

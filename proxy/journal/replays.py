@@ -4,7 +4,7 @@ import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Row
@@ -82,7 +82,7 @@ class Replay:
     def _call(self, row: Row[Any], schemas: dict[str, bytes], drafted: Catalog) -> Replayed:
         first = json.loads(row.arguments)[0]
         offered = ToolSpec(row.tool, schemas.get(row.schema_digest, b"null"), unknown_keys=self.unknown_keys)
-        before, after = (replace(offered, tool=_tool_in(catalog, row)) for catalog in (catalog_of(self.app), drafted))
+        before, after = (offered._replace(tool=_tool_in(catalog, row)) for catalog in (catalog_of(self.app), drafted))
         return Replayed(row.request_id, first["raw"], frozenset(first["untyped"]), bool(row.answer), before, after)
 
     def _notes(self) -> Iterator[str]:

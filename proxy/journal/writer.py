@@ -65,12 +65,12 @@ class JournalWriter:
     def write(self, batch: list[JournalEntry]) -> None:
         schemas = {schema: hashlib.sha256(schema).hexdigest() for schema in {e.schema for e in batch} if schema}
         rows = [_row(entry, schemas) for entry in batch]
-        outcomes, faults = _sums(batch)
+        outcomes, faults, rules = _sums(batch)
         with self._database.write() as connection:
             self._database.insert_many(connection, calls, _COLUMNS, rows)
             self._add(connection, call_counts, outcomes)
             self._add(connection, fault_counts, faults)
-            self._add(connection, rule_counts, _rule_sums(batch))
+            self._add(connection, rule_counts, rules)
             for schema, digest in sorted(schemas.items()):
                 seen = {"seen_at": time.time()}
                 insert = self._database.upsert(offered_schemas).values(digest=digest, document=schema.decode(), **seen)
@@ -118,40 +118,28 @@ def _described(finding: JournalFinding, what: str) -> dict[str, Any]:
     return {**label, "attempt": finding.attempt, "kind": finding.kind, "field": finding.field, what: finding.name}
 
 
-def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums]:
+def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums, Sums]:
+    """What it adds to the hourly counts of outcomes, faults and rules."""
     outcomes: Sums = defaultdict(Counter)
     faults: Sums = defaultdict(Counter)
+    rules: Sums = defaultdict(Counter)
     for entry in batch:
+        tool, model = entry.counted_as
+        hour, tool = int(entry.at // 3600), key_of(tool, is_answer=bool(entry.answer))
+        for rule in entry.rules:
+            rules[hour, entry.app, tool, model, rule.policy, printable(rule.name)][rule.result] += 1
         if entry.source and entry.outcome != "denied":
             continue
-        tool, model = entry.counted_as
-        key = (int(entry.at // 3600), entry.app, key_of(tool, is_answer=bool(entry.answer)), entry.tool_version, model)
-        _count_outcome(entry, outcomes[key])
+
+        key = (hour, entry.app, tool, entry.tool_version, model)
+        outcomes[key][entry.outcome] += 1
+        if entry.attempts > 1:
+            costs: Any = {"retry_tokens": entry.retry_tokens, "retry_seconds": entry.retry_seconds}
+            outcomes[key].update(costs, retries=entry.attempts - 1)
         if entry.findings:
-            _count_findings(entry, key, faults)
-    return outcomes, faults
-
-
-def _rule_sums(batch: list[JournalEntry]) -> Sums:
-    sums: Sums = defaultdict(Counter)
-    for entry in batch:
-        for rule in entry.rules:
-            tool, model = entry.counted_as
-            names = (key_of(tool, is_answer=bool(entry.answer)), model, rule.policy, printable(rule.name))
-            sums[(int(entry.at // 3600), entry.app, *names)][rule.result] += 1
-    return sums
-
-
-def _count_outcome(entry: JournalEntry, amounts: Counter[str]) -> None:
-    amounts[entry.outcome] += 1
-    if entry.attempts > 1:
-        costs: Any = {"retry_tokens": entry.retry_tokens, "retry_seconds": entry.retry_seconds}
-        amounts.update(costs, retries=entry.attempts - 1)
-
-
-def _count_findings(entry: JournalEntry, key: tuple[Any, ...], faults: Sums) -> None:
-    """Once a call, and only what the model did unprompted."""
-    first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
-    rejected = _END_OF_FAULT.get(entry.outcome, "invalid")
-    for (field, kind), repaired in first.items():
-        faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1
+            # Once a call, and only what the model did unprompted.
+            first = {(f.counted_as, f.kind): f.repaired for f in reversed(entry.findings) if f.attempt == 1}
+            rejected = _END_OF_FAULT.get(entry.outcome, "invalid")
+            for (field, kind), repaired in first.items():
+                faults[(*key, field, kind)]["repaired" if repaired else rejected] += 1
+    return outcomes, faults, rules

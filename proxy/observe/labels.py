@@ -17,7 +17,7 @@ class Labels:
         self._invented_tools = Capped(30)
 
     def model(self, name: str) -> str:
-        return self._models(printable(name))
+        return name if name in self._models.seen else self._models(printable(name))
 
     def field(self, name: str) -> str:
         return self._fields(printable(name))
@@ -33,11 +33,11 @@ class Capped:
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._seen: set[str] = set()
+        self.seen: set[str] = set()
 
     def __call__(self, value: str) -> str:
-        if value not in self._seen:
-            if len(self._seen) >= self._limit:
+        if value not in self.seen:
+            if len(self.seen) >= self._limit:
                 return OTHER
-            self._seen.add(value)
+            self.seen.add(value)
         return value

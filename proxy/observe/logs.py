@@ -44,8 +44,16 @@ class _Formatter(logging.Formatter):
 
 
 def as_text(message: str, fields: dict[str, Any]) -> str:
-    pairs = [f"{key}={_text(value)}" for key, value in fields.items() if value not in ([], None)]
-    return " ".join([message if message.isprintable() else ascii(message), *pairs])
+    line = message if message.isprintable() else ascii(message)
+    for key, value in fields.items():
+        if type(value) is not int:
+            if value is None or value == []:
+                continue
+            value = ",".join(value) if isinstance(value, list) else str(value)
+            if not _PLAIN.fullmatch(value):
+                value = json.dumps(value, ensure_ascii=not value.isprintable())
+        line += f" {key}={value}"
+    return line
 
 
 def write_lines(lines: list[Line]) -> None:
@@ -86,15 +94,6 @@ def _moment(seconds: float) -> str:
 @lru_cache(maxsize=1)
 def _whole_second(seconds: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
-
-
-def _text(value: Any) -> str:
-    if type(value) is int:
-        return str(value)
-    text = ",".join(value) if isinstance(value, list) else str(value)
-    if _PLAIN.fullmatch(text):
-        return text
-    return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
 def configure_logging(log_format: str, file: Path | None = None) -> None:

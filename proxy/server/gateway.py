@@ -11,7 +11,7 @@ from proxy.config.settings import Settings
 from proxy.core.checker import Checker
 from proxy.errors import ProxyError
 from proxy.http.client import Client, ClientLeft
-from proxy.http.headers import for_upstream, header
+from proxy.http.headers import for_upstream
 from proxy.http.paths import error_dialect, route_of, upstream_url
 from proxy.http.routes import is_safe_by_body, require_no_call
 from proxy.http.upstream import Content
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from proxy.observe.tracing.spans import RequestTrace
 
 _CLIENT_LEFT = 499
+_WATCH_SECONDS = 0.1
 # How each coding agent's User-Agent begins.
 _KNOWN_AGENTS = (
     b"codex_",  # Codex: codex_exec, codex_cli_rs, codex_vscode
@@ -49,6 +50,8 @@ class Gateway:
         self._registry = registry
         self._freshness = Freshness(registry)
         self._services = services
+        self._newcomers: set[Client] = set()
+        self._next_round: asyncio.TimerHandle | None = None
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -60,6 +63,8 @@ class Gateway:
         client.on_stream = visit.stream_opened
         trace = self._begin_trace(scope, client)
         self.open_requests.add(client)
+        self._newcomers.add(client)
+        self._next_round = self._next_round or self._loop.call_later(_WATCH_SECONDS, self._watch_clients, set())
         try:
             await self._serve(scope, client, visit, trace)
         except asyncio.CancelledError:
@@ -73,10 +78,17 @@ class Gateway:
         finally:
             client.close()
             self.open_requests.discard(client)
+            self._newcomers.discard(client)
             status = visit.status or client.failed_as or client.status
             visit.ended(status)
             if trace:
                 trace.end(visit.app, visit.dialect, status)
+
+    def _watch_clients(self, unwatched: set[Client]) -> None:
+        """Most requests are over between two rounds, and never pay for a watcher."""
+        still_waiting = {client for client in unwatched & self.open_requests if not client.watch()}
+        unwatched, self._newcomers = still_waiting | self._newcomers, set()
+        self._next_round = self._loop.call_later(_WATCH_SECONDS, self._watch_clients, unwatched) if unwatched else None
 
     def _begin_trace(self, scope: Scope, client: Client) -> "RequestTrace | None":
         if self._services.tracing is None:
@@ -93,9 +105,9 @@ class Gateway:
         if app is None:
             raise ProxyError(404, "unknown_app", f"client: there is no app {route.app[:64]!r}")
         visit.app = app.name
-        settings, checker = self._checker_of(app, header(client.headers, b"user-agent").startswith(_KNOWN_AGENTS))
+        settings, checker = self._checker_of(app, client.header(b"user-agent").startswith(_KNOWN_AGENTS))
         client.headers, query = admit(scope, route.plain, app.keys, settings.upstream)
-        if header(client.headers, b"upgrade").lower() == b"websocket":
+        if client.header(b"upgrade").lower() == b"websocket":
             raise ProxyError(426, "websocket_not_supported", "client: toolmend has no WebSockets; use HTTP")
         url = upstream_url(settings.upstream, route.rest, query)
         exchange = Exchange(self._services, client, app, settings, checker, url, trace)

@@ -14,6 +14,7 @@ from proxy.session.attempt import Attempt, NoReply
 from proxy.session.host import QUICK_REQUEST_BYTES, Host
 from proxy.session.output import Output
 from proxy.session.prevention import with_rules
+from proxy.session.shortcut import Begun
 
 _QUICK_CHUNK_BYTES = 32 * 1024
 _QUICK_BODY_BYTES = 256 * 1024
@@ -22,7 +23,9 @@ _QUICK_BODY_BYTES = 256 * 1024
 class Asker:
     """Each way of asking raises NoReply, StreamFailed or ProxyError if it brings no reply."""
 
-    def __init__(self, host: Host, dialect: Dialect, context: Context, healer: Healer, output: Output) -> None:
+    def __init__(
+        self, host: Host, dialect: Dialect, context: Context, healer: Healer, output: Output, begun: Begun | None
+    ) -> None:
         self.attempts: list[Attempt] = []
         self.replies: list[Reply] = []
         self._host = host
@@ -30,6 +33,7 @@ class Asker:
         self._context = context
         self._healer = healer
         self._output = output
+        self._begun = begun
 
     async def ask_first(self, request: Request) -> Reply:
         """Afterwards `healer.given` is the request, before any healing, that re-prompts build on."""
@@ -87,7 +91,10 @@ class Asker:
         output.is_retrying = is_retry
         response = None
         try:
-            response = await host.send(request)
+            begun, self._begun = self._begun, None
+            if begun:
+                attempt.began = begun.began
+            response = begun.resumed() if begun else await host.send(request)
             if 200 <= response.status < 300:
                 self._healer.taken()
             attempt.begin(response.status, response.headers, partial(new_scanner, self._context))
@@ -96,7 +103,10 @@ class Asker:
             # The first attempt's text goes on as it comes. In shadow mode all of upstream's bytes do.
             is_mirror, write = output.is_mirror, host.client.write
             while (is_mirror or not attempt.is_over) and (chunk := await response.read()):
-                if len(chunk) + attempt.backlog > _QUICK_CHUNK_BYTES:
+                if attempt.is_between_events and attempt.stream and attempt.stream.pass_text(chunk):
+                    attempt.size += len(chunk)
+                    released = chunk
+                elif len(chunk) + attempt.backlog > _QUICK_CHUNK_BYTES:
                     released = await host.aside(attempt.feed, chunk)
                 else:
                     released = attempt.feed(chunk)

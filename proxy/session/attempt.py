@@ -50,10 +50,12 @@ class Attempt:
         """The bytes of the response so far, once decompressed."""
         self.backlog = 0
         """How many bytes of a stream the next chunk may bring to be read at once."""
+        self.is_between_events = False
+        """Whether the next chunk will begin an event of the stream, as it stands."""
         self.is_over = False
         """Whether the rest of the response need not be read."""
         self._dialect = dialect
-        self._began = time.perf_counter()
+        self.began = time.perf_counter()
         self._ended: float | None = None
         self._decoder: Decoder | None = None
         self._failure: Exception | None = None
@@ -96,6 +98,7 @@ class Attempt:
                         break
         except Exception as error:
             self._failure, self.is_over = error, True
+        self.is_between_events = chunk.endswith(b"\n\n") and not (self._decoder or self.is_over)
         return b"".join(released)
 
     def end(self) -> bytes:
@@ -134,7 +137,7 @@ class Attempt:
 
     def record(self, first_model: str) -> AttemptRecord:
         record = AttemptRecord(
-            self._began, (self._ended or time.perf_counter()) - self._began, self.is_retry, self._cause
+            self.began, (self._ended or time.perf_counter()) - self.began, self.is_retry, self._cause
         )
         if self.is_retry and self.request.model != first_model:
             record.retry_model = self.request.model

@@ -1,5 +1,6 @@
 """Takes a request to a route that is checked, and sees that the client gets its answer."""
 
+from proxy.core.model.context import Context
 from proxy.dialects import envelope
 from proxy.dialects.base import MAX_CONTINUED, Request
 from proxy.dialects.dialect import Dialect
@@ -11,6 +12,7 @@ from proxy.session.forwarding import forward, relay
 from proxy.session.host import QUICK_REQUEST_BYTES, Client, Host
 from proxy.session.output import OUTCOME_HEADER
 from proxy.session.session import Session
+from proxy.session.shortcut import try_shortcut
 
 _OUTCOMES_OF_ERRORS = {"tool_call_invalid": b"exhausted", "tool_call_denied": b"denied"}
 
@@ -37,11 +39,15 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
         host.client.id, host.app_name, dialect.name, request.model, host.settings.journal, host.client.trace_id
     )
     try:
-        if context := checker.context_for(request.prompt()):
-            session = Session(host, dialect, request, context, healer, origin).run()
-            await (host.by_itself(session) if request.is_streamed else session)
-        else:
+        context = checker.context_for(request.prompt())
+        if context is None:
             await forward(host, request, healer, origin)
+        elif request.is_streamed:
+            await host.by_itself(Session(host, dialect, request, context, healer, origin).run())
+        elif not _may_take_the_shortcut(host, dialect, context, healer):
+            await Session(host, dialect, request, context, healer, origin).run()
+        elif begun := await try_shortcut(host, dialect, request, context, origin):
+            await Session(host, dialect, request, context, healer, origin, begun).run()
     finally:
         # The provider never took the items that they stood for.
         if spent and not healer.was_taken:
@@ -83,3 +89,9 @@ def _read(dialect: Dialect, body: bytes, is_guarded: bool) -> Request:
     if is_guarded and request.is_fetched_later:
         raise unchecked("a background response that is not streamed is fetched by GET, which is not checked")
     return request
+
+
+def _may_take_the_shortcut(host: Host, dialect: Dialect, context: Context, healer: Healer) -> bool:
+    """Only where a session would send the request as it is."""
+    is_changed = host.settings.strict or host.settings.inject_rules or healer.remembers
+    return dialect.mere_calls is not None and context.mode == "enforce" and not (is_changed or host.checker.is_guarded)

@@ -26,6 +26,7 @@ from proxy.session.attempt import NoReply
 from proxy.session.host import QUICK_REQUEST_BYTES, Host
 from proxy.session.output import Output
 from proxy.session.report import report_on, shown_usage
+from proxy.session.shortcut import Begun
 from proxy.session.stored_history import fetch_history
 
 T = TypeVar("T")
@@ -46,7 +47,14 @@ class _Course:
 
 class Session:
     def __init__(
-        self, host: Host, dialect: Dialect, request: Request, context: Context, healer: Healer, origin: Origin
+        self,
+        host: Host,
+        dialect: Dialect,
+        request: Request,
+        context: Context,
+        healer: Healer,
+        origin: Origin,
+        begun: Begun | None = None,
     ) -> None:
         self._host = host
         self._dialect = dialect
@@ -54,8 +62,8 @@ class Session:
         self._context = context
         self._healer = healer
         self._output = Output(host, dialect, is_mirror=context.mode != "enforce")
-        self._asker = Asker(host, dialect, context, healer, self._output)
-        self._record = RequestRecord(origin, began=time.perf_counter())
+        self._asker = Asker(host, dialect, context, healer, self._output, begun)
+        self._record = RequestRecord(origin, began=begun.began if begun else time.perf_counter())
         self._courses: list[_Course] = []
         self._is_large = len(request.original) > QUICK_REQUEST_BYTES
 

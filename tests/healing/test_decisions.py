@@ -102,7 +102,7 @@ def test_what_worked_saves_the_next_refusal(play):
     assert (second.report["healed"], second.record.healing.from_memory) == (["past-arguments"], True)
 
 
-@pytest.mark.parametrize("other", [{"request": {"model": "other"}}, {"upstream": "http://127.0.0.1:9/v1"}])
+@pytest.mark.parametrize("other", [{"request": {"model": "other"}}, {"upstream": "http://127.0.0.2:9/v1"}])
 def test_it_is_remembered_for_one_upstream_and_model(chat, other):
     chat(error(LLAMA_PATTERN), WORDS, tools=[CODED])
     assert chat(WORDS, tools=[CODED], **other).report is None

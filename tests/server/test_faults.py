@@ -118,7 +118,7 @@ def test_a_bug_in_the_check_is_a_500_and_never_an_unchecked_call(start, provider
         def broken(arguments, *rest):
             raise KeyError(arguments)
 
-        proxy.repair.check.check = broken
+        proxy.core.check.arguments.check = broken
     """
     (tmp_path / "sitecustomize.py").write_text(textwrap.dedent(bug))
     own = start(PYTHONPATH=str(tmp_path))

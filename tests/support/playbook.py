@@ -18,7 +18,7 @@ import openai
 import toolmend
 from proxy.config.app_settings import AppSettings, with_profile
 from proxy.core.checker import Checker
-from proxy.core.model.budget import run_here
+from proxy.core.model.budget import QUICK_BYTES, run_here
 from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
 from proxy.healing.memory import HealingMemory
@@ -132,7 +132,10 @@ class Playbook:
         played, healings, seed = host.played, _copy_of(self.healings), random.random()
 
         # With no room for a quick try, all work comes to the host, which can say that it is too costly.
-        with _ids_from(seed), patch("proxy.executor.steps.QUICK_BYTES", -1 if self.too_costly else 128 * 1024):
+        quick_bytes = patch("proxy.executor.steps.QUICK_BYTES", -1 if self.too_costly else QUICK_BYTES)
+        # The wrapped client takes the shortcut where it can, so that is held to the long way too.
+        long_way = patch("proxy.session.serve._may_take_the_shortcut", lambda *_: False)
+        with _ids_from(seed), quick_bytes, long_way:
             try:
                 _run(serve(host, dialect, body))
             except ProxyError as error:

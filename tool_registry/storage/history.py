@@ -17,6 +17,9 @@ from tool_registry.storage.tables import registry_entries as entries
 APP_SETTINGS = ""
 KILL_SWITCH = "/off"
 
+# A busy worker asks this thirty times a second, and to build a query costs more than to run it.
+_REVISION = select(clock.c.revision)
+
 
 @dataclass(frozen=True)
 class Version:
@@ -37,7 +40,7 @@ class History:
         self._author = author
 
     def revision(self) -> int:
-        return int(self._connection.execute(select(clock.c.revision)).scalar_one())
+        return int(self._connection.execute(_REVISION).scalar_one())
 
     def newest(self, *, after_revision: int = 0, app: str | None = None) -> list[Version]:
         """The last version of each entry that changed after the revision."""

@@ -1,8 +1,9 @@
 """What became of each call of a choice, for the reply's report and the records. It decides nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from proxy.core.decide.decisions import Deliver, Ending, Final
 from proxy.core.feedback.reprompt import Told
@@ -13,8 +14,7 @@ from proxy.core.model.findings import Fault, Outcome
 CallSource = Literal["first-reply", "joined", "change-of-course", "fallback"]
 
 
-@dataclass(slots=True)
-class CallEnd:
+class CallEnd(Struct):
     """One call that the model wanted to make, each of its tries at it, and how it ended."""
 
     tries: list[Checked]

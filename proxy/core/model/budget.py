@@ -9,6 +9,9 @@ from tool_registry.budget import Budget, OverBudget
 T = TypeVar("T")
 Runner = Callable[[int, Callable[..., Any], tuple[Any, ...]], Any]
 
+QUICK_SECONDS = 0.02
+QUICK_BYTES = 128 * 1024
+"""Work within these two may run on a thread that serves other requests."""
 _SECONDS = 1.0
 _BYTES_PER_SECOND = 128 * 1024
 

@@ -3,12 +3,11 @@
 import json
 import threading
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from proxy.core.model.plain import is_plainly_right
+from proxy.core.model.plain import plain_test
 from tool_registry.schema.document import Schema
 from tool_registry.schema.positions import SchemaPosition
 from tool_registry.tool import Policy, Tool, UnknownKeys
@@ -23,8 +22,7 @@ _BYTES_PER_VALUE = 320
 _BYTES_PER_SUBSCHEMA = 2560
 
 
-@dataclass(frozen=True, slots=True)
-class ToolSpec:
+class ToolSpec(NamedTuple):
     """A contract before it is compiled. `schema` is the request's, as JSON."""
 
     name: str
@@ -57,14 +55,16 @@ class Contract:
         self._field_names = set().union(*(schema.field_names for schema in schemas))
         self.has_maps = any(_uses(schema, "patternProperties") for schema in schemas)
         has_defaults = any(_uses(schema, "default") for schema in self.registered)
-        self._may_change_valid_call = spec.for_agent or bool(self.policy.fields) or has_defaults
+        may_change_valid_call = spec.for_agent or bool(self.policy.fields) or has_defaults
+        self._plain_tests = [] if may_change_valid_call else [plain_test(node.body) for node in self.root.nodes]
         self.schema_problem = _first_problem(offered)
 
-    def plainly_takes(self, arguments: dict[str, Any]) -> bool:
+    def plainly_takes(self, arguments: Any) -> bool:
         """True only if the schemas accept the arguments, and nothing in them is to be repaired."""
-        if self._may_change_valid_call:
-            return False
-        return all(is_plainly_right(arguments, node.body) for node in self.root.nodes)
+        for takes in self._plain_tests:
+            if not takes(arguments):
+                return False
+        return bool(self._plain_tests)
 
     def field_of(self, path: Path) -> str:
         return ".".join([str(step) if step in self._field_names else "*" for step in path])

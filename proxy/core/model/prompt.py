@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
 from propcache import cached_property
 
 from proxy.core.model.grammars import Grammar
@@ -91,8 +92,7 @@ class AnswerForm(NamedTuple):
     schema: bytes
 
 
-@dataclass(slots=True)
-class Prompt:
+class Prompt(Struct):
     """`read_history` is called only where the conversation matters, since it may be megabytes long."""
 
     tools: OfferedTools | None

@@ -91,6 +91,19 @@ def read_json(text: str) -> tuple[Any, list[str]]:
     return value, []
 
 
+def read_arguments(arguments: str) -> tuple[Any, list[str]]:
+    """As `read_json`. Arguments may also be left empty, or be encoded once more."""
+    if arguments.strip() in ("", "null"):
+        return {}, ["empty-arguments"]
+    value, repairs = read_json(arguments)
+    while isinstance(value, str) and value.lstrip().startswith(("{", '"')):
+        value, inner = read_json(value)
+        repairs = list(dict.fromkeys([*repairs, "double-encoding", *inner]))
+    if value == "":
+        return {}, [*repairs, "empty-arguments"]
+    return value, repairs
+
+
 class Reader:
     """A cursor in a text. `delimiters` are tokens that enclose a string with no escapes."""
 

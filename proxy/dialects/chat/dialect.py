@@ -1,6 +1,7 @@
 """OpenAI's Chat Completions."""
 
 from proxy.dialects.chat import healing, history
+from proxy.dialects.chat.plain_calls import mere_calls
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.dialect import Dialect
 from proxy.dialects.envelope import Json
@@ -24,6 +25,7 @@ CHAT = Dialect(
     usage=UsageFields(("prompt_tokens",), "completion_tokens"),
     error_body=error_body,
     rewrites={**healing.STEPS, **schemas.STEPS},
+    mere_calls=mere_calls,
     roots=("/openai/",),  # Azure
     safe_routes=("DELETE /chat/completions/{id}",),
 )

@@ -37,18 +37,22 @@ class ChatStream(Stream):
 
     # Reading
 
+    def pass_text(self, chunk: bytes) -> bool:
+        state = self._in_text
+        if state is None or not chunk.startswith(b"data: ") or chunk[chunk.find(b"\n") :] != b"\n\n":
+            return False
+        text = mere_text(chunk[6:], self._head.get("id"))
+        if not text or b"\r" in chunk or not state.gate.pass_plain(text):
+            return False
+        self._keep(len(text))
+        state.sent += state.text.write(text)
+        self._last_was_empty = False
+        return True
+
     def feed(self, event: sse.Event) -> bytes:
         data = event.data
-        if not data:
+        if not data or self.pass_text(event.raw):
             return event.raw
-        state = self._in_text
-        if state and not event.name:
-            text = mere_text(data, self._head.get("id"))
-            if text and state.gate.pass_plain(text):
-                self._keep(len(text))
-                state.sent += state.text.write(text)
-                self._last_was_empty = False
-                return event.raw
         self._in_text = None
         if data.startswith(b"[DONE]"):
             self._done = True
