@@ -7,7 +7,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["proxy.repair", "tool_registry"]):
+with atheris.instrument_imports(include=["proxy.core", "tool_registry"]):
     from tests.repair.test_leaks import BARE, MARKUP, assert_streams_agree
     from tests.repair.test_repairs import REPAIRED
     from tests.support.checking import holding, leak_in, verdict_on
