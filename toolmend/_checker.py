@@ -7,7 +7,6 @@ from typing import Any, Unpack
 from pydantic_core import to_jsonable_python
 
 from proxy.core import checker
-from proxy.core.decide.decisions import GONE_OUT
 from proxy.core.model.history import History
 from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
@@ -42,16 +41,24 @@ class Checker:
         except ProxyError as error:
             # A fault in the user's own validator.
             raise error.__cause__ or error from None
-        delivered = trial.delivered.arguments if trial.delivered and trial.ending in GONE_OUT else None
+        # `on_exhausted` is about the end of a loop, and here the loop is the caller's.
+        delivered = trial.delivered.arguments if trial.delivered and trial.ending in ("delivered", "observed") else None
         language = self._checker.settings.language
         return result_of([trial.item], trial.item.verdict.outcome, delivered, trial.feedback, language)
 
 
 def _history_of(messages: Iterable[Any]) -> History:
-    """In the form of any API. A reader that is not the messages' own misses their calls and results."""
+    """In the form of any one API. A call that went unread would not count towards a limit, so that is an error."""
     listed = to_jsonable_python(list(messages), exclude_none=True)
     for number, message in enumerate(listed):
-        if not isinstance(message, dict) or not ("role" in message or message.get("type")):
+        # Only an item of Responses has no role.
+        if not isinstance(message, dict) or message.keys().isdisjoint(
+            ("role", "call_id", "summary", "status", "encrypted_content")
+        ):
             raise TypeError(f"messages[{number}] is not a message of Chat Completions, Responses or Messages")
     readings = [dialect.read_messages(listed) for dialect in DIALECTS]
-    return max(readings, key=lambda read: len(read.calls) + sum(message.role == "tool" for message in read.messages))
+    # Only their own API's reader finds their calls and results.
+    with_calls = [read for read in readings if read.calls or any(said.role == "tool" for said in read.messages)]
+    if len(with_calls) > 1:
+        raise TypeError("messages: has the calls of more than one API")
+    return (with_calls or readings)[0]
