@@ -8,7 +8,7 @@ def test_the_validators_that_are_left_out_are_named(app, tmp_path):
     where = ("--app", app.name, "--server", app.server.url)
     put = toolmend("tools", "put", "shop:Refund", "shop:Stay", *where, cwd=tmp_path)
     assert [line.partition(" Write them")[0] for line in put.stderr.splitlines()] == [
-        "Refund: a server can't run validators, so these are left out: Refund.within_the_limit.",
-        "Stay: a server can't run validators, so these are left out: Stay.in_order.",
+        "toolmend: Refund: a server can't run validators, so these are left out: Refund.within_the_limit.",
+        "toolmend: Stay: a server can't run validators, so these are left out: Stay.in_order.",
     ]
     assert app.admin("GET", "tools/Stay").json()["parameters"]["required"] == ["first_night", "last_night"]
