@@ -12,12 +12,11 @@ from proxy.core.check.replies import check_reply
 from proxy.core.decide.decide import decide
 from proxy.core.decide.decisions import GONE_OUT, AskAgain, Deny, Ending, GiveUp
 from proxy.core.decide.outcomes import CallEnd, call_ends
-from proxy.core.decide.retries import with_retry
 from proxy.core.feedback.messages import fault_as_json, reasons_to_deny
 from proxy.core.feedback.reprompt import write_reprompt
 from proxy.core.feedback.wording import sentence
 from proxy.core.model.budget import QUICK_BYTES, QUICK_SECONDS
-from proxy.core.model.checked import Checked, CheckedCall
+from proxy.core.model.checked import Checked, CheckedCall, CheckedTurn
 from proxy.core.model.choice import Choice
 from proxy.core.model.context import Context, Terms
 from proxy.core.model.findings import MAX_CALLS, Verdict
@@ -75,12 +74,9 @@ class Checker:
         may_need_a_check = prompt.tools is not None or context.answer_form or self.is_guarded
         return context if may_need_a_check and context.mode != "off" else None
 
-    def check(self, reply: Reply, context: Context, asked_about: Choice | None = None) -> list[Choice]:
-        """The choices of a first reply. For a retry, the choice that was `asked_about`, with the new turn."""
-        if asked_about is None:
-            return list(map(Choice.of, check_reply(reply, context)))
-        retry = check_reply(reply, context, asked_about.latest)[0]
-        return [with_retry(asked_about, retry, context)]
+    def check(self, reply: Reply, context: Context, asked_about: CheckedTurn | None = None) -> list[CheckedTurn]:
+        """One turn for each choice. Raises HistoryNeeded and ProxyError."""
+        return check_reply(reply, context, asked_about)
 
     def pass_untouched(self, calls: list[Call], output_tokens: int, context: Context) -> list[CallEnd] | None:
         """What `check` and `decide` would come to, for a reply that ended properly in function calls alone.
@@ -145,7 +141,7 @@ class Checker:
         unchecked = Trial(Checked(name, text, Verdict(text, checked=False), Terms("off"), "off"), "observed", call)
         if context is None:
             return unchecked
-        (choice,) = self.check(Reply([turn]), context)
+        choice = Choice.of(self.check(Reply([turn]), context)[0])
         item = next(iter(choice.first.items or choice.first.observed), None)
         if item is None or item.mode == "off":
             return unchecked

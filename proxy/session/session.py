@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 from proxy.core.decide.decide import decide
 from proxy.core.decide.decisions import GONE_OUT, AskAgain, Ending, Final, GiveUp
 from proxy.core.decide.outcomes import call_ends
+from proxy.core.decide.retries import with_retry
 from proxy.core.feedback.reprompt import Told
+from proxy.core.model.checked import CheckedTurn
 from proxy.core.model.choice import Choice
 from proxy.core.model.context import Context
 from proxy.core.model.reply import FinalChoice, Reply
@@ -69,29 +71,31 @@ class Session:
 
     async def run(self) -> None:
         """Raises ProxyError for an error that is toolmend's to word."""
-        ending: Ending | None = "client-left"  # unless we get to say otherwise
+        lost_as: Ending | None = "client-left"  # unless we get to say otherwise
         try:
             reply = await self._asker.ask_first(self._request)
             self._request = self._healer.given
             self._context.prompt.strict_tools = self._request.strict_tools
-            for choice in await self._check(reply):
-                self._courses.append(_Course(choice, self._request))
+            self._courses = [_Course(Choice.of(turn), self._request) for turn in await self._check(reply)]
             error = await self._settle()
             self._note_calls(with_error=error is not None)
             if self._context.guarded_tools:
                 await self._journal_first()
-            if error:
-                ending = None
-                raise error
-            if not self._output.is_mirror:
+            if not error and not self._output.is_mirror:
                 await self._deliver()
-            ending = None
         except (NoReply, StreamFailed, ProxyError) as failure:
-            ending = ending and "upstream-failed"
+            lost_as = "upstream-failed"
             await self._fail(failure)
+        else:
+            lost_as = None
+            if error:
+                await self._fail(error)
         finally:
-            if ending:
-                self._note_calls(with_error=True, ending=ending)
+            if lost_as:
+                self._note_calls(with_error=True)
+                for end in self._record.ends:
+                    if end.ending not in ("observed", "left-as-text"):
+                        end.ending = lost_as
             self._note_attempts()
             self._host.report(self._record)
 
@@ -138,16 +142,18 @@ class Session:
             if is_our_doing or course.choice.text_reply or course.choice.latest.answer:
                 return False
             raise
-        (course.choice,) = await self._check(reply, course.choice)
+        retry = (await self._check(reply, course.choice.latest))[0]
+        # By itself, since a function that needs more time starts over, and validators are to run once.
+        course.choice = await self._think(with_retry, course.choice, retry, self._context)
         return True
 
-    async def _check(self, reply: Reply, asked_about: Choice | None = None) -> list[Choice]:
+    async def _check(self, reply: Reply, asked_about: CheckedTurn | None = None) -> list[CheckedTurn]:
         began, record = time.perf_counter(), self._record
         record.checks_began = record.checks_began or began
         self._is_large = self._is_large or self._asker.attempts[-1].size > _QUICK_REPLY_BYTES
-        choices = await self._think(self._host.checker.check, reply, self._context, asked_about)
+        turns = await self._think(self._host.checker.check, reply, self._context, asked_about)
         record.check_seconds += time.perf_counter() - began
-        return choices
+        return turns
 
     async def _think(self, function: Callable[..., T], *arguments: Any) -> T:
         """Runs a function of the core, and gets it what it turns out to need: more time, or the stored history."""
@@ -208,17 +214,14 @@ class Session:
             )
         await self._output.fail(failure)
 
-    def _note_calls(self, *, with_error: bool, ending: Ending | None = None) -> None:
-        """With an error no call goes out, whatever was decided for its own choice. `ending` is then that of all."""
+    def _note_calls(self, *, with_error: bool) -> None:
+        """With an error no call goes out, whatever was decided for its own choice."""
         self._record.ends = ends = []
         for course in self._courses:
             decision = course.decision
             if decision is None or (with_error and isinstance(decision.reply, FinalChoice)):
                 decision = GiveUp(FinalChoice("", [], "stop"), "cap")
             ends += call_ends(course.choice, decision, course.retries, course.told)
-        for end in ends if ending else ():
-            if end.ending not in ("observed", "left-as-text"):
-                end.ending = ending or end.ending
 
     def _note_attempts(self) -> None:
         record = self._record

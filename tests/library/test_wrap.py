@@ -80,6 +80,13 @@ def test_a_validator_runs_once_for_each_attempt_and_the_model_is_told(wrapped, p
     assert ([fault.rule for fault in result.faults], told.startswith(result.feedback)) == (["validators"], True)
 
 
+@pytest.mark.parametrize(("api", "stream"), [(sdks.Chat, False)])
+def test_a_check_that_needs_more_time_runs_no_validator_twice(wrapped, provider):
+    model, seen = counting_refund()
+    provider.play(*(Says(call("Refund", order="A" * 200_000, amount=amount)) for amount in (900, 500)))
+    assert (wrapped(model).ask(REFUND).outcome, seen) == ("reprompted", [900, 500])
+
+
 @pytest.mark.parametrize("settings", [{}, {"on_exhausted": "passthrough"}, {"profile": "agent"}], ids=str)
 def test_what_a_validator_refuses_never_goes_out(wrapped, provider, settings):
     provider.improvise = lambda request: Says(refund(900))
