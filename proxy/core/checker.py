@@ -125,10 +125,8 @@ class Checker:
             # With no schema, any JSON would pass as an answer, and a misspelt name with it.
             if name not in self.tools.tools and schema == b"null":
                 raise InvalidDocument([("name", f"no tool is called {name!r}; register it, or give its schema")])
-            turn, prompt = (
-                Turn(text),
-                Prompt(None, read_history, answer_form=AnswerForm(name, schema), wants_json=True),
-            )
+            turn = Turn(text)
+            prompt = Prompt(None, read_history, answer_form=AnswerForm(name, schema), wants_json=True)
         else:
             offered = self._offered
             key, _ = offered.names.resolve(name)
