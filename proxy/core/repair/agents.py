@@ -22,7 +22,7 @@ _INTEGER_FIELDS = {
     "shell_command": ("timeout_ms",),
     "wait_agent": ("timeout_ms",),
 }
-# Where these faults remain, the mended arguments hold a stand-in: null, or one of a text's two readings.
+# Where these faults remain, the repaired arguments hold a stand-in: null, or one of a text's two readings.
 _WITH_STAND_IN = ("undefined", "untyped")
 
 
@@ -40,12 +40,25 @@ def is_read_as_integer(contract: Contract, path: Path) -> bool:
     return len(path) == 1 and path[0] in _INTEGER_FIELDS.get(contract.spec.name, ())
 
 
-def is_faithful(mended: dict[str, Any], findings: Findings, contract: Contract) -> bool:
+def is_faithful(repaired: dict[str, Any], findings: Findings, contract: Contract) -> bool:
     """Whether arguments that still have faults say nothing that the model did not."""
-    if any(fault.code in _WITH_STAND_IN for fault in faults_in(findings)) or _holds_undefined(mended):
+    if any(fault.code in _WITH_STAND_IN for fault in faults_in(findings)) or _holds_undefined(repaired):
         return False
-    filled = [repair.path for repair in repairs_in(findings) if repair.kind == "missing"]
-    return not any(_has_undeclared_key(mended, path[:-1], contract) for path in filled)
+
+    # An undeclared key beside a default may hold the value that the default has taken the place of.
+    for repair in repairs_in(findings):
+        if repair.kind != "missing":
+            continue
+        parent: Any = repaired
+        branches = contract.root.branches()
+        for step in repair.path[:-1]:
+            parent = parent[step]
+            positions = [branch.item(step) if isinstance(step, int) else branch.child(step) for branch in branches]
+            branches = [branch for position in positions for branch in position.branches()]
+        for key in parent:
+            if not any(branch.declares(key) for branch in branches):
+                return False
+    return True
 
 
 def _holds_undefined(value: Any) -> bool:
@@ -54,13 +67,3 @@ def _holds_undefined(value: Any) -> bool:
     if isinstance(value, list):
         return any(map(_holds_undefined, value))
     return value is UNDEFINED
-
-
-def _has_undeclared_key(value: Any, path: Path, contract: Contract) -> bool:
-    """In the object at `path`. Such a key may hold the value that a default has taken the place of."""
-    branches = contract.root.branches()
-    for step in path:
-        value = value[step]
-        positions = [branch.item(step) if isinstance(step, int) else branch.child(step) for branch in branches]
-        branches = [branch for position in positions for branch in position.branches()]
-    return not all(any(branch.declares(key) for branch in branches) for key in value)

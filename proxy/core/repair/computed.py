@@ -41,6 +41,9 @@ def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[
     if expression is None or not lacking:
         return
     value = expression.evaluate(arguments, policy.zone_of_default(name), passes_over_absent=False)
+    if value is None:
+        return
+
     for parent in lacking:
         path = (*parent.path, key)
         if _may_fill(parent, key, value) and not policy.holds_critical(path):
@@ -49,8 +52,6 @@ def _fill(name: str, arguments: dict[str, Any], contract: Contract) -> Iterator[
 
 
 def _may_fill(parent: _Object, key: str, value: Any) -> bool:
-    if value is None:
-        return False
     for branch in parent.branches:
         # Beside an undeclared key, the value may be there under the wrong name.
         may_be_misnamed = key in branch.required and not all(map(branch.declares, parent.fields))
@@ -60,26 +61,20 @@ def _may_fill(parent: _Object, key: str, value: Any) -> bool:
 
 
 def _objects(value: Any, position: SchemaPosition, steps: list[str], path: Path) -> Iterator[_Object]:
-    branches = _branches_of(value, position)
+    """Those that `steps` lead to. `*` stands for each item of a list."""
+    branches = [branch for branch in position.branches(value) if branch.suits(value)]
+    if len(branches) > 1:
+        branches = [branch for branch in branches if branch.accepts(value)]
     if not branches:
         return
-    if steps:
-        for key, inner in _children(value, steps[0], branches[0]):
-            yield from _objects(value[key], inner, steps[1:], (*path, key))
-    elif isinstance(value, dict):
-        yield _Object(value, branches, path)
+    if not steps:
+        if isinstance(value, dict):
+            yield _Object(value, branches, path)
+        return
 
-
-def _branches_of(value: Any, position: SchemaPosition) -> list[Branch]:
-    suited = [branch for branch in position.branches(value) if branch.suits(value)]
-    if len(suited) == 1:
-        return suited
-    return [branch for branch in suited if branch.accepts(value)]
-
-
-def _children(value: Any, step: str, branch: Branch) -> list[tuple[str | int, SchemaPosition]]:
+    step, *rest = steps
     if step == "*" and isinstance(value, list):
-        return [(index, branch.item(index)) for index in range(len(value))]
-    if isinstance(value, dict) and step in value:
-        return [(step, branch.child(step))]
-    return []
+        for index, item in enumerate(value):
+            yield from _objects(item, branches[0].item(index), rest, (*path, index))
+    elif isinstance(value, dict) and step in value:
+        yield from _objects(value[step], branches[0].child(step), rest, (*path, step))

@@ -16,17 +16,30 @@ _JSON_FILE = re.compile(r"(?i)(?:json[c5l]?|\.ipynb|\.webmanifest|(?:^|[/\\])\.(
 def with_file_text(value: dict[str, Any], source: str, contract: Contract) -> tuple[dict[str, Any], list[Repair]]:
     """`source` is the valid JSON that `value` was read from. The file gets its part of it, as it was spelt."""
     keys = [key for key in _TEXT_KEYS if isinstance(value.get(key), dict | list)]
-    if len(keys) != 1 or not _names_json_file(value):
+    if len(keys) != 1:
         return value, []
-    key = keys[0]
-    if _may_hold_text(value[key]) or not _takes_only_text(key, contract):
+    text_key = keys[0]
+    paths = [item for key, item in value.items() if fold(key) in _PATH_KEYS and isinstance(item, str)]
+    if not any(map(_JSON_FILE.search, paths)) or _may_hold_text(value[text_key]):
         return value, []
-    return value | {key: _source_of(key, source)}, [Repair("file-text", "type", (key,))]
 
+    types: set[str] = set()
+    for branch in contract.root.branches():
+        for field in branch.child(text_key).branches():
+            types |= field.types
+    if types - {"null"} != {"string"} or contract.policy.is_critical((text_key,)):
+        return value, []
 
-def _names_json_file(value: dict[str, Any]) -> bool:
-    paths = [item for key, item in value.items() if fold(key) in _PATH_KEYS]
-    return any(isinstance(path, str) and _JSON_FILE.search(path) for path in paths)
+    reader = Reader(source)
+    reader.peek()
+    spellings = {}
+    for _ in reader.entries("}"):
+        key = reader.key()
+        reader.peek()
+        start = reader.at
+        reader.value(1)
+        spellings[key] = source[start : reader.at]
+    return value | {text_key: spellings[text_key]}, [Repair("file-text", "type", (text_key,))]
 
 
 def _may_hold_text(item: Any) -> bool:
@@ -34,22 +47,3 @@ def _may_hold_text(item: Any) -> bool:
     if isinstance(item, list):
         return all(isinstance(part, str) or _may_hold_text(part) for part in item)
     return isinstance(item, dict) and item.get("type") in ("text", "string")
-
-
-def _takes_only_text(key: str, contract: Contract) -> bool:
-    fields = [field for branch in contract.root.branches() for field in branch.child(key).branches()]
-    types = {name for field in fields for name in field.types}
-    return types - {"null"} == {"string"} and not contract.policy.is_critical((key,))
-
-
-def _source_of(key: str, source: str) -> str:
-    reader = Reader(source)
-    reader.peek()
-    members = {}
-    for _ in reader.entries("}"):
-        name = reader.key()
-        reader.peek()
-        start = reader.at
-        reader.value(1)
-        members[name] = source[start : reader.at]
-    return members[key]

@@ -24,23 +24,19 @@ def case_matters(sent: str, declared: str, others: Iterable[str] = ()) -> bool:
     """Whether two spellings that fold alike may mean different things. `others` are the options of the field."""
     if _CODE.search(sent) and _CODE.findall(sent) != _CODE.findall(declared):
         return True
-    symbols = [word for word in _LETTERS.findall(sent) if word.lower() in _TWO_READINGS]
-    if not symbols:
-        return False
-    doubtful = set(symbols).difference(_LETTERS.findall(declared))
+    symbols = {word for word in _LETTERS.findall(sent) if word.lower() in _TWO_READINGS}
+    doubtful = symbols.difference(_LETTERS.findall(declared))
     if not doubtful:
         return False
-    # `gb` is a country among countries, and `pm` a time of day.
-    return _are_units(others) or any(_is_written_as_unit(word, sent) for word in doubtful)
 
-
-def _is_written_as_unit(word: str, text: str) -> bool:
-    is_mixed_case = not word.islower() and not word.isupper()
-    if is_mixed_case or word in ("m", "M"):
+    # It has to be a unit here: `gb` is a country among countries, and `pm` a time of day.
+    has_unit = [not _UNITS.isdisjoint(_LETTERS.findall(option)) for option in others]
+    if has_unit.count(True) > has_unit.count(False):
         return True
-    return word in _AFTER_NUMBER.findall(text) and word.lower() != "pm"
-
-
-def _are_units(options: Iterable[str]) -> bool:
-    has_unit = [not _UNITS.isdisjoint(_LETTERS.findall(option)) for option in options]
-    return has_unit.count(True) > has_unit.count(False)
+    for word in doubtful:
+        is_mixed_case = not word.islower() and not word.isupper()
+        if is_mixed_case or word in ("m", "M"):
+            return True
+        if word in _AFTER_NUMBER.findall(sent) and word.lower() != "pm":
+            return True
+    return False

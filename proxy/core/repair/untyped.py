@@ -25,49 +25,38 @@ def _typed(value: Any, branches: list[Branch], path: Path, faults: list[Fault]) 
     if isinstance(value, dict):
         return {key: _typed(item, _branches_of(key, branches), (*path, key), faults) for key, item in value.items()}
     if isinstance(value, list):
-        return [_typed(item, _items_of(index, branches), (*path, index), faults) for index, item in enumerate(value)]
-    readings = _readings(value, branches)
-    if len(readings) > 1:
-        faults.append(Fault("type", "untyped", path, sent=shown(value)))
-    return readings[0]
+        items = []
+        for index, item in enumerate(value):
+            inner = [each for branch in branches if "array" in branch.types for each in branch.item(index).branches()]
+            items.append(_typed(item, inner, (*path, index), faults))
+        return items
 
-
-def _items_of(index: int, parents: list[Branch]) -> list[Branch]:
-    return [branch for parent in parents if "array" in parent.types for branch in parent.item(index).branches()]
-
-
-def _readings(text: str, branches: list[Branch]) -> list[Any]:
-    """The text itself, the JSON value that it spells, or both."""
-    value = _spelt_by(text, branches)
-    if value is UNDEFINED:
-        return [text]
-    suited = [reading for reading in (text, value) if any(branch.suits(reading) for branch in branches)]
-    if suited:
-        return suited
-    # A null that the field forbids may still mean that it is left out.
-    return [None] if value is None else [text]
-
-
-def _spelt_by(text: str, branches: list[Branch]) -> Any:
-    """The JSON value, other than a string, that the text surely spells, or UNDEFINED."""
-    if may_be_thousands(text) and not any("number" in branch.types for branch in branches):
-        return UNDEFINED
+    # The text has a second reading if it surely spells a JSON value other than a string.
+    if may_be_thousands(value) and not any("number" in branch.types for branch in branches):
+        return value
     try:
-        value = read_json(text)[0]
+        parsed, _ = read_json(value)
     except Unreadable:
-        return UNDEFINED
-    return UNDEFINED if isinstance(value, str) else value
+        return value
+    if parsed is UNDEFINED or isinstance(parsed, str):
+        return value
+
+    takes_text = any(branch.suits(value) for branch in branches)
+    takes_parsed = any(branch.suits(parsed) for branch in branches)
+    if takes_text and takes_parsed:
+        faults.append(Fault("type", "untyped", path, sent=shown(value)))
+    # A null that the field forbids may still mean that it is left out.
+    if not takes_text and (takes_parsed or parsed is None):
+        return parsed
+    return value
 
 
 def _branches_of(key: str, parents: list[Branch]) -> list[Branch]:
     """What the value may be, also if the key has yet to be repaired."""
     parents = [parent for parent in parents if "object" in parent.types]
-    declared = [parent.child(name) for parent in parents for name in _fields_like(key, parent)]
+    declared: list[SchemaPosition] = []
+    for parent in parents:
+        names = [key] if key in parent.fields else parent.fields_by_fold.get(fold(key), [])
+        declared += map(parent.child, names)
     positions = declared or [parent.child(key) for parent in parents]
     return [branch for position in positions for branch in position.branches()]
-
-
-def _fields_like(key: str, parent: Branch) -> list[str]:
-    if key in parent.fields:
-        return [key]
-    return parent.fields_by_fold.get(fold(key), [])

@@ -99,20 +99,17 @@ def whole_number(value: Any, branches: list[Branch], *, is_read_as_integer: bool
 def enum_case(value: Any, branch: Branch) -> Any:
     if not isinstance(value, str) or not branch.options:
         return DECLINE
-    fits = branch.options_by_fold.get(fold(value), ())
+    options = branch.options_by_fold
+    fits = options.get(fold(value), ())
     # With both "mb" and "MB" on offer, only the model knows which "Mb" meant.
-    if len(fits) != 1 or _changes_sign(value, fits[0], branch):
+    if len(fits) != 1:
         return DECLINE
-    if case_matters(value, fits[0], chain.from_iterable(branch.options_by_fold.values())):
+    # Beside "UTC+8", the hyphen of "UTC-8" is a sign, and "UTC 8" does not say which.
+    if _MINUS_SIGN.findall(value) != _MINUS_SIGN.findall(fits[0]) and any(map(_PLUS_SIGN.search, options)):
+        return DECLINE
+    if case_matters(value, fits[0], chain.from_iterable(options.values())):
         return DECLINE
     return fits[0]
-
-
-def _changes_sign(sent: str, option: str, branch: Branch) -> bool:
-    """Beside "UTC+8", the hyphen of "UTC-8" is a sign, and "UTC 8" does not say which."""
-    if _MINUS_SIGN.findall(sent) == _MINUS_SIGN.findall(option):
-        return False
-    return any(map(_PLUS_SIGN.search, branch.options_by_fold))
 
 
 def stringified(opener: str) -> Callable[[Any, Branch], Any]:
@@ -128,50 +125,35 @@ def stringified(opener: str) -> Callable[[Any, Branch], Any]:
 
 
 def item_to_list(value: Any, branch: Branch) -> Any:
-    if _is_one_item(value, branch.item(0).branches(value)):
-        return [value]
-    return DECLINE
-
-
-def _is_one_item(value: Any, items: list[Branch]) -> bool:
+    items = branch.item(0).branches(value)
     if isinstance(value, dict):
         # An object with other keys may be a wrapper around the list, or a list written with indexes.
-        return bool(value) and any(_has_only_fields_of(value, item) for item in items)
-    if isinstance(value, str):
-        return any(value in (item.options or ()) for item in items) or _is_one_text(value)
-    return isinstance(value, int | Decimal)
-
-
-def _has_only_fields_of(value: dict[str, Any], branch: Branch) -> bool:
-    return all(fold(key) in branch.fields_by_fold for key in value)
-
-
-def _is_one_text(text: str) -> bool:
-    return text.lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(text)
+        is_one_item = bool(value) and any(all(fold(key) in item.fields_by_fold for key in value) for item in items)
+    elif isinstance(value, str):
+        is_option = any(value in (item.options or ()) for item in items)
+        is_one_item = is_option or (value.lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(value))
+    else:
+        is_one_item = isinstance(value, int | Decimal)
+    return [value] if is_one_item else DECLINE
 
 
 def value_alias(value: Any, aliases: dict[str, Any]) -> Any:
     """What a policy's aliases make of a value. Unlike the rules, they also see a value that suits its schema."""
-    targets = _alias_targets(value, aliases)
+    text = value if isinstance(value, str) else dump(value)
+    targets = []
+    if text in aliases:
+        targets.append(aliases[text])
+    elif value not in aliases.values():
+        for alias, target in aliases.items():
+            if fold(alias) == fold(text) and not case_matters(text, alias, aliases):
+                targets.append(target)
+
     if len(set(map(identity, targets))) != 1:
         return DECLINE
     target = exact(targets[0])
     if identity(target) == identity(value):
         return DECLINE
     return target
-
-
-def _alias_targets(value: Any, aliases: dict[str, Any]) -> list[Any]:
-    text = value if isinstance(value, str) else dump(value)
-    if text in aliases:
-        return [aliases[text]]
-    if value in aliases.values():
-        return []
-    return [target for alias, target in aliases.items() if _is_respelling(text, alias, aliases)]
-
-
-def _is_respelling(text: str, alias: str, aliases: dict[str, Any]) -> bool:
-    return fold(alias) == fold(text) and not case_matters(text, alias, aliases)
 
 
 ITEM_TO_LIST = RepairRule("item-to-list", "type", ("array",), item_to_list)

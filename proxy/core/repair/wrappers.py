@@ -5,8 +5,7 @@ from typing import Any
 
 from proxy.core.model.contract import Contract
 from proxy.core.model.findings import Fault, Findings
-from proxy.core.read.lenient import Unreadable, read_json
-from tool_registry.schema.positions import Branch
+from proxy.core.read.lenient import object_in
 from tool_registry.spelling import fold, fold_tool_name
 from tool_registry.values import UNDEFINED, identity
 
@@ -22,17 +21,26 @@ _COMPARED_LETTERS = 64
 def unwrapped(value: dict[str, Any], contract: Contract, findings: Findings) -> dict[str, Any] | Fault | None:
     """The arguments inside a wrapper, or a fault if that may mean something. `findings` are the whole call's."""
     value = _without_echoes(value)
-    key = _lone_key(value, contract.spec.name)
-    if key is None or any(branch.declares(name) for branch in contract.root.branches() for name in value):
+
+    # Only the tool's name, and usual names that hold nothing, may stand beside a wrapper.
+    keys = [key for key, item in value.items() if key not in _KEYS_OF_THE_NAME or item != contract.spec.name]
+    if len(keys) > 1:
+        keys = [key for key in keys if key not in USUAL_NAMES or value[key] not in _EMPTY]
+    if len(keys) != 1 or any(branch.declares(name) for branch in contract.root.branches() for name in value):
         return None
-    inner = _as_object(value[key])
-    if inner is None or _is_renamed(findings):
+    key = keys[0]
+    inner = object_in(value[key]) if isinstance(value[key], str) else value[key]
+    # The key may be a declared one by its spelling or an alias.
+    is_renamed = any(finding.kind == "name" for finding in findings)
+    if not isinstance(inner, dict) or is_renamed:
         return None
+
     if not any(branch.lists_its_keys for branch in contract.root.branches()):
         # With no schema, any key may be an argument. But a rule would pass over the fields that this one holds.
         guarded = contract.spec.tool.guarded_fields if contract.spec.tool else {}
         hides_them = key.casefold() not in guarded and any(name.casefold() in guarded for name in inner)
         return Fault("extra", "nested-arguments", (key,)) if hides_them else None
+
     is_refused = any(isinstance(finding, Fault) or finding.kind == "extra" for finding in findings)
     if not is_refused and not _overrules_validity(inner, contract):
         return None
@@ -47,54 +55,26 @@ def _without_echoes(value: dict[str, Any]) -> dict[str, Any]:
     if not 1 < len(value) <= _MAX_ECHOES:
         return value
     for key, inner in value.items():
-        others = value.keys() - {key}
-        if isinstance(inner, dict) and all(
-            identity(inner.get(name, UNDEFINED)) == identity(value[name]) for name in others
-        ):
+        if not isinstance(inner, dict):
+            continue
+        if all(identity(inner.get(name, UNDEFINED)) == identity(value[name]) for name in value.keys() - {key}):
             return {key: inner}
     return value
 
 
-def _lone_key(value: dict[str, Any], tool_name: str) -> str | None:
-    keys = [key for key, item in value.items() if key not in _KEYS_OF_THE_NAME or item != tool_name]
-    if len(keys) > 1:
-        keys = [key for key in keys if key not in USUAL_NAMES or value[key] not in _EMPTY]
-    return keys[0] if len(keys) == 1 else None
-
-
-def _as_object(inner: Any) -> dict[str, Any] | None:
-    if isinstance(inner, str):
-        try:
-            inner = read_json(inner)[0]
-        except Unreadable:
-            return None
-    return inner if isinstance(inner, dict) else None
-
-
-def _is_renamed(findings: Findings) -> bool:
-    """Whether the key is a declared one by its spelling or an alias."""
-    return any(finding.kind == "name" for finding in findings)
-
-
-def _other_homes(inner: dict[str, Any], contract: Contract) -> list[tuple[str, Branch]]:
-    """The declared fields whose value the object could be, each with what it takes."""
-    return [
-        (name, field)
-        for branch in contract.root.branches()
-        for name in branch.fields
-        if name not in inner
-        for field in _objects_in(branch.child(name).branches())
-    ]
-
-
-def _objects_in(fields: list[Branch]) -> list[Branch]:
-    items = [item for field in fields if field.describes_list for item in field.item(0).branches()]
-    return [field for field in (*fields, *items) if "object" in field.types]
-
-
 def _resembles_a_field(key: str, inner: dict[str, Any], contract: Contract) -> bool:
+    """Whether the key is like a declared field that could hold the object, as its value or as an item."""
+    names = set()
+    for branch in contract.root.branches():
+        for name in branch.fields:
+            if name in inner:
+                continue
+            fields = branch.child(name).branches()
+            items = [item for field in fields if field.describes_list for item in field.item(0).branches()]
+            if any("object" in field.types for field in fields + items):
+                names.add(fold(name))
+
     sent = fold(key[:_COMPARED_LETTERS])
-    names = {fold(name) for name, _ in _other_homes(inner, contract)}
     return any(sent in name or name in sent or SequenceMatcher(None, sent, name).ratio() >= _ALIKE for name in names)
 
 
