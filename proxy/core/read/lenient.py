@@ -86,9 +86,19 @@ def read_json(text: str) -> tuple[Any, list[str]]:
         value = _STRICT.decode(text)
     except (ValueError, RecursionError):
         return Reader(text).document()
-    if text.count("{") + text.count("[") > MAX_DEPTH and _is_too_deep(value):
-        raise Unreadable("too-deep")
+
+    if text.count("{") + text.count("[") > MAX_DEPTH:
+        level = _containers([value])
+        for _ in range(MAX_DEPTH):
+            level = [child for container in level for child in _containers(container)]
+        if level:
+            raise Unreadable("too-deep")
     return value, []
+
+
+def _containers(parent: Any) -> list[Any]:
+    children = parent.values() if isinstance(parent, dict) else parent
+    return [child for child in children if isinstance(child, dict | list)]
 
 
 def read_arguments(arguments: str) -> tuple[Any, list[str]]:
@@ -121,8 +131,20 @@ class Reader:
     def document(self) -> tuple[Any, list[str]]:
         self._skip_debris(closers=False)
         value = self.value()
+
+        # A further object may only repeat the first, or follow an empty one.
         while self._skip_debris(closers=True):
-            value = self._one_of_two_objects(value)
+            if self.text[self.at] != "{" or not isinstance(value, dict):
+                self.fail()
+            following = self.value()
+            if not value:
+                self.repairs["leading-empty-object"] = None
+                value = following
+            elif identity(value) == identity(following):
+                self.repairs["repeated-object"] = None
+            else:
+                self.fail("several-objects")
+
         self.refuse_mixed_escapes()
         return value, list(self.repairs)
 
@@ -154,7 +176,7 @@ class Reader:
         return True
 
     def skip_space(self) -> None:
-        self._skip(_SPACE)
+        self.skip(_SPACE)
 
     def value(self, depth: int = 0) -> Any:
         tick()
@@ -163,9 +185,7 @@ class Reader:
             if depth >= MAX_DEPTH:
                 self.fail("too-deep")
             return self._object(depth + 1) if first == "{" else self._list(depth + 1)
-        if first == "<":
-            return self._delimited()
-        if first in "\"'":
+        if first in "\"'<":
             return self._string()
         if first in "-0123456789":
             return self._number()
@@ -191,7 +211,7 @@ class Reader:
         if self.peek() in "\"'<":
             key = self._string()
         else:
-            key = self._skip(_WORD) or self.fail()
+            key = self.skip(_WORD) or self.fail()
             self.repairs["bare-key"] = None
         if not self.take(":"):
             self.fail()
@@ -205,25 +225,13 @@ class Reader:
         else:
             self.fail("repeated-key")
 
-    def _skip(self, pattern: re.Pattern[str]) -> str:
+    def skip(self, pattern: re.Pattern[str]) -> str:
         """Moves past what the pattern matches here, and returns that text."""
         found = pattern.match(self.text, self.at)
         if not found:
             return ""
         self.at = found.end()
         return found[0]
-
-    def _one_of_two_objects(self, first: Any) -> Any:
-        if self.text[self.at] != "{" or not isinstance(first, dict):
-            self.fail()
-        second = self.value()
-        if not first:
-            self.repairs["leading-empty-object"] = None
-            return second
-        if identity(first) != identity(second):
-            self.fail("several-objects")
-        self.repairs["repeated-object"] = None
-        return first
 
     def _object(self, depth: int) -> dict[str, Any]:
         result: dict[str, Any] = {}
@@ -255,7 +263,7 @@ class Reader:
 
     def _word(self) -> Any:
         start = self.at
-        word = self._skip(_WORD)
+        word = self.skip(_WORD)
         if word in _WORDS:
             return _WORDS[word]
         if word in _PYTHON_WORDS:
@@ -270,12 +278,10 @@ class Reader:
         quote = self.text[self.at]
         if quote == "<":
             return self._delimited()
-        plain = self._skip(_PLAIN_STRING)
+        plain = self.skip(_PLAIN_STRING)
         if plain:
             return plain[1:-1]
-        return self._quoted(quote)
 
-    def _quoted(self, quote: str) -> str:
         if self.text.startswith(quote * 3, self.at):
             quote *= 3
         body = _STRING_BODY[quote].match(self.text, self.at + len(quote))
@@ -338,11 +344,11 @@ class Reader:
             self.skip_space()
             if self.at == len(self.text):
                 return False
-            if self._skip(CONTROL_TOKEN):
+            if self.skip(CONTROL_TOKEN):
                 self.repairs["control-token"] = None
-            elif self._skip(_OPENING_FENCE):
+            elif self.skip(_OPENING_FENCE):
                 self.repairs["code-fence"] = None
-            elif closers and self._skip(_CLOSER):
+            elif closers and self.skip(_CLOSER):
                 self.repairs["stray-closer"] = None
             elif self.text[self.at] in "/#":
                 self._skip_comment()
@@ -359,18 +365,6 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(name)
-
-
-def _is_too_deep(value: Any) -> bool:
-    level = _containers([value])
-    for _ in range(MAX_DEPTH):
-        level = [child for container in level for child in _containers(container)]
-    return bool(level)
-
-
-def _containers(parent: Any) -> list[Any]:
-    children = parent.values() if isinstance(parent, dict) else parent
-    return [child for child in children if isinstance(child, dict | list)]
 
 
 _STRICT = json.JSONDecoder(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from proxy.core.model.findings import MAX_CALLS
 from proxy.core.model.reply import Call
-from proxy.core.read.leaks.notation import Notation, Written, skip
+from proxy.core.read.leaks.notation import Notation, Written
 from proxy.core.read.lenient import Reader
 from tool_registry.budget import tick
 from tool_registry.values import dump
@@ -31,11 +31,12 @@ class Body(NamedTuple):
 
 
 def _read_notation(reader: Reader, name: str) -> list[Written]:
-    fenced = skip(reader, _OPENING_FENCE)
+    fenced = reader.skip(_OPENING_FENCE)
     calls = Notation(reader, None).item()
-    while len(calls) <= MAX_CALLS and skip(reader, _BEFORE_NEXT_CALL):
+    while len(calls) <= MAX_CALLS and (gap := _BEFORE_NEXT_CALL.match(reader.text, reader.at)):
+        reader.at = gap.end()
         calls += Notation(reader, None).item()
-    skip(reader, _CLOSING_FENCE if fenced else _STRAY_BRACKETS)
+    reader.skip(_CLOSING_FENCE if fenced else _STRAY_BRACKETS)
     return calls
 
 
@@ -44,7 +45,7 @@ def _read_json(reader: Reader, name: str) -> list[Written]:
     start = reader.at
     reader.value()
     arguments = reader.text[start : reader.at]
-    skip(reader, _STRAY_BRACES)
+    reader.skip(_STRAY_BRACES)
     return [Written(Call(name, arguments), arguments)]
 
 
@@ -56,35 +57,27 @@ def _read_gemma(reader: Reader, name: str) -> list[Written]:
     in_parentheses = inner.peek() == "("
     for _ in inner.entries(")" if in_parentheses else "}"):
         tick()
-        key, is_assigned = _gemma_key(inner)
-        if inner.peek() in "\"'<[{":
-            inner.put(arguments, key, inner.value(1))
+        # The model may drift to `key=` from its own `key:`.
+        inner.peek()
+        assigned = _ASSIGNED_KEY.match(inner.text, inner.at)
+        if assigned:
+            key, inner.at = assigned[1], assigned.end()
         else:
-            inner.put(arguments, key, _undelimited(inner, _ASSIGNED if in_parentheses or is_assigned else _UNDELIMITED))
+            key = inner.key()
+
+        if inner.peek() in "\"'<[{":
+            value = inner.value(1)
+        else:
+            # The server stripped the value's delimiters. In it, `, word:` may be text or the next key.
+            value = inner.skip(_ASSIGNED if in_parentheses or assigned else _UNDELIMITED)
+            if _KEY_IN_TEXT.search(value):
+                inner.fail("markup")
             untyped.add(key)
+        inner.put(arguments, key, value)
+
     inner.refuse_mixed_escapes()
     reader.at = inner.at
     return [Written(Call(name, dump(arguments), untyped=frozenset(untyped)), reader.text[start : reader.at])]
-
-
-def _gemma_key(reader: Reader) -> tuple[str, bool]:
-    """The key, and whether the model drifted to `key=` from its own `key:`."""
-    reader.peek()
-    assigned = _ASSIGNED_KEY.match(reader.text, reader.at)
-    if assigned is None:
-        return reader.key(), False
-    reader.at = assigned.end()
-    return assigned[1], True
-
-
-def _undelimited(reader: Reader, extent: re.Pattern[str]) -> str:
-    """A value whose delimiters the server stripped. In it, `, word:` may be text or the next key."""
-    start = reader.at
-    skip(reader, extent)
-    value = reader.text[start : reader.at]
-    if _KEY_IN_TEXT.search(value):
-        reader.fail("markup")
-    return value
 
 
 NOTATION = Body(_read_notation)

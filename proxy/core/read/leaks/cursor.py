@@ -100,30 +100,26 @@ class Cursor:
 
     def _next_token(self) -> str | None:
         """Moves to the next token, or else as far as more text can change nothing."""
-        token = _TOKEN.search(self.text, self.at)
-        start = token.start() if token else len(self.text)
-        if not self._final and self._pass_to_begun_token(start):
-            return None
+        text = self.text
+        token = _TOKEN.search(text, self.at)
+        start = token.start() if token else len(text)
+
+        # Up to there, the next piece could complete or lengthen a known tag, or a token of the right shape.
+        if not self._final:
+            begun = BEGUN_TOKEN.search(text, max(self.at, len(text) - LONGEST_TOKEN))
+            last = min(begun.start(), start) if begun else start
+            for first in _FIRST_CHARACTER.finditer(text, max(self.at, len(text) - _LONGEST_TAG), last + 1):
+                tail = text[first.start() :]
+                if tail in _BEGUN_TAGS or _CODE_MARKS.fullmatch(tail):
+                    self.pass_text(first.start())
+                    if self.around.at_margin or not is_word(tail):
+                        return None
+            if begun and begun.start() <= start:
+                self.pass_text(begun.start())
+                return None
+
         self.pass_text(start)
         return token[0] if token else None
-
-    def _pass_to_begun_token(self, last: int) -> bool:
-        """Looks, up to `last`, for a token that the next piece could complete or lengthen."""
-        begun = BEGUN_TOKEN.search(self.text, max(self.at, len(self.text) - LONGEST_TOKEN))
-        if begun is None or begun.start() > last:
-            return self._pass_to_begun_tag(last)
-        if not self._pass_to_begun_tag(begun.start()):
-            self.pass_text(begun.start())
-        return True
-
-    def _pass_to_begun_tag(self, last: int) -> bool:
-        for first in _FIRST_CHARACTER.finditer(self.text, max(self.at, len(self.text) - _LONGEST_TAG), last + 1):
-            tail = self.text[first.start() :]
-            if tail in _BEGUN_TAGS or _CODE_MARKS.fullmatch(tail):
-                self.pass_text(first.start())
-                if self.around.at_margin or not is_word(tail):
-                    return True
-        return False
 
     def _is_markup(self, token: str) -> bool:
         if token in _REASONING_TAGS or self.around.in_code or _CODE_MARKS.fullmatch(token):
@@ -135,13 +131,10 @@ class Cursor:
         except Cut:
             if not self._final:
                 raise
-            is_call = self._is_cut_call(token)
+            # The reply ends within a head. In a sentence, as in "the <tool_call> tag", that is only a mention.
+            more_follows = after_space(self.text, self.at + len(token)) < len(self.text)
+            is_call = more_follows and self.around.at_line_start and not is_word(token)
         return is_call or is_damaged_call(self.text, self.at, final=self._final)
-
-    def _is_cut_call(self, opener: str) -> bool:
-        """The reply ends within a head. In a sentence, as in "the <tool_call> tag", that is only a mention."""
-        more_follows = after_space(self.text, self.at + len(opener)) < len(self.text)
-        return more_follows and self.around.at_line_start and not is_word(opener)
 
     def _take(self, token: str) -> None:
         around = self.around

@@ -18,7 +18,7 @@ from proxy.core.read.leaks.formats import FORMATS
 from proxy.core.read.leaks.notation import SPACE, Written, kimi_id
 from proxy.core.read.leaks.rows import TAG, Format, is_word
 from proxy.core.read.leaks.shapes import CALL_TOKEN, ends_reply, has_payload, is_last_token, opening_token
-from proxy.core.read.leaks.tags import MINIMAX
+from proxy.core.read.leaks.tags import MINIMAX, found_or_end
 from proxy.core.read.lenient import Cut, Reader, Unreadable
 from tool_registry.budget import tick
 
@@ -163,17 +163,17 @@ def _call_head(text: str, at: int, names: Names) -> _Head | None:
 
 
 def _head(text: str, at: int, names: Names) -> _Head | None:
-    opener = _OPENER.match(text, at)
-    if opener is not None:
-        return _first_head(OPENERS[opener[0]], opener, names)
-    token = opening_token(text, at)
-    return token and _first_head([_UNKNOWN_WRAPPER], token, names)
+    """Of the first format that fits at `at`."""
+    if opener := _OPENER.match(text, at):
+        rows = OPENERS[opener[0]]
+    elif opener := opening_token(text, at):
+        rows = [_UNKNOWN_WRAPPER]
+    else:
+        return None
 
-
-def _first_head(rows: list[Format], opener: re.Match[str], names: Names) -> _Head | None:
     unfinished = False
     for row in rows:
-        head = row.pattern.match(opener.string, opener.end(), partial=True)
+        head = row.pattern.match(text, opener.end(), partial=True)
         if head is None:
             continue
         if head.partial:
@@ -195,8 +195,15 @@ def _read_calls(text: str, at: int, names: Names) -> list[Found]:
         return [_to_the_end(Call("", text[at:], fault=CUT_OFF), at)]
     if head is not None and head.row.body is not None:
         return _read_body(text, head, head.row.body)
+
+    # No format reads this, and yet something like a call stands behind the token.
     if _is_used_token(text, at, final=True):
-        return [_damaged(text, at, names)]
+        name = next(filter(names.knows, _WORD.findall(text, at, at + _NAMED_WITHIN)), "")
+        if ends_reply(text, at):
+            return [_to_the_end(malformed(name, text[at:]), at)]
+        line = text[at:].partition("\n")[0]
+        return [Found(malformed(name, line), at, at + len(line), (line,), may_be_prose=True)]
+
     # Among calls, an opener that leads to no call is a call gone wrong: the others must not go out without it.
     if _is_opener(text, at):
         return [_to_the_end(malformed("", text[at:]), at)]
@@ -218,19 +225,12 @@ def _is_opener(text: str, at: int) -> bool:
     return not is_start_of_closer and not OPENERS[opener[0]][0].opens_text_too
 
 
-def _damaged(text: str, at: int, names: Names) -> Found:
-    name = next(filter(names.knows, _WORD.findall(text, at, at + _NAMED_WITHIN)), "")
-    if ends_reply(text, at):
-        return _to_the_end(malformed(name, text[at:]), at)
-    line = text[at:].partition("\n")[0]
-    return Found(malformed(name, line), at, at + len(line), (line,), may_be_prose=True)
-
-
 def _to_the_end(call: Call, start: int) -> Found:
     return Found(call, start, start + len(call.arguments), (call.arguments,))
 
 
 def _read_body(text: str, head: _Head, body: Body) -> list[Found]:
+    closes = head.row.closes
     reader = Reader(text, head.end)
     try:
         calls = body.read(reader, head.name or "")
@@ -238,41 +238,27 @@ def _read_body(text: str, head: _Head, body: Body) -> list[Found]:
             reader.fail()
         end = reader.at
     except Unreadable as error:
-        end = _end_of_bad_call(text, head.row, error, reader.at)
-        calls = [_bad_call(text[head.end : end], head, error)]
+        end = len(text)
+        if closes is not None and not isinstance(error, Cut):
+            # A closer before the place where reading failed stood inside a string.
+            end = found_or_end(text, closes, max(error.at, reader.at))
+        source = text[head.end : end]
+        name = head.name
+        if name is None:
+            named = _NAME_IN_JSON.search(source)
+            name = named[1] if named else ""
+        fault = unreadable_fault(Unreadable(error.code, max(error.at - head.end, 0)), source)
+        calls = [Written(Call(name, source, fault=fault), source)]
     if head.name and head.number:
         calls[0].call.id = kimi_id(head.name, head.number)
-    end = _after_own_closer(text, end, head.row)
-    return [Found(call, head.start, end, _marks(text, head, source), body.value_ends) for call, source in calls]
 
-
-def _marks(text: str, head: _Head, source: str) -> tuple[str, ...]:
-    if head.name is None:
-        return head.row.opens, source  # One of a list may have been copied without the rest.
-    return (text[head.start : head.end] + source,)
-
-
-def _after_own_closer(text: str, end: int, row: Format) -> int:
     at = after_space(text, end)
-    if row.closes and text.startswith(row.closes, at) and not _OPENER.match(text, at):
-        return at + len(row.closes)
-    return end
+    if closes and text.startswith(closes, at) and not _OPENER.match(text, at):
+        end = at + len(closes)
 
-
-def _end_of_bad_call(text: str, row: Format, error: Unreadable, read_to: int) -> int:
-    if row.closes is None or isinstance(error, Cut):
-        return len(text)
-    # A closer before the place where reading failed stood inside a string.
-    closer = text.find(row.closes, max(error.at, read_to))
-    if closer < 0:
-        return len(text)
-    return closer
-
-
-def _bad_call(body: str, head: _Head, error: Unreadable) -> Written:
-    name = head.name
-    if name is None:
-        named = _NAME_IN_JSON.search(body)
-        name = named[1] if named else ""
-    fault = unreadable_fault(Unreadable(error.code, max(error.at - head.end, 0)), body)
-    return Written(Call(name, body, fault=fault), body)
+    found = []
+    for call, source in calls:
+        # One of a list may have been copied without the rest, so there the opener is a mark of its own.
+        marks = (head.row.opens, source) if head.name is None else (text[head.start : head.end] + source,)
+        found.append(Found(call, head.start, end, marks, body.value_ends))
+    return found

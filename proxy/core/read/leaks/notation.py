@@ -1,7 +1,6 @@
 """Reads calls that name their own tool: as JSON, or as `f(a=1)`."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import regex
@@ -43,23 +42,6 @@ class Written(NamedTuple):
     source: str
 
 
-@dataclass(slots=True)
-class _Envelope:
-    """What an object has held so far: a name and arguments, or else whole calls."""
-
-    name: str | None = None
-    arguments: str | None = None
-    calls: list[Written] | None = None
-
-
-def skip(reader: Reader, pattern: re.Pattern[str]) -> bool:
-    found = pattern.match(reader.text, reader.at)
-    if found is None:
-        return False
-    reader.at = found.end()
-    return True
-
-
 def kimi_id(name: str, number: str) -> str:
     """Kimi goes on calling well only if the ids in its history have this form."""
     return f"functions.{name}:{number}"
@@ -94,12 +76,12 @@ class Notation:
         calls: list[Written] = []
         while len(calls) <= MAX_CALLS:
             tick()
-            skip(reader, _GAP if calls else SPACE)
+            reader.skip(_GAP if calls else SPACE)
             if not final and _BEGUN_FRAME.match(reader.text, reader.at):
                 raise Cut
             if reader.at == len(reader.text):
                 break
-            is_frame = skip(reader, _FENCE) or skip(reader, CONTROL_TOKEN)
+            is_frame = reader.skip(_FENCE) or reader.skip(CONTROL_TOKEN)
             if not is_frame:
                 calls += self.item()
         if not calls:
@@ -163,7 +145,7 @@ class Notation:
         return begun is not None and self._names.may_begin(begun[0])
 
     def _named(self) -> list[Written]:
-        """`f(a=1)`, or `f {"a": 1}`."""
+        """A call that begins with the name of its tool."""
         reader = self._reader
         start = reader.at
         word = self._word()
@@ -172,45 +154,39 @@ class Notation:
         # Gemini wraps a call in `print`.
         if self._names is None and word == "print" and _WRAPPED_CALL.match(reader.text, reader.at):
             return self._list(")")
-        return self._after_name(start, self._tool(word))
+        name = self._tool(word)
 
-    def _after_name(self, start: int, name: str) -> list[Written]:
-        reader = self._reader
-        if skip(reader, _ONE_OBJECT):
-            return self._written(start, name, self._closed_object())
+        # `f({"a": 1})`
+        if reader.skip(_ONE_OBJECT):
+            arguments = self._arguments()
+            if not reader.take(")"):
+                reader.fail()
+            return self._written(start, name, arguments)
+
+        # `f(a=1)`
         if reader.text.startswith("(", reader.at):
             return self._written(start, name, self._keywords())
+
+        # `f:0{"a": 1}`, which is what is left of Kimi's markup without its openers.
         if reader.text.startswith(":", reader.at):
-            return self._numbered(start, name.removeprefix("functions."))
+            number = _KIMI_NUMBER.match(reader.text, reader.at, partial=True)
+            if number is None:
+                reader.fail()
+            if number.partial:
+                raise Cut
+            reader.at = number.end()
+            name = name.removeprefix("functions.")
+            call = Call(name, self._arguments(), kimi_id(name, number[1]))
+            return [Written(call, reader.text[start : reader.at])]
+
+        # `f {"a": 1}`
         if reader.peek() != "{":
             reader.fail()
         return self._written(start, name, self._arguments())
 
-    def _closed_object(self) -> str:
-        """`f({"a": 1})`."""
-        arguments = self._arguments()
-        if not self._reader.take(")"):
-            self._reader.fail()
-        return arguments
-
-    def _numbered(self, start: int, name: str) -> list[Written]:
-        """`f:0{"a": 1}`, which is what is left of Kimi's markup without its openers."""
-        reader = self._reader
-        number = _KIMI_NUMBER.match(reader.text, reader.at, partial=True)
-        if number is None:
-            reader.fail()
-        if number.partial:
-            raise Cut
-        reader.at = number.end()
-        call = Call(name, self._arguments(), kimi_id(name, number[1]))
-        return [Written(call, reader.text[start : reader.at])]
-
     def _word(self) -> str:
-        reader = self._reader
-        start = reader.at
-        if not skip(reader, _NAME):
-            reader.fail()
-        return reader.text[start : reader.at].replace("\\_", "_")
+        word = self._reader.skip(_NAME) or self._reader.fail()
+        return word.replace("\\_", "_")
 
     def _keywords(self) -> str:
         reader = self._reader
@@ -224,79 +200,65 @@ class Notation:
         return dump(arguments)
 
     def _object(self) -> list[Written]:
-        """Decides key by key, so that other JSON is let go at its first key."""
+        """A name and arguments, or else whole calls. Decides key by key, so other JSON is let go at its first key."""
         reader = self._reader
         start = reader.at
-        envelope = _Envelope()
+        name: str | None = None
+        arguments: str | None = None
+        calls: list[Written] = []
         for _ in reader.entries("}"):
-            self._entry(envelope)
-        if envelope.calls:
-            return envelope.calls
-        if envelope.name is None:
+            key_start = reader.at
+            key = reader.key()
+            words = " ".join(_KEY_WORD.findall(key[:80])).lower()
+            is_name_key = bool(words) and _NAME_KEYS.issuperset(words.split())
+
+            if words in _LABEL_KEYS:
+                if reader.peek() in "{[":
+                    reader.fail()
+                label = reader.value()
+                if words == "type" and label not in _CALL_TYPES:
+                    reader.fail()
+            elif calls:
+                reader.fail()
+            elif is_name_key and name is None and reader.peek() in "\"'":
+                name = self._tool(reader.value())
+            elif _ARGUMENT_KEY.fullmatch(words) and arguments is None:
+                arguments = self._arguments()
+            elif name is not None or arguments is not None or reader.peek() not in "{[":
+                reader.fail()
+            elif is_name_key or words in _LIST_KEYS:
+                # `"function": {…}` or `"tool_calls": […]`
+                calls = self._inner(reader).item()
+            else:
+                # A tool's name as the key of its arguments.
+                calls = self._written(key_start, self._tool(key), self._arguments())
+
+        if calls:
+            return calls
+        if name is None:
             reader.fail()
-        if envelope.arguments is not None:
-            return self._written(start, envelope.name, envelope.arguments)
+        if arguments is not None:
+            return self._written(start, name, arguments)
         if self._names is not None:
             reader.fail()  # With no markup, a name alone may only be the answer to "which tool?".
-        return self._written(start, envelope.name, "{}")
-
-    def _entry(self, envelope: _Envelope) -> None:
-        reader = self._reader
-        start = reader.at
-        key = reader.key()
-        words = " ".join(_KEY_WORD.findall(key[:80])).lower()
-        if words in _LABEL_KEYS:
-            self._label(words)
-        elif envelope.calls:
-            reader.fail()
-        elif _is_name_key(words) and envelope.name is None and reader.peek() in "\"'":
-            envelope.name = self._tool(reader.value())
-        elif _ARGUMENT_KEY.fullmatch(words) and envelope.arguments is None:
-            envelope.arguments = self._arguments()
-        elif envelope == _Envelope():
-            envelope.calls = self._calls_under(key, words, start)
-        else:
-            reader.fail()
-
-    def _label(self, words: str) -> None:
-        reader = self._reader
-        if reader.peek() in "{[":
-            reader.fail()
-        value = reader.value()
-        if words == "type" and value not in _CALL_TYPES:
-            reader.fail()
-
-    def _calls_under(self, key: str, words: str, start: int) -> list[Written]:
-        """`"tool_calls": […]`, `"function": {…}`, or a tool's name as the key of its arguments."""
-        if self._reader.peek() not in "{[":
-            self._reader.fail()
-        if _is_name_key(words) or words in _LIST_KEYS:
-            return self._inner(self._reader).item()
-        return self._written(start, self._tool(key), self._arguments())
+        return self._written(start, name, "{}")
 
     def _arguments(self) -> str:
         reader = self._reader
         reader.peek()
         start = reader.at
         value = reader.value()
-        if self._names is not None and not _may_be_arguments(value):
+
+        if isinstance(value, dict):
+            is_schema = value.get("type") in ("object", "dict") and "properties" in value
+            may_be_arguments = not is_schema
+        else:
+            may_be_arguments = isinstance(value, str) and value.startswith("{")
+        if self._names is not None and not may_be_arguments:
             reader.fail()
-        if isinstance(value, str):
-            return value
-        return reader.text[start : reader.at]
+        return value if isinstance(value, str) else reader.text[start : reader.at]
 
     def _tool(self, name: str) -> str:
         if self._names is not None and not self._names.knows(name):
             self._reader.fail()
         return name
-
-
-def _is_name_key(words: str) -> bool:
-    return bool(words) and _NAME_KEYS.issuperset(words.split())
-
-
-def _may_be_arguments(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return isinstance(value, str) and value.startswith("{")
-    is_schema = value.get("type") in ("object", "dict") and "properties" in value
-    return not is_schema

@@ -10,13 +10,7 @@ from proxy.core.model.reply import Call
 from proxy.core.read.leaks.copies import meaning
 from proxy.core.read.leaks.cursor import Cursor, Stop
 from proxy.core.read.leaks.formats import REASONING
-from proxy.core.read.leaks.markup import (
-    Found,
-    after_closers,
-    malformed,
-    opens_with_fenced_markup,
-    read_run,
-)
+from proxy.core.read.leaks.markup import Found, after_closers, malformed, opens_with_fenced_markup, read_run
 from proxy.core.read.leaks.notation import read_bare
 
 _WHOLE_FENCE = re.compile(r"\s*+```[\w+-]*+[ \t]*+\r?\n(.*)```\s*+", re.S)
@@ -51,24 +45,34 @@ class _Run:
 def recover(text: str, names: Names, bare: bool) -> Leak | None:
     cursor = Cursor(names, text, final=True)
     runs = _find_runs(cursor, names, bare)
-    if all(found.may_be_prose for run in runs for found in run.found):
-        return _in_whole_fence(text, names)
+    if all(found.may_be_prose for found in _found_in(runs)):
+        # Markup in a code sample is text, unless that sample is all of the reply.
+        fence = _WHOLE_FENCE.fullmatch(text)
+        if fence is None or not opens_with_fenced_markup(text, 0, final=True):
+            return None
+        leak = recover(fence[1], names, bare=False)
+        return replace(leak, text="", is_fenced=True) if leak and leak.is_alone else None
     runs = _join_cut_values(text, runs)
-    meant = _without_drafts(runs, cursor.stray_closer_at)
-    calls = [replace(found.call, leaked=True) for run in meant for found in run.found]
-    marks = tuple(found.marks for run in runs for found in run.found)
+
+    # The same calls on both sides of a `</think>` are made once, whether that tag is real or quoted.
+    meant = runs
+    if cursor.stray_closer_at is not None:
+        before = [run for run in runs if run.start < cursor.stray_closer_at]
+        after = runs[len(before) :]
+        if before and _meanings(before) == _meanings(after):
+            meant = after
+
+    kept = [text[: runs[0].start]]
+    for gap in _gaps(text, runs):
+        if gap.strip():
+            is_spaced = not kept[-1] or kept[-1][-1].isspace()
+            kept.append(gap.lstrip() if is_spaced else gap)
+
+    calls = [replace(found.call, leaked=True) for found in _found_in(meant)]
+    marks = tuple(found.marks for found in _found_in(runs))
     has_prose = meant[0].follows_prose or any(gap.strip() for gap in _gaps(text, meant))
     is_alone = not (has_prose or any(run.is_enclosed for run in meant) or _may_be_draft(cursor, meant, names))
-    return Leak(calls, _text_without(text, runs), is_alone, any(run.is_fenced for run in runs), marks)
-
-
-def _in_whole_fence(text: str, names: Names) -> Leak | None:
-    """Markup in a code sample is text, unless that sample is all of the reply."""
-    fence = _WHOLE_FENCE.fullmatch(text)
-    if fence is None or not opens_with_fenced_markup(text, 0, final=True):
-        return None
-    leak = recover(fence[1], names, bare=False)
-    return replace(leak, text="", is_fenced=True) if leak and leak.is_alone else None
+    return Leak(calls, "".join(kept), is_alone, any(run.is_fenced for run in runs), marks)
 
 
 def call_ending(reasoning: str, names: Names) -> Leak | None:
@@ -129,25 +133,6 @@ def _join_cut_values(text: str, runs: list[_Run]) -> list[_Run]:
 
     Any call up to those may be cut short, or be part of a value, so all of them are bad.
     """
-    first = _first_run_with_leftovers(text, runs)
-    if first is None:
-        return runs
-    found = [item for run in runs[first:] for item in run.found]
-    tokens = {token for item in found for token in item.value_ends if token in text}
-    last_leftover = max(text.rfind(token) + len(token) for token in tokens)
-    end = max(after_closers(text, last_leftover), runs[-1].end)
-    return [*runs[:first], replace(runs[first], found=_as_malformed(text, found, end), end=end)]
-
-
-def _as_malformed(text: str, found: list[Found], end: int) -> list[Found]:
-    ends = [*(item.start for item in found[1:]), end]
-    return [
-        replace(item, call=malformed(item.call.name, text[item.start : item_end]))
-        for item, item_end in zip(found, ends, strict=True)
-    ]
-
-
-def _first_run_with_leftovers(text: str, runs: list[_Run]) -> int | None:
     first_run_with: dict[str, int] = {}
     suspects: list[int] = []
 
@@ -161,7 +146,24 @@ def _first_run_with_leftovers(text: str, runs: list[_Run]) -> int | None:
             for token in found.value_ends:
                 first_run_with.setdefault(token, index)
         look_in(gap)
-    return min(suspects, default=None)
+    if not suspects:
+        return runs
+
+    first = min(suspects)
+    joined = _found_in(runs[first:])
+    tokens = {token for found in joined for token in found.value_ends if token in text}
+    last_leftover = max(text.rfind(token) + len(token) for token in tokens)
+    end = max(after_closers(text, last_leftover), runs[-1].end)
+
+    bad = []
+    ends = [*(found.start for found in joined[1:]), end]
+    for found, call_end in zip(joined, ends, strict=True):
+        bad.append(replace(found, call=malformed(found.call.name, text[found.start : call_end])))
+    return [*runs[:first], replace(runs[first], found=bad, end=end)]
+
+
+def _found_in(runs: list[_Run]) -> list[Found]:
+    return [found for run in runs for found in run.found]
 
 
 def _gaps(text: str, runs: list[_Run]) -> list[str]:
@@ -170,19 +172,8 @@ def _gaps(text: str, runs: list[_Run]) -> list[str]:
     return [text[run.end : end] for run, end in zip(runs, ends, strict=True)]
 
 
-def _without_drafts(runs: list[_Run], stray_closer_at: int | None) -> list[_Run]:
-    """The same calls on both sides of a `</think>` are made once, whether that tag is real or quoted."""
-    if stray_closer_at is None:
-        return runs
-    before = [run for run in runs if run.start < stray_closer_at]
-    after = runs[len(before) :]
-    if before and _meanings(before) == _meanings(after):
-        return after
-    return runs
-
-
 def _meanings(runs: list[_Run]) -> set[Hashable]:
-    return {meaning(found.call.name, found.call.arguments) for run in runs for found in run.found}
+    return {meaning(found.call.name, found.call.arguments) for found in _found_in(runs)}
 
 
 def _may_be_draft(cursor: Cursor, runs: list[_Run], names: Names) -> bool:
@@ -193,13 +184,3 @@ def _may_be_draft(cursor: Cursor, runs: list[_Run], names: Names) -> bool:
         return True
     bare_calls = read_bare(cursor.text[: cursor.stray_closer_at], 0, names, final=True)
     return bool(bare_calls) and {meaning(call.name, call.arguments) for call, _ in bare_calls} != _meanings(runs)
-
-
-def _text_without(text: str, runs: list[_Run]) -> str:
-    kept = [text[: runs[0].start]]
-    for gap in _gaps(text, runs):
-        if not gap.strip():
-            continue
-        is_spaced = not kept[-1] or kept[-1][-1].isspace()
-        kept.append(gap.lstrip() if is_spaced else gap)
-    return "".join(kept)

@@ -46,20 +46,23 @@ class Scanner:
         self.held += len(text)
         if self._holds_to_the_end:
             return
-        self._unread.extend(text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK))
-        last_step = self._cursor.steps + _STEPS_PER_FEED
-        while self._unread and self._cursor.steps < last_step and not self._holds_to_the_end:
-            chunk = self._unread.popleft()
-            if not self._pass_chunk(chunk):
-                self._scan(chunk)
-        free = self._first_held()
-        self.held -= free - self.released
-        self.released = free
 
-    def _pass_chunk(self, chunk: str) -> bool:
-        """Plain text takes no step, or a fast stream of large events would fall ever further behind."""
-        has_read_all = self._cursor.at == len(self._cursor.text)
-        return has_read_all and self._cursor.pass_plain(chunk)
+        cursor = self._cursor
+        self._unread.extend(text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK))
+        last_step = cursor.steps + _STEPS_PER_FEED
+        while self._unread and cursor.steps < last_step and not self._holds_to_the_end:
+            chunk = self._unread.popleft()
+            # Plain text takes no step, or a fast stream of large events would fall ever further behind.
+            has_read_all = cursor.at == len(cursor.text)
+            if not (has_read_all and cursor.pass_plain(chunk)):
+                self._scan(chunk)
+
+        first_held = self._open_draft()
+        if first_held is None:
+            # Space before an opening call leaves with it.
+            first_held = cursor.opened_at if cursor.around.at_opening else cursor.position
+        self.held -= first_held - self.released
+        self.released = first_held
 
     def _scan(self, chunk: str) -> None:
         cursor = self._cursor
@@ -87,26 +90,15 @@ class Scanner:
                     return True
                 cursor.pass_opening()
             elif cursor.around.in_leading_reasoning:
-                self._pass_draft()
+                # Markup in reasoning is a leak only if the reasoning never ends, so it waits for that and no longer.
+                if self._open_draft() is None:
+                    self._draft_at = cursor.position
+                cursor.pass_markup(cursor.at + 1)
             else:
                 return True
         return False
-
-    def _pass_draft(self) -> None:
-        """Markup in reasoning is a leak only if the reasoning never ends, so it waits for that and no longer."""
-        if self._open_draft() is None:
-            self._draft_at = self._cursor.position
-        self._cursor.pass_markup(self._cursor.at + 1)
 
     def _open_draft(self) -> int | None:
         if self._draft_at is None or self._draft_at < self._cursor.opened_at:
             return None
         return self._draft_at
-
-    def _first_held(self) -> int:
-        draft_at = self._open_draft()
-        if draft_at is not None:
-            return draft_at
-        if self._cursor.around.at_opening:
-            return self._cursor.opened_at  # Space before an opening call leaves with it.
-        return self._cursor.position

@@ -48,8 +48,13 @@ class Surroundings:
             self.at_opening = False
             if self.reasoning_closer is None:
                 self.has_prose = True
+
         if "\n" in text:
-            self._end_line(text)
+            if self._in_inline_code and _BLANK_LINE.search(f"\n{self._line}{text}"):
+                self._code_opener = None  # A backtick with no partner reaches no further than its paragraph.
+            self._code_began_on_this_line = False
+            start = text.rindex("\n") + 1
+            self._line = text[start : start + _LINE_KEPT]
         elif len(self._line) < _LINE_KEPT:
             self._line = (self._line + text)[:_LINE_KEPT]
 
@@ -59,9 +64,20 @@ class Surroundings:
 
     def add_code_marks(self, marks: str, following: str) -> None:
         """Takes a run of backticks or tildes, and the character after it."""
-        if self._closes_code(marks, following):
+        is_fence = len(marks) >= _FENCE_LENGTH and not self._line.strip(" \t>")
+        opens = closes = False
+        if self._code_opener is None:
+            opens = marks[0] == "`" or is_fence
+        elif self._in_inline_code or self._code_began_on_this_line:
+            closes = marks == self._code_opener
+            opens = self._in_inline_code and is_fence
+        else:
+            names_a_language = following.isalnum()
+            closes = marks.startswith(self._code_opener) and is_fence and not names_a_language
+
+        if closes:
             self._code_opener = None
-        elif self._opens_code(marks):
+        elif opens:
             self._code_opener = marks
             self._code_began_on_this_line = True
         self.add_text(marks)
@@ -77,29 +93,6 @@ class Surroundings:
         self._code_opener = None
         self._line = ""
 
-    def _end_line(self, text: str) -> None:
-        if self._in_inline_code and _BLANK_LINE.search(f"\n{self._line}{text}"):
-            self._code_opener = None  # A backtick with no partner reaches no further than its paragraph.
-        self._code_began_on_this_line = False
-        start = text.rindex("\n") + 1
-        self._line = text[start : start + _LINE_KEPT]
-
     @property
     def _in_inline_code(self) -> bool:
         return self._code_opener is not None and len(self._code_opener) < _FENCE_LENGTH
-
-    def _is_fence(self, marks: str) -> bool:
-        return len(marks) >= _FENCE_LENGTH and not self._line.strip(" \t>")
-
-    def _opens_code(self, marks: str) -> bool:
-        if self._code_opener is None:
-            return marks[0] == "`" or self._is_fence(marks)
-        return self._in_inline_code and self._is_fence(marks)
-
-    def _closes_code(self, marks: str, following: str) -> bool:
-        if self._code_opener is None:
-            return False
-        if self._in_inline_code or self._code_began_on_this_line:
-            return marks == self._code_opener
-        names_a_language = following.isalnum()
-        return marks.startswith(self._code_opener) and self._is_fence(marks) and not names_a_language

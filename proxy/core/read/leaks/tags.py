@@ -88,25 +88,23 @@ class QwenTags(Tags):
 
     def _end_of_open_value(self, text: str, start: int) -> int | None:
         """Where a value with no closing tag ends, if that is plain."""
-        following = _found_or_end(text, self._opens, start)
-        call_end = _found_or_end(text, self._ends, start)
+        following = found_or_end(text, self._opens, start)
+        call_end = found_or_end(text, self._ends, start)
+        if call_end == len(text) or self._closes in text[start:following]:
+            return None
         end = min(following, call_end)
-        if call_end == len(text) or self._closes in text[start:following] or "<function=" in text[start:end]:
+        value = text[start:end]
+        if "<function=" in value or not _AFTER_QWEN_CALL.match(text, call_end + len(self._ends)):
             return None
-        if not _AFTER_QWEN_CALL.match(text, call_end + len(self._ends)):
-            return None
-        return end if self._is_plainly_whole(text[start:end], text[end:call_end]) else None
 
-    def _is_plainly_whole(self, value: str, rest_of_call: str) -> bool:
-        is_one_line = "\n" not in value.strip("\n")
-        # The blank line may be the value's, or be where a server took the tag away.
-        if is_one_line and value.endswith("\n\n"):
-            return False
-        # A later closing tag may be this value's own, with markup inside it. One line is no such text.
-        return (is_one_line and value.endswith("\n")) or self._closes not in rest_of_call
+        if "\n" not in value.strip("\n") and value.endswith("\n"):
+            # After one line, a blank line may be the value's, or be where a server took the tag away.
+            return None if value.endswith("\n\n") else end
+        # A later closing tag may be this value's own, with markup inside it.
+        return None if self._closes in text[end:call_end] else end
 
 
-def _found_or_end(text: str, token: str, start: int) -> int:
+def found_or_end(text: str, token: str, start: int) -> int:
     at = text.find(token, start)
     return len(text) if at < 0 else at
 
