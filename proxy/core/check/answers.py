@@ -9,7 +9,7 @@ from proxy.core.model.contract import ToolSpec
 from proxy.core.model.findings import Fault, Repair, Verdict
 from proxy.core.read.faults import unreadable_fault
 from proxy.core.read.leaks.formats import REASONING
-from proxy.core.read.lenient import Unreadable, read_json
+from proxy.core.read.lenient import Unreadable, object_in, read_json
 from proxy.core.repair.wrappers import USUAL_NAMES
 
 _FENCE = re.compile(r"```(?:[\w+-]*+[ \t]*+\r?\n|json)?(.*?)(?:```)?", re.S)
@@ -36,20 +36,18 @@ def check_answer(text: str, spec: ToolSpec, reasoning: str = "") -> Verdict:
 def arguments_in(text: str, spec: ToolSpec) -> str | None:
     """The text as a tool's arguments, if it is nothing but an object that is mostly that tool's fields."""
     found, _ = _value_in(text)
-    try:
-        value = read_json(found or "")[0]
-    except Unreadable:
+    value = object_in(found)
+    if found is None or value is None:
         return None
-    if found is None or not isinstance(value, dict):
-        return None
+
     # With no name to go by, a stray key may be the model's way to name another tool.
     verdict = check(found, spec)
     statement = statement_of(verdict, spec)
     dropped = {repair.path for repair in verdict.repairs if repair.kind == "extra"}
-    strangers = {str(path[0]) for path in statement.undeclared | dropped if len(path) == 1}
-    if any(value.get(key) != spec.name for key in strangers & _NOT_OF_ARGUMENTS):
+    undeclared = {str(path[0]) for path in statement.undeclared | dropped if len(path) == 1}
+    if any(value.get(key) != spec.name for key in undeclared & _NOT_OF_ARGUMENTS):
         return None
-    return found if len(strangers) <= len(statement.values.keys() - strangers) else None
+    return found if len(undeclared) <= len(statement.values.keys() - undeclared) else None
 
 
 def _check(text: str, spec: ToolSpec) -> Verdict:

@@ -4,7 +4,6 @@ from proxy.core.model.contract import Contract
 from proxy.core.model.findings import Fault
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.soundness import positions_at
-from tool_registry.values import Path
 
 _OF_A_FIELD = ("missing", "extra", "type", "enum", "structure")
 
@@ -19,14 +18,11 @@ def with_conflicts(faults: list[Fault], contract: Contract) -> list[Fault]:
 def _is_conflict(fault: Fault, contract: Contract) -> bool:
     if fault.kind not in _OF_A_FIELD or not fault.path or not isinstance(fault.path[-1], str):
         return False
-    objects = _objects_at(contract.root, fault.path[:-1])
+    steps = tuple("*" if isinstance(step, int) else step for step in fault.path[:-1])
+    objects = []
+    for position in positions_at(contract.root, steps):
+        objects += [branch for branch in position.branches() if "object" in branch.types]
     return bool(objects) and all(_needs_the_impossible(branch, fault.path[-1]) for branch in objects)
-
-
-def _objects_at(root: SchemaPosition, path: Path) -> list[Branch]:
-    steps = tuple("*" if isinstance(step, int) else step for step in path)
-    branches = [branch for position in positions_at(root, steps) for branch in position.branches()]
-    return [branch for branch in branches if "object" in branch.types]
 
 
 def _needs_the_impossible(branch: Branch, key: str) -> bool:

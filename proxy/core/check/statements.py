@@ -7,12 +7,12 @@ from typing import Any
 
 from proxy.core.check.arguments import check
 from proxy.core.model.contract import ToolSpec, compiled
-from proxy.core.model.findings import CUT_OFF, MAX_CALLS, Fault, Verdict
+from proxy.core.model.findings import CUT_OFF, MAX_CALLS, Verdict
 from proxy.core.read.lenient import Cut, Reader, Unreadable, object_in
 from tool_registry.budget import tick
-from tool_registry.schema.positions import Branch, SchemaPosition
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.tool import Rule
-from tool_registry.values import UNDEFINED, Path, dump
+from tool_registry.values import Path, dump
 
 _FILLED_IN = ("default", "default-expr")
 
@@ -55,15 +55,26 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
             _remove(values, repair.path)
     if spec is None:
         return Statement(values)
+
     faults = verdict.faults_of_values
     for fault in faults:
         if fault.code == "nested-arguments" and isinstance(inner := values.get(str(fault.path[0])), dict):
             return replace(statement_of(check(dump(inner), spec), spec), has_faults=True)
+
     # A call with no fault would have gone out just as it is, so nothing in it is free to change.
     undeclared = frozenset(_undeclared(values, [compiled(spec).root], ()))
     if not faults:
         return Statement(values, undeclared=undeclared)
-    free = {path for fault in faults for path in _paths_at_fault(fault, values, spec)}
+
+    free: set[Path] = set()
+    for fault in faults:
+        if fault.path:
+            free.add(fault.path)
+        elif fault.rule and isinstance(fault.rule.test, Rule):
+            free.update(fault.rule.test.expression.fields)
+        elif fault.rule:
+            # A call that is repeated too often, or that a validator refuses as a whole, has to differ somewhere.
+            free.update((key,) for key in values if not spec.policy.holds_critical((key,)))
     broke_a_limit = any(fault.kind in ("range", "rule") or fault.rule for fault in faults)
     return Statement(values, undeclared | free, undeclared=undeclared, has_faults=True, broke_a_limit=broke_a_limit)
 
@@ -118,17 +129,6 @@ def _leading_members(text: str) -> dict[str, Any]:
     return {} if "{" in text[reader.at :] else complete
 
 
-def _paths_at_fault(fault: Fault, values: dict[str, Any], spec: ToolSpec) -> list[Path]:
-    if fault.path:
-        return [fault.path]
-    if fault.rule is None:
-        return []
-    if isinstance(fault.rule.test, Rule):
-        return list(fault.rule.test.expression.fields)
-    # A call that is repeated too often, or that a validator refuses as a whole, has to differ somewhere.
-    return [(key,) for key in values if not spec.policy.holds_critical((key,))]
-
-
 def _undeclared(value: Any, positions: list[SchemaPosition], path: Path) -> Iterator[Path]:
     if not isinstance(value, dict | list):
         return
@@ -138,10 +138,8 @@ def _undeclared(value: Any, positions: list[SchemaPosition], path: Path) -> Iter
         for index, item in enumerate(value):
             yield from _undeclared(item, [branch.item(index) for branch in branches], (*path, index))
         return
-    yield from _undeclared_keys(value, [branch for branch in branches if "object" in branch.types], path)
 
-
-def _undeclared_keys(value: dict[str, Any], objects: list[Branch], path: Path) -> Iterator[Path]:
+    objects = [branch for branch in branches if "object" in branch.types]
     for key, item in value.items():
         if objects and all(branch.lists_its_keys and not branch.declares(key) for branch in objects):
             yield (*path, key)
@@ -149,17 +147,11 @@ def _undeclared_keys(value: dict[str, Any], objects: list[Branch], path: Path) -
             yield from _undeclared(item, list(dict.fromkeys(branch.child(key) for branch in objects)), (*path, key))
 
 
-def _value_at(values: Any, path: Path) -> Any:
-    """UNDEFINED if there is none."""
-    for step in path:
+def _remove(value: Any, path: Path) -> None:
+    for step in path[:-1]:
         try:
-            values = values[step]
+            value = value[step]
         except (LookupError, TypeError):
-            return UNDEFINED
-    return values
-
-
-def _remove(values: dict[str, Any], path: Path) -> None:
-    parent = _value_at(values, path[:-1])
-    if isinstance(parent, dict):
-        parent.pop(path[-1], None)
+            return
+    if isinstance(value, dict):
+        value.pop(path[-1], None)

@@ -31,7 +31,8 @@ def swallowed_fields(arguments: dict[str, Any], root: SchemaPosition) -> list[Fa
     """Markup has no nesting, so only the arguments' own keys and values can be damaged in this way."""
     faults = []
     for key, item in arguments.items():
-        if _is_markup(key, root):
+        is_markup = not key.isidentifier() and _MARKUP_IN_KEY.search(key)
+        if is_markup and not any(branch.declares(key) for branch in root.branches()):
             faults.append(Fault("syntax", "markup-in-key", (key,)))
         elif isinstance(item, str) and "<" in item:
             lost = _absent(_fields_begun_in(item, key), arguments, root.branches())
@@ -40,33 +41,38 @@ def swallowed_fields(arguments: dict[str, Any], root: SchemaPosition) -> list[Fa
     return faults
 
 
-def _is_markup(key: str, root: SchemaPosition) -> bool:
-    if key.isidentifier() or not _MARKUP_IN_KEY.search(key):
-        return False
-    return not any(branch.declares(key) for branch in root.branches())
-
-
 def _absent(names: set[str], arguments: dict[str, Any], branches: list[Branch]) -> list[str]:
+    """The declared fields among `names` that the arguments lack."""
     if not names:
         return []
-    begun = set(map(fold, names))
-    lacking = {name for branch in branches for name in _lacking(arguments, branch)}
-    return sorted(name for name in lacking if fold(name) in begun)
-
-
-def _lacking(arguments: dict[str, Any], branch: Branch) -> list[str]:
-    if not branch.lists_its_keys:
-        return [name for name in branch.fields if name not in arguments]
-    sent = set(map(fold, arguments))
-    return [name for name in branch.fields if fold(name) not in sent]
+    begun, sent = set(map(fold, names)), set(map(fold, arguments))
+    absent = set()
+    for branch in branches:
+        for name in branch.fields:
+            is_sent = fold(name) in sent if branch.lists_its_keys else name in arguments
+            if fold(name) in begun and not is_sent:
+                absent.add(name)
+    return sorted(absent)
 
 
 def _fields_begun_in(text: str, key: str) -> set[str]:
     end = _end_of_value(text, key)
-    if end is None:
-        return _left_open(text)
-    elements = {name for closing, name in _ELEMENT.findall(text, end) if not closing}
-    return _names(text, end) | elements
+    if end is not None:
+        elements = {name for closing, name in _ELEMENT.findall(text, end) if not closing}
+        return _names(text, end) | elements
+
+    # With no closing tag, the value runs on through the next fields, and the parser takes the last one's tag.
+    first = _FIELD_START.search(text)
+    if not first or _CALL_START.search(text, 0, first.start()):
+        return set()
+    line = text[: first.start()].rpartition("\n")[2]
+    is_in_a_sentence = line.strip() and line.endswith((" ", "`", '"', "'"))
+    is_whole = len(_VALUE_END.findall(text)) >= len(_FIELD_START.findall(text))
+    # As the tags of many XML files do.
+    closes_itself = text[first.start() :].partition(">")[0].endswith("/")
+    if is_in_a_sentence or is_whole or closes_itself:
+        return set()
+    return _names(text, first.start())
 
 
 def _end_of_value(text: str, key: str) -> int | None:
@@ -78,27 +84,6 @@ def _end_of_value(text: str, key: str) -> int | None:
     if closer and not _VALUE_START.search(text, 0, closer.start()):
         return closer.start()
     return None
-
-
-def _left_open(text: str) -> set[str]:
-    """With no closing tag, the value runs on through the next fields, and the parser takes the last one's tag."""
-    first = _FIELD_START.search(text)
-    if not first or _CALL_START.search(text, 0, first.start()):
-        return set()
-    is_in_a_sentence = text[: first.start()].endswith((" ", "`", '"', "'")) and not _starts_line(text, first.start())
-    is_whole = len(_VALUE_END.findall(text)) >= len(_FIELD_START.findall(text))
-    if is_in_a_sentence or is_whole or _is_in_xml(text, first.start()):
-        return set()
-    return _names(text, first.start())
-
-
-def _starts_line(text: str, at: int) -> bool:
-    return not text[:at].rpartition("\n")[2].strip()
-
-
-def _is_in_xml(text: str, at: int) -> bool:
-    """Whether the tag at `at` closes itself, as those of many XML files do."""
-    return text[at:].partition(">")[0].endswith("/")
 
 
 def _names(text: str, start: int) -> set[str]:

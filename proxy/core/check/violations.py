@@ -8,7 +8,7 @@ from jsonschema import ValidationError
 from proxy.core.model.excerpts import excerpt, listed, shown
 from proxy.core.model.findings import Fault, Kind
 from tool_registry.schema.formats import LAYOUTS
-from tool_registry.schema.positions import Branch, SchemaPosition
+from tool_registry.schema.positions import SchemaPosition
 from tool_registry.values import Path, dump
 
 _MAX_LISTED = 50
@@ -41,7 +41,11 @@ def expected_at(root: SchemaPosition, path: Path) -> str:
     wanted: list[str] = []
     for position in positions_at(root, path):
         for branch in position.branches()[:_MAX_LISTED]:
-            wanted += _takes(branch)
+            if branch.options:
+                wanted.append(listed(map(dump, branch.options.values())))
+            else:
+                layouts = [LAYOUTS[name] for name in branch.stated("format") if name in LAYOUTS]
+                wanted += layouts or next(iter(branch.stated("type")), [])
     return excerpt(" | ".join(dict.fromkeys(wanted)), 2000)
 
 
@@ -62,15 +66,8 @@ def positions_at(root: SchemaPosition, path: Path) -> list[SchemaPosition]:
     return positions
 
 
-def _takes(branch: Branch) -> list[str]:
-    if branch.options:
-        return [listed(map(dump, branch.options.values()))]
-    layouts = [LAYOUTS[name] for name in branch.stated("format") if name in LAYOUTS]
-    return layouts or next(iter(branch.stated("type")), [])
-
-
 def _faults(error: ValidationError, root: SchemaPosition) -> list[Fault]:
-    keyword = str(error.validator)
+    keyword, wanted = str(error.validator), error.validator_value
     path = tuple(error.absolute_path)
     if keyword in ("anyOf", "oneOf") and error.context:
         return _union_faults(error, root)
@@ -79,56 +76,43 @@ def _faults(error: ValidationError, root: SchemaPosition) -> list[Fault]:
     if keyword == "additionalProperties" and isinstance(path[-1], str):
         fields = error.schema.get("properties", ()) if isinstance(error.schema, dict) else ()
         return [Fault("extra", "extra", path, listed(fields))]
-    kind, code, detail = _complaint(keyword, error.validator_value)
-    return [Fault(kind, code, path, detail, shown(error.instance))]
 
-
-def _complaint(keyword: str, wanted: Any) -> tuple[Kind, str, str]:
-    """The kind, code and detail of the fault of a value that breaks a keyword."""
+    sent = shown(error.instance)
     if keyword in _LIMITS:
-        return "range", keyword, dump(wanted)
+        return [Fault("range", keyword, path, dump(wanted), sent)]
     if keyword in _COMPLAINTS:
         kind, code, describe = _COMPLAINTS[keyword]
-        return kind, code, describe(wanted)
-    if keyword == "unevaluatedProperties":
-        return "extra", "keyword", shown({keyword: wanted})
-    return "structure", "keyword", shown({keyword: wanted})
+        return [Fault(kind, code, path, describe(wanted), sent)]
+    kind = "extra" if keyword == "unevaluatedProperties" else "structure"
+    return [Fault(kind, "keyword", path, shown({keyword: wanted}), sent)]
 
 
 def _union_faults(error: ValidationError, root: SchemaPosition) -> list[Fault]:
     """The faults of the branch that the model seems to have meant, or else what the branches take."""
-    depth = len(error.absolute_path)
-    branches = _faults_by_branch(error, root)
-    near = [faults for faults in branches if not _refusals(faults, depth)]
-    if not near:
-        return [_merged([_refusals(faults, depth)[0] for faults in branches])]
-    tags = _wrong_tags(near, depth + 1)
-    if tags:
-        return [_merged(tags)]
-    return min(near, key=lambda faults: (bool(_at_depth(faults, depth + 1, "enum")), len(faults)))
-
-
-def _faults_by_branch(error: ValidationError, root: SchemaPosition) -> list[list[Fault]]:
-    branches: dict[Any, list[Fault]] = {}
+    by_branch: dict[Any, list[Fault]] = {}
     for inner in error.context or ():
-        faults = branches.setdefault(next(iter(inner.relative_schema_path), None), [])
+        faults = by_branch.setdefault(next(iter(inner.relative_schema_path), None), [])
         if len(faults) < _MAX_LISTED:
             faults += _faults(inner, root)
-    return list(branches.values())
 
+    # A branch is out of the question if it refuses the value as a whole.
+    depth = len(error.absolute_path)
+    near, refusals = [], []
+    for faults in by_branch.values():
+        if refused := _at_depth(faults, depth, "enum") or _at_depth(faults, depth, "type"):
+            refusals.append(refused[0])
+        else:
+            near.append(faults)
+    if not near:
+        return [_merged(refusals)]
 
-def _refusals(faults: list[Fault], depth: int) -> list[Fault]:
-    """The faults by which a branch refuses the value as a whole."""
-    return _at_depth(faults, depth, "enum") or _at_depth(faults, depth, "type")
-
-
-def _wrong_tags(branches: list[list[Fault]], depth: int) -> list[Fault]:
-    """Each branch's fault, if there are several and all refuse the same field's value as no option of theirs."""
-    refused = [_at_depth(faults, depth, "enum") for faults in branches]
-    if len(refused) == 1 or not all(refused):
-        return []
-    tags = [faults[0] for faults in refused]
-    return tags if len({tag.path for tag in tags}) == 1 else []
+    # Where several branches all refuse one field's value as no option of theirs, that field is a wrong tag.
+    wrong_options = [_at_depth(faults, depth + 1, "enum") for faults in near]
+    if len(near) > 1 and all(wrong_options):
+        tags = [faults[0] for faults in wrong_options]
+        if len({tag.path for tag in tags}) == 1:
+            return [_merged(tags)]
+    return min(near, key=lambda faults: (bool(_at_depth(faults, depth + 1, "enum")), len(faults)))
 
 
 def _at_depth(faults: list[Fault], depth: int, code: str) -> list[Fault]:

@@ -5,6 +5,7 @@ It reads values, so it runs under a budget.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
 
 from proxy.core.check.arguments import check
@@ -120,23 +121,21 @@ def _candidates(earlier: list[Checked], stated: list[Statement], retry: Sequence
     """Each pair that may be two tries at one call: to one tool, or else after a call that needed another tool."""
     statements = list(map(_statement, retry))
     matches = []
-    for index, before in enumerate(earlier):
-        for position, item in enumerate(retry):
-            was = stated[index]
-            is_another_tool = (type(item), item.tool, item.name) != (type(before), before.tool, before.name)
-            if is_another_tool:
-                if not (
-                    isinstance(item, CheckedCall) and isinstance(before, CheckedCall) and before.needs_another_tool
-                ):
-                    continue
-                # What a call to an unknown tool stated, read as a call to the tool that replaces it.
-                was = UNREAD
-                if item.spec and not (before.is_ruled_out or before.call.fault):
-                    was = statement_of(check(before.sent, item.spec, before.call.untyped), item.spec)
-            changes, agreed = changes_between(was, statements[position], item.policy)
-            changes_critical = any(item.policy.holds_critical(change.path) for change in changes)
-            distance = _Distance(is_another_tool, changes_critical, len(changes), -agreed)
-            matches.append(_Match(distance, abs(index - position), index, position, changes, was.broke_a_limit))
+    for (index, before), (position, item) in product(enumerate(earlier), enumerate(retry)):
+        was = stated[index]
+        is_another_tool = (type(item), item.tool, item.name) != (type(before), before.tool, before.name)
+        if is_another_tool:
+            if not (isinstance(item, CheckedCall) and isinstance(before, CheckedCall) and before.needs_another_tool):
+                continue
+            # What a call to an unknown tool stated, read as a call to the tool that replaces it.
+            was = UNREAD
+            if item.spec and not (before.is_ruled_out or before.call.fault):
+                was = statement_of(check(before.sent, item.spec, before.call.untyped), item.spec)
+
+        changes, agreed = changes_between(was, statements[position], item.policy)
+        changes_critical = any(item.policy.holds_critical(change.path) for change in changes)
+        distance = _Distance(is_another_tool, changes_critical, len(changes), -agreed)
+        matches.append(_Match(distance, abs(index - position), index, position, changes, was.broke_a_limit))
     return matches
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from proxy.core.check.statements import Statement, statement_of
+from proxy.core.check.statements import statement_of
 from proxy.core.check.violations import description_at, expected_at
 from proxy.core.model.contract import ToolSpec, compiled
 from proxy.core.model.excerpts import excerpt
@@ -31,7 +31,11 @@ def advise_all(jobs: list[tuple[Verdict, ToolSpec | None]]) -> list[Advice]:
 def advise(verdict: Verdict, spec: ToolSpec) -> Advice:
     root = compiled(spec).root
     statement = statement_of(verdict, spec)
-    faults = _worth_mending(verdict.faults)
+
+    # One schema may refuse a key that the other declares. What is wrong with its value then no longer matters.
+    must_go = {fault.path for fault in verdict.faults if fault.code == "extra"}
+    faults = [fault for fault in verdict.faults if fault.kind not in _OF_A_FIELD or not _is_within(fault.path, must_go)]
+
     unfilled = {}
     for position, fault in enumerate(faults[:_MAX_ADVISED]):
         if fault.path and fault.kind in _OF_A_FIELD:
@@ -39,32 +43,24 @@ def advise(verdict: Verdict, spec: ToolSpec) -> Advice:
             top = fault.path[:1]
             kind = f"<{expected_at(root, top)}> {excerpt(description_at(root, top), _MAX_DESCRIPTION)}"
             unfilled[str(top[0])] = kind.removeprefix("<> ").strip()
-    return Advice(faults + _strays(faults, statement), _settled(statement), unfilled)
 
-
-def _worth_mending(faults: list[Fault]) -> list[Fault]:
-    """One schema may refuse a key that the other declares. What is wrong with its value then no longer matters."""
-    must_go = {fault.path for fault in faults if fault.code == "extra"}
-    if not must_go:
-        return list(faults)
-    return [fault for fault in faults if fault.kind not in _OF_A_FIELD or not _is_within(fault.path, must_go)]
-
-
-def _is_within(path: Path, holders: set[Path]) -> bool:
-    return any(path[:length] in holders for length in range(1, len(path) + 1))
-
-
-def _strays(faults: list[Fault], statement: Statement) -> list[Fault]:
-    """Under an open schema an undeclared key is no fault, but beside a missing field it may hold that value."""
+    # Under an open schema an undeclared key is no fault, but beside a missing field it may hold that value.
     lacking = {fault.path[:-1] for fault in faults if fault.code == "required"}
     named = {fault.path for fault in faults}
     strays = sorted((path for path in statement.undeclared - named if path[:-1] in lacking), key=str)
-    return [Fault("extra", "stray", path) for path in strays[:_MAX_ADVISED]]
+    faults += [Fault("extra", "stray", path) for path in strays[:_MAX_ADVISED]]
 
-
-def _settled(statement: Statement) -> dict[str, str]:
-    """A value that can't be shown exactly is left out."""
+    settled: dict[str, str] = {}
     unsettled = {path[0] for path in statement.free if path}
-    texts = {key: dump(value) for key, value in statement.values.items() if key not in unsettled}
-    shown = [(key, text) for key, text in texts.items() if text == excerpt(text, _MAX_SETTLED_VALUE)]
-    return dict(shown[:_MAX_ADVISED])
+    for key, value in statement.values.items():
+        if key in unsettled:
+            continue
+        text = dump(value)
+        # A value that can't be shown exactly is left out.
+        if len(settled) < _MAX_ADVISED and text == excerpt(text, _MAX_SETTLED_VALUE):
+            settled[key] = text
+    return Advice(faults, settled, unfilled)
+
+
+def _is_within(path: Path, holders: set[Path]) -> bool:
+    return bool(holders) and any(path[:length] in holders for length in range(1, len(path) + 1))

@@ -53,7 +53,13 @@ class Feedback:
         wrong = [fault for fault in faults if fault.code not in CONFIRMABLE]
         parts = []
         if wrong:
-            parts.append(self._frame(wrong).replace("{errors}", self._list(wrong)))
+            if any(fault.rule or fault.code == "split" for fault in wrong):
+                code = "rule-template"
+            elif all(fault.kind == "choice" for fault in wrong):
+                code = "choice-template"
+            else:
+                code = "template"
+            parts.append((self.template or self.say(code)).replace("{errors}", self._list(wrong)))
         if questions:
             parts.append(self.say("changes-template").replace("{errors}", self._list(questions)))
         return "\n".join(parts)
@@ -73,14 +79,6 @@ class Feedback:
         """The call as a form to fill in."""
         lines = [f"- {excerpt(key, 80)}: {text}" for key, text in (advice.settled | advice.open).items()]
         return "\n".join([self.say("again", excerpt(tool, 64)), *lines])
-
-    def _frame(self, faults: list[Fault]) -> str:
-        if self.template:
-            return self.template
-        if any(fault.rule or fault.code == "split" for fault in faults):
-            return self.say("rule-template")
-        concerns_arguments = any(fault.kind != "choice" for fault in faults)
-        return self.say("template" if concerns_arguments else "choice-template")
 
     def _list(self, faults: list[Fault]) -> str:
         lines: list[str] = []

@@ -23,10 +23,11 @@ def rules_out_json(grammar: Grammar) -> bool:
     """False wherever the grammar is not plain about how it begins."""
     if grammar.syntax == "regex":
         return "|" not in grammar.definition and _PLAIN_START.match(grammar.definition) is not None
-    return grammar.syntax == "lark" and _begins_with_a_literal(dict(_RULE.findall(grammar.definition)))
+    if grammar.syntax != "lark":
+        return False
 
-
-def _begins_with_a_literal(rules: dict[str, str]) -> bool:
+    # Every way into the grammar has to begin with a literal.
+    rules = dict(_RULE.findall(grammar.definition))
     waiting, seen = ["start"], {"start"}
     while waiting:
         # A bar in a group or a literal only adds an alternative that has to pass too.

@@ -19,10 +19,14 @@ def fresh_id(call: Call, taken: Container[str]) -> str:
     """The call's own id if that is free, or else a free one of the same style."""
     if call.id and call.id not in taken:
         return call.id
+
     if numbered := _KIMI.fullmatch(call.id):
         candidates = (f"{numbered[1]}{number}" for number in count(int(numbered[2])))
     else:
-        candidates = (_random_like(call.id) for _ in count())
+        found = _PREFIX.match(call.id)
+        prefix = found[0] if found else ""
+        length = max(_SHORTEST_TAIL, min(len(call.id), _LONGEST_ID) - len(prefix))
+        candidates = (prefix + new_id(length) for _ in count())
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
@@ -49,9 +53,3 @@ def with_fresh_ids(answers: list[ToolResult], history: History) -> list[ToolResu
         reserved.add(call.id)
         renamed.append(replace(answer, call=call))
     return renamed
-
-
-def _random_like(call_id: str) -> str:
-    found = _PREFIX.match(call_id)
-    prefix = found[0] if found else ""
-    return prefix + new_id(max(_SHORTEST_TAIL, min(len(call_id), _LONGEST_ID) - len(prefix)))

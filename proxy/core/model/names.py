@@ -44,9 +44,7 @@ class Names:
         # OpenAI gives a deferred or added tool its own name for a namespace.
         if namespace and namespace == name and not self._by_fold.get(fold_tool_name(qualified(namespace, name))):
             return self.resolve(name)
-        return self._respelt(name, namespace)
 
-    def _respelt(self, name: str, namespace: str) -> tuple[tuple[str, str] | None, list[Repair]]:
         spelled = self._without_tokens(name)
         if len(spelled) > MAX_NAME_LENGTH:
             return None, []
@@ -57,6 +55,7 @@ class Names:
         if not self._fitting(spelled):
             spelled = _PREFIX.sub("", spelled)
             repairs.append(Repair("name-prefix", "name"))
+
         fits = self._fitting(spelled)
         if len(fits) != 1:
             return None, []

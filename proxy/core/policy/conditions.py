@@ -19,17 +19,16 @@ def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid
         if isinstance(condition.test, Rule) and not condition.reads_history:
             faults = faults_by_rule(condition, condition.test, arguments, otherwise_valid=otherwise_valid)
             findings += findings_of(condition, faults)
-    return findings + _twin_keys(arguments, tool)
 
-
-def _twin_keys(arguments: dict[str, Any], tool: Tool) -> list[Fault]:
-    """A rule reads `amount`. An app whose JSON parser ignores case, as Go's does, may read `Amount` in its place."""
-    fields = tool.guarded_fields
-    twins = [key for key in arguments if key not in fields.get(key.casefold(), (key,))]
-    faults = [Fault("name", "misspelt-key", (key,), min(fields[key.casefold()])) for key in twins]
-    for key in arguments.keys() & set().union(*fields.values()):
-        faults += _twins_within(arguments[key], (key,), tool.guarded_names)
-    return faults
+    # A rule reads `amount`. An app whose JSON parser ignores case, as Go's does, may read `Amount` in its place.
+    guarded = tool.guarded_fields
+    for key in arguments:
+        spellings = guarded.get(key.casefold())
+        if spellings is not None and key not in spellings:
+            findings.append(Fault("name", "misspelt-key", (key,), min(spellings)))
+    for key in arguments.keys() & set().union(*guarded.values()):
+        findings += _twins_within(arguments[key], (key,), tool.guarded_names)
+    return findings
 
 
 def _twins_within(value: Any, path: Path, names: dict[str, str]) -> Iterator[Fault]:

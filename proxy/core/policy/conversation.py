@@ -137,17 +137,13 @@ def _whole_characters(text: str) -> str:
 def _pieces_of(text: str) -> Iterator[Any]:
     """The texts and numbers in JSON, also in JSON that a string holds. Other text is a piece itself."""
     value = _value_of(text, _EXACT_JSON) if text.lstrip().startswith(("{", "[", '"')) else text
-    if value != text:
-        yield from _pieces_in(value)
+    if value == text:
+        yield text
+        if "\\" in text:
+            # JSON that is cut off, or that stands in prose.
+            yield from (_value_of(string, _JSON) for string in _ESCAPED_STRING.findall(text) if "\\" in string)
         return
-    yield text
-    if "\\" in text:
-        # JSON that is cut off, or that stands in prose.
-        quoted = [string for string in _ESCAPED_STRING.findall(text) if "\\" in string]
-        yield from (_value_of(string, _JSON) for string in quoted)
 
-
-def _pieces_in(value: Any) -> Iterator[Any]:
     waiting = [value]
     while waiting:
         tick()

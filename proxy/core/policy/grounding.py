@@ -59,21 +59,22 @@ def _numbers_in(text: str) -> Iterator[Decimal]:
 
 
 def _has_whole(wanted: str, text: str) -> bool:
+    """Whether it occurs anywhere that the text around does not make it a part of something longer."""
     start = text.find(wanted)
     while start >= 0:
         tick()
-        if not _runs_on(wanted, text[max(start - 2, 0) : start], text[start + len(wanted) : start + len(wanted) + 2]):
+        end = start + len(wanted)
+        before, after = text[max(start - 2, 0) : start], text[end : end + 2]
+        # A comma joins only digits.
+        if not wanted[0].isdigit() and before.endswith(","):
+            before = ""
+        if not wanted[-1].isdigit() and after.startswith(","):
+            after = ""
+
+        starts_word = wanted.isascii() or _BEGINS_AS_WORD.match(wanted[0])
+        ends_word = wanted.isascii() or _BEGINS_AS_WORD.match(wanted[-1])
+        runs_on = (starts_word and _RUNS_ON_BEFORE.search(before)) or (ends_word and _RUNS_ON_AFTER.match(after))
+        if not runs_on:
             return True
         start = text.find(wanted, start + 1)
     return False
-
-
-def _runs_on(wanted: str, before: str, after: str) -> bool:
-    """Whether the text around makes it a part of something longer."""
-    if not wanted[0].isdigit():
-        before = before.removesuffix(",") + " " if before.endswith(",") else before
-    if not wanted[-1].isdigit() and after.startswith(","):
-        after = ""
-    starts_word = wanted.isascii() or _BEGINS_AS_WORD.match(wanted[0])
-    ends_word = wanted.isascii() or _BEGINS_AS_WORD.match(wanted[-1])
-    return bool((starts_word and _RUNS_ON_BEFORE.search(before)) or (ends_word and _RUNS_ON_AFTER.match(after)))

@@ -5,7 +5,6 @@ These run on the repaired arguments, after `check`, and under a budget.
 
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import islice
 from typing import Any, NamedTuple
 
 from proxy.core.model.contract import ToolSpec
@@ -78,22 +77,23 @@ class _ExaminedCall:
 
     def _by_rule(self, condition: Condition, rule: Rule) -> list[Fault] | None:
         """A call that has not run proves nothing, but counts towards a limit. So a rule has to hold both ways."""
-        variables = self._conversation.variables(rule.expression.variables, [])
+        names = rule.expression.variables
+        variables = self._conversation.variables(names, [])
         faults = faults_by_rule(condition, rule, self._arguments, variables, otherwise_valid=self._is_otherwise_valid)
-        if faults or not self._pending or "calls" not in rule.expression.variables:
+        if faults or not self._pending or "calls" not in names:
             return faults
-        return self._beside_pending(condition, rule) or faults
 
-    def _beside_pending(self, condition: Condition, rule: Rule) -> list[Fault]:
-        variables = self._conversation.variables(rule.expression.variables, self._pending)
+        variables = self._conversation.variables(names, self._pending)
         try:
-            return [] if holds(condition, rule, self._arguments, variables) else [rule_fault(condition, rule)]
+            if not holds(condition, rule, self._arguments, variables):
+                return [rule_fault(condition, rule)]
         except FieldAbsent:
-            return []
+            pass
         except EvaluationFailed:
-            # It needs their results, which is no ground for a denial.
-            fault = rule_fault(condition, rule)._replace(code="too-early", denies=False)
-            return [fault] if self._is_otherwise_valid else []
+            # It needs the results of the pending calls, which is no ground for a denial.
+            if self._is_otherwise_valid:
+                return [rule_fault(condition, rule)._replace(code="too-early", denies=False)]
+        return faults
 
     def _ungrounded(self, condition: Condition, grounded: Grounded) -> list[Fault] | None:
         filled = [repair.path for repair in self._proposal.verdict.repairs if repair.name in _FILLED_IN]
@@ -101,27 +101,31 @@ class _ExaminedCall:
         stated = [(path, value) for path, value in values if not any(path[: len(at)] == at for at in filled)]
         if not stated:
             return None
-        faults = (
-            Fault("rule", "ungrounded", path, ", ".join(grounded.sources), shown(value), grounded.field, condition)
-            for path, value in stated
-            if not self._conversation.states(value, grounded.sources)
-        )
-        return list(islice(faults, _MAX_UNGROUNDED))
+
+        faults = []
+        sources = ", ".join(grounded.sources)
+        for path, value in stated:
+            if not self._conversation.states(value, grounded.sources):
+                faults.append(Fault("rule", "ungrounded", path, sources, shown(value), grounded.field, condition))
+            if len(faults) == _MAX_UNGROUNDED:
+                break
+        return faults
 
     def _repeats(self, condition: Condition, repeats: MaxRepeats) -> list[Fault]:
-        name, arguments = self._proposal.name, identity(_as_seen(self._proposal)["args"])
-        newest_first = reversed(self._conversation.calls + self._pending)
-        equal = list(islice((call for call in newest_first if _is_call_of(name, arguments, call)), repeats.limit))
+        arguments = identity(_as_seen(self._proposal)["args"])
+        equal: list[SeenCall] = []
+        for call in reversed(self._conversation.calls + self._pending):
+            if len(equal) == repeats.limit:
+                break
+            tick()
+            if call["name"] == self._proposal.name and identity(call["args"]) == arguments:
+                equal.append(call)
+
         # A call that has no result has brought nothing new.
         results = {identity(call["result"]) for call in equal if call.has_result}
         if len(equal) < repeats.limit or len(results) > 1:
             return []
         return [Fault("rule", "repeated", (), str(repeats.limit), rule=condition)]
-
-
-def _is_call_of(name: str, arguments: object, call: SeenCall) -> bool:
-    tick()
-    return bool(call["name"] == name and identity(call["args"]) == arguments)
 
 
 def _values_at(value: Any, steps: list[str], path: Path) -> Iterator[tuple[Path, str | int | Decimal]]:
