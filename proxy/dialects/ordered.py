@@ -114,22 +114,18 @@ class OrderedStream(Stream):
         return self._send(Waiting(part, event, raw, role, end=part.written.tell() if part else 0))
 
     def _send(self, waiting: Waiting) -> bytes:
-        self._enqueue(waiting)
-        out = b"".join(self._release())
-        self.holding = bool(self._queue)
-        return out
-
-    def _enqueue(self, waiting: Waiting) -> None:
-        if not self._queue:
-            self._queue.append(waiting)
-            return
-        last = self._queue[-1]
-        if last.is_continued_by(waiting):
+        last = self._queue[-1] if self._queue else None
+        if last and last.is_continued_by(waiting):
             last.end = waiting.end
             last.raw = None
         else:
-            self._keep(OVERHEAD_BYTES + len(waiting.raw or b""))
+            if last:
+                self._keep(OVERHEAD_BYTES + len(waiting.raw or b""))
             self._queue.append(waiting)
+
+        out = b"".join(self._release())
+        self.holding = bool(self._queue)
+        return out
 
     def _release(self) -> Iterator[bytes]:
         while self._queue:
@@ -150,9 +146,8 @@ class OrderedStream(Stream):
         if part.kind == "call" or waiting.end > self._released_of(part):
             return True
         # A part that turns out to be nothing but markup is never opened: providers refuse empty text.
-        return not part.is_open_for_client and self._may_be_all_markup(part)
-
-    def _may_be_all_markup(self, part: Part) -> bool:
+        if part.is_open_for_client:
+            return False
         ended_empty = part.closed and not part.written.tell()
         return not (self._gate.is_open or ended_empty or self._released_of(part) > 0)
 
@@ -203,7 +198,12 @@ class OrderedStream(Stream):
             elif waiting.part in by_part:
                 out.append(self._as_placed(waiting, waiting.part, by_part[waiting.part]))
         self._queue.clear()
-        out.extend(map(self._remainder_of, placed))
+
+        for item in placed:
+            if item.part is None or item.part.index is None:
+                out.append(self._open_whole(item))
+            elif not item.part.closed_for_client:
+                out.append(self._closing(item, item.part.index))
         return b"".join(out)
 
     def _as_placed(self, waiting: Waiting, part: Part, placed: Placed) -> bytes:
@@ -216,11 +216,3 @@ class OrderedStream(Stream):
         else:
             piece = placed.text[waiting.start : waiting.end]
         return self._numbered(waiting, piece) if piece else b""
-
-    def _remainder_of(self, placed: Placed) -> bytes:
-        part = placed.part
-        if part is None or part.index is None:
-            return self._open_whole(placed)
-        if part.closed_for_client:
-            return b""
-        return self._closing(placed, part.index)

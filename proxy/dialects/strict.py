@@ -48,62 +48,56 @@ class Stricter:
 
     def convert(self, source: Any) -> Json | None:
         schema = Schema(source)
-        if not self._may_convert(schema):
+        root = schema.root
+        if schema.problems or not isinstance(root, dict) or root.get("type") != ["object"] or "anyOf" in root:
             return None
+        if _is_too_large(schema) or (not self._form.recursion and _is_recursive(schema, root, ())):
+            return None
+
         before = dict(self._used)
         try:
-            strict = self._body(schema.root, SchemaPosition.root(schema), 0)
-            self._count_tool()
+            strict = self._body(root, SchemaPosition.root(schema), 0)
+            self._used["tools"] += 1
+            if any(count > getattr(self._form, f"max_{name}") for name, count in self._used.items()):
+                raise _NoStrictForm
         except _NoStrictForm:
             self._used = before
             return None
         return strict
 
-    def _may_convert(self, schema: Schema) -> bool:
-        root = schema.root
-        if schema.problems or not isinstance(root, dict) or root.get("type") != ["object"] or "anyOf" in root:
-            return False
-        if _is_too_large(schema):
-            return False
-        return self._form.recursion or not _is_recursive(schema, root, ())
-
-    def _count_tool(self) -> None:
-        self._used["tools"] += 1
-        if any(count > getattr(self._form, f"max_{name}") for name, count in self._used.items()):
-            raise _NoStrictForm
-
     def _body(self, body: Any, root: SchemaPosition, depth: int) -> Json:
         if not isinstance(body, dict) or depth > _MAX_DEPTH or body.keys() & _REFUSED:
             raise _NoStrictForm
         if "$ref" in body:
-            return _reference(body)
-        if _takes_anything(body):
-            raise _NoStrictForm
-        strict = self._own_keywords(body) | self._subschemas(body, root, depth)
-        if "object" in body.get("type", []):
-            is_free_form = depth > 0 and not body.get("properties")
-            self._close(body, strict, root, free_form=is_free_form)
-        return strict
+            has_siblings = body.keys() & (_STRUCTURE - {"$ref"})
+            if has_siblings or not body["$ref"].startswith(("#/$defs/", "#/definitions/")):
+                raise _NoStrictForm
+            return {"$ref": body["$ref"]}
 
-    def _own_keywords(self, body: Json) -> Json:
+        # No strict form can say that a value, or an item, may be anything.
+        types = body.get("type", [])
+        takes_any_value = not types and not body.keys() & {"anyOf", "enum", "const"}
+        if takes_any_value or ("array" in types and "items" not in body):
+            raise _NoStrictForm
+
         strict = {key: value for key, value in body.items() if key in self._form.kept}
         if body.get("format") in _FORMATS:
             strict["format"] = body["format"]
-        types = body.get("type", [])
         if len(types) == 1:
             strict["type"] = types[0]
         if len(types) > 1 or "anyOf" in body:
             self._used["unions"] += 1
-        return strict
 
-    def _subschemas(self, body: Json, root: SchemaPosition, depth: int) -> Json:
-        strict: Json = {}
         if "items" in body:
             strict["items"] = self._body(body["items"], root, depth + 1)
         if "anyOf" in body:
             strict["anyOf"] = [self._body(branch, root, depth) for branch in body["anyOf"]]
         for keyword in body.keys() & self._form.kept & set(SCHEMA_MAPS):
             strict[keyword] = {name: self._body(inner, root, depth + 1) for name, inner in body[keyword].items()}
+
+        if "object" in types:
+            is_free_form = depth > 0 and not body.get("properties")
+            self._close(body, strict, root, free_form=is_free_form)
         return strict
 
     def _close(self, body: Json, strict: Json, root: SchemaPosition, *, free_form: bool) -> None:
@@ -126,21 +120,6 @@ def _is_too_large(schema: Schema) -> bool:
     properties = sum(len(body.get("properties", ())) for body in bodies)
     options = sum(len(body.get("enum", ())) for body in bodies)
     return properties > _MAX_PROPERTIES or options > _MAX_OPTIONS
-
-
-def _reference(body: Json) -> Json:
-    has_siblings = body.keys() & (_STRUCTURE - {"$ref"})
-    if has_siblings or not body["$ref"].startswith(("#/$defs/", "#/definitions/")):
-        raise _NoStrictForm
-    return {"$ref": body["$ref"]}
-
-
-def _takes_anything(body: Json) -> bool:
-    """As a value, or as an item. No strict form can say that."""
-    types = body.get("type", [])
-    if "array" in types and "items" not in body:
-        return True
-    return not types and not body.keys() & {"anyOf", "enum", "const"}
 
 
 def _is_recursive(schema: Schema, body: Any, above: tuple[Json, ...]) -> bool:

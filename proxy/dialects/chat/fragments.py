@@ -98,23 +98,16 @@ class Fragments:
         """None if the fragment starts a call."""
         call = self._by_index.get(fragment.index)
         if call is None:
-            return self.calls[-1] if self.calls and _cannot_start_a_call(fragment) else None
+            may_start_a_call = fragment.name or (fragment.index is not None and (fragment.id or fragment.piece))
+            return self.calls[-1] if self.calls and not may_start_a_call else None
         if not fragment.name or not call.name:
             return call
+
         # Gemini sends no index and Ollama always 0, so a name with a new id starts a call. A new id alone does not.
         known_id = call.fields.get("id")
         if fragment.id and known_id and fragment.id != known_id:
-            return self._with_id(fragment.id)
+            return next((other for other in self.calls if other.fields.get("id") == fragment.id), None)
         return None if _starts_afresh(fragment, call) else call
-
-    def _with_id(self, call_id: str) -> PartialCall | None:
-        return next((call for call in self.calls if call.fields.get("id") == call_id), None)
-
-
-def _cannot_start_a_call(fragment: Fragment) -> bool:
-    if fragment.name:
-        return False
-    return fragment.index is None or not (fragment.id or fragment.piece)
 
 
 def _starts_afresh(fragment: Fragment, call: PartialCall) -> bool:
@@ -125,15 +118,12 @@ def _starts_afresh(fragment: Fragment, call: PartialCall) -> bool:
         return True
     if not fragment.piece.startswith("{") or (fragment.id and call.fields.get("id")):
         return False
+
+    latest = call.snapshots.last
     if fragment.index is None:
-        return not _is_next_snapshot(call.snapshots.last, fragment.piece)
-    return not call.fields.get("id") and _are_two_calls(call.snapshots.last, fragment.piece)
-
-
-def _is_next_snapshot(latest: str | None, piece: str) -> bool:
-    return latest is not None and piece.startswith(latest) and not is_whole_object(latest)
-
-
-def _are_two_calls(latest: str | None, piece: str) -> bool:
+        is_next_snapshot = latest is not None and fragment.piece.startswith(latest) and not is_whole_object(latest)
+        return not is_next_snapshot
+    if call.fields.get("id"):
+        return False
     # A server may open a call with `{}`, or send its arguments again at the end.
-    return latest is not None and latest not in ("{}", piece) and is_whole_object(latest)
+    return latest is not None and latest not in ("{}", fragment.piece) and is_whole_object(latest)

@@ -12,15 +12,14 @@ from proxy.dialects.rewrites.histories import NO_RESULT, marked_content, set_apa
 
 
 def _past_arguments(messages: list[Json]) -> list[Json]:
-    return list(map(_with_sound_calls, messages))
-
-
-def _with_sound_calls(message: Json) -> Json:
-    if legacy := object_at(message, "function_call"):
-        message = message | {"function_call": with_sound_arguments(legacy)}
-    if calls := objects(message.get("tool_calls")):
-        message = message | {"tool_calls": list(map(_sound_call, calls))}
-    return message
+    healed = []
+    for message in messages:
+        if legacy := object_at(message, "function_call"):
+            message = message | {"function_call": with_sound_arguments(legacy)}
+        if calls := objects(message.get("tool_calls")):
+            message = message | {"tool_calls": list(map(_sound_call, calls))}
+        healed.append(message)
+    return healed
 
 
 def _sound_call(call: Json) -> Json:
@@ -102,13 +101,12 @@ def _turns_after_results(messages: list[Json]) -> list[Json]:
 
 
 def _missing_reasoning(messages: list[Json]) -> list[Json]:
-    return list(map(_with_reasoning, messages))
-
-
-def _with_reasoning(message: Json) -> Json:
-    if message.get("role") == "assistant" and message.get("reasoning_content") is None:
-        return message | {"reasoning_content": ""}
-    return message
+    healed = []
+    for message in messages:
+        if message.get("role") == "assistant" and message.get("reasoning_content") is None:
+            message = message | {"reasoning_content": ""}
+        healed.append(message)
+    return healed
 
 
 _REWRITES = {

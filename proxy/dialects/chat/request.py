@@ -135,17 +135,20 @@ class ChatRequest(Request):
         message |= {key: said[key] for key in _ECHOED if key in said}
         message |= self._call_fields([_past_call(answer) for answer in answers])
         signatures.sign_past_turn(message, turn, answers, self.model)
-        results = self._results(answers) if answers else [{"role": "user", "content": note}]
+
+        if not answers:
+            results = [{"role": "user", "content": note}]
+        elif self._legacy:
+            content = "\n".join(answer.result for answer in answers)
+            results = [{"role": "function", "name": answers[0].call.name, "content": content}]
+        else:
+            results = [{"role": "tool", "tool_call_id": answer.call.id, "content": answer.result} for answer in answers]
+
         retry = self.replacing(messages=envelope.appended(earlier, [message, *results]))
         if is_continued:
             retry = retry.replacing(continue_final_message=False, add_generation_prompt=True)
-        return retry._for_one_choice()
-
-    def _for_one_choice(self) -> Self:
-        if self.get("n") in (None, 1):
-            return self
         # The history now belongs to one choice.
-        return self.replacing(n=1)
+        return retry if retry.get("n") in (None, 1) else retry.replacing(n=1)
 
     def _call_fields(self, calls: list[Json]) -> Json:
         if not calls:
@@ -153,12 +156,6 @@ class ChatRequest(Request):
         if self._legacy:
             return {"function_call": calls[0]["function"]}
         return {"tool_calls": calls}
-
-    def _results(self, answers: list[ToolResult]) -> list[Json]:
-        if self._legacy:
-            content = "\n".join(answer.result for answer in answers)
-            return [{"role": "function", "name": answers[0].call.name, "content": content}]
-        return [{"role": "tool", "tool_call_id": answer.call.id, "content": answer.result} for answer in answers]
 
     def read_whole(self, body: bytes) -> Reply | None:
         completion = envelope.loads(body)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from proxy.core.model.reply import Reply, Turn, UpstreamCallError
+from proxy.core.model.reply import Reply, UpstreamCallError
 from proxy.dialects import envelope, sse
 from proxy.dialects.base import Stream
 from proxy.dialects.call_errors import error_object
@@ -60,38 +60,34 @@ class ChatStream(Stream):
         return self._read_chunk(self._decode(data), event)
 
     def _read_chunk(self, chunk: Any, event: sse.Event) -> bytes:
-        if event.name == "error" or _is_error(chunk):
+        if event.name == "error" or not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error":
             return self._failed(chunk)
         if object_at(chunk, "x_groq").get("error"):
             return self._failed(chunk["x_groq"])
-        took_usage = self._take_usage(chunk)
-        choices = objects(chunk.get("choices"))
-        if not choices:
-            return b"" if took_usage else event.raw
-        if _is_filter_result(chunk, choices):
-            return event.raw
-        changed_id = self._keep_one_id(chunk)
-        return self._read_choices(chunk, choices, None if took_usage or changed_id else event.raw)
 
-    def _take_usage(self, chunk: Json) -> bool:
-        """Returns whether that has changed the chunk."""
         if "x_groq" in chunk:
             self._usage = object_at(chunk["x_groq"], "usage") or self._usage
-        if not chunk.get("usage"):
-            return False
-        self._usage = object_at(chunk, "usage") or None
-        self._usage_chunk = chunk
-        del chunk["usage"]
-        return True
+        is_changed = False
+        if chunk.get("usage"):
+            self._usage = object_at(chunk, "usage") or None
+            self._usage_chunk = chunk
+            del chunk["usage"]
+            is_changed = True
 
-    def _keep_one_id(self, chunk: Json) -> bool:
-        """Returns whether that has changed the chunk."""
+        choices = objects(chunk.get("choices"))
+        if not choices:
+            return b"" if is_changed else event.raw
+        # The results of Azure's filter come in chunks with an empty object and no id.
+        if chunk.get("object") == "" and not any(choice.get("delta") or choice.get("message") for choice in choices):
+            return event.raw
+
+        # The whole stream keeps the id of its first chunk.
         if not self._head:
             self._head = {key: chunk[key] for key in _HEAD if key in chunk}
-        if chunk.get("id") == self._head.get("id"):
-            return False
-        chunk["id"] = self._head.get("id")
-        return True
+        if chunk.get("id") != self._head.get("id"):
+            chunk["id"] = self._head.get("id")
+            is_changed = True
+        return self._read_choices(chunk, choices, None if is_changed else event.raw)
 
     def _read_choices(self, chunk: Json, choices: list[Json], raw: bytes | None) -> bytes:
         """`raw` is the chunk's bytes, if they will still do."""
@@ -115,25 +111,26 @@ class ChatStream(Stream):
         going = self._read_delta(state, delta)
         self._last_was_empty = not any(value for key, value in delta.items() if key != "role")
         reason = wire.reason_in(choice)
-        dropped_a_repeat = self._drop_repeats_of_held(choice, state)
-        if not reason and going == delta and not dropped_a_repeat:
-            return False
-        if reason:
-            state.end(reason, choice)
-            self._closing_fields = {key: value for key, value in chunk.items() if key != "choices"}
-            choice["finish_reason"] = None
-            choice.pop("native_finish_reason", None)
-        choice["delta"] = going if _says_something(going) else {}
-        return True
 
-    def _drop_repeats_of_held(self, choice: Json, state: StreamedChoice) -> bool:
-        """Some servers send the message so far beside each delta, and `logprobs` spell the text out too."""
+        # Some servers send the message so far beside each delta, and `logprobs` spell the text out too.
         is_sealed, size = state.gate.is_sealed, len(choice)
         if choice.get("message") and (is_sealed or self.holding or _has_calls(object_at(choice, "message"))):
             del choice["message"]
         if choice.get("logprobs") and is_sealed:
             del choice["logprobs"]
-        return len(choice) < size
+        dropped_a_repeat = len(choice) < size
+        if not reason and going == delta and not dropped_a_repeat:
+            return False
+
+        if reason:
+            state.end(reason, choice)
+            self._closing_fields = {key: value for key, value in chunk.items() if key != "choices"}
+            choice["finish_reason"] = None
+            choice.pop("native_finish_reason", None)
+        # Providers that send even an empty `reasoning_content` want it back.
+        says_something = any(going.values()) or "reasoning_content" in going
+        choice["delta"] = going if says_something else {}
+        return True
 
     def _read_delta(self, state: StreamedChoice, delta: Json) -> Json:
         """Returns what may go now."""
@@ -195,14 +192,12 @@ class ChatStream(Stream):
         call_error = self.call_error or wire.call_error_of(turns)
         ended = self._done or all(state.finish_reason for state in self._choices.values())
         if not call_error and not ended:
-            call_error = self._lost_call_error(turns)
+            # An empty delta and then nothing is all that is left of Ollama's "error parsing tool call" in a stream.
+            may_have_lost_a_call = self._last_was_empty and len(turns) == 1 and not turns[0].calls
+            if not may_have_lost_a_call:
+                raise bad_upstream_reply("the stream ended before the reply did")
+            call_error = UpstreamCallError(presumed=True)
         return Reply(turns, self._usage, call_error, self._head or None)
-
-    def _lost_call_error(self, turns: list[Turn]) -> UpstreamCallError:
-        # An empty delta and then nothing is all that is left of Ollama's "error parsing tool call" in a stream.
-        if self._last_was_empty and len(turns) == 1 and not turns[0].calls:
-            return UpstreamCallError(presumed=True)
-        raise bad_upstream_reply("the stream ended before the reply did")
 
     # Writing
 
@@ -223,15 +218,14 @@ class ChatStream(Stream):
         calls, details = signatures.delivered_calls(delivery, position, self._model)
         if details:
             deltas.append({"reasoning_details": details})
-        deltas += self._call_deltas(calls)
+        if self._legacy:
+            deltas += [{"function_call": call["function"]} for call in calls[:1]]
+        else:
+            deltas += [{"tool_calls": [call | {"index": number}]} for number, call in enumerate(calls)]
+
         out = b"".join(self._chunk(index, delta) for delta in deltas)
         closing = state.closing_fields | {"finish_reason": wire.finish_reason(delivery, position, legacy=self._legacy)}
         return out + self._chunk(index, {}, closing, self._closing_fields | delivery.report_field)
-
-    def _call_deltas(self, calls: list[Json]) -> list[Json]:
-        if self._legacy:
-            return [{"function_call": call["function"]} for call in calls[:1]]
-        return [{"tool_calls": [call | {"index": position}]} for position, call in enumerate(calls)]
 
     def _chunk(self, index: int, delta: Json, closing: Json | None = None, outer: Json | None = None) -> bytes:
         self._head = self._head or wire.new_head("chat.completion.chunk", self._model)
@@ -247,15 +241,6 @@ def _frame(chunk: Json) -> bytes:
     return sse.frame(envelope.dumps(chunk))
 
 
-def _is_error(chunk: Any) -> bool:
-    return not isinstance(chunk, dict) or bool(chunk.get("error")) or chunk.get("object") == "error"
-
-
-def _is_filter_result(chunk: Json, choices: list[Json]) -> bool:
-    """Azure's come in chunks with an empty object and no id."""
-    return chunk.get("object") == "" and not any(choice.get("delta") or choice.get("message") for choice in choices)
-
-
 def _call_entries(key: str, value: Any) -> Any:
     if key == "tool_calls":
         return wire.as_list(value)
@@ -266,11 +251,6 @@ def _call_entries(key: str, value: Any) -> Any:
 
 def _has_calls(message: Json) -> bool:
     return any(_call_entries(key, value) for key, value in message.items())
-
-
-def _says_something(delta: Json) -> bool:
-    # Providers that send even an empty `reasoning_content` want it back.
-    return any(delta.values()) or "reasoning_content" in delta
 
 
 def _name_role_once(state: StreamedChoice, delta: Json) -> None:

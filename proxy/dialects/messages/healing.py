@@ -125,15 +125,14 @@ def _without_orphan_results(body: Json) -> Json:
 
 
 def _missing_thinking(messages: list[Json]) -> list[Json]:
-    return list(map(_with_thinking, messages))
-
-
-def _with_thinking(message: Json) -> Json:
-    blocks = objects(message.get("content"))
-    kinds = {text_at(block, "type") for block in blocks}
-    if "tool_use" not in kinds or kinds.intersection(_THINKING):
-        return message
-    return message | {"content": [{"type": "thinking", "thinking": "", "signature": ""}, *blocks]}
+    healed = []
+    for message in messages:
+        blocks = objects(message.get("content"))
+        kinds = {text_at(block, "type") for block in blocks}
+        if "tool_use" in kinds and kinds.isdisjoint(_THINKING):
+            message = message | {"content": [{"type": "thinking", "thinking": "", "signature": ""}, *blocks]}
+        healed.append(message)
+    return healed
 
 
 STEPS = {

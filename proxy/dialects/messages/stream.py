@@ -45,13 +45,11 @@ class MessagesStream(OrderedStream):
         # llama.cpp's error event holds the bare error, whose `type` is not "error".
         if not isinstance(data, dict) or data.get("error") or event.name == "error":
             return self._failed(data)
-        kind = data.get("type", event.name)
-        if kind == "content_block_delta":
-            return self._read_delta(self._started_part(data), data, event.raw)
-        return self._read_event(kind, data, event.raw)
 
-    def _read_event(self, kind: Any, data: Json, raw: bytes) -> bytes:
-        match kind:
+        raw = event.raw
+        match data.get("type", event.name):
+            case "content_block_delta":
+                return self._read_delta(self._started_part(data), data, raw)
             case "error":
                 return self._failed(data)
             case "ping":
@@ -123,12 +121,9 @@ class MessagesStream(OrderedStream):
         if part.kind == "call":
             self._write_arguments(part, arguments_text(delta.get("partial_json")))
             return b""
-        self._fill_in(part, delta)
-        return self._send(Waiting(part, data, raw))
 
-    def _fill_in(self, part: Part, delta: Json) -> None:
-        """A re-prompt must send each block back whole."""
-        match delta.get("type"):
+        # A re-prompt must send each block back whole.
+        match kind:
             case "thinking_delta":
                 self._keep(self._thinking[part].write(text_at(delta, "thinking")))
             case "input_json_delta":
@@ -137,6 +132,7 @@ class MessagesStream(OrderedStream):
                 fields = {key: value for key, value in delta.items() if key != "type"}
                 self._keep(len(str(fields)))
                 part.wire |= fields
+        return self._send(Waiting(part, data, raw))
 
     def reply(self) -> Reply:
         last_delta = object_at(self._ending, "delta")
@@ -161,15 +157,13 @@ class MessagesStream(OrderedStream):
         out = self._opening() + self._drain(place(self.parts, delivery.endings[0], signed_reasoning=True))
         own_delta = {"stop_reason": delivery.attempts[0].turns[0].reason} | object_at(self._ending, "delta")
         delta = own_delta | wire.stop_fields(delivery)
-        closing = {"type": "message_delta", "delta": delta, "usage": self._closing_usage(delivery)}
+
+        usage = delivery.usage
+        if usage is delivery.attempts[0].usage:
+            usage = self._ending.get("usage") or usage
+        closing = {"type": "message_delta", "delta": delta, "usage": usage or {"output_tokens": 0}}
         out += _frame(self._ending | closing | delivery.report_field)
         return out + _frame(self._stop or {"type": "message_stop"})
-
-    def _closing_usage(self, delivery: Delivery) -> Json:
-        usage = delivery.usage
-        if delivery.usage is delivery.attempts[0].usage:
-            usage = self._ending.get("usage") or delivery.attempts[0].usage
-        return usage or {"output_tokens": 0}
 
     def error(self, body: Any) -> bytes:
         error = {"type": "api_error", "message": "upstream: the stream failed"} | error_object(body)

@@ -34,24 +34,25 @@ def new_part(block: Json) -> Part:
 
 
 def read_reply(message: Json, parts: list[Part]) -> Reply:
-    turn = _read_turn(parts, stated(text_at(message, "stop_reason")))
-    reply = Reply([turn], object_at(message, "usage") or None, wire=message)
-    if turn.calls and turn.reason == _DISOWNED:
-        reply.call_error = UpstreamCallError()
-    return reply
-
-
-def _read_turn(parts: list[Part], reason: str | None) -> Turn:
+    reason = stated(text_at(message, "stop_reason"))
     call_parts = [part for part in parts if part.kind == "call"]
     finish = finish_for(None if reason == _DISOWNED else reason, has_calls=bool(call_parts))
     may_be_broken_off = reason is None or finish in ("filtered", "failed")
     calls = [_read_call(part, may_be_broken_off) for part in call_parts]
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
-    _note_hosted_tools(turn, [part.wire for part in parts if _ran_on_the_server(part.wire)])
+
+    hosted = [part.wire for part in parts if _ran_on_the_server(part.wire)]
+    turn.is_paused = reason == "pause_turn"
+    turn.ran_hosted_tool = turn.is_paused or bool(hosted)
+    turn.repeatable = not turn.is_paused and all(map(_is_tool_search, hosted))
     turn.has_other_content = any(part.kind == "other" for part in parts)
     turn.read_reasoning = _reasoning_in
-    return turn
+
+    reply = Reply([turn], object_at(message, "usage") or None, wire=message)
+    if calls and reason == _DISOWNED:
+        reply.call_error = UpstreamCallError()
+    return reply
 
 
 def _reasoning_in(parts: list[Part]) -> str:
@@ -68,12 +69,6 @@ def _read_call(part: Part, may_be_broken_off: bool) -> Call:
     call_id = text_at(block, "id") or new_id()
     part.call = with_wire_facts(Call(text_at(block, "name"), arguments, call_id, opaque=part.opaque, wire=block))
     return part.call
-
-
-def _note_hosted_tools(turn: Turn, hosted: list[Json]) -> None:
-    turn.is_paused = turn.reason == "pause_turn"
-    turn.ran_hosted_tool = turn.is_paused or bool(hosted)
-    turn.repeatable = not turn.is_paused and all(map(_is_tool_search, hosted))
 
 
 def _is_tool_search(block: Json) -> bool:

@@ -47,7 +47,8 @@ def _orphan_results(items: list[Json]) -> list[Json]:
         elif _is_result(item) and waiting[call_id]:
             waiting[call_id] -= 1
         elif item.get("type") in _RESULTS:
-            texts.append({"type": "message", "role": "user", "content": _as_text(item)})
+            content = marked_content(item.get("output"), "input_text")
+            texts.append({"type": "message", "role": "user", "content": content})
             made_up.append(texts[-1])
             continue
         # Servers that turn items into chat messages want nothing between a call and its result.
@@ -58,29 +59,19 @@ def _orphan_results(items: list[Json]) -> list[Json]:
     return set_apart(healed + texts, made_up)
 
 
-def _as_text(result: Json) -> object:
-    return marked_content(result.get("output"), "input_text")
-
-
 def _missing_results(items: list[Json]) -> list[Json]:
     unanswered = _unanswered(items)
     healed: list[Json] = []
     owed: list[Json] = []
     for position, item in enumerate(items):
-        if _ends_the_calls(item, items[position - 1]):
+        # What is owed goes after a turn's calls and their results.
+        if not _is_result(item) and (_is_result(items[position - 1]) or not _is_call(item)):
             healed += owed
             owed = []
         healed.append(item)
         if position in unanswered:
             owed.append({"type": f"{item['type']}_output", "call_id": item.get("call_id"), "output": NO_RESULT})
     return healed + owed
-
-
-def _ends_the_calls(item: Json, previous: Json) -> bool:
-    """Whether the item comes after a turn's calls and their results."""
-    if _is_result(item):
-        return False
-    return _is_result(previous) or not _is_call(item)
 
 
 def _unanswered(items: list[Json]) -> set[int]:

@@ -2,7 +2,7 @@
 
 import time
 
-from proxy.core.model.reply import Call, Finish, Reply, Turn, new_id
+from proxy.core.model.reply import Call, Reply, Turn, new_id
 from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
 from proxy.dialects.finishes import finish_for, known_finish, stated
@@ -51,21 +51,26 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     call_error = call_error_in(response) if response.get("error") else None
     status = text_at(response, "status")
     reason = None if status in UNFINISHED else stated(status)
-    # A bad call is the model's fault, not a failure of the server.
-    finish = _finish(response, None if call_error else reason, has_calls=bool(calls))
+
+    if call_error:
+        # A bad call is the model's fault, not a failure of the server.
+        finish = finish_for(None, has_calls=bool(calls))
+    elif reason == "incomplete":
+        # Whatever else the reason, the reply was cut short.
+        known = known_finish(text_at(object_at(response, "incomplete_details"), "reason"))
+        finish = "limit" if known is None or known == "stop" else known
+    else:
+        finish = finish_for(reason, has_calls=bool(calls))
     text = "".join(part.text for part in parts)
     turn = Turn(text, calls, finish, wire=parts, reason=reason, finish_was_stated=reason is not None)
-    _note_other_items(turn, parts, in_conversation)
-    turn.read_reasoning = _reasoning_in
-    return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
-
-def _note_other_items(turn: Turn, parts: list[Part], in_conversation: bool) -> None:
-    hosted = list(filter(_is_out_of_our_hands, (part.wire for part in parts)))
+    hosted = [part.wire for part in parts if _is_out_of_our_hands(part.wire)]
     turn.ran_hosted_tool = bool(hosted)
     turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
     turn.has_other_content = any(part.kind == "other" for part in parts)
     turn.refusal = "".join(_refusal_in(part.wire) for part in parts if part.kind == "text")
+    turn.read_reasoning = _reasoning_in
+    return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
 
 def _reasoning_in(parts: list[Part]) -> str:
@@ -94,16 +99,6 @@ def _read_call(part: Part) -> Call:
     if item["type"] == "custom_tool_call":
         part.call.custom_input = arguments_text(item.get("input")) or part.written.getvalue()
     return with_wire_facts(part.call)
-
-
-def _finish(response: Json, status: str | None, *, has_calls: bool) -> Finish:
-    if status != "incomplete":
-        return finish_for(status, has_calls=has_calls)
-    # Whatever else the reason, the reply was cut short.
-    finish = known_finish(text_at(object_at(response, "incomplete_details"), "reason"))
-    if finish is None or finish == "stop":
-        return "limit"
-    return finish
 
 
 def _refusal_in(message: Json) -> str:
@@ -147,24 +142,24 @@ def _completed_with(text: str | None) -> Json:
 def _call_item(call: Call, unique: str) -> Json:
     if call.opaque and call.custom_input is None:
         return {**call.wire, "call_id": call.id} if "call_id" in call.wire else dict(call.wire)
-    item = _with_input(call, unique) | {"call_id": call.id, "name": call.name}
+
+    item = dict(call.wire or {"type": "function_call", "id": own_id("fc", unique), "status": "completed"})
+    if call.custom_input is None:
+        item["arguments"] = call.arguments
+    else:
+        if not call.opaque:
+            # A provider refuses a function call's id on an item of another type.
+            item.pop("arguments", None)
+            item |= {"type": "custom_tool_call", "id": own_id("ctc", unique)}
+        item["input"] = call.custom_input
+
+    item |= {"call_id": call.id, "name": call.name}
     if item.get("status") == "in_progress":
         item["status"] = "completed"
     # A tool outside any namespace keeps the one that it was sent with: OpenAI wants that back.
     if call.namespace:
         item["namespace"] = call.namespace
     return item
-
-
-def _with_input(call: Call, unique: str) -> Json:
-    item: Json = call.wire or {"type": "function_call", "id": own_id("fc", unique), "status": "completed"}
-    if call.custom_input is None:
-        return item | {"arguments": call.arguments}
-    if not call.opaque:
-        # A provider refuses a function call's id on an item of another type.
-        others = {key: value for key, value in item.items() if key != "arguments"}
-        item = others | {"type": "custom_tool_call", "id": own_id("ctc", unique)}
-    return item | {"input": call.custom_input}
 
 
 def _with_text(message: Json, text: str) -> Json:

@@ -14,20 +14,21 @@ _MAX_BRANCHES = 200
 def as_one_object(schema: Json) -> Json:
     if not any(union in schema for union in UNIONS):
         return schema
+
     forms: dict[str, dict[bytes, object]] = {}
     for branch in _branches(schema):
         for name, form in object_at(branch, "properties").items():
             forms.setdefault(name, {})[envelope.dumps(form)] = form
-    properties = {name: _any_of(list(found.values())) for name, found in forms.items()}
+    properties = {}
+    for name, found in forms.items():
+        distinct = list(found.values())
+        properties[name] = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+
     kept = {key: value for key, value in schema.items() if key not in _DROPPED}
     merged = kept | {"type": "object", "properties": properties | object_at(schema, "properties")}
     if required := _always_required(schema):
         merged["required"] = required
     return merged
-
-
-def _any_of(forms: list[object]) -> object:
-    return forms[0] if len(forms) == 1 else {"anyOf": forms}
 
 
 def _branches(root: Json) -> Iterator[Json]:
@@ -41,12 +42,12 @@ def _branches(root: Json) -> Iterator[Json]:
 
 
 def _members(holder: Json, union: str, root: Json) -> list[Json]:
-    return [_resolved(branch, root) for branch in objects(holder.get(union))]
-
-
-def _resolved(branch: Json, root: Json) -> Json:
-    place, _, name = text_at(branch, "$ref").removeprefix("#/").partition("/")
-    return object_at(object_at(root, place), name) | branch
+    """The branches of the union, each with what it refers to."""
+    members = []
+    for branch in objects(holder.get(union)):
+        place, _, name = text_at(branch, "$ref").removeprefix("#/").partition("/")
+        members.append(object_at(object_at(root, place), name) | branch)
+    return members
 
 
 def _always_required(root: Json) -> list[str]:

@@ -46,10 +46,7 @@ def _everywhere(change: _Change, schema: Any) -> Any:
         return [_everywhere(change, member) for member in schema]
     if not isinstance(schema, dict):
         return schema
-    return change(_inside(change, schema))
 
-
-def _inside(change: _Change, schema: Json) -> Json:
     changed = schema | {key: _everywhere(change, schema[key]) for key in _HOLD_SCHEMAS if key in schema}
     for key in _HOLD_NAMED_SCHEMAS:
         if named := object_at(schema, key):
@@ -57,7 +54,7 @@ def _inside(change: _Change, schema: Json) -> Json:
     # Looser branches may overlap.
     if changed.get("oneOf") != schema.get("oneOf") and "anyOf" not in changed:
         changed["anyOf"] = changed.pop("oneOf")
-    return changed
+    return change(changed)
 
 
 def _without_pattern(schema: Json) -> Json:
