@@ -53,41 +53,31 @@ def read_form(source: Any, name: str | None = None) -> Tool:
     """As `read_tool`, but with the schema and the policy's fit left unchecked."""
     if not isinstance(source, dict):
         raise InvalidDocument([("", "expected a tool: an object with a name and parameters")])
-    fields = _with_parameters(_meaningful_fields(source))
+    given = without_notes(unwrapped_tool(source))
+    ignored = _IGNORED | _OF_PYDANTIC_AI if "parameters_json_schema" in given else _IGNORED
+    fields = {key: value for key, value in given.items() if key not in ignored and value is not None}
+
+    # Each vendor has its own name for the schema.
+    schemas = [unwrapped_schema(fields.pop(key), key) for key in SCHEMA_KEYS if key in fields]
+    if len(schemas) > 1:
+        raise InvalidDocument([("parameters", f"give only one of {', '.join(SCHEMA_KEYS)}")])
+    if "properties" in fields:
+        raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
+
+    # To the vendors, a tool with no schema takes no arguments. One that speaks of them means the offered schema.
+    policy = fields.get("policy")
+    is_about_arguments = isinstance(policy, dict) and any(map(policy.get, ("fields", "rules", "max_repeats")))
+    if schemas:
+        fields["parameters"] = schemas[0]
+    elif not is_about_arguments and "match" not in fields:
+        fields["parameters"] = {"type": "object", "properties": {}}
+
     if name is not None and fields.setdefault("name", name) != name:
         raise InvalidDocument([("name", f"the document says {fields['name']!r} but the URL says {name!r}")])
     try:
         return Tool.model_validate(fields)
     except ValidationError as error:
         raise InvalidDocument.from_pydantic(error) from error
-
-
-def _meaningful_fields(source: dict[str, Any]) -> dict[str, Any]:
-    fields = without_notes(unwrapped_tool(source))
-    ignored = _IGNORED | _OF_PYDANTIC_AI if "parameters_json_schema" in fields else _IGNORED
-    return {key: value for key, value in fields.items() if key not in ignored and value is not None}
-
-
-def _with_parameters(fields: dict[str, Any]) -> dict[str, Any]:
-    """Each vendor has its own name for the schema."""
-    others = dict(fields)
-    schemas = [unwrapped_schema(others.pop(key), key) for key in SCHEMA_KEYS if key in fields]
-    if len(schemas) > 1:
-        raise InvalidDocument([("parameters", f"give only one of {', '.join(SCHEMA_KEYS)}")])
-    if "properties" in fields:
-        raise InvalidDocument([("properties", "this is a bare schema; put it under `parameters`")])
-    if schemas:
-        return others | {"parameters": schemas[0]}
-    if _is_for_offered_schema(others):
-        return others
-    return others | {"parameters": {"type": "object", "properties": {}}}
-
-
-def _is_for_offered_schema(fields: dict[str, Any]) -> bool:
-    """To the vendors, a tool with no schema is one that takes no arguments."""
-    policy = fields.get("policy")
-    is_about_arguments = isinstance(policy, dict) and any(map(policy.get, ("fields", "rules", "max_repeats")))
-    return is_about_arguments or "match" in fields
 
 
 def read_tools(source: Any) -> list[Tool]:
@@ -115,13 +105,7 @@ def refuse_repeats(tools: list[Tool]) -> None:
 def _entries(source: Any) -> list[Any]:
     if isinstance(source, list):
         return [entry for item in source for entry in _entries(item)]
-    if isinstance(source, dict):
-        return _entries_of_object(source)
-    return [source]
-
-
-def _entries_of_object(source: dict[str, Any]) -> list[Any]:
-    if any(key in source for key in SCHEMA_KEYS):
+    if not isinstance(source, dict) or any(key in source for key in SCHEMA_KEYS):
         return [source]
     for key in _LIST_KEYS:
         if isinstance(source.get(key), list | dict):

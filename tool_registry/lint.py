@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 
-from tool_registry.cel.reads import Comparison
 from tool_registry.lint_severities import SEVERITIES, Severity
 from tool_registry.schema.document import Schema
 from tool_registry.schema.keywords import Validator
@@ -197,23 +196,22 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 
 def lint(tool: Tool) -> list[LintFinding]:
     """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
-    if tool.parameters is None:
-        return list(dict.fromkeys([*_policy_findings(tool.policy), *_denial_findings(tool)]))
-    findings = [*_name_findings(tool), *_schema_findings(tool), *_policy_findings(tool.policy), *_rule_findings(tool)]
-    return list(dict.fromkeys([*findings, *_denial_findings(tool)]))
-
-
-def _name_findings(tool: Tool) -> Iterator[LintFinding]:
-    if _is_abbreviated(tool.name):
-        yield LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms.")
-
-
-def _schema_findings(tool: Tool) -> Iterator[LintFinding]:
     root = SchemaPosition.root(Schema(tool.parameters, literal=True))
+    if tool.parameters is None:
+        return list(dict.fromkeys([*_policy_findings(tool.policy), *_denial_findings(tool, root)]))
+
+    findings = []
+    if _is_abbreviated(tool.name):
+        findings.append(LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms."))
     for field in _fields(root, tool.description):
         for name, applies, advice in _CHECKS:
             if applies(field):
-                yield LintFinding(name, pointer(field.path) or "/", advice)
+                findings.append(LintFinding(name, pointer(field.path) or "/", advice))
+
+    findings += _policy_findings(tool.policy)
+    findings += _rule_findings(tool, root)
+    findings += _denial_findings(tool, root)
+    return list(dict.fromkeys(findings))
 
 
 def _policy_findings(policy: Policy) -> Iterator[LintFinding]:
@@ -224,19 +222,18 @@ def _policy_findings(policy: Policy) -> Iterator[LintFinding]:
             yield LintFinding("policy-on-critical", pointer(path), advice)
 
 
-def _rule_findings(tool: Tool) -> Iterator[LintFinding]:
-    if not tool.policy.rules:
-        return
-    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
-    for comparison in (found for rule in tool.policy.rules for found in rule.expression.comparisons):
-        if _may_mix_number_and_string(comparison, root):
-            advice = "A rule uses this field as a number, but it may be a string, which is none. Wrap it in `double()`."
-            yield LintFinding("rule-on-string", pointer(comparison.field), advice)
+def _rule_findings(tool: Tool, root: SchemaPosition) -> Iterator[LintFinding]:
+    advice = "A rule uses this field as a number, but it may be a string, which is none. Wrap it in `double()`."
+    for rule in tool.policy.rules:
+        for comparison in rule.expression.comparisons:
+            own = _types_at(comparison.field, root)
+            others = _types_at(comparison.other_field, root) if comparison.other_field else set()
+            if "string" in own and (comparison.is_with_number or (own | others) & {"integer", "number"}):
+                yield LintFinding("rule-on-string", pointer(comparison.field), advice)
 
 
-def _denial_findings(tool: Tool) -> Iterator[LintFinding]:
+def _denial_findings(tool: Tool, root: SchemaPosition) -> Iterator[LintFinding]:
     """With a schema, a misspelt field is refused outright. With none, it can't be told from a right one."""
-    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
     for rule in tool.policy.rules:
         for steps in rule.expression.untested_fields if rule.on_fail == "deny" else ():
             if _is_required(steps, root):
@@ -254,12 +251,6 @@ def _is_required(steps: tuple[str, ...], root: SchemaPosition) -> bool:
         if not holders or not all(step in branch.required for branch in holders):
             return False
     return True
-
-
-def _may_mix_number_and_string(comparison: Comparison, root: SchemaPosition) -> bool:
-    own = _types_at(comparison.field, root)
-    others = _types_at(comparison.other_field, root) if comparison.other_field else set()
-    return "string" in own and (comparison.is_with_number or not (own | others).isdisjoint(("integer", "number")))
 
 
 def _types_at(steps: tuple[str, ...], root: SchemaPosition) -> set[str]:

@@ -22,26 +22,21 @@ _SECONDS = 2.0
 
 
 def problems_of(tool: Tool) -> list[tuple[Path, str]]:
-    return [*_repeated_names(tool), *_problems_with_schema(tool)]
-
-
-def _repeated_names(tool: Tool) -> Problems:
+    repeated: list[tuple[Path, str]] = []
     names = [condition.name for condition in tool.conditions]
     for index, rule in enumerate(tool.policy.rules):
         if rule.name and names.count(rule.name) > 1:
-            yield ("policy", "rules", index, "name"), "another rule has this name"
+            repeated.append((("policy", "rules", index, "name"), "another rule has this name"))
 
-
-def _problems_with_schema(tool: Tool) -> list[tuple[Path, str]]:
     try:
         with Budget(_SECONDS, isolated=True):
             problems = _problems(tool, Schema(tool.parameters))
             # A policy may have been written for the schema as it stands, slips and all.
             if problems and not _problems(tool, Schema(tool.parameters, literal=True)):
-                return []
-            return problems
+                problems = []
     except (OverBudget, RecursionError):
-        return [(("parameters",), "the schema is too costly to check")]
+        problems = [(("parameters",), "the schema is too costly to check")]
+    return repeated + problems
 
 
 def positions_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:

@@ -32,39 +32,23 @@ def name_recursive_root(root: Body) -> None:
 
 
 def upgrade(body: Body) -> None:
-    _upgrade_tuple(body)
-    _upgrade_bounds(body)
-    _upgrade_dependencies(body)
-    _upgrade_anchors(body)
+    if isinstance(body.get("items"), list):
+        body["prefixItems"] = body.pop("items")
+        if "additionalItems" in body:
+            body["items"] = body.pop("additionalItems")
 
-
-def _upgrade_tuple(body: Body) -> None:
-    if not isinstance(body.get("items"), list):
-        return
-    body["prefixItems"] = body.pop("items")
-    if "additionalItems" in body:
-        body["items"] = body.pop("additionalItems")
-
-
-def _upgrade_bounds(body: Body) -> None:
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if not isinstance(body.get(exclusive), bool):
-            continue
-        is_exclusive = body.pop(exclusive)
-        if is_exclusive and bound in body:
-            body[exclusive] = body.pop(bound)
+        if isinstance(body.get(exclusive), bool):
+            is_exclusive = body.pop(exclusive)
+            if is_exclusive and bound in body:
+                body[exclusive] = body.pop(bound)
 
+    if isinstance(body.get("dependencies"), dict):
+        for name, needs in body.pop("dependencies").items():
+            target = body.setdefault("dependentRequired" if isinstance(needs, list) else "dependentSchemas", {})
+            if isinstance(target, dict):
+                target[name] = needs
 
-def _upgrade_dependencies(body: Body) -> None:
-    if not isinstance(body.get("dependencies"), dict):
-        return
-    for name, needs in body.pop("dependencies").items():
-        target = body.setdefault("dependentRequired" if isinstance(needs, list) else "dependentSchemas", {})
-        if isinstance(target, dict):
-            target[name] = needs
-
-
-def _upgrade_anchors(body: Body) -> None:
     if body.pop("$recursiveAnchor", None) is True:
         body.setdefault("$dynamicAnchor", RECURSIVE_ANCHOR)
     if isinstance(body.get("$id"), str) and body["$id"].startswith("#"):

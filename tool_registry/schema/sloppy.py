@@ -41,9 +41,20 @@ def tidy(body: Body) -> list[Unreadable]:
     for keyword in [keyword for keyword, value in body.items() if value is None and keyword in _READERS]:
         del body[keyword]
     upgrade(body)
-    _lift_required(body)
+
+    # The list of required names may have slipped one level down.
+    fields = body.get("properties")
+    if isinstance(fields, dict) and isinstance(fields.get("required"), list):
+        body.setdefault("required", fields.pop("required"))
+
     unreadable = [*_replace_unreadable_members(body), *_drop_unreadable_patterns(body), *_read_keywords(body)]
-    _collect_required(body)
+
+    # Draft 3, and many people, put `required: true` on the property itself.
+    fields = body.get("properties", {})
+    marked = [name for name, field in fields.items() if isinstance(field, dict) and field.get("required") is True]
+    if marked:
+        body["required"] = list(dict.fromkeys([*body.get("required", []), *marked]))
+
     _fit_enum_to_type(body)
     if body.pop("nullable", None) is True:
         _allow_null(body)
@@ -59,13 +70,6 @@ def _read_keywords(body: Body) -> Iterator[Unreadable]:
             body[keyword] = None
         if body[keyword] is None:
             del body[keyword]
-
-
-def _lift_required(body: Body) -> None:
-    """The list has slipped one level down."""
-    fields = body.get("properties")
-    if isinstance(fields, dict) and isinstance(fields.get("required"), list):
-        body.setdefault("required", fields.pop("required"))
 
 
 def _replace_unreadable_members(body: Body) -> Iterator[Unreadable]:
@@ -100,34 +104,20 @@ def _fit_enum_to_type(body: Body) -> None:
     types, options = body.get("type"), body.get("enum")
     if not types or not options:
         return
-    body["enum"] = _in_types(options, types)
+    # Gemini writes the options of any type as strings, and YAML makes numbers of options that lack quotes.
+    if not any(has_type(option, types) for option in options if option is not None):
+        respelt = [_respelt(option) for option in options]
+        if all(option is None or has_type(option, types) for option in respelt):
+            body["enum"] = respelt
     # This is how OpenAI's strict mode spells an optional enum.
     if "null" in types and None not in options:
         body["enum"] = [*body["enum"], None]
-
-
-def _in_types(options: list[Any], types: list[str]) -> list[Any]:
-    """Gemini writes the options of any type as strings, and YAML makes numbers of options that lack quotes."""
-    if any(has_type(option, types) for option in options if option is not None):
-        return options
-    respelt = [_respelt(option) for option in options]
-    if all(option is None or has_type(option, types) for option in respelt):
-        return respelt
-    return options
 
 
 def _respelt(option: Any) -> Any:
     if isinstance(option, str) and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d{1,30})?", option, re.A):
         return Number(option) if "." in option else int(option)
     return dump(option) if has_type(option, ("number",)) else option
-
-
-def _collect_required(body: Body) -> None:
-    properties = body.get("properties", {})
-    # Draft 3, and many people, put `required: true` on the property itself.
-    marked = [name for name, field in properties.items() if isinstance(field, dict) and field.get("required") is True]
-    if marked:
-        body["required"] = list(dict.fromkeys([*body.get("required", []), *marked]))
 
 
 def _allow_null(body: Body) -> None:
@@ -141,27 +131,20 @@ def _allow_null(body: Body) -> None:
 
 
 def _types(value: Any) -> list[str] | None:
-    names = [_type_name(word) for word in _type_words(value)]
+    if isinstance(value, str):
+        value = re.split(r"\||,| or ", value)
+    names = []
+    for word in value if isinstance(value, list) else [value]:
+        name = str(word).strip().lower()
+        # `list[str]` at least says which container is meant.
+        names.append(name.partition("[")[0] if name.startswith(("list[", "dict[")) else name)
+
     if not names or any(name in _ANY_TYPE for name in names):
         return None
     for name in names:
         if name not in _TYPES:
             raise ValueError(f"unknown type {name[:40]!r}")
     return list(dict.fromkeys(_TYPES[name] for name in names))
-
-
-def _type_words(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return re.split(r"\||,| or ", value)
-    return value if isinstance(value, list) else [value]
-
-
-def _type_name(word: Any) -> str:
-    name = str(word).strip().lower()
-    # `list[str]` at least says which container is meant.
-    if name.startswith(("list[", "dict[")):
-        return name.partition("[")[0]
-    return name
 
 
 def _schema(value: Any) -> Any:
