@@ -17,7 +17,10 @@ _FINISH_REASONS = {"stop": "stop", "limit": "length", "filtered": "content_filte
 
 def read_turn(message: Json, finish_reason: str) -> Turn:
     text = text_of(message.get("content"))
-    calls = _read_calls(_call_entries(message, text))
+    calls = list(map(_read_call, _call_entries(message, text)))
+    for call in calls:
+        call.id = call.id or new_id()
+
     reason = stated(finish_reason)
     # A malformed call is the model's fault, not a failure of the server.
     finish = finish_for(None if is_malformed_call(reason) else reason, has_calls=bool(calls))
@@ -75,13 +78,6 @@ def _call_entries(message: Json, text: str) -> list[Json]:
         return []
     # An id with nothing beside it is what is left of a call that the server lost.
     return [entry for entry in listed if entry.get("id")]
-
-
-def _read_calls(entries: list[Json]) -> list[Call]:
-    calls = list(map(_read_call, entries))
-    for call in calls:
-        call.id = call.id or new_id()
-    return calls
 
 
 def _read_call(entry: Json) -> Call:

@@ -6,7 +6,7 @@ changed. It is stored under those three keys. `stored_as_functions` lists the ca
 
 from typing import Any
 
-from proxy.core.model.reply import Call, Reply, new_id
+from proxy.core.model.reply import Call, new_id
 from proxy.dialects.base import Continuations
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, objects, text_at
@@ -28,65 +28,43 @@ def output_item(call: Call, result: str) -> Json:
 
 
 def continuation_of(delivery: Delivery, layout: Layout) -> Json | None:
-    """None if the provider's record already matches."""
-    stored = _last_stored(delivery)
+    """How the response that the provider stored last differs from what the client saw. None if they match."""
+    stored = next((reply for reply in reversed(delivery.attempts) if reply.wire and not reply.call_error), None)
     if stored is None:
         return None
-    difference = _Difference(stored, is_retry=stored is not delivery.attempts[0])
+    is_retry = stored is not delivery.attempts[0]
+
+    unseen_calls: list[Call] = [part.call for part in stored.turns[0].wire if part.call]
+    unstored_items: list[Json] = []
+    call_ids: dict[str, str] = {}
+    stored_as_functions: list[str] = []
     for placed, item in layout.items():
-        if placed.call:
-            difference.add_call(placed.call, item)
-        elif placed.part is None:
-            difference.add_message(item)
-    return difference.continuation()
+        if not placed.call:
+            # After a retry, the provider has the model's own last words.
+            if placed.part is None and not is_retry:
+                unstored_items.append(_without_id(item))
+            continue
 
-
-def _last_stored(delivery: Delivery) -> Reply | None:
-    return next((reply for reply in reversed(delivery.attempts) if reply.wire and not reply.call_error), None)
-
-
-class _Difference:
-    """Between the response that the provider stored last and the output that the client saw."""
-
-    def __init__(self, stored: Reply, *, is_retry: bool) -> None:
-        self._stored = stored
-        self._is_retry = is_retry
-        self._unseen_calls: list[Call] = [part.call for part in stored.turns[0].wire if part.call]
-        self._unstored_items: list[Json] = []
-        self._call_ids: dict[str, str] = {}
-        self._stored_as_functions: list[str] = []
-
-    def add_message(self, item: Json) -> None:
-        # After a retry, the provider has the model's own last words.
-        if not self._is_retry:
-            self._unstored_items.append(_without_id(item))
-
-    def add_call(self, call: Call, item: Json) -> None:
         seen_id = text_at(item, "call_id")
-        if twin := self._stored_twin(call):
-            self._unseen_calls.remove(twin)
+        # Not by id: some servers number their calls, and start again with each attempt.
+        if twin := next((call for call in unseen_calls if call.wire is placed.call.wire), None):
+            unseen_calls.remove(twin)
             stored_id = twin.id
             if twin.wire["type"] != item["type"]:
-                self._stored_as_functions.append(stored_id)
+                stored_as_functions.append(stored_id)
         else:
             # Its id may be one that a re-prompt has already answered, so it is stored under a new one.
-            stored_id = new_id() if self._is_retry else seen_id
-            self._unstored_items.append(_without_id(item) | {"call_id": stored_id})
+            stored_id = new_id() if is_retry else seen_id
+            unstored_items.append(_without_id(item) | {"call_id": stored_id})
         if stored_id != seen_id:
-            self._call_ids[seen_id] = stored_id
+            call_ids[seen_id] = stored_id
 
-    def _stored_twin(self, call: Call) -> Call | None:
-        # Not by id: some servers number their calls, and start again with each attempt.
-        return next((stored for stored in self._unseen_calls if stored.wire is call.wire), None)
-
-    def continuation(self) -> Json | None:
-        unanswered = [call for call in self._unseen_calls if call.wire["type"] in ANSWERABLE]
-        results = [output_item(call, marked(_NOT_RUN, call.id)) for call in unanswered]
-        items = results + self._unstored_items
-        if not (items or self._call_ids or self._stored_as_functions or self._is_retry):
-            return None
-        continuation = {"response": self._stored.wire.get("id"), "items": items, "call_ids": self._call_ids}
-        return continuation | {"stored_as_functions": self._stored_as_functions}
+    unanswered = [call for call in unseen_calls if call.wire["type"] in ANSWERABLE]
+    items = [output_item(call, marked(_NOT_RUN, call.id)) for call in unanswered] + unstored_items
+    if not (items or call_ids or stored_as_functions or is_retry):
+        return None
+    continuation = {"response": stored.wire.get("id"), "items": items, "call_ids": call_ids}
+    return continuation | {"stored_as_functions": stored_as_functions}
 
 
 def own_items(layout: Layout) -> Continuations:
@@ -113,23 +91,18 @@ def without_own_ids(items: list[Any], continuations: Continuations) -> list[Any]
 
 
 def continued(items: list[Any], continuation: Json) -> list[Any]:
-    renamed = [_with_stored_id(item, continuation["call_ids"]) for item in items]
-    renamed = [_with_stored_type(item, continuation.get("stored_as_functions", [])) for item in renamed]
+    stored_as_functions = continuation.get("stored_as_functions", [])
+    renamed = []
+    for item in items:
+        seen_id = _field_of(item, "call_id")
+        if seen_id and seen_id in continuation["call_ids"]:
+            item = item | {"call_id": continuation["call_ids"][seen_id]}
+        if _field_of(item, "type") == "custom_tool_call_output" and item.get("call_id") in stored_as_functions:
+            item = item | {"type": "function_call_output"}
+        renamed.append(item)
+
     resent = {_field_of(item, "call_id") for item in renamed if _field_of(item, "type").endswith("_call")}
     return [item for item in continuation["items"] if item.get("call_id") not in resent] + renamed
-
-
-def _with_stored_id(item: Any, call_ids: dict[str, str]) -> Any:
-    seen_id = _field_of(item, "call_id")
-    if seen_id and seen_id in call_ids:
-        return item | {"call_id": call_ids[seen_id]}
-    return item
-
-
-def _with_stored_type(item: Any, stored_as_functions: list[str]) -> Any:
-    if _field_of(item, "type") == "custom_tool_call_output" and item.get("call_id") in stored_as_functions:
-        return item | {"type": "function_call_output"}
-    return item
 
 
 def _is_own(item: Any) -> bool:

@@ -29,20 +29,14 @@ def done(item: Json, index: int) -> Json:
 
 def retold(event: Json, message: Json) -> Json:
     """An event that repeats a message's text, as it is once the text has changed."""
-    content = _content_at(message, event.get("content_index", 0))
+    contents, position = objects(message.get("content")), event.get("content_index", 0)
+    content = contents[position] if type(position) is int and 0 <= position < len(contents) else {}
     by_event: dict[str, Json] = {
         "response.output_item.done": {"item": message},
         "response.content_part.done": {"part": content},
         "response.output_text.done": {"text": text_at(content, "text"), "logprobs": []},
     }
     return event | by_event.get(text_at(event, "type"), {})
-
-
-def _content_at(message: Json, position: object) -> Json:
-    contents = objects(message.get("content"))
-    if type(position) is int and 0 <= position < len(contents):
-        return contents[position]
-    return {}
 
 
 def _of_call(item: Json, kind: str, at: Json) -> list[Json]:

@@ -45,19 +45,16 @@ def _joined(namespace: str, name: str) -> str:
 
 
 def _members(tools: list[Json]) -> Iterator[tuple[str, Json]]:
+    """Each tool with the name of its namespace, whose description it takes on."""
     for tool in tools:
         if tool.get("type") != "namespace":
             yield "", tool
             continue
+        about = text_at(tool, "description")
         for member in objects(tool.get("tools")):
-            yield text_at(tool, "name"), _described(member, tool)
-
-
-def _described(member: Json, namespace: Json) -> Json:
-    about = text_at(namespace, "description")
-    if not about:
-        return member
-    return member | {"description": f"{about}\n\n{text_at(member, 'description')}".rstrip()}
+            if about:
+                member = member | {"description": f"{about}\n\n{text_at(member, 'description')}".rstrip()}
+            yield text_at(tool, "name"), member
 
 
 def flattened(body: Json) -> Json:
@@ -84,21 +81,18 @@ def _flat_item(item: Json, names: _FlatNames) -> Json:
 
 
 def _flat_choice(choice: Json, names: _FlatNames) -> Any:
-    chosen = _chosen(choice, names)
+    offers = OfferedTools(OfferedTool(name, None, namespace) for namespace, name in names.tools if name)
+    wanted = read_tool_choice(choice).chosen
+    chosen = [key for key, tool in offers.by_name.items() if any(entry.covers(tool, offers) for entry in wanted)]
     if not any(namespace for namespace, _ in chosen):
         return choice
+
     entries = [{"type": names.tools[key].get("type"), "name": names.of(*key)} for key in chosen]
     if choice.get("type") == "allowed_tools":
         built_in = [entry for entry in objects(choice.get("tools")) if "name" not in entry]
         return choice | {"tools": entries + built_in}
     # There is no flat way to ask for one of a namespace's tools. The check still holds the call to them.
     return entries[0] if len(entries) == 1 else "required"
-
-
-def _chosen(choice: Json, names: _FlatNames) -> list[tuple[str, str]]:
-    offers = OfferedTools(OfferedTool(name, None, namespace) for namespace, name in names.tools if name)
-    entries = read_tool_choice(choice).chosen
-    return [key for key, tool in offers.by_name.items() if any(entry.covers(tool, offers) for entry in entries)]
 
 
 def restorer(body: Json, applied: Sequence[Healing]) -> Callable[[Reply], None] | None:

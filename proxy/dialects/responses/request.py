@@ -152,25 +152,25 @@ class ResponsesRequest(Request):
                 yield "", entry
 
     def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
+        is_stored = self.get("store") is not False
         placed = place_in_history(turn, text, answers, signed_reasoning=False)
         said = [wire.write_item(item, new_id()) for item in placed]
-        if self.get("store") is False:
+        if not is_stored:
             said = _without_stored_reasoning(said)
-        mark = stored.marked if self.get("store") is not False else lambda text, call_id: text
+
+        mark = stored.marked if is_stored else lambda text, call_id: text
         results = [continuity.output_item(answer.call, mark(answer.result, answer.call.id)) for answer in answers]
-        retry = self._with_items(
-            continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": mark(note, "")}])
-        )
+        more = continuity.without_own_ids(said, {}) + (results or [{"role": "user", "content": mark(note, "")}])
+
+        given = self.fields.get("input")
+        if given and bytes(given).startswith(b"["):
+            retry = self.replacing(input=envelope.appended(given, more))
+        else:
+            retry = self.replacing(input=self._input + more)
         # The client never learns a retry's id, so it could not cancel one that ran on in the background.
         if self.get("background"):
             return retry.replacing(background=False)
         return retry
-
-    def _with_items(self, more: list[Any]) -> Self:
-        given = self.fields.get("input")
-        if given and bytes(given).startswith(b"["):
-            return self.replacing(input=envelope.appended(given, more))
-        return self.replacing(input=self._input + more)
 
     def read_whole(self, body: bytes) -> Reply | None:
         response = envelope.loads(body)

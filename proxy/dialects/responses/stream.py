@@ -63,13 +63,11 @@ class ResponsesStream(OrderedStream):
         if kind in _ENDS:
             self._read_end(kind, data)
             return b""
-        if part is None or kind == _ITEM_ADDED:
-            return self._read_partless(kind, data, raw)
-        return self._read_about(part, kind, data, raw)
 
-    def _read_partless(self, kind: str, data: Json, raw: bytes) -> bytes:
-        if kind in (_ITEM_ADDED, _ITEM_DONE):
+        if kind == _ITEM_ADDED or (kind == _ITEM_DONE and part is None):
             return self._open(kind, data, raw)
+        if part is not None:
+            return self._read_about(part, kind, data, raw)
         if "function_call" in kind or (self._gate.is_sealed and ("text" in kind or "content_part" in kind)):
             return b""  # its item shows up whole in a later event, and is checked then
         return self._send(Waiting(None, data, raw))
@@ -78,20 +76,18 @@ class ResponsesStream(OrderedStream):
         if kind == _ITEM_DONE:
             self._close(part, object_at(data, "item"))
         if part.kind == "call":
-            self._read_arguments(part, kind, data)
+            if kind in _ARGUMENT_DELTAS:
+                self._write_arguments(part, text_at(data, "delta"))
+            elif kind == "response.function_call_arguments.done":
+                part.wire["arguments"] = data.get("arguments")
             return b""
+
         if part.kind == "reasoning" and kind in _REASONING_DELTAS:
             self._keep(part.written.write(text_at(data, "delta")))
         # Some servers send no deltas.
         if part.kind == "text" and not part.written.tell() and data.get("content_index") in (0, None):
             self._write_text(part, text_at(data, "text") or text_at(object_at(data, "part"), "text"))
         return self._send_about(part, data, raw, "closes" if kind == _ITEM_DONE else "other")
-
-    def _read_arguments(self, part: Part, kind: str, data: Json) -> None:
-        if kind in _ARGUMENT_DELTAS:
-            self._write_arguments(part, text_at(data, "delta"))
-        elif kind == "response.function_call_arguments.done":
-            part.wire["arguments"] = data.get("arguments")
 
     def _part_of(self, data: Json) -> Part | None:
         # llama.cpp sends no index, and some gateways change an item's id from event to event.
@@ -143,16 +139,14 @@ class ResponsesStream(OrderedStream):
         if not response.get("status"):
             response = response or dict(self._begun or {})
             data["response"] = response | {"status": kind.removeprefix("response.")}
-        for index, item in enumerate(objects(response.get("output"))):
-            self._complete(index, item)
 
-    def _complete(self, index: int, item: Json) -> None:
-        """Takes from the final output what no event of its own has brought."""
-        part = self._part_of({"item": item}) or self._by_index.get(index)
-        if part is None or part.wire.get("type") != item.get("type"):
-            part = self._add(wire.new_part(item))
-        if not part.closed:
-            self._close(part, item)
+        # The final output may hold what no event of its own has brought.
+        for index, item in enumerate(objects(response.get("output"))):
+            part = self._part_of({"item": item}) or self._by_index.get(index)
+            if part is None or part.wire.get("type") != item.get("type"):
+                part = self._add(wire.new_part(item))
+            if not part.closed:
+                self._close(part, item)
 
     def reply(self) -> Reply:
         if not (self.call_error or self._end):
