@@ -196,21 +196,21 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 
 def lint(tool: Tool) -> list[LintFinding]:
     """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
-    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
     if tool.parameters is None:
-        return list(dict.fromkeys([*_policy_findings(tool.policy), *_denial_findings(tool, root)]))
+        return list(dict.fromkeys([*_policy_findings(tool.policy), *_denial_findings(tool)]))
 
     findings = []
     if _is_abbreviated(tool.name):
         findings.append(LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms."))
+    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
     for field in _fields(root, tool.description):
         for name, applies, advice in _CHECKS:
             if applies(field):
                 findings.append(LintFinding(name, pointer(field.path) or "/", advice))
 
     findings += _policy_findings(tool.policy)
-    findings += _rule_findings(tool, root)
-    findings += _denial_findings(tool, root)
+    findings += _rule_findings(tool)
+    findings += _denial_findings(tool)
     return list(dict.fromkeys(findings))
 
 
@@ -222,7 +222,10 @@ def _policy_findings(policy: Policy) -> Iterator[LintFinding]:
             yield LintFinding("policy-on-critical", pointer(path), advice)
 
 
-def _rule_findings(tool: Tool, root: SchemaPosition) -> Iterator[LintFinding]:
+def _rule_findings(tool: Tool) -> Iterator[LintFinding]:
+    if not tool.policy.rules:
+        return
+    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
     advice = "A rule uses this field as a number, but it may be a string, which is none. Wrap it in `double()`."
     for rule in tool.policy.rules:
         for comparison in rule.expression.comparisons:
@@ -232,8 +235,9 @@ def _rule_findings(tool: Tool, root: SchemaPosition) -> Iterator[LintFinding]:
                 yield LintFinding("rule-on-string", pointer(comparison.field), advice)
 
 
-def _denial_findings(tool: Tool, root: SchemaPosition) -> Iterator[LintFinding]:
+def _denial_findings(tool: Tool) -> Iterator[LintFinding]:
     """With a schema, a misspelt field is refused outright. With none, it can't be told from a right one."""
+    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
     for rule in tool.policy.rules:
         for steps in rule.expression.untested_fields if rule.on_fail == "deny" else ():
             if _is_required(steps, root):

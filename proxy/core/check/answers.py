@@ -36,7 +36,7 @@ def check_answer(text: str, spec: ToolSpec, reasoning: str = "") -> Verdict:
 def arguments_in(text: str, spec: ToolSpec) -> str | None:
     """The text as a tool's arguments, if it is nothing but an object that is mostly that tool's fields."""
     found, _ = _value_in(text)
-    value = object_in(found)
+    value = object_in(found or "")
     if found is None or value is None:
         return None
 
