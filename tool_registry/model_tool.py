@@ -1,11 +1,15 @@
 """A tool that was made of a Pydantic model, in a process that has the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any
 
+from annotated_types import Not, Predicate
 from pydantic import BaseModel, Field
+from pydantic.json_schema import GenerateJsonSchema
 
+from tool_registry.errors import InvalidDocument
+from tool_registry.forms import read_tool
 from tool_registry.tool import Condition, Tool, Validators
 
 # These parts of a core schema don't validate.
@@ -22,7 +26,11 @@ class ModelTool(Tool):
         for function in _functions_in(self.model.__pydantic_core_schema__):
             while isinstance(function, partial):
                 function = function.func
-            if (getattr(function, "__module__", None) or "").partition(".")[0] not in ("pydantic", "pydantic_core"):
+            # Pydantic wraps the function of a `Predicate` in one of its own.
+            for cell in (getattr(function, "__closure__", None) or ()) if _is_pydantics(function) else ():
+                if isinstance(cell.cell_contents, Predicate | Not):
+                    function = cell.cell_contents.func
+            if not _is_pydantics(function):
                 names.append(getattr(function, "__qualname__", type(function).__name__).rpartition("<locals>.")[2])
         return list(dict.fromkeys(names))
 
@@ -33,6 +41,19 @@ class ModelTool(Tool):
 
     def without_model(self) -> Tool:
         return Tool.model_validate(self.document())
+
+
+def tool_of_class(
+    model: type[BaseModel], document: Mapping[str, Any], generator: type[GenerateJsonSchema] = GenerateJsonSchema
+) -> ModelTool:
+    """By default it has the class's name, as it does in the OpenAI SDK and LangChain."""
+    if "name" not in document and not model.__name__.isidentifier():
+        reason = 'is no name for a tool; give it one with {"name": …, "parameters": the model}'
+        raise InvalidDocument([(model.__name__, reason)])
+    schema = model.model_json_schema(schema_generator=generator)
+    defaults = {"name": model.__name__, "description": schema.get("description")}
+    tool = read_tool({**defaults, **document, "parameters": schema})
+    return ModelTool(**tool.document(), model=model)
 
 
 def _functions_in(schema: Any) -> Iterator[Any]:
@@ -52,3 +73,7 @@ def _functions_in(schema: Any) -> Iterator[Any]:
         yield schema["cls"].__init__
     if kind in ("model", "dataclass") and schema.get("post_init"):
         yield getattr(schema["cls"], "model_post_init" if kind == "model" else "__post_init__")
+
+
+def _is_pydantics(function: Any) -> bool:
+    return (getattr(function, "__module__", None) or "").partition(".")[0] in ("pydantic", "pydantic_core")

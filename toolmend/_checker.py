@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel
 
 from proxy.core import checker
 from proxy.core.model.history import History
@@ -19,7 +19,8 @@ class Checker:
     """It keeps nothing of a call, so threads may share one."""
 
     def __init__(self, tools: Iterable[ToolSource], **settings: Unpack[CheckerSettings]) -> None:
-        self._checker = checker.Checker(catalog_of(tools), read_settings(settings, CheckerSettings.__optional_keys__))
+        own = read_settings(settings, CheckerSettings.__optional_keys__)
+        self._checker = checker.Checker(catalog_of(tools, own.unknown_keys), own)
 
     def check(
         self,
@@ -49,7 +50,7 @@ class Checker:
 
 def _history_of(messages: Iterable[Any]) -> History:
     """In the form of any one API. A call that went unread would not count towards a limit, so that is an error."""
-    listed = to_jsonable_python(list(messages), exclude_none=True)
+    listed = _as_plain_data(list(messages))
     for number, message in enumerate(listed):
         # Only an item of Responses has no role.
         if not isinstance(message, dict) or message.keys().isdisjoint(
@@ -62,3 +63,14 @@ def _history_of(messages: Iterable[Any]) -> History:
     if len(with_calls) > 1:
         raise TypeError("messages: has the calls of more than one API")
     return (with_calls or readings)[0]
+
+
+def _as_plain_data(value: Any) -> Any:
+    """An SDK's objects become dicts. An image, which may be an open file, is left alone."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", exclude_none=True, warnings=False)
+    if isinstance(value, Mapping):
+        return {key: _as_plain_data(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_as_plain_data, value))
+    return value

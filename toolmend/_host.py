@@ -125,6 +125,7 @@ class ClientHost(Host):
         self._request = request
         self._options = options
         self._open: list[_Response] = []
+        self._is_cut_off = False
 
     async def send(self, request: Request | None, *, readable: bool = True) -> _Response:
         if request is None or not request.is_rewritten:
@@ -143,6 +144,12 @@ class ClientHost(Host):
             if everything or response.is_done_with:
                 self._open.remove(response)
                 await response.release()
+
+    async def cut_off(self) -> None:
+        """From outside the session, while that runs."""
+        self._is_cut_off = True
+        for open_response in list(self._open):
+            await open_response.response.aclose() if self.is_async else open_response.response.close()
 
     async def run_slow(self, size: int, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         if self.is_async:
@@ -189,6 +196,8 @@ class ClientHost(Host):
     async def _send(self, request: Any) -> _Response:
         await self.release()
         try:
+            if self._is_cut_off:
+                raise self._http.ReadError("the response was closed")
             response = self._http_client.send(request, stream=True, **self._options)
             response = await response if self.is_async else response
         except self._http.RequestError as error:

@@ -42,20 +42,28 @@ class _Run:
         self.host = host
         self.is_over = False
         self._session = session
+        self._is_running = False
 
     async def read(self) -> bytes:
         """Lets it run until it has something to send, or has ended."""
+        self._is_running = True
         try:
             await self._until_pause()
         except BaseException:
-            await self.close()
+            self.is_over = True
             raise
-        if self.is_over:
-            await self.close()
+        finally:
+            self._is_running = False
+            if self.is_over:
+                await self.close()
         data, self.host.client.unread = self.host.client.unread, b""
         return data
 
     async def close(self) -> None:
+        """Another thread or task may be reading. That one then finds its connection closed, as it would unwrapped."""
+        if self._is_running:
+            await self.host.cut_off()
+            return
         self.is_over = True
         self._session.close()
         await self.host.release(everything=True)
@@ -81,14 +89,18 @@ class _Run:
 def _run_for(client: Any, http: Any, request: Any, options: dict[str, Any]) -> _Run | None:
     """None for a request that goes to the SDK's own client as it is."""
     wrapping: Wrapping = client.wrapping
-    method, path = request.method, request.url.path.removeprefix(wrapping.base_path)
+    method, path = request.method, request.url.path
     dialect = dialect_of("/" + request.url.path.strip("/").lower()) if method == "POST" else None
     refusal = None
     if dialect is None:
         if not wrapping.checker.is_guarded or path.endswith(_SIGN_IN):
             return None
         try:
-            plain = plain_path(path)
+            # `with_options` may have changed the base URL.
+            is_under_base = path.startswith(f"{wrapping.base_path}/")
+            plain = plain_path(
+                path.removeprefix(wrapping.base_path) if is_under_base else path[max(path.find("/v1/"), 0) :]
+            )
             require_no_call(method, plain, request.read() if is_safe_by_body(method, plain) else None)
             return None
         except ProxyError as error:

@@ -10,6 +10,7 @@ from proxy.core.model.prompt import Prompt
 from proxy.errors import ProxyError
 from tool_registry.model_tool import ModelTool
 from tool_registry.spelling import fold_tool_name
+from tool_registry.tool import Validators
 from toolmend._host import Wrapping
 from toolmend._http import wrapped_http_client
 from toolmend._results import Result
@@ -39,8 +40,12 @@ def wrap(
     if inspect.iscoroutinefunction(on_call):
         raise TypeError("on_call must be a plain function: it is not awaited")
     sdk: Any = client
+    if isinstance(getattr(sdk._client, "wrapping", None), Wrapping):
+        raise TypeError("this client is already wrapped; wrap the original, with all the tools")
     own = read_settings(settings, WrapSettings.__optional_keys__)
-    wrapping = Wrapping(_CheckerOfModels(catalog_of(tools), own), own, sdk.base_url.path.rstrip("/"), on_call)
+    wrapping = Wrapping(
+        _CheckerOfModels(catalog_of(tools, own.unknown_keys), own), own, sdk.base_url.path.rstrip("/"), on_call
+    )
     changes = {"http_client": wrapped_http_client(sdk._client, wrapping)}
     # WebSockets don't pass through the HTTP client. Under a policy they fail on this address, which says why.
     if wrapping.checker.is_guarded and hasattr(sdk, "websocket_base_url"):
@@ -52,14 +57,24 @@ def wrap(
 class _CheckerOfModels(Checker):
     def context_for(self, prompt: Prompt) -> Context | None:
         """A class is often `Refund` where its tool is `refund`. Its validators would then never run."""
-        named = [name for _, name in prompt.tools.by_name] if prompt.tools else []
-        named += [prompt.answer_form.name] if prompt.answer_form else []
-        for tool in self.tools.guarded(self.settings.mode):
-            if not isinstance(tool, ModelTool) or tool.name in named:
-                continue
-            for name in named:
-                if fold_tool_name(name) == fold_tool_name(tool.name) and not self.tools.find(name):
-                    fix = f'{{"name": "{name}", "parameters": {tool.model.__name__}}}'
-                    message = f"client: the request has {name!r}, and the model is named {tool.name!r}; give wrap {fix}"
+        context = super().context_for(prompt)
+        models = [tool for tool in self.tools.guarded(self.settings.mode) if isinstance(tool, ModelTool)]
+        if context is None or not models:
+            return context
+
+        named = {tool.name: context.terms_of(tool) for tool in context.offered.by_name.values()}
+        if prompt.answer_form:
+            named[prompt.answer_form.name] = context.terms_of_answer(prompt.answer_form)
+        for tool in models:
+            # Anthropic names an answer by its schema's title, and MCP clients put their server before a name.
+            spellings = {fold_tool_name(tool.name), fold_tool_name(tool.model.model_config.get("title") or tool.name)}
+            for name, terms in () if tool.name in named else named.items():
+                conditions = terms.registered.conditions if terms.registered else []
+                has_a_model = any(isinstance(condition.test, Validators) for condition in conditions)
+                if fold_tool_name(name.rpartition("__")[2]) in spellings and not has_a_model:
+                    fix = f'give wrap {{"name": "{name}", "parameters": {tool.model.__name__}}}'
+                    if name == tool.model.model_config.get("title"):
+                        fix = "take the model's title away"
+                    message = f"client: the request has {name!r}, and the model is named {tool.name!r}; {fix}"
                     raise ProxyError(400, "invalid_request", message, final=True)
-        return super().context_for(prompt)
+        return context

@@ -1,17 +1,14 @@
-"""Makes a tool of a Pydantic model: the class itself, or one that is named as `module:Class`."""
+"""Makes a tool of a Pydantic model, named as `module:Class`."""
 
 import importlib
 import re
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
 from tool_registry.errors import InvalidDocument
-from tool_registry.forms import read_tool
-from tool_registry.model_tool import ModelTool
+from tool_registry.model_tool import ModelTool, tool_of_class
 
 _MODEL = re.compile(r"[\w.]+:\w+")
 
@@ -36,14 +33,6 @@ def tool_of_model(source: str, name: str | None = None) -> ModelTool:
         raise InvalidDocument([(source, f"{type(error).__name__}: {error}")]) from error
     finally:
         sys.path.pop(0)
-
-
-def tool_of_class(model: type[BaseModel], document: Mapping[str, Any] | None = None) -> ModelTool:
-    """By default it has the class's name, as it does in the OpenAI SDK and LangChain."""
-    schema = model.model_json_schema()
-    defaults = {"name": model.__name__, "description": schema.get("description")}
-    tool = read_tool({**defaults, **(document or {}), "parameters": schema})
-    return ModelTool(**tool.document(), model=model)
 
 
 def _not_importable(error: ImportError) -> str:

@@ -34,7 +34,8 @@ class Client:
         self.status = 0
         self.failed_as = 0
         """The status of the error with which a stream ended."""
-        self.written = 0
+        self.written_at = 0.0
+        """By the loop's clock."""
         self.finished = False
         self.interruption: Exception | None = None
         self.on_stream: Callable[[], None] | None = None
@@ -111,7 +112,7 @@ class Client:
 
     async def write(self, data: bytes, *, last: bool = False) -> None:
         """Waits while the client is behind, which in turn slows the upstream."""
-        self.written += 1
+        self.written_at = self._loop.time()
         self._tail = data[-4:] if len(data) >= 4 else (self._tail + data)[-4:]
         if last:
             self.close()

@@ -141,12 +141,15 @@ class Exchange(Host):
 
     def keep_alive(self, beat: Callable[[], Awaitable[None]]) -> None:
         async def keep_beating() -> None:
+            loop, silence = asyncio.get_running_loop(), 0.0
             while True:
-                written = self.client.written
-                await asyncio.sleep(KEEP_ALIVE_SECONDS)
-                # A thread may be changing the stream that the beat is written by.
-                if self.client.written == written and not self._is_working_aside:
-                    await beat()
+                await asyncio.sleep(KEEP_ALIVE_SECONDS - silence)
+                silence = loop.time() - self.client.written_at
+                if silence >= KEEP_ALIVE_SECONDS:
+                    silence = 0
+                    # A thread may be changing the stream that the beat is written by.
+                    if not self._is_working_aside:
+                        await beat()
 
         self._keeping_alive = self._keeping_alive or asyncio.create_task(keep_beating())
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from proxy.observe.tracing.spans import RequestTrace
 
 _CLIENT_LEFT = 499
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.05
 # How each coding agent's User-Agent begins.
 _KNOWN_AGENTS = (
     b"codex_",  # Codex: codex_exec, codex_cli_rs, codex_vscode
@@ -137,6 +137,8 @@ class Gateway:
             visit.status = _CLIENT_LEFT
             return
         problem = _logged(error, client, visit.app)
+        # Its frames refer back to it, and that cycle would keep the request in memory.
+        error.__traceback__ = error.__cause__ = error.__context__ = None
         if client.finished:
             return
         visit.status = problem.status

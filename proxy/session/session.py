@@ -86,6 +86,8 @@ class Session:
         except (NoReply, StreamFailed, ProxyError) as failure:
             lost_as = "upstream-failed"
             await self._fail(failure)
+            # Its frames refer back to it, and that cycle would keep the request in memory.
+            failure.__traceback__ = failure.__context__ = None
         else:
             lost_as = None
             if error:

@@ -1,5 +1,6 @@
 """`toolmend.Checker`: one call in, one result out."""
 
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from typing import Annotated
 import anthropic
 import openai
 import pytest
-from pydantic import AfterValidator, BaseModel, Field, HttpUrl, PrivateAttr, field_serializer
+from annotated_types import Predicate
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, HttpUrl, PrivateAttr, SecretStr, field_serializer
 
 from proxy.config.app_settings import AppSettings
-from proxy.config.model_tools import tool_of_class
 from tests.support.models import Refund, Stay, counting_refund
 from tests.support.server import EXAMPLES
 from tests.support.tools import WEATHER
+from tool_registry.model_tool import tool_of_class
 from toolmend import Checker, Fault, Repair, Result
 from toolmend._settings import WrapSettings
 
@@ -89,13 +91,46 @@ LIMIT = {"rules": [{"name": "limit", "check": "args.amount <= 100", "on_fail": "
         [{"name": "Refund", "policy": LIMIT}, Refund],
         [{"name": "Refund", "parameters": Refund, "policy": LIMIT}],
         [openai.pydantic_function_tool(Refund) | {"policy": LIMIT}],
+        [openai.pydantic_function_tool(Refund)["function"], {"name": "Refund", "policy": LIMIT}],
+        [{"name": "Any", "parameters": Refund, "match": ["Ref*"]}, {"name": "Any", "policy": LIMIT}],
     ],
-    ids=["model first", "policy first", "in a document", "from the SDK"],
+    ids=["model first", "policy first", "in a document", "from the SDK", "its function", "by a pattern"],
 )
 def test_a_model_may_have_a_policy_too(tools):
     result = Checker(tools).check("Refund", {"order": "A", "amount": 900})
     assert (result.outcome, result.arguments, result.feedback) == ("denied", None, "I can't do that. At most 100.")
     assert [fault.rule for fault in result.faults] == ["limit", "validators"]
+
+
+def test_a_models_defaults_are_not_written_into_a_call():
+    class Update(BaseModel):
+        user: str
+        count: int = Field(1, validation_alias=AliasChoices("count", "number"))
+        password: SecretStr = SecretStr("s3cret")
+        limit: float = float("inf")
+
+    result = Checker([Update]).check("Update", {"user": "a", "number": 7})
+    assert (result.outcome, result.arguments) == ("valid", {"user": "a", "number": 7})
+    assert result.instance.model_dump(exclude_unset=True) == {"user": "a", "count": 7}
+
+
+@pytest.mark.parametrize("extra", ["ignore", "allow"])
+@pytest.mark.parametrize("where", [{"name": "Pay"}, {"name": "all", "match": ["*"]}], ids=["own", "pattern"])
+def test_a_fields_other_name_gets_no_value_past_a_rule(where, extra):
+    class Pay(BaseModel, extra=extra):
+        amount: int | None = Field(None, validation_alias=AliasChoices("amount", "value"))
+
+    checker = Checker([Pay, where | {"policy": {"rules": [{"check": "args.amount <= 500"}]}}])
+    sent = [{"amount": 500}, {"amount": 900}, {"value": 900}]
+    assert [checker.check("Pay", arguments).arguments for arguments in sent] == [{"amount": 500}, None, None]
+
+
+def test_an_image_among_the_messages_is_left_unread():
+    image = io.BytesIO(b"\x89PNG")
+    content = [{"type": "image", "source": {"type": "base64", "data": image}}, {"type": "text", "text": "Order A-17."}]
+    checker = Checker([Refund, {"name": "Refund", "policy": {"fields": {"order": {"grounded": ["user"]}}}}])
+    result = checker.check("Refund", {"order": "A-17", "amount": 1}, messages=[{"role": "user", "content": content}])
+    assert (result.outcome, image.tell()) == ("valid", 0)
 
 
 def test_a_policy_alone_takes_the_schema_that_is_given():
@@ -185,6 +220,7 @@ def test_messages_that_would_be_passed_over_are_refused(messages):
         (lambda: Checker([{"name": "f", "policy": {"rules": [{"check": "args.a >"}]}}]), ValueError, "rules.0"),
         (lambda: Checker([Refund, WEATHER | {"name": "Refund"}]), ValueError, "defined twice"),
         (lambda: Checker([Refund, {"name": "Refund", "policy": {"fields": {"sum": {}}}}]), ValueError, "sum"),
+        (lambda: Checker([Refund, {"name": "Refund", "parameters": Stay}]), ValueError, "defined twice"),
         (lambda: Checker([Refund], language="no"), ValueError, "language"),
         (lambda: Checker([Refund], max_retries=1), TypeError, "unknown setting 'max_retries'"),
         (lambda: Checker([Refund]).check("Refund", None), TypeError, "as text or as a dict"),
@@ -233,13 +269,14 @@ def test_the_validators_are_the_users_own_functions_at_any_depth():
         default: list[Refund]
         code: Annotated[str, AfterValidator(str.strip)]
         address: Address
+        count: Annotated[int, Predicate(bool)]
 
         def model_post_init(self, context):
             pass
 
-    assert tool_of_class(Plain).validators == []
-    own = {"Refund.within_the_limit", "str.strip", "Address.__post_init__", "Order.model_post_init"}
-    assert set(tool_of_class(Order).validators) == own
+    assert tool_of_class(Plain, {}).validators == []
+    own = {"bool", "Refund.within_the_limit", "str.strip", "Address.__post_init__", "Order.model_post_init"}
+    assert set(tool_of_class(Order, {}).validators) == own
 
 
 def test_a_wrapped_client_has_each_setting_that_needs_no_server():

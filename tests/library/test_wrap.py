@@ -113,9 +113,13 @@ def test_a_policy_alone_takes_the_requests_schema(wrapped, provider):
     assert (denied.calls, denied.outcome, denied.text) == ([], "denied", "I can't do that. No.")
 
 
-def test_a_model_whose_name_only_resembles_the_tools_is_an_error(wrapped, provider):
+@pytest.mark.parametrize("name", ["refund", "mcp__shop__Refund"])
+@pytest.mark.parametrize(
+    "beside", [[], [{"name": "all", "match": ["*"], "policy": {"max_repeats": 3}}]], ids=["alone", "beside a policy"]
+)
+def test_a_model_whose_name_only_resembles_the_tools_is_an_error(wrapped, provider, name, beside):
     with pytest.raises(sdks.STATUS_ERRORS, match="the model is named") as raised:
-        wrapped(Refund).ask(REFUND | {"name": "refund"})
+        wrapped(Refund, *beside).ask(REFUND | {"name": name})
     assert (raised.value.status_code, provider.requests) == (400, [])
 
 
@@ -203,6 +207,30 @@ def test_a_stream_that_is_closed_early_ends_upstream(plain, provider):
     with toolmend.wrap(plain).chat.completions.create(**chat_request(stream=True)) as chunks:
         next(chunks)
     assert provider.abandoned.wait(30)
+
+
+def test_a_stream_that_another_task_closes_brings_no_call(provider):
+    provider.play(Says("Thinking.", GOOD, gate=threading.Event()))
+
+    async def main():
+        async with new_client(provider, sdks.Chat, is_async=True) as original:
+            chunks = await toolmend.wrap(original).chat.completions.create(**chat_request(stream=True))
+            text, has_all_text = "", asyncio.Event()
+
+            async def stop():
+                await has_all_text.wait()
+                await chunks.close()
+
+            stopping = asyncio.create_task(stop())
+            with pytest.raises(openai.APIConnectionError):
+                async for chunk in chunks:
+                    text += chunk.choices[0].delta.content or ""
+                    if text == "Thinking.":
+                        has_all_text.set()
+            await stopping
+            return await asyncio.to_thread(provider.abandoned.wait, 30)
+
+    assert asyncio.run(main())
 
 
 def test_a_plain_client_works_in_threads_and_under_a_running_loop(plain, provider):
@@ -298,5 +326,7 @@ def test_an_error_in_the_callback_is_logged_and_loses_no_reply(plain, provider, 
 def test_what_cannot_be_wrapped_is_refused(plain):
     with pytest.raises(TypeError, match="got AnthropicVertex"):
         toolmend.wrap(anthropic.AnthropicVertex(region="r", project_id="p", access_token="t"))
+    with pytest.raises(TypeError, match="already wrapped"):
+        toolmend.wrap(toolmend.wrap(plain).with_options(timeout=1))
     with pytest.raises(TypeError, match="plain function"):
         toolmend.wrap(plain, on_call=ask_async)

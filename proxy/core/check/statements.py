@@ -7,14 +7,12 @@ from typing import Any
 
 from proxy.core.check.arguments import check
 from proxy.core.model.contract import ToolSpec, compiled
-from proxy.core.model.findings import CUT_OFF, MAX_CALLS, Verdict
+from proxy.core.model.findings import CUT_OFF, FILLED_IN, MAX_CALLS, Verdict
 from proxy.core.read.lenient import Cut, Reader, Unreadable, object_in
 from tool_registry.budget import tick
 from tool_registry.schema.positions import SchemaPosition
 from tool_registry.tool import Rule
 from tool_registry.values import Path, dump
-
-_FILLED_IN = ("default", "default-expr")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def statement_of(verdict: Verdict, spec: ToolSpec | None) -> Statement:
     if values is None:
         return _statement_of_start(verdict, spec)
     for repair in reversed(verdict.repairs):
-        if repair.name in _FILLED_IN:
+        if repair.name in FILLED_IN:
             _remove(values, repair.path)
     if spec is None:
         return Statement(values)

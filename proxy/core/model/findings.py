@@ -28,6 +28,8 @@ Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "
 MAX_ARGUMENT_BYTES = 8 * 2**20
 MAX_CALLS = 256
 STRICT_NULL = "strict-null"
+FILLED_IN = ("default", "default-expr")
+"""The repairs that add a value, which is then not the model's word."""
 
 
 class Repair(NamedTuple):

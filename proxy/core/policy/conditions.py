@@ -26,7 +26,7 @@ def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid
         spellings = guarded.get(key.casefold())
         if spellings is not None and key not in spellings:
             findings.append(Fault("name", "misspelt-key", (key,), min(spellings)))
-    for key in arguments.keys() & set().union(*guarded.values()):
+    for key in sorted(arguments.keys() & set().union(*guarded.values())):
         findings += _twins_within(arguments[key], (key,), tool.guarded_names)
     return findings
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from proxy.core.model.contract import ToolSpec
 from proxy.core.model.excerpts import shown
-from proxy.core.model.findings import Fault, Verdict
+from proxy.core.model.findings import FILLED_IN, Fault, Verdict
 from proxy.core.model.history import History, PastCall
 from proxy.core.policy.conditions import faults_by_rule, findings_of, holds, rule_fault
 from proxy.core.policy.conversation import Conversation, SeenCall
@@ -19,7 +19,6 @@ from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
 from tool_registry.tool import Condition, Grounded, MaxRepeats, Rule, dotted
 from tool_registry.values import Path, identity, members_of
 
-_FILLED_IN = ("default", "default-expr")
 _MAX_UNGROUNDED = 20
 
 
@@ -96,7 +95,7 @@ class _ExaminedCall:
         return faults
 
     def _ungrounded(self, condition: Condition, grounded: Grounded) -> list[Fault] | None:
-        filled = [repair.path for repair in self._proposal.verdict.repairs if repair.name in _FILLED_IN]
+        filled = [repair.path for repair in self._proposal.verdict.repairs if repair.name in FILLED_IN]
         values = _values_at(self._arguments, grounded.field.split("."), ())
         stated = [(path, value) for path, value in values if not any(path[: len(at)] == at for at in filled)]
         if not stated:
