@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import settings
 
+from tests.support.playbook import Playbook
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
 from tests.support.sdks import APIS, Chat
@@ -69,6 +70,12 @@ def stream(request):
 @pytest.fixture(params=APIS, ids=lambda api: api.api)
 def api(request):
     return request.param
+
+
+@pytest.fixture
+def play(api, stream):
+    """Runs a test six times, with no server: for each API, whole and streamed."""
+    return Playbook(api.api, stream)
 
 
 @pytest.fixture

@@ -1,17 +1,12 @@
 """What a request says of the conversation so far."""
 
-import json
-
 import pytest
 
 from proxy.core.model.history import Message, PastCall
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
-
-
-def request(dialect, **fields):
-    return dialect(json.dumps(fields).encode())
+from tests.support.requests import request
 
 
 def chat(turns):

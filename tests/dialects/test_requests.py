@@ -6,7 +6,7 @@ from proxy.core.model.names import qualified
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.messages.request import MessagesRequest
 from proxy.dialects.responses.request import ResponsesRequest
-from tests.dialects.test_history import request
+from tests.support.requests import request
 
 
 def function(name):

@@ -4,38 +4,29 @@ import json
 
 import pytest
 
-from tests.support.responses_provider import events_of, response
+from tests.support.responses_provider import answered_calls, events_of, response
 from tests.support.script import Call, Says, Sends, call
 from tests.support.sdks import ERRORS, Responses
-from tests.support.tools import BAD, GOOD, OSLO, SLOPPY, WEATHER
+from tests.support.tools import ALSO_GOOD, BAD, GOOD, OSLO, SLOPPY, WEATHER
 
-LIMA = call("get_weather", city="Lima", days=1)
 LEAK = f'<tool_call>{{"name": "get_weather", "arguments": {GOOD.arguments}}}</tool_call>'
 SCRIPTS = {
     "repair": [[SLOPPY]],
     "recovered call": [["<think>Let me look.</think>", LEAK]],
     "retry": [[BAD], [GOOD]],
     "recovered retry": [[BAD], [LEAK]],
-    "one call fewer": [[LIMA, BAD], [GOOD], [GOOD]],
-    "one call more": [[BAD], [LIMA, GOOD], [LIMA, GOOD]],
-    "both again": [[LIMA, BAD], [LIMA, GOOD]],
-    "in another order": [[LIMA, BAD], [GOOD, LIMA]],
+    "one call fewer": [[ALSO_GOOD, BAD], [GOOD], [GOOD]],
+    "one call more": [[BAD], [ALSO_GOOD, GOOD], [ALSO_GOOD, GOOD]],
+    "both again": [[ALSO_GOOD, BAD], [ALSO_GOOD, GOOD]],
+    "in another order": [[ALSO_GOOD, BAD], [GOOD, ALSO_GOOD]],
     "withdrawn": [[BAD], ["Which day?"]],
-    "exhausted": [[LIMA, BAD], [BAD], [BAD]],
+    "exhausted": [[ALSO_GOOD, BAD], [BAD], [BAD]],
 }
 
 
 @pytest.fixture
 def client(app, stream):
     return Responses(app.url, stream)
-
-
-def answered_calls(provider):
-    """The calls for which the provider, with what it stored, now has the app's result."""
-    history = provider.dialects["responses"].history(provider.requests[-1].json)
-    done = {item["call_id"] for item in history if item.get("output") == "done"}
-    made = [item for item in history if item.get("type") == "function_call" and item["call_id"] in done]
-    return sorted(json.loads(item["arguments"])["city"] for item in made)
 
 
 @pytest.mark.parametrize("thinking", [None, "Hm."], ids=["plain", "reasoning"])
@@ -55,7 +46,7 @@ def test_another_replica_continues_after_a_retry(start, provider, database_url):
     first, second = (start("--database", database_url, wait=False) for _ in range(2))
     first.wait_until_ready()
     second.wait_until_ready()
-    provider.play(Says(LIMA, BAD), Says(LIMA, GOOD), Says("Sunny."))
+    provider.play(Says(ALSO_GOOD, BAD), Says(ALSO_GOOD, GOOD), Says("Sunny."))
     client = Responses(first.url, stream=True)
     client.ask()
     client.url = second.url

@@ -1,10 +1,10 @@
 """What a release stored opens whole with today's code."""
 
-from tests.dialects.test_responses import LIMA, answered_calls
+from tests.support.responses_provider import answered_calls
 from tests.support.script import Says, call
 from tests.support.sdks import Chat, Responses
 from tests.support.server import EXAMPLES, App, eventually
-from tests.support.tools import BAD, CLOCK, GOOD, SLOPPY, WEATHER, tool
+from tests.support.tools import ALSO_GOOD, BAD, CLOCK, GOOD, SLOPPY, WEATHER, tool
 
 UNITS = tool("convert", ["unit"], unit={"enum": ["celsius", "fahrenheit"]})
 EXAMPLE_NAMES = sorted(path.stem for path in EXAMPLES.glob("*.yaml"))
@@ -113,7 +113,7 @@ def test_responses_go_on_across_the_upgrade(start_release, start, provider, data
     old = start_release("--database", database_url)
     by_id, by_reference = Responses(old.url, stream=True), Responses(old.url, stream=False)
     for client in (by_id, by_reference):
-        provider.play(Says(LIMA, BAD), Says(GOOD))
+        provider.play(Says(ALSO_GOOD, BAD), Says(GOOD))
         client.ask()
     old.stop()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["proxy.core", "tool_registry"]):
-    from tests.repair.test_leaks import BARE, MARKUP, assert_streams_agree
     from tests.repair.test_repairs import REPAIRED
     from tests.support.checking import holding, leak_in, verdict_on
+    from tests.support.leaks import BARE_SAMPLES, MARKUP_SAMPLES, assert_streams_agree
 
 SCHEMA = holding({"anyOf": [{"type": "integer"}, {"type": "array"}, {"type": "object"}]}, required=False)
 
@@ -28,7 +28,9 @@ def try_one(data):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as corpus:
-        for number, seed in enumerate([*MARKUP.values(), *BARE.values(), *(row[2] for row in REPAIRED)]):
+        for number, seed in enumerate(
+            [*MARKUP_SAMPLES.values(), *BARE_SAMPLES.values(), *(row[2] for row in REPAIRED)]
+        ):
             Path(corpus, str(number)).write_bytes(seed.encode())
         atheris.Setup([*sys.argv, "-max_len=400", corpus], try_one)
         atheris.Fuzz()

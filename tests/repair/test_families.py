@@ -7,15 +7,24 @@ import pytest
 from proxy.core.model.names import Names
 from proxy.core.read.leaks.formats import FAMILIES
 from proxy.core.read.leaks.recovery import recover
-from tests.repair.test_leaks import DSML, HERMES, INVOKE, MARKUP, NAMED, A, assert_streams_agree, calls_in
 from tests.support.checking import NAMES, holding, leak_in, released_from, verdict_on
+from tests.support.leaks import (
+    DSML,
+    HERMES,
+    INVOKE,
+    JSON_ARGUMENTS,
+    JSON_CALL,
+    MARKUP_SAMPLES,
+    assert_streams_agree,
+    calls_in,
+)
 from tests.support.tools import OSLO
 
 QWEN = "<function=get_weather>\n<parameter=city>\nOslo\n</parameter>\n<parameter=days>\n3\n</parameter>\n</function>"
 PAIRS = "<arg_key>city</arg_key>\n<arg_value>Oslo</arg_value>\n<arg_key>days</arg_key>\n<arg_value>3</arg_value>\n"
 HUNYUAN = f"<tool_calls>\n<tool_call>get_weather<tool_sep>\n{PAIRS}</tool_call>\n</tool_calls>"
 PYTHON = 'get_weather(city="Oslo", days=3)'
-ACTION = f'{{"tool_call_id": "0", "tool_name": "get_weather", "parameters": {A}}}'
+ACTION = f'{{"tool_call_id": "0", "tool_name": "get_weather", "parameters": {JSON_ARGUMENTS}}}'
 K3 = (
     '<|open|>tools<|sep|><|open|>call tool="get_weather" index="1"<|sep|>'
     '<|open|>argument key="city" type="string"<|sep|>Oslo<|close|>argument<|sep|>'
@@ -37,40 +46,40 @@ def plamo(part, inside):
 
 
 ATEM = prefixed(f"<function_calls>{INVOKE}</function_calls>", "atem:")
-PLAMO = plamo("name", "get_weather") + plamo("arguments", f"<|plamo:constrain|>json<|plamo:msg|>{A}")
+PLAMO = plamo("name", "get_weather") + plamo("arguments", f"<|plamo:constrain|>json<|plamo:msg|>{JSON_ARGUMENTS}")
 # A family's name, and after a space what is particular to the sample.
 SAMPLES = {
-    "hermes object in parentheses": f"<tool_call>get_weather({A})</tool_call>",
-    "hermes-list": f"<tool_calls>[{NAMED}]</tool_calls>",
-    "longcat": f"<longcat_tool_call>\n{NAMED}\n</longcat_tool_call>",
-    "nemotron": f"<TOOLCALL>[{NAMED}]</TOOLCALL>",
+    "hermes object in parentheses": f"<tool_call>get_weather({JSON_ARGUMENTS})</tool_call>",
+    "hermes-list": f"<tool_calls>[{JSON_CALL}]</tool_calls>",
+    "longcat": f"<longcat_tool_call>\n{JSON_CALL}\n</longcat_tool_call>",
+    "nemotron": f"<TOOLCALL>[{JSON_CALL}]</TOOLCALL>",
     "olmo": f"<function_calls>{PYTHON}</function_calls>",
-    "granite": f"<|tool_call|>[{NAMED}]",
-    "granite 20b": f"<function_call> {NAMED}",
-    "phi": f"functools[{NAMED}]",
-    "apertus": f'<|tools_prefix|>[{{"get_weather": {A}}}]<|tools_suffix|>',
+    "granite": f"<|tool_call|>[{JSON_CALL}]",
+    "granite 20b": f"<function_call> {JSON_CALL}",
+    "phi": f"functools[{JSON_CALL}]",
+    "apertus": f'<|tools_prefix|>[{{"get_weather": {JSON_ARGUMENTS}}}]<|tools_suffix|>',
     "cohere": f"<|START_ACTION|>[{ACTION}]<|END_ACTION|>",
     "lfm": f"<|tool_call_start|>[{PYTHON}]<|tool_call_end|>",
-    "pangu": f"[unused11][{NAMED}][unused12]",
-    "internlm": f"<|action_start|> <|plugin|>\n{NAMED}<|action_end|>",
-    "inkling": f"<|message_model|>get_weather<|content_invoke_tool_json|>{NAMED}<|end_message|>",
-    "gigachat": f"<|message_sep|>\n\nfunction call<|role_sep|>\n{NAMED}",
-    "gigachat inline": f"<|function_call|>{NAMED}",
+    "pangu": f"[unused11][{JSON_CALL}][unused12]",
+    "internlm": f"<|action_start|> <|plugin|>\n{JSON_CALL}<|action_end|>",
+    "inkling": f"<|message_model|>get_weather<|content_invoke_tool_json|>{JSON_CALL}<|end_message|>",
+    "gigachat": f"<|message_sep|>\n\nfunction call<|role_sep|>\n{JSON_CALL}",
+    "gigachat inline": f"<|function_call|>{JSON_CALL}",
     "gigachat gcml": f"<｜GCML｜tool_calls>{DSML.replace('DSML', 'GCML')}</｜GCML｜tool_calls><|message_sep|>",
     "iquest": f"<iquest_tool_call>get_weather{PAIRS}</iquest_tool_call>",
     "hunyuan": HUNYUAN,
     "hunyuan suffix": HUNYUAN.replace(">", ":opensource>"),
     "k2-horizon": prefixed(HUNYUAN.replace("<tool_sep>", ""), "ifm|"),
-    "k2-horizon json": f"<ifm|tool_calls><ifm|tool_call>{NAMED}</ifm|tool_call></ifm|tool_calls>",
+    "k2-horizon json": f"<ifm|tool_calls><ifm|tool_call>{JSON_CALL}</ifm|tool_call></ifm|tool_calls>",
     "qwen-coder no closers": f"<tool_call>\n{QWEN}\n</tool_call>".replace("</parameter>\n", ""),
     "qwen-coder one closer": f"<tool_call>\n{QWEN}\n</tool_call>".replace("</parameter>\n", "", 1),
-    "qwen-tools": f"<tools>\n{NAMED}\n</tools>",
+    "qwen-tools": f"<tools>\n{JSON_CALL}\n</tools>",
     "seed-oss": f"<seed:tool_call>\n{QWEN}\n</seed:tool_call>",
     "llama pythonic": f"<|python_start|>[{PYTHON}]<|python_end|>",
     "dsml spaced": f"<｜DSML｜calls>{DSML}</｜DSML｜calls>".replace("｜DSML｜", "｜DSML｜ "),
-    "dsml doubled": MARKUP["dsml-v4"].replace("｜", "｜｜"),
-    "dsml json": f'<｜DSML｜invoke name="get_weather">\n{A}\n</｜DSML｜invoke>',
-    "kimi no openers": f"functions.get_weather:0<|tool_call_argument_begin|>{A}<|tool_call_end|>",
+    "dsml doubled": MARKUP_SAMPLES["dsml-v4"].replace("｜", "｜｜"),
+    "dsml json": f'<｜DSML｜invoke name="get_weather">\n{JSON_ARGUMENTS}\n</｜DSML｜invoke>',
+    "kimi no openers": f"functions.get_weather:0<|tool_call_argument_begin|>{JSON_ARGUMENTS}<|tool_call_end|>",
     "kimi-k3": K3,
     "kimi-k3 message": f"<|open|>response<|sep|><|close|>response<|sep|>{K3}<|close|>message<|sep|>",
     "gemma-4 parentheses": '<|tool_call>call:get_weather(city=<|"|>Oslo<|"|>, days=3)<tool_call|>',
@@ -78,7 +87,7 @@ SAMPLES = {
     "gemma-4 stripped": f"call:{PYTHON}",
     "minimax-m3": minimax("get_weather", "<city>Oslo</city><days>3</days>"),
     "dots": f"<dots_function_call>\n{INVOKE}\n</dots_function_call>",
-    "dots json": f"<dots_function_call>{NAMED}</dots_function_call>",
+    "dots json": f"<dots_function_call>{JSON_CALL}</dots_function_call>",
     "ernie": f"<ernie:tool_call>\n{INVOKE}\n</ernie:tool_call>",
     "muse": "<|start|>assistant to=get_weather<|message|>" + ATEM,
     "step3": f"<｜tool_calls_begin｜><｜tool_call_begin｜>function<｜tool_sep｜>{prefixed(INVOKE, 'steptml:')}"
@@ -94,7 +103,7 @@ each_sample = pytest.mark.parametrize("text", SAMPLES.values(), ids=SAMPLES)
 
 
 def test_every_family_has_a_sample():
-    assert {family.name for family in FAMILIES} <= {name.split()[0] for name in SAMPLES | MARKUP}
+    assert {family.name for family in FAMILIES} <= {name.split()[0] for name in SAMPLES | MARKUP_SAMPLES}
 
 
 @each_sample
@@ -148,7 +157,7 @@ def test_the_leaves_of_nested_elements_get_their_types_from_the_schema():
     assert [fault.path for fault in verdict({}).faults] == [("v", 0, "n")]
 
 
-@pytest.mark.parametrize("text", [MARKUP["kimi"], SAMPLES["kimi no openers"], f"get_weather:0{A}"])
+@pytest.mark.parametrize("text", [MARKUP_SAMPLES["kimi"], SAMPLES["kimi no openers"], f"get_weather:0{JSON_ARGUMENTS}"])
 @pytest.mark.parametrize("before", ["", "</think>"])
 def test_a_kimi_call_keeps_its_id(text, before):
     assert [call.id for call in leak_in(before + text).calls] == ["functions.get_weather:0"]
@@ -160,7 +169,7 @@ UNREADABLE = [
     '<｜XML｜invoke name="get_weather"><｜XML｜city>Oslo</｜XML｜city></｜XML｜invoke>',
     '<tool_use name="get_weather">\n<city>Oslo</city>\n</tool_use>',
     "<|function_begin|>get_weather\ncity: Oslo",
-    f"[TOOL_REQUEST]{NAMED}[END_TOOL_REQUEST]",
+    f"[TOOL_REQUEST]{JSON_CALL}[END_TOOL_REQUEST]",
     "<tool_call>get_weathercity</arg_key><arg_value>Oslo</arg_value></tool_call>",
     "<parameter=city>\nOslo\n</parameter>\n</function>",
     HUNYUAN.replace(">", ":0a1b2c>"),

@@ -8,73 +8,27 @@ import pytest
 
 from proxy.core.read.leaks.scanner import Scanner
 from tests.support.checking import NAMES, holding, is_copied, leak_in, released_from, verdict_on
+from tests.support.leaks import BARE_SAMPLES, HERMES, INVOKE, JSON_CALL, MARKUP_SAMPLES, assert_streams_agree, calls_in
 from tests.support.script import pieces
-from tests.support.tools import OSLO, WEATHER
+from tests.support.tools import OSLO
 from tool_registry.budget import Budget, OverBudget
 
-A = '{"city": "Oslo", "days": 3}'
-NAMED = f'{{"name": "get_weather", "arguments": {A}}}'
-INVOKE = (
-    '<invoke name="get_weather"><parameter name="city">Oslo</parameter><parameter name="days">3</parameter></invoke>'
-)
-DSML = (
-    '<｜DSML｜invoke name="get_weather"><｜DSML｜parameter name="city" string="true">Oslo</｜DSML｜parameter>'
-    '<｜DSML｜parameter name="days" string="false">3</｜DSML｜parameter></｜DSML｜invoke>'
-)
-MARKUP = {
-    "hermes": f"<tool_call>\n{NAMED}\n</tool_call>",
-    "qwen-coder": "<tool_call><function=get_weather><parameter=city>\nOslo\n</parameter>"
-    "<parameter=days>\n3\n</parameter></function></tool_call>",
-    "mistral-list": f"[TOOL_CALLS] [{NAMED}]",
-    "mistral": f"[TOOL_CALLS]get_weather[ARGS]{A}",
-    "llama": f'<|python_tag|>{{"name": "get_weather", "parameters": {A}}}',
-    "llama-tag": f"<function=get_weather>{A}</function>",
-    "deepseek-v3": "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>get_weather\n"
-    f"```json\n{A}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
-    "deepseek": f"<｜tool▁call▁begin｜>get_weather<｜tool▁sep｜>{A}<｜tool▁call▁end｜>",
-    "dsml": f"<｜DSML｜function_calls>{DSML}</｜DSML｜function_calls>",
-    "dsml-v4": f"<｜DSML｜tool_calls>\n{DSML}\n</｜DSML｜tool_calls>",
-    "glm": "<tool_call>get_weather<arg_key>city</arg_key><arg_value>Oslo</arg_value>"
-    "<arg_key>days</arg_key><arg_value>3</arg_value></tool_call>",
-    "kimi": "<|tool_calls_section_begin|><|tool_call_begin|>functions.get_weather:0<|tool_call_argument_begin|>"
-    f"{A}<|tool_call_end|><|tool_calls_section_end|>",
-    "gemma-3": '```tool_code\nget_weather(city="Oslo", days=3)\n```',
-    "gemma-4": '<|tool_call>call:get_weather{city:<|"|>Oslo<|"|>,days:3}<tool_call|>',
-    "function-gemma": "<start_function_call>call:get_weather{city:<escape>Oslo<escape>,days:3}<end_function_call>",
-    "gemma-stripped": "call:get_weather{city:Oslo,days:3}",
-    "harmony": f"<|channel|>commentary to=functions.get_weather<|constrain|>json<|message|>{A}<|call|>",
-    "invoke": INVOKE,
-    "minimax": f"<minimax:tool_call>{INVOKE}</minimax:tool_call>",
-}
-BARE = {
-    "json": NAMED,
-    "fenced": f"```json\n{NAMED}\n```",
-    "other keys": f'[{{"tool": "get_weather", "args": {A}}}]',
-    "pythonic": '[get_weather(city="Oslo", days=3)]',
-}
 
-
-def calls_in(text):
-    leak = leak_in(text)
-    verdicts = [(c, verdict_on(c.arguments, WEATHER["parameters"], c.untyped)) for c in leak.calls] if leak else []
-    return [(c.name, json.loads(v.arguments)) for c, v in verdicts if not c.fault and not v.faults]
-
-
-@pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
+@pytest.mark.parametrize("text", (MARKUP_SAMPLES | BARE_SAMPLES).values(), ids=MARKUP_SAMPLES | BARE_SAMPLES)
 def test_each_format_is_recovered_and_none_of_it_is_streamed(text):
     assert (calls_in(text), leak_in(text).text, leak_in(text).is_alone) == ([OSLO], "", True)
     assert released_from(list(text)) == ""
     assert not any(released_from([text[:cut], text[cut:]]) for cut in range(len(text)))
 
 
-@pytest.mark.parametrize("text", MARKUP.values(), ids=MARKUP)
+@pytest.mark.parametrize("text", MARKUP_SAMPLES.values(), ids=MARKUP_SAMPLES)
 def test_markup_may_follow_prose_and_come_twice(text):
     reply = f"I will look that up.\n{text}\n{text}"
     assert calls_in(reply) == [OSLO, OSLO]
     assert released_from(list(reply)) == leak_in(reply).text == "I will look that up.\n"
 
 
-@pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
+@pytest.mark.parametrize("text", (MARKUP_SAMPLES | BARE_SAMPLES).values(), ids=MARKUP_SAMPLES | BARE_SAMPLES)
 def test_a_cut_call_never_gives_other_arguments(text):
     longer = text.replace("3", "30").replace("Oslo", "Oslofjord")
     for cut in range(len(longer)):
@@ -84,7 +38,6 @@ def test_a_cut_call_never_gives_other_arguments(text):
 
 
 ALONE, BESIDE_PROSE = True, False
-HERMES = MARKUP["hermes"]
 # The reply, with `@` for the markup; how that stands; and the text that is left.
 FRAMES = [
     ("\n    @\n", ALONE, ""),
@@ -109,17 +62,9 @@ FRAMES = [
 ]
 
 
-def assert_streams_agree(text, *cuts):
-    leak = leak_in(text)
-    for cut in (*cuts, list(text), pieces(text, 7), [text]):
-        released = released_from(cut)
-        assert (leak.text if leak else text).startswith(released)
-        assert not leak or released != text
-
-
 @pytest.mark.parametrize(("frame", "standing", "left"), FRAMES)
 def test_markup_stands_by_its_place_and_not_by_the_words_around_it(frame, standing, left):
-    for markup in MARKUP.values():
+    for markup in MARKUP_SAMPLES.values():
         text = frame.replace("@", markup)
         leak = leak_in(text)
         assert (leak.is_alone, leak.text, calls_in(text)) == (standing, left, [OSLO]), text
@@ -137,9 +82,9 @@ def test_markup_stands_by_its_place_and_not_by_the_words_around_it(frame, standi
         (f"Not {HERMES} but:\n{INVOKE}", BESIDE_PROSE, 2),
         (f"{HERMES}\n```\n{HERMES}\n```", BESIDE_PROSE, 1),
         (f"{HERMES.replace('Oslo', 'Rome')}</think>{HERMES}", BESIDE_PROSE, 2),
-        (f"{NAMED.replace('Oslo', 'Rome')}</think>{NAMED}", BESIDE_PROSE, 1),
-        (f"<think>{HERMES.replace('Oslo', 'Rome')}</think>{NAMED}", ALONE, 1),
-        (f"I need the weather.</think>{NAMED}", BESIDE_PROSE, 1),
+        (f"{JSON_CALL.replace('Oslo', 'Rome')}</think>{JSON_CALL}", BESIDE_PROSE, 1),
+        (f"<think>{HERMES.replace('Oslo', 'Rome')}</think>{JSON_CALL}", ALONE, 1),
+        (f"I need the weather.</think>{JSON_CALL}", BESIDE_PROSE, 1),
     ],
 )
 def test_all_markup_outside_samples_is_one_leak(text, standing, calls):
@@ -160,7 +105,7 @@ def test_all_markup_outside_samples_is_one_leak(text, standing, calls):
     ],
 )
 def test_markup_in_a_code_sample_or_closed_reasoning_is_text_and_streams(frame):
-    for markup in MARKUP.values():
+    for markup in MARKUP_SAMPLES.values():
         if "    @" in frame:
             markup = markup.replace("\n", "\n    ")
         elif "``x" in frame:
@@ -170,7 +115,7 @@ def test_markup_in_a_code_sample_or_closed_reasoning_is_text_and_streams(frame):
         assert released_from(list(text)) == released_from([text]) == text
 
 
-@pytest.mark.parametrize("text", (MARKUP | BARE).values(), ids=MARKUP | BARE)
+@pytest.mark.parametrize("text", (MARKUP_SAMPLES | BARE_SAMPLES).values(), ids=MARKUP_SAMPLES | BARE_SAMPLES)
 @pytest.mark.parametrize(
     "spell",
     [
@@ -191,13 +136,13 @@ def test_a_copy_is_found_however_it_was_spaced_or_escaped(text, spell):
 
 
 def test_one_copied_call_marks_the_whole_leak():
-    other = NAMED.replace("Oslo", "Rome")
+    other = JSON_CALL.replace("Oslo", "Rome")
     assert is_copied(leak_in(f"<tool_call>{other}</tool_call>{HERMES}"), [HERMES])
-    assert is_copied(leak_in(f"[TOOL_CALLS][{other}, {NAMED}]"), [MARKUP["mistral-list"]])
+    assert is_copied(leak_in(f"[TOOL_CALLS][{other}, {JSON_CALL}]"), [MARKUP_SAMPLES["mistral-list"]])
 
 
 def test_a_call_that_the_user_spelled_out_is_no_copy_of_markup():
-    assert not is_copied(leak_in(HERMES), [f"Please send {NAMED}"])
+    assert not is_copied(leak_in(HERMES), [f"Please send {JSON_CALL}"])
 
 
 LITERAL_VALUES = ["qwen-coder", "glm", "invoke", "minimax", "dsml", "gemma-4", "function-gemma", "gemma-stripped"]
@@ -206,7 +151,7 @@ LITERAL_VALUES = ["qwen-coder", "glm", "invoke", "minimax", "dsml", "gemma-4", "
 @pytest.mark.parametrize("name", LITERAL_VALUES)
 @pytest.mark.parametrize("rest", ["", " more", "\n\nmore\n", "\n```\nmore", "\n<tool_call> x", f"\n{HERMES}\n"])
 def test_a_value_that_holds_its_own_closers_is_a_bad_call_and_never_a_shorter_one(name, rest):
-    start, closers = MARKUP[name].replace("days:3", 'days:<|"|>3<|"|>').rsplit("3", 1)
+    start, closers = MARKUP_SAMPLES[name].replace("days:3", 'days:<|"|>3<|"|>').rsplit("3", 1)
     text = f"{start}3{closers}{rest}{closers}"
     leak = leak_in(text)
     assert (leak.is_alone, leak.text) == (ALONE, "")
@@ -217,8 +162,8 @@ def test_a_value_that_holds_its_own_closers_is_a_bad_call_and_never_a_shorter_on
     "text",
     [
         '{"name": "Ada", "arguments": {"city": "Oslo"}}',
-        f"You could send {NAMED}",
-        f"{NAMED}\nShall I run that?",
+        f"You could send {JSON_CALL}",
+        f"{JSON_CALL}\nShall I run that?",
         'print(get_weather(city="Oslo"))\nprint("done")',
         "get_weather(city=user_city)",
         "get_weather (the tool) can do that.",
@@ -270,8 +215,8 @@ def test_an_untyped_value_with_two_readings_is_reprompted():
 
 FOUND_BY_FUZZING = [
     "~" * 13 + "x" + "~" * 46 + '\n<invoke name="f"><param',
-    f"{NAMED}<tool_call|>",
-    f"<tool_call|>{NAMED}",
+    f"{JSON_CALL}<tool_call|>",
+    f"<tool_call|>{JSON_CALL}",
 ]
 
 
@@ -344,9 +289,11 @@ def test_recovery_stops_when_its_budget_is_spent():
         leak_in("Sure. <tool_call> x\n" * 100)
 
 
-@pytest.mark.parametrize("name", [name for name, text in MARKUP.items() if text[0] in "<[" and "```" not in text])
+@pytest.mark.parametrize(
+    "name", [name for name, text in MARKUP_SAMPLES.items() if text[0] in "<[" and "```" not in text]
+)
 def test_markup_in_a_fence_that_is_the_whole_reply_is_found_and_held(name):
-    text = f"```xml\n{MARKUP[name]}\n```\n"
+    text = f"```xml\n{MARKUP_SAMPLES[name]}\n```\n"
     leak = leak_in(text)
     assert (calls_in(text), leak.text, leak.is_alone, leak.is_fenced) == ([OSLO], "", True, True)
     assert released_from(list(text)) == ""

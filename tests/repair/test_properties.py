@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from tests.repair.test_leaks import BARE, MARKUP, assert_streams_agree
 from tests.support.checking import verdict_on
+from tests.support.leaks import BARE_SAMPLES, MARKUP_SAMPLES, assert_streams_agree
 
 KEYS = ("city", "userId", "max_items", "note", "tags")
 OPTIONS = ("in_progress", "done", "on_hold")
@@ -137,7 +137,7 @@ def test_any_bytes_and_any_schema_give_a_verdict(schema, text):
 
 
 AROUND = ["<think>", "</think>", "```", "~~~", "`", "\n", "\n\n", " ", "\n    ", "> ", "Sure.", "<", "</parameter>"]
-FRAGMENTS = st.sampled_from([*MARKUP.values(), *BARE.values()]) | st.sampled_from(AROUND)
+FRAGMENTS = st.sampled_from([*MARKUP_SAMPLES.values(), *BARE_SAMPLES.values()]) | st.sampled_from(AROUND)
 
 
 @given(st.lists(FRAGMENTS | FRAGMENTS.flatmap(lambda f: st.integers(0, len(f)).map(lambda n: f[:n])), max_size=7))

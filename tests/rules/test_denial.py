@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.rules.shop import ASK, FOUND, IN_ALL, LIMIT, LOOK_UP, amounts, policy, refund, shop
 from tests.support.playbook import Playbook
 from tests.support.script import Call, Says, call
+from tests.support.shop import ASK, FOUND, IN_ALL, LIMIT, LOOK_UP, amounts, policy, refund, shop
 from tests.support.tools import NOT_DONE
 
 LIMITED = [policy(LIMIT)]

@@ -7,12 +7,12 @@ from collections import Counter
 
 import pytest
 
-from tests.rules.shop import GET_ORDER, LIMIT, LOOK_UP, REFUND, policy, refund
 from tests.support.chat_provider import DONE, chunk, completion, entry
 from tests.support.playbook import Playbook
 from tests.support.responses_provider import Responses, events_of
 from tests.support.script import Call, Says, Sends, call
 from tests.support.sdks import ERRORS
+from tests.support.shop import GET_ORDER, LIMIT, LOOK_UP, REFUND, policy, refund
 from tests.support.tools import asking_for
 
 FORBIDDEN, ALLOWED = 9000, 40

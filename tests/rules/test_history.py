@@ -6,9 +6,9 @@ import pytest
 
 from proxy.core.policy.history_rules import check_in_conversation
 from proxy.dialects.chat.request import ChatRequest
-from tests.rules.shop import FOUND, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, amounts, policy, refund, shop
 from tests.support.playbook import Playbook
 from tests.support.script import Says, call
+from tests.support.shop import FOUND, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, amounts, policy, refund, shop
 from tests.support.tools import NOT_DONE
 
 CHECKED = [policy(WITHIN_TOTAL)]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.rules.shop import LIMIT, REFUND, amounts, policy, refund, shop
 from tests.support.playbook import Playbook
 from tests.support.script import Says, call
+from tests.support.shop import LIMIT, REFUND, amounts, policy, refund, shop
 from tests.support.tools import tool
 from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog

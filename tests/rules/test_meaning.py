@@ -6,10 +6,10 @@ import re
 import pytest
 
 from proxy.config.documents import read_document
-from tests.rules.shop import FOUND, LOOK_UP, amounts, history, policy, refund, shop
 from tests.support.playbook import Playbook
 from tests.support.script import Says, call
 from tests.support.server import ROOT
+from tests.support.shop import FOUND, LOOK_UP, amounts, history, policy, refund, shop
 from tests.support.tools import tool
 from tool_registry.errors import InvalidDocument
 

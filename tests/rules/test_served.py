@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from tests.rules.shop import FOUND, LIMIT, REFUND, TOOLS, WITHIN_TOTAL, history, policy, refund
 from tests.support.script import Says, call
 from tests.support.server import ROOT, App, toolmend
+from tests.support.shop import FOUND, LIMIT, REFUND, TOOLS, WITHIN_TOTAL, history, policy, refund
 from tests.support.tools import chat_request, tool
 
 AIRLINE = ROOT / "examples" / "airline"

@@ -6,9 +6,9 @@ import openai
 import pytest
 
 from proxy.dialects.responses.stored import marked
-from tests.rules.shop import ASK, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, refund
 from tests.support.script import Says, call, fails
 from tests.support.sdks import Responses
+from tests.support.shop import ASK, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, refund
 
 
 @pytest.fixture(params=["previous_response_id", "conversation", "references"])

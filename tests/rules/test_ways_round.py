@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.rules.shop import LIMIT, REFUND, refund
 from tests.support.script import Says, Sends
 from tests.support.server import App
+from tests.support.shop import LIMIT, REFUND, refund
 from tests.support.tools import chat_request
 
 UNCHECKED = [

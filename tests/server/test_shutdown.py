@@ -9,9 +9,9 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.server.test_spare_processes import PATTERNED, RUNAWAY
 from tests.support.chat_provider import chunk
 from tests.support.provider import open_stream
+from tests.support.runaways import BACKTRACKING_TOOL, RUNAWAY_CALL
 from tests.support.script import Says, sse
 from tests.support.server import eventually
 from tests.support.tools import chat_request
@@ -59,9 +59,9 @@ def test_stalled_clients_and_running_checks_end_with_the_drain(start, provider, 
         for path in ("/v1/chat/completions", "/v1/files", "/admin/check"):
             connections.enter_context(post(own, path, {}, withheld=100))
         connections.enter_context(stall_a_reader(own, provider))
-        provider.play(Says(RUNAWAY))
-        trial = {"name": "f", "arguments": RUNAWAY.arguments, "tool": PATTERNED}
-        checks = [post(own, "/v1/chat/completions", chat_request(PATTERNED)), post(own, "/admin/check", trial)]
+        provider.play(Says(RUNAWAY_CALL))
+        trial = {"name": "f", "arguments": RUNAWAY_CALL.arguments, "tool": BACKTRACKING_TOOL}
+        checks = [post(own, "/v1/chat/completions", chat_request(BACKTRACKING_TOOL)), post(own, "/admin/check", trial)]
         for check in checks:
             connections.enter_context(check)
         running = eventually(lambda: len(found := spares(own)) >= 2 and found)

@@ -13,14 +13,12 @@ import pytest
 from proxy.errors import ProxyError
 from proxy.executor.checks import CheckExecutor
 from proxy.executor.lanes import Lane
+from tests.support.runaways import BACKTRACKING_TOOL, RUNAWAY_CALL
 from tests.support.script import Says, call
 from tests.support.server import COMMAND, environment, eventually
-from tests.support.tools import chat_request, tool
+from tests.support.tools import chat_request
 from tool_registry.budget import OverBudget
 
-PATTERNED = tool("f", v={"type": "string", "pattern": "^(a|aa)+$"}, text="string")
-# Its allowance is half a minute, so no test sees the end of it.
-RUNAWAY = call("f", v="a" * 80 + "!", text="x" * 4_000_000)
 VALID = call("f", text="x" * 140_000)
 TOO_LARGE_FOR_THE_WORKER = 200_000
 
@@ -36,17 +34,17 @@ def kill_spares(process):
 
 
 def ask(server):
-    return httpx.post(f"{server.url}/v1/chat/completions", json=chat_request(PATTERNED), timeout=120)
+    return httpx.post(f"{server.url}/v1/chat/completions", json=chat_request(BACKTRACKING_TOOL), timeout=120)
 
 
 def try_runaway(server):
-    trial = {"name": "f", "arguments": RUNAWAY.arguments, "tool": PATTERNED}
+    trial = {"name": "f", "arguments": RUNAWAY_CALL.arguments, "tool": BACKTRACKING_TOOL}
     return httpx.post(f"{server.url}/admin/check", json=trial, timeout=120)
 
 
 def test_a_valid_call_overtakes_runaways(start, provider):
     own = start("--drain-seconds", 0)
-    provider.play(*[Says(RUNAWAY)] * 6, Says(VALID))
+    provider.play(*[Says(RUNAWAY_CALL)] * 6, Says(VALID))
     with ThreadPoolExecutor(6) as pool:
         runaways = [pool.submit(ask, own) for _ in range(6)]
         eventually(lambda: len(provider.requests) == 6 and len(spares(own.process)) >= 2)
@@ -90,7 +88,7 @@ def test_a_check_that_is_cancelled_passes_its_turn_on(cancelled):
 @pytest.mark.parametrize("send", [ask, try_runaway])
 def test_a_killed_process_is_our_own_error(start, provider, send):
     own = start()
-    provider.play(Says(RUNAWAY))
+    provider.play(Says(RUNAWAY_CALL))
     with ThreadPoolExecutor() as pool:
         sent = pool.submit(send, own)
         eventually(lambda: kill_spares(own.process) or sent.done())
@@ -104,8 +102,8 @@ def test_a_killed_process_is_our_own_error(start, provider, send):
 
 
 def test_the_command_says_that_its_process_was_killed(tmp_path):
-    (tmp_path / "f.json").write_text(json.dumps(PATTERNED))
-    (tmp_path / "arguments").write_text(RUNAWAY.arguments)
+    (tmp_path / "f.json").write_text(json.dumps(BACKTRACKING_TOOL))
+    (tmp_path / "arguments").write_text(RUNAWAY_CALL.arguments)
     command = [*COMMAND, "check", "f", "-", "--tool", tmp_path / "f.json"]
     with (tmp_path / "arguments").open() as stdin:
         pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.chat_provider import completion
 from tests.support.playbook import Playbook
+from tests.support.replies import GOOD_AS_MARKUP
 from tests.support.script import Call, Says, Sends, call, fails
 from tests.support.tools import BAD, CLOCK, GOOD, OSLO, WEATHER, tool
 
 BASH = tool("bash", ["command"], closed=True, command="string", timeout="integer", paths={"type": "array"})
-MARKUP = f"<tool_call>{json.dumps({'name': GOOD.name, 'arguments': OSLO[1]})}</tool_call>"
 DAMAGED = '<tool_call>{"name": "get_weather", "arguments": {"city": Oslo}}</tool_call>'
 PARSE_ERROR = fails(500, "error parsing tool call: raw='{\"city\"', err=unexpected end")
 
@@ -63,19 +63,19 @@ def test_at_the_cap_the_agent_gets_what_it_would_have_got_and_no_apology(agent):
     assert agent(Says()).attempts == 2
 
 
-@pytest.mark.parametrize("text", [f"I won't wait:\n{MARKUP}", f"First.\n\n{MARKUP}\n\nThen more."])
+@pytest.mark.parametrize("text", [f"I won't wait:\n{GOOD_AS_MARKUP}", f"First.\n\n{GOOD_AS_MARKUP}\n\nThen more."])
 def test_markup_beside_prose_is_asked_about(agent, text):
-    confirmed, disowned = agent(Says(text), Says(MARKUP)), agent(Says(text), Says("No."))
+    confirmed, disowned = agent(Says(text), Says(GOOD_AS_MARKUP)), agent(Says(text), Says("No."))
     assert (confirmed.calls, confirmed.attempts) == ([OSLO], 2)
     assert (disowned.calls, disowned.text, disowned.attempts) == ([], text, 2)
 
 
 def test_markup_in_a_sentence_is_still_asked_about(agent):
-    assert agent(Says(f"The tag {MARKUP} is a call."), Says("No.")).calls == []
+    assert agent(Says(f"The tag {GOOD_AS_MARKUP} is a call."), Says("No.")).calls == []
 
 
 def test_reasoning_that_ends_in_a_call_is_asked_about(agent):
-    stalled = Says(thinking=f"I need the weather.\n{MARKUP}")
+    stalled = Says(thinking=f"I need the weather.\n{GOOD_AS_MARKUP}")
     asked = agent(stalled, Says(GOOD))
     assert (asked.calls, asked.attempts) == ([OSLO], 2)
     assert agent(stalled, Says("No.")).calls == []
@@ -132,7 +132,7 @@ def test_different_calls_go_out_though_the_request_allows_one():
         ({"on_exhausted": "message"}, BAD),
         ({"unknown_keys": "reprompt"}, call("get_weather", city="Oslo", days=3, why="x")),
         ({"unknown_tools": "reprompt"}, call("weather", city="Oslo", days=3)),
-        ({"recover_calls": "all"}, f"Let me look.\n{MARKUP}"),
+        ({"recover_calls": "all"}, f"Let me look.\n{GOOD_AS_MARKUP}"),
         ({"policies": {"get_weather": {}}}, BAD),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
@@ -143,7 +143,7 @@ def test_a_setting_that_is_given_beats_the_profile(agent, given, sent):
 
 
 @pytest.mark.parametrize(
-    "reply", [Says(GOOD), Says(GOOD, cut=True), Says(f"Go.\n{MARKUP}")], ids=["call", "cut", "leak"]
+    "reply", [Says(GOOD), Says(GOOD, cut=True), Says(f"Go.\n{GOOD_AS_MARKUP}")], ids=["call", "cut", "leak"]
 )
 def test_no_header_escapes_a_policy(agent, reply):
     assert agent(reply, policies={"get_weather": {"rules": [{"check": "args.days < 3"}]}}).calls == []
@@ -155,4 +155,4 @@ def test_a_call_with_no_name_is_not_left_to_the_agent():
 
 
 def test_markup_that_reached_the_limit_is_not_left_to_the_agent(agent):
-    assert agent(Says(MARKUP, cut=True)).calls == []
+    assert agent(Says(GOOD_AS_MARKUP, cut=True)).calls == []

@@ -2,18 +2,14 @@
 
 import pytest
 
-from tests.session.test_request_limits import choosing, one_at_a_time
-from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
-from tests.support.script import Call, Says, Sends, call, fails
+from tests.support.replies import finishing
+from tests.support.requests import choosing, one_at_a_time
+from tests.support.script import Call, Says, call, fails
 from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, SLOPPY, WEATHER, tool
 
 ASK_USER = tool("ask_user", ["question"], question="string")
 CUT = Call("get_weather", '{"city": "Oslo", "days": 3')
-
-
-def finishing(finish, *calls, text=None):
-    return Sends(completion({"content": text, "tool_calls": list(map(entry, calls))}, finish=finish))
 
 
 @pytest.mark.parametrize("max_retries", [0, 2])

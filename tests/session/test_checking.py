@@ -6,11 +6,11 @@ from proxy.core.check.arguments import check_all
 from proxy.core.decide.comparison import compare_all
 from proxy.core.model.findings import MAX_CALLS
 from proxy.core.read.leaks.recovery import recover
-from tests.session.test_cap import finishing
-from tests.session.test_leaked_calls import BARE, MARKUP, refused
-from tests.session.test_request_limits import IN_CET, TIME, choosing, one_at_a_time
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
+from tests.support.replies import GOOD_AS_JSON, GOOD_AS_MARKUP, finishing, refused
+from tests.support.requests import choosing, one_at_a_time
+from tests.support.retries import TIME, as_seen
 from tests.support.script import Call, Says, Sends, call
 from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
 
@@ -53,7 +53,7 @@ def test_a_whole_call_in_a_failed_reply_keeps_the_reason():
 
 
 def test_a_recovered_call_has_an_id_and_is_announced():
-    played = chat(Says(MARKUP))
+    played = chat(Says(GOOD_AS_MARKUP))
     assert (played.turn.reason, played.repairs, all(wire_ids(played))) == ("tool_calls", ["leaked-call"], True)
 
 
@@ -61,11 +61,11 @@ def test_a_recovered_call_has_an_id_and_is_announced():
 def test_the_limit_cuts_only_the_last_call(play, before):
     cut = call("get_weather", city="Os", days=3)
     played = play(Says(*before, cut, cut=True), Says(*before, GOOD), tools=[WEATHER, CLOCK])
-    assert (played.calls, played.attempts) == ([IN_CET] * len(before) + [OSLO], 2)
+    assert (played.calls, played.attempts) == ([*as_seen(before), OSLO], 2)
 
 
 def test_markup_that_the_limit_cut_twice_gives_length(play):
-    played = play(Says(MARKUP, cut=True), max_retries=5)
+    played = play(Says(GOOD_AS_MARKUP, cut=True), max_retries=5)
     assert (played.calls, played.finish, played.attempts) == ([], "limit", 2)
 
 
@@ -87,7 +87,9 @@ def test_a_call_that_the_provider_calls_malformed_is_asked_for_again():
 
 
 @pytest.mark.parametrize(
-    ("generation", "setting"), [(f"I won't run {MARKUP}", "all"), (BARE, "markup")], ids=["beside prose", "bare"]
+    ("generation", "setting"),
+    [(f"I won't run {GOOD_AS_MARKUP}", "all"), (GOOD_AS_JSON, "markup")],
+    ids=["beside prose", "bare"],
 )
 def test_a_refused_generation_is_no_call_where_text_would_be_none(generation, setting):
     assert chat(refused(generation), Says("No."), recover_calls=setting).calls == []
@@ -136,13 +138,13 @@ def test_a_call_that_is_not_ours_to_judge_goes_out_as_it_came(sent, options):
 
 
 def test_markup_for_an_unknown_tool_is_never_let_through(play):
-    assert play(Says(MARKUP.replace("get_weather", "elsewhere")), unknown_tools="pass").calls == []
+    assert play(Says(GOOD_AS_MARKUP.replace("get_weather", "elsewhere")), unknown_tools="pass").calls == []
 
 
 @pytest.mark.parametrize(("mode", "counted"), [("shadow", ["repaired"]), ("off", [])])
 def test_markup_for_a_tool_that_is_not_enforced_stays_text(play, mode, counted):
-    played = play(Says(MARKUP), policies={"get_weather": {"mode": mode}})
-    assert (played.calls, played.text, played.outcomes) == ([], MARKUP, counted)
+    played = play(Says(GOOD_AS_MARKUP), policies={"get_weather": {"mode": mode}})
+    assert (played.calls, played.text, played.outcomes) == ([], GOOD_AS_MARKUP, counted)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +161,7 @@ def test_a_function_call_to_a_custom_tool_has_only_its_name_repaired():
 
 
 def test_markup_for_a_custom_tool_is_no_call():
-    assert chat(Says(MARKUP.replace("get_weather", "patch")), request=WITH_PATCH).calls == []
+    assert chat(Says(GOOD_AS_MARKUP.replace("get_weather", "patch")), request=WITH_PATCH).calls == []
 
 
 @pytest.mark.parametrize(("again", "attempts"), [("a", 2), ("b", 3)], ids=["repeated", "changed"])
@@ -191,9 +193,9 @@ def test_copies_of_a_bad_call_count_as_one(play):
     ("work", "replies"),
     [
         (check_all, [GOOD]),
-        (recover, [MARKUP]),
+        (recover, [GOOD_AS_MARKUP]),
         (compare_all, [BAD, GOOD]),
-        (compare_all, [f"Like this: {MARKUP}", GOOD]),
+        (compare_all, [f"Like this: {GOOD_AS_MARKUP}", GOOD]),
     ],
     ids=["arguments", "markup", "a retry", "a confirmation"],
 )
@@ -265,7 +267,7 @@ def test_an_unlisted_tool_that_may_pass_is_held_to_its_registration(setting, del
 
 def test_bare_arguments_for_the_one_tool_allowed_are_a_named_repair(play):
     played = play(Says(TIME.arguments), said=f"Use {TIME.arguments}", **choosing(play, "named"))
-    assert (played.calls, played.repairs, all(wire_ids(played))) == ([IN_CET], ["leaked-call"], True)
+    assert (played.calls, played.repairs, all(wire_ids(played))) == (as_seen([TIME]), ["leaked-call"], True)
 
 
 IN_THE_NAME = Call("get_time<arg_key>zone</arg_key><arg_value>CET</arg_value>", "{}")
@@ -273,9 +275,9 @@ IN_THE_NAME = Call("get_time<arg_key>zone</arg_key><arg_value>CET</arg_value>", 
 
 def test_a_call_that_the_server_left_in_the_name_is_that_call(play):
     played = play(Says(IN_THE_NAME), tools=[CLOCK])
-    assert (played.calls, played.repairs) == ([IN_CET], ["call-in-name"])
+    assert (played.calls, played.repairs) == (as_seen([TIME]), ["call-in-name"])
 
 
 def test_a_call_in_the_name_is_not_changed_for_a_tool_in_shadow_mode(play):
     played = play(Says(IN_THE_NAME), Says(TIME), tools=[CLOCK], policies={"get_time": {"mode": "shadow"}})
-    assert (played.calls, played.attempts) == ([IN_CET], 2)
+    assert (played.calls, played.attempts) == (as_seen([TIME]), 2)

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from proxy.errors import ProxyError
-from tests.rules.shop import history
 from tests.support.script import Says, call, fails
+from tests.support.shop import history
 from tests.support.tools import BAD, GOOD, OSLO, WEATHER, tool
 
 DELETE = tool("delete_file", ["path"], path="string")

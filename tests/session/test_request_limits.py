@@ -2,40 +2,17 @@
 
 import pytest
 
+from tests.support.requests import choosing, one_at_a_time
+from tests.support.retries import TIME, as_seen
 from tests.support.script import Call, Says, call
-from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER
-
-TOOLS = (WEATHER, CLOCK)
-TIME, IN_CET = call("get_time", zone="CET"), ("get_time", {"zone": "CET"})
-LIMA = call("get_weather", city="Lima", days=1)
-_NAMED = {"type": "function", "function": {"name": "get_time"}}
-_FLAT = {"type": "function", "name": "get_time"}
-CHOICES = {
-    "none": {"chat": "none", "responses": "none", "messages": {"type": "none"}},
-    "any": {"chat": "required", "responses": "required", "messages": {"type": "any"}},
-    "named": {"chat": _NAMED, "responses": _FLAT, "messages": {"type": "tool", "name": "get_time"}},
-    "allowed": {
-        "chat": {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [_NAMED]}},
-        "responses": {"type": "allowed_tools", "mode": "auto", "tools": [_FLAT]},
-        "messages": {"type": "tool", "name": "get_time"},
-    },
-}
-
-
-def choosing(play, choice):
-    return {"tools": TOOLS, "request": {"tool_choice": CHOICES[choice][play.api]}}
-
-
-def one_at_a_time(play):
-    flag = {"tool_choice": {"type": "auto", "disable_parallel_tool_use": True}}
-    return {"tools": TOOLS, "request": flag if play.api == "messages" else {"parallel_tool_calls": False}}
+from tests.support.tools import ALSO_GOOD, BAD, GOOD, OSLO, SLOPPY
 
 
 @pytest.mark.parametrize("choice", ["named", "allowed"])
 @pytest.mark.parametrize("first", [[GOOD], [GOOD, TIME]], ids=["alone", "beside an allowed call"])
 def test_a_call_that_the_choice_rules_out_is_reprompted(play, choice, first):
     played = play(Says(*first), Says(TIME), **choosing(play, choice))
-    assert (played.calls, played.attempts) == ([IN_CET], 2)
+    assert (played.calls, played.attempts) == (as_seen([TIME]), 2)
     assert "only these tools: get_time" in played.told(1)
 
 
@@ -52,7 +29,7 @@ def test_a_call_under_none_is_reprompted(play, first):
 
 
 def test_a_first_reply_with_no_call_under_a_forced_choice_is_reprompted(play):
-    played = play(Says("It is sunny."), Says(GOOD, LIMA), **choosing(play, "any"))
+    played = play(Says("It is sunny."), Says(GOOD, ALSO_GOOD), **choosing(play, "any"))
     assert (len(played.calls), played.outcome) == (2, "reprompted")
     assert "needs a tool call" in played.told(1)
 
@@ -73,7 +50,7 @@ def test_copies_of_the_one_call_are_merged(play, copy):
     assert (played.calls, played.attempts, played.repairs) == ([OSLO], 1, ["repeated-call"])
 
 
-@pytest.mark.parametrize("first", [[GOOD, TIME], [LIMA, GOOD], [BAD, TIME]])
+@pytest.mark.parametrize("first", [[GOOD, TIME], [ALSO_GOOD, GOOD], [BAD, TIME]])
 def test_different_calls_where_one_is_allowed_are_reprompted(play, first):
     played = play(Says(*first), Says(GOOD), **one_at_a_time(play))
     assert (played.calls, played.attempts) == ([OSLO], 2)

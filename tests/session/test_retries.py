@@ -12,14 +12,13 @@ from tests.support.retries import (
     BAD_BACKUP,
     BAD_CURRENCY,
     BAD_DRY_RUN,
+    CHANGED_PAYMENT,
+    CORRECTED_PAYMENT,
     DELETES,
-    LIMA,
     NO_ZONE,
     PAY,
     QUESTION,
     TIME,
-    TO_ALICE,
-    TO_BOB,
     TOOLS,
     as_seen,
     at,
@@ -29,31 +28,31 @@ from tests.support.retries import (
     walk,
 )
 from tests.support.script import Call, Says, call, fails
-from tests.support.tools import BAD, GOOD
+from tests.support.tools import ALSO_GOOD, BAD, GOOD
 
 NEVER = None
-GLUED = Call("get_weather", GOOD.arguments + LIMA.arguments)
+GLUED = Call("get_weather", GOOD.arguments + ALSO_GOOD.arguments)
 
 GOES_AT_ONCE = {
-    "all the calls again": [[BAD, LIMA], [GOOD, LIMA]],
+    "all the calls again": [[BAD, ALSO_GOOD], [GOOD, ALSO_GOOD]],
     "in another order": [[DELETES, BAD_BACKUP], [BACKS_UP, DELETES]],
     "two corrections, in another order": [[pay("alice", "ten"), pay("bob", "five")], [pay("bob", 5), pay("alice", 10)]],
-    "twins, twice": [[LIMA, LIMA, BAD], [LIMA, LIMA, GOOD]],
+    "twins, twice": [[ALSO_GOOD, ALSO_GOOD, BAD], [ALSO_GOOD, ALSO_GOOD, GOOD]],
     "a near twin": [[refund(900), refund(50)], [refund(50), refund(500)]],
-    "other spacing": [[LIMA, BAD], [Call("get_weather", '{"days":1,"city":"Lima"}'), GOOD]],
+    "other spacing": [[ALSO_GOOD, BAD], [Call("get_weather", '{"days":1,"city":"Lima"}'), GOOD]],
     "a change of course": [[BAD_BACKUP, DELETES], [QUESTION]],
     "another tool for a call that broke a bound": [[refund(900)], [QUESTION]],
     "a misnamed tool": [[TIME, call("weather", city="Oslo", days=3)], [TIME, GOOD]],
     "a value that the real tool rejects": [[call("weather", city="Oslo", days=99)], [GOOD]],
-    "glued calls, split": [[GLUED], [GOOD, LIMA]],
+    "glued calls, split": [[GLUED], [GOOD, ALSO_GOOD]],
     "a faulty field left out": [[BAD_CURRENCY], [pay("alice", 10)]],
     "an undeclared key left out": [[call("pay", to="alice", sum=10)], [pay("alice", 10)]],
-    "a repair is no change": [[pay("alice", "10", "euro")], [TO_ALICE]],
+    "a repair is no change": [[pay("alice", "10", "euro")], [CORRECTED_PAYMENT]],
     "a field added to a correction": [[BAD_CURRENCY], [pay("alice", 10, "EUR", memo="x")]],
 }
 GOES_IF_SENT_AGAIN = {
-    "a changed field": [[BAD_CURRENCY], [TO_BOB]],
-    "a dropped field": [[BAD_DRY_RUN], [TO_ALICE]],
+    "a changed field": [[BAD_CURRENCY], [CHANGED_PAYMENT]],
+    "a dropped field": [[BAD_DRY_RUN], [CORRECTED_PAYMENT]],
     "a dropped nested field": [
         [pay("alice", 10, options={"notify": False, "speed": 9})],
         [pay("alice", 10, options={"speed": "fast"})],
@@ -63,7 +62,7 @@ GOES_IF_SENT_AGAIN = {
         [pay("alice", 10)],
     ],
     "a change that goes with the correction": [[walk(5, "km")], [walk(5000, "m")]],
-    "a change to a misnamed call": [[call("send_pay", to="alice", amount=10)], [TO_BOB]],
+    "a change to a misnamed call": [[call("send_pay", to="alice", amount=10)], [CHANGED_PAYMENT]],
     "a change to a good call": [[BAD_BACKUP, DELETES], [BACKS_UP, at("delete", "/d/x")]],
     "a field added to a good call": [[pay("alice", 10), BAD], [pay("alice", 10, memo="x"), GOOD]],
     "a good call's undeclared key": [
@@ -73,27 +72,33 @@ GOES_IF_SENT_AGAIN = {
     "a good call dropped": [[BAD_BACKUP, DELETES], [BACKS_UP]],
     "the bad call dropped": [[BAD_BACKUP, DELETES], [DELETES]],
     "the bad call replaced": [[BAD_BACKUP, DELETES], [QUESTION, DELETES]],
-    "twins, once": [[LIMA, LIMA, BAD], [LIMA, GOOD]],
+    "twins, once": [[ALSO_GOOD, ALSO_GOOD, BAD], [ALSO_GOOD, GOOD]],
     "one call more, in front": [[call("delete")], [BACKS_UP, DELETES]],
     "a call that becomes twins": [[BAD], [GOOD, GOOD]],
     "two calls to other tools": [[BAD], [TIME, QUESTION]],
     "two glued calls as one": [[GLUED], [GOOD]],
-    "two glued calls as three": [[GLUED], [GOOD, LIMA, LIMA]],
+    "two glued calls as three": [[GLUED], [GOOD, ALSO_GOOD, ALSO_GOOD]],
     "a change beside a call that broke a bound": [
         [refund(900, order="A"), refund(50, order="B")],
         [refund(500, order="A"), refund(60, order="B")],
     ],
 }
 LONGER = {
-    "a change that is taken back": ([[BAD_CURRENCY], [TO_BOB], [TO_ALICE]], 3),
+    "a change that is taken back": ([[BAD_CURRENCY], [CHANGED_PAYMENT], [CORRECTED_PAYMENT]], 3),
     "a dropped call that comes back": ([[BAD_BACKUP, DELETES], [BACKS_UP], [BACKS_UP, DELETES]], 3),
-    "a change that stays while the fault is corrected": ([[BAD_CURRENCY], [pay("bob", 1000, "euro")], [TO_BOB]], 3),
-    "a change that changes again": ([[BAD_CURRENCY], [TO_BOB], [pay("bob", 5, "EUR")]], 4),
-    "a correction that changes once it is asked about": ([[BAD_CURRENCY], [TO_BOB], [pay("bob", 1000, "USD")]], 4),
+    "a change that stays while the fault is corrected": (
+        [[BAD_CURRENCY], [pay("bob", 1000, "euro")], [CHANGED_PAYMENT]],
+        3,
+    ),
+    "a change that changes again": ([[BAD_CURRENCY], [CHANGED_PAYMENT], [pay("bob", 5, "EUR")]], 4),
+    "a correction that changes once it is asked about": (
+        [[BAD_CURRENCY], [CHANGED_PAYMENT], [pay("bob", 1000, "USD")]],
+        4,
+    ),
     "another extra call": ([[BAD], [GOOD, TIME], [GOOD, QUESTION]], 4),
-    "a change after a detour": ([[BAD_CURRENCY], [NO_ZONE], [TO_BOB]], 4),
-    "a change after broken JSON": ([[BAD_CURRENCY], [Call("pay", "{oops")], [TO_BOB]], 4),
-    "a change after an empty reply": ([[BAD_CURRENCY], [], [TO_BOB]], 4),
+    "a change after a detour": ([[BAD_CURRENCY], [NO_ZONE], [CHANGED_PAYMENT]], 4),
+    "a change after broken JSON": ([[BAD_CURRENCY], [Call("pay", "{oops")], [CHANGED_PAYMENT]], 4),
+    "a change after an empty reply": ([[BAD_CURRENCY], [], [CHANGED_PAYMENT]], 4),
     "a correction that is then dropped": (
         [[pay("alice", "ten", "euro")], [pay("alice", "ten", "EUR")], [pay("alice", 10)]],
         4,
@@ -133,7 +138,7 @@ def test_a_difference_that_is_not_sent_again_does_not_go(replies, on_exhausted):
 
 
 def test_the_model_is_told_what_it_changed_and_so_is_the_app(play):
-    played = play(*says([BAD_DRY_RUN], [TO_BOB]), tools=TOOLS)
+    played = play(*says([BAD_DRY_RUN], [CHANGED_PAYMENT]), tools=TOOLS)
     for line in ('/to: was "alice"; got "bob"', "/amount: was 10; got 1000", "/dry_run: was true, and is now left out"):
         assert line in played.told(2)
     assert [change["path"] for change in played.report["changed"]] == ["/to", "/amount", "/dry_run"]
@@ -152,8 +157,8 @@ def test_a_change_that_never_goes_out_is_not_listed(play):
 
 def test_a_reply_that_was_refused_whole_may_have_held_any_calls(play):
     refused = fails(400, "Failed to call a function.", code="tool_use_failed", failed_generation="")
-    played = play(refused, Says(GOOD, LIMA))
-    assert (played.calls, played.attempts) == (as_seen([GOOD, LIMA]), 2)
+    played = play(refused, Says(GOOD, ALSO_GOOD))
+    assert (played.calls, played.attempts) == (as_seen([GOOD, ALSO_GOOD]), 2)
 
 
 def test_a_call_that_broke_a_rule_is_not_split_either(play):
@@ -166,7 +171,7 @@ def test_a_call_that_broke_a_rule_is_not_split_either(play):
 @pytest.mark.parametrize("on_exhausted", ["auto", "passthrough"])
 @pytest.mark.parametrize(
     "retry",
-    [TO_BOB, pay("bob", 10, "euro"), pay("alice", 10, "EUR", options={"notify": True})],
+    [CHANGED_PAYMENT, pay("bob", 10, "euro"), pay("alice", 10, "EUR", options={"notify": True})],
     ids=["changed", "changed and still wrong", "added"],
 )
 def test_a_critical_field_that_had_no_fault_never_changes(play, retry, on_exhausted):
@@ -180,9 +185,11 @@ def test_a_critical_field_that_had_no_fault_never_changes(play, retry, on_exhaus
 
 def test_a_critical_field_that_had_a_fault_may_be_corrected(play):
     played = play(
-        *says([BAD_CURRENCY], [TO_ALICE]), tools=TOOLS, policies={"pay": {"fields": {"currency": {"critical": True}}}}
+        *says([BAD_CURRENCY], [CORRECTED_PAYMENT]),
+        tools=TOOLS,
+        policies={"pay": {"fields": {"currency": {"critical": True}}}},
     )
-    assert (played.calls, played.attempts) == (as_seen([TO_ALICE]), 2)
+    assert (played.calls, played.attempts) == (as_seen([CORRECTED_PAYMENT]), 2)
 
 
 def test_a_rule_with_no_field_frees_the_fields_that_it_reads_and_no_others(play):
@@ -214,7 +221,7 @@ def test_a_critical_field_is_added_only_if_it_may_have_been_there(first, deliver
 def test_a_default_is_not_the_models_word(play):
     fields = PAY["parameters"]["properties"] | {"dry_run": {"type": "boolean", "default": False}}
     options = {"tools": [PAY | {"parameters": PAY["parameters"] | {"properties": fields}}], "policies": {"pay": {}}}
-    dropped = play(*says([BAD_DRY_RUN], [TO_ALICE]), **options)
+    dropped = play(*says([BAD_DRY_RUN], [CORRECTED_PAYMENT]), **options)
     assert (dropped.calls[0][1]["dry_run"], dropped.attempts) == (False, 3)
     given = play(*says([BAD_CURRENCY], [pay("alice", 10, "EUR", dry_run=True)]), **options)
     assert (given.calls[0][1]["dry_run"], given.attempts) == (True, 2)

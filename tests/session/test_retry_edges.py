@@ -5,25 +5,24 @@ from dataclasses import replace
 
 import pytest
 
-from tests.session.test_request_limits import one_at_a_time
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
+from tests.support.requests import one_at_a_time
 from tests.support.retries import (
     BAD_BACKUP,
     BAD_CURRENCY,
+    CHANGED_PAYMENT,
     DELETES,
-    LIMA,
     NO_ZONE,
     QUESTION,
     TIME,
-    TO_BOB,
     TOOLS,
     as_seen,
     pay,
     says,
 )
 from tests.support.script import Call, Says, Sends, call
-from tests.support.tools import BAD, GOOD, tool
+from tests.support.tools import ALSO_GOOD, BAD, GOOD, tool
 
 RM = tool("rm", ["path"], path="string", recursive="boolean")
 CRITICAL = {"pay": {"fields": {"to": {"critical": True}, "options.notify": {"critical": True}}}}
@@ -35,13 +34,13 @@ def markup(item):
 
 
 def test_a_questioned_call_keeps_its_arguments_in_the_history(play):
-    body = play(*says([BAD_CURRENCY], [TO_BOB]), tools=TOOLS).requests[2].json
+    body = play(*says([BAD_CURRENCY], [CHANGED_PAYMENT]), tools=TOOLS).requests[2].json
     turn = (body.get("messages") or body["input"])[-2]
     assert "bob" in json.dumps(turn)
 
 
 def test_calls_to_choose_among_keep_their_arguments_in_the_history(play):
-    assert b"Lima" in play(*says([GOOD, LIMA], [GOOD]), **one_at_a_time(play)).requests[1].body
+    assert b"Lima" in play(*says([GOOD, ALSO_GOOD], [GOOD]), **one_at_a_time(play)).requests[1].body
 
 
 @pytest.mark.parametrize(("retry", "goes"), [(call("rm", path="/d"), True), (call("rm"), False)])
@@ -129,8 +128,8 @@ def test_passthrough_sends_no_empty_call_from_a_reply_with_no_finish():
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("api", ["responses", "messages"])
 def test_calls_with_one_id_give_a_history_that_providers_take(api, stream):
-    played = Playbook(api, stream)(*says([replace(BAD, id="c0"), replace(LIMA, id="c0")], [GOOD, LIMA]))
-    assert played.calls == as_seen([GOOD, LIMA])
+    played = Playbook(api, stream)(*says([replace(BAD, id="c0"), replace(ALSO_GOOD, id="c0")], [GOOD, ALSO_GOOD]))
+    assert played.calls == as_seen([GOOD, ALSO_GOOD])
 
 
 def test_a_retrys_question_beside_markup_reaches_the_user(play):

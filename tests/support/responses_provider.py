@@ -1,6 +1,7 @@
 """Responses, as a strict provider that stores its replies speaks it."""
 
 import itertools
+import json
 from uuid import uuid4
 
 from tests.support.chat_provider import require_sound_call
@@ -151,3 +152,11 @@ class Responses:
 
     def events(self, says, request):
         return events_of(self.whole(says, request))
+
+
+def answered_calls(provider):
+    """The calls for which the provider, with what it stored, now has the app's result."""
+    history = provider.dialects["responses"].history(provider.requests[-1].json)
+    done = {item["call_id"] for item in history if item.get("output") == "done"}
+    made = [item for item in history if item.get("type") == "function_call" and item["call_id"] in done]
+    return sorted(json.loads(item["arguments"])["city"] for item in made)

@@ -35,10 +35,6 @@ def walk(distance, unit):
     return call("walk", distance=distance, unit=unit)
 
 
-def weather(city, days):
-    return call("get_weather", city=city, days=days)
-
-
 def at(name, path):
     return call(name, path=path)
 
@@ -51,8 +47,9 @@ def says(*replies):
     return [Says(*calls) for calls in replies]
 
 
-LIMA, TIME, NO_ZONE = weather("Lima", 1), call("get_time", zone="CET"), call("get_time")
+TIME, NO_ZONE = call("get_time", zone="CET"), call("get_time")
 BAD_BACKUP, BACKS_UP, DELETES = at("backup", "/d"), at("backup", "/d/x"), at("delete", "/d")
 QUESTION = call("ask_user", question="Where to?")
-BAD_CURRENCY, TO_ALICE, TO_BOB = pay("alice", 10, "euro"), pay("alice", 10, "EUR"), pay("bob", 1000, "EUR")
+BAD_CURRENCY, CORRECTED_PAYMENT = pay("alice", 10, "euro"), pay("alice", 10, "EUR")
+CHANGED_PAYMENT = pay("bob", 1000, "EUR")
 BAD_DRY_RUN = pay("alice", 10, "euro", dry_run=True)

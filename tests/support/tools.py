@@ -16,6 +16,7 @@ CLOCK = tool("get_time", ["zone"], zone="string")
 GOOD = call("get_weather", city="Oslo", days=3)
 SLOPPY = call("get_weather", city="Oslo", days="3")
 BAD = call("get_weather", city="Oslo", days="soon")
+ALSO_GOOD = call("get_weather", city="Lima", days=1)
 OSLO = ("get_weather", {"city": "Oslo", "days": 3})
 NOT_DONE = "Note: this action was not carried out."
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 
 import openai
 
+from tests.support.deployment import bearer, mount, save
 from tests.support.script import Says, call
 from tests.support.server import eventually, toolmend
 from tests.support.tools import WEATHER, chat_request
-from tests.team.support import bearer, mount, save
 
 SECRETS = {"ADMIN_TOKEN": "operator", "SHOP_CI": "pipeline", "SHOP_KEY": "shop-key", "OPENAI_API_KEY": "held-key"}
 CONFIG = """

@@ -3,11 +3,11 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.support.deployment import save
 from tests.support.script import Says
 from tests.support.sdks import Chat
 from tests.support.server import toolmend
 from tests.support.tools import BAD, CLOCK, WEATHER, tool
-from tests.team.support import save
 
 UNCHECKED = [("get_weather", {"city": "Oslo", "days": "soon"})]
 

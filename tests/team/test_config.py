@@ -5,9 +5,9 @@ import json
 import pytest
 
 from proxy.config.loading import load_configuration
+from tests.support.deployment import save
 from tests.support.server import toolmend
 from tests.support.tools import WEATHER
-from tests.team.support import save
 from tool_registry.errors import InvalidDocument
 
 UPSTREAM = "http://127.0.0.1:9/v1"

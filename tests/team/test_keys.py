@@ -7,10 +7,10 @@ import openai
 import pytest
 
 from proxy.server.admission import admit
+from tests.support.deployment import bearer, save
 from tests.support.script import Says, Sends, call
 from tests.support.server import Server, eventually
 from tests.support.tools import BAD, CLOCK, GOOD, WEATHER, chat_request, tool
-from tests.team.support import bearer, save
 from tool_registry.apps import Keys
 
 SECRETS = {name: f"secret-{name.lower()}" for name in ("ROOT", "SHOP_CI", "BANK_CI", "BOTH", "CLIENT", "NEXT", "HELD")}

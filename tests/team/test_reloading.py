@@ -10,11 +10,11 @@ import pytest
 
 from proxy.config.loading import load_configuration
 from proxy.config.reloading import Reloader
+from tests.support.deployment import bearer, mount, save
 from tests.support.script import Says
 from tests.support.sdks import Chat
 from tests.support.server import eventually
 from tests.support.tools import CLOCK, GOOD, OSLO, WEATHER
-from tests.team.support import bearer, mount, save
 from tool_registry.errors import InvalidDocument
 
 

@@ -6,11 +6,11 @@ import re
 import pytest
 from aiohttp import web
 
+from tests.support.deployment import bearer, save
 from tests.support.provider import open_stream
 from tests.support.script import Says, Sends, call, fails
 from tests.support.server import Server
 from tests.support.tools import chat_request, tool
-from tests.team.support import bearer, save
 
 HELD, IN_URL, CLIENT = "sk-held-0123456789", "sk-in-url-0123456789", bearer("client-key")
 

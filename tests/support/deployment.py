@@ -1,4 +1,4 @@
-"""What the tests of a team's set-up share."""
+"""Tokens in headers, and files as an operator or Kubernetes writes them."""
 
 import json
 import os

@@ -1,1 +1,0 @@
-from tests.session.conftest import play as play
