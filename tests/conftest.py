@@ -9,6 +9,9 @@ from tests.support.provider import Provider
 from tests.support.sdks import APIS, Chat
 from tests.support.server import App, Server
 
+# So that an assertion in these fails with a diff, as one in a test does.
+pytest.register_assert_rewrite("tests.support.leaks", "tests.support.readings")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 

@@ -17,3 +17,7 @@ GOOD_AS_MARKUP = f"<tool_call>{GOOD_AS_JSON}</tool_call>"
 
 def refused(generation):
     return fails(400, "Failed to call a function.", code="tool_use_failed", failed_generation=generation)
+
+
+def markup(item):
+    return f'<tool_call>\n{{"name": "{item.name}", "arguments": {item.arguments}}}\n</tool_call>'
