@@ -6,7 +6,7 @@ from tests.support.deployment import save
 from tests.support.script import Says
 from tests.support.sdks import Chat
 from tests.support.server import toolmend
-from tests.support.tools import BAD, WEATHER
+from tests.support.tools import BAD, REPHRASE, WEATHER
 
 UNCHECKED = [("get_weather", {"city": "Oslo", "days": "soon"})]
 
@@ -59,7 +59,8 @@ def test_the_kill_switch_of_a_declared_app_survives_a_restart_and_can_be_undone(
         assert own.http.patch("/admin/apps/shop", json=changes).status_code == 409
     undone = own.http.patch("/admin/apps/shop", json={"mode": "shadow"}).json()
     assert undone == {"name": "shop", "mode": "shadow", "version": 0, "source": "file"}
-    assert Chat(f"{own.url}/apps/shop", stream=False).ask().calls == []
+    seen = Chat(f"{own.url}/apps/shop", stream=False).ask()
+    assert (seen.calls, seen.text, seen.outcome) == ([], REPHRASE, "exhausted")
 
 
 def test_the_command_line_creates_an_app_and_then_patches_it(server):

@@ -7,6 +7,7 @@ import pytest
 from tests.support import messages_provider, responses_provider
 from tests.support.chat_provider import DONE, chunk
 from tests.support.playbook import Playbook
+from tests.support.results import exhausted, result_of
 from tests.support.script import Sends
 from tests.support.tools import GOOD, OSLO, tool
 
@@ -55,7 +56,7 @@ def test_pieces_that_only_look_like_snapshots_are_joined(api):
 @pytest.mark.parametrize("pieces", [['{"a":', '{"a":1}'], ['{"a', '{"a": "b'], ['{"a', '{"a": "b', '{"c": 1}']])
 def test_snapshots_with_another_reading_or_no_end_are_no_call(api, pieces):
     played = Playbook(api, stream=True)(streamed(api, "f", pieces), tools=[ANY], max_retries=0)
-    assert (played.calls, played.outcome) == ([], "exhausted")
+    assert result_of(played) == exhausted(attempts=1)
 
 
 @pytest.mark.parametrize("index", [{"index": 0}, {}])

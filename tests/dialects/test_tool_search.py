@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.playbook import Playbook
+from tests.support.results import exhausted, result_of, untouched
 from tests.support.script import Says, call
 from tests.support.tools import WEATHER, tool
 
@@ -17,12 +18,17 @@ def test_an_unlisted_tool_passes_only_beside_a_search_tool(api, search, sent, st
     book = Playbook(api, stream)
     played = book(Says(sent), tools=(WEATHER, tool(search, query="string")))
     assert (played.calls, played.attempts) == ([(DEFERRED.name, {"title": "a"})], 1)
-    assert book(Says(sent)).calls == []
+    assert result_of(book(Says(sent))) == exhausted()
 
 
 @pytest.mark.parametrize(
-    "text",
-    ['{"name": "notes", "arguments": {"title": "a"}}', "notes(title='a')", "<function=notes>{'a': 1,}</function>"],
+    ("text", "is_markup"),
+    [
+        ('{"name": "notes", "arguments": {"title": "a"}}', False),
+        ("notes(title='a')", False),
+        ("<function=notes>{'a': 1,}</function>", True),
+    ],
 )
-def test_plain_notation_or_broken_arguments_make_no_call_to_an_unlisted_tool(text):
-    assert Playbook()(Says(text), tools=(WEATHER, tool("tool_search"))).calls == []
+def test_plain_notation_or_broken_arguments_make_no_call_to_an_unlisted_tool(text, is_markup):
+    played = Playbook()(Says(text), tools=(WEATHER, tool("tool_search")))
+    assert result_of(played) == (exhausted() if is_markup else untouched(text=text))

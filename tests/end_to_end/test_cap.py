@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.script import Call, Says
 from tests.support.sdks import ERRORS, STATUS_ERRORS
-from tests.support.tools import BAD, GOOD, WEATHER, tool
+from tests.support.tools import BAD, GOOD, REPHRASE, WEATHER, tool
 
 ASK_USER = tool("ask_user", ["question"], question="string")
 CUT = Call("get_weather", '{"city": "Oslo", "days": 3')
@@ -14,7 +14,7 @@ def test_at_the_cap_the_app_gets_a_message_and_no_call(client, provider):
     provider.improvise = lambda request: Says(GOOD, BAD)
     seen = client.ask()
     assert (seen.calls, seen.finish, seen.outcome) == ([], "stop", "exhausted")
-    assert "rephrase" in seen.text
+    assert seen.text == REPHRASE
     assert len(provider.requests) == seen.report["attempts"] == 3
 
 

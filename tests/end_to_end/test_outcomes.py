@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.script import Call, Says, call, fails
 from tests.support.sdks import ERRORS
-from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, SLOPPY, WEATHER, tool
+from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, REPHRASE, SLOPPY, WEATHER, tool
 
 
 def test_a_valid_call_is_untouched(client, provider):
@@ -111,4 +111,5 @@ def test_a_tool_that_is_not_listed_does_not_escape_its_policy(chat, provider, ap
     app.configure(profile="agent")
     app.register(WEATHER, rules=[{"check": "args.days < 3"}])
     provider.improvise = lambda request: Says(GOOD)
-    assert chat.ask(CLOCK).calls == []
+    seen = chat.ask(CLOCK)
+    assert (seen.calls, seen.text, seen.outcome, len(provider.requests)) == ([], REPHRASE, "exhausted", 3)

@@ -23,7 +23,7 @@ def test_an_sdk_gets_a_denial_as_words(app, client, provider):
     provider.play(Says(refund(500)))
     seen = client.ask(*TOOLS)
     assert (seen.calls, seen.finish, seen.outcome) == ([], "stop", "denied")
-    assert LIMIT["message"] in seen.text
+    assert seen.text == "I can't do that. Over 100 needs a manager."
 
 
 def test_a_rule_is_named_wherever_calls_are_told(start, database_url, provider):

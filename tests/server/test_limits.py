@@ -13,6 +13,7 @@ import pytest
 from tests.support.chat_provider import chunk
 from tests.support.checking import holding
 from tests.support.provider import open_stream
+from tests.support.results import with_note
 from tests.support.script import Call, Says, call, sse
 from tests.support.sdks import ERRORS, Chat
 from tests.support.server import App, Server, eventually, needs
@@ -109,7 +110,8 @@ HOSTILE = {
 @pytest.mark.parametrize(("schema", "value", "fault"), HOSTILE.values(), ids=HOSTILE)
 def test_a_hostile_call_is_a_bad_call(chat, provider, schema, value, fault):
     provider.play(Says(Call("f", f'{{"v": {value}}}')), Says("Sorry."))
-    assert chat.ask({"name": "f", "parameters": schema}).calls == []
+    seen = chat.ask({"name": "f", "parameters": schema})
+    assert (seen.calls, seen.text, seen.outcome) == ([], with_note("Sorry."), "withdrawn")
     assert fault in provider.requests[1].feedback[0]
     assert len(provider.requests[1].feedback[0]) < 2000
 

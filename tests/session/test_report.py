@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.playbook import Playbook
+from tests.support.results import result_of, untouched, withdrawn
 from tests.support.script import Says, call
 from tests.support.tools import BAD, GOOD, SLOPPY
 
@@ -11,11 +12,13 @@ chat = Playbook("chat")
 
 @pytest.mark.parametrize("other", [GOOD, call("elsewhere")], ids=["valid", "unchecked"])
 def test_calls_that_needed_nothing_have_no_report(other):
-    assert chat(Says(GOOD, other), unknown_tools="pass").report is None
+    played = chat(Says(GOOD, other), unknown_tools="pass")
+    assert (result_of(played), played.report) == (untouched(GOOD, other), None)
 
 
 def test_the_repairs_of_a_withdrawn_call_are_not_listed(play):
-    assert play(Says(SLOPPY, BAD), Says("Which day?")).repairs == []
+    played = play(Says(SLOPPY, BAD), Says("Which day?"))
+    assert (result_of(played), played.repairs) == (withdrawn("Which day?"), [])
 
 
 @pytest.mark.parametrize(("usage", "prompt"), [("single", 100), ("summed", 250)])

@@ -6,6 +6,7 @@ import openai
 import pytest
 
 from proxy.dialects.responses.stored import marked
+from tests.support.retries import as_seen
 from tests.support.script import Says, call, fails
 from tests.support.sdks import Responses
 from tests.support.shop import ASK, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, refund
@@ -49,7 +50,7 @@ def test_a_rightful_refund_passes_and_earlier_ones_count(turn):
 def test_a_call_that_never_ran_does_not_count(turn):
     turn(Says(LOOK_UP))
     assert turn(Says(refund(20, reason=[])), Says(refund(20))).outcome == "reprompted"
-    assert turn(Says(refund(20))).calls
+    assert turn(Says(refund(20))).calls == as_seen([refund(20)])
     assert turn(Says(refund(1))).outcome == "denied"
 
 
@@ -81,7 +82,7 @@ def test_a_call_counts_as_it_was_repaired_though_its_tool_is_no_longer_offered(a
     app.register({"name": "ask_user"}, rules=[rule])
     turn(Says(LOOK_UP))
     turn(Says(call("Refund", order_id="A-17", amount="15")))
-    assert turn(Says(call("ask_user", question="More?")), tools=[ASK]).calls
+    assert turn(Says(call("ask_user", question="More?")), tools=[ASK]).calls == [("ask_user", {"question": "More?"})]
 
 
 @pytest.mark.parametrize("way", ["conversation"])
@@ -90,4 +91,4 @@ def test_a_conversation_goes_on_after_an_error_in_place_of_a_call(turn):
     with pytest.raises(openai.APIError) as raised:
         turn(Says(refund(41)), choice="forced")
     assert raised.value.code == "tool_call_denied"
-    assert turn(Says(refund(40)), said="Then 40.").calls
+    assert turn(Says(refund(40)), said="Then 40.").calls == as_seen([refund(40)])

@@ -19,6 +19,7 @@ BAD = call("get_weather", city="Oslo", days="soon")
 ALSO_GOOD = call("get_weather", city="Lima", days=1)
 OSLO = ("get_weather", {"city": "Oslo", "days": 3})
 NOT_DONE = "Note: this action was not carried out."
+REPHRASE = "I couldn't work out a valid way to do that. Could you rephrase your request or add some detail?"
 
 
 def chat_request(*tools, **fields):

@@ -9,6 +9,7 @@ import pytest
 from tests.support.chat_provider import completion
 from tests.support.playbook import Playbook
 from tests.support.replies import GOOD_AS_MARKUP
+from tests.support.results import exhausted, inputs, result_of, untouched, with_note, withdrawn
 from tests.support.retries import TOOLS
 from tests.support.script import Call, Says, Sends, call, fails
 from tests.support.tools import BAD, CLOCK, GOOD, OSLO, WEATHER, tool
@@ -43,7 +44,9 @@ def test_sure_repairs_are_made_in_a_call_that_keeps_a_fault(agent):
 
 def test_a_whole_number_loses_its_fraction(agent):
     played = agent(Says(Call("bash", '{"command": "ls", "timeout": 60000.0}')))
-    assert played.turn.calls[0].arguments.endswith("60000}")
+    # A whole Messages reply has its own spacing.
+    assert [text.replace(" ", "") for text in inputs(played)] == ['{"command":"ls","timeout":60000}']
+    assert (played.repairs, played.attempts) == (["whole-number"], 1)
 
 
 def test_a_cut_off_call_goes_with_its_length(stream):
@@ -59,9 +62,10 @@ def test_what_the_agent_cannot_see_is_reprompted(agent, first):
 
 
 def test_at_the_cap_the_agent_gets_what_it_would_have_got_and_no_apology(agent):
-    assert agent(Says(DAMAGED)).text == DAMAGED
-    assert agent(PARSE_ERROR).error.status == 502
-    assert agent(Says()).attempts == 2
+    assert result_of(agent(Says(DAMAGED))) == exhausted(text=DAMAGED)
+    failed = agent(PARSE_ERROR)
+    assert (failed.error.status, failed.attempts) == (502, 3)
+    assert result_of(agent(Says())) == withdrawn("")
 
 
 @pytest.mark.parametrize("text", [f"I won't wait:\n{GOOD_AS_MARKUP}", f"First.\n\n{GOOD_AS_MARKUP}\n\nThen more."])
@@ -72,14 +76,15 @@ def test_markup_beside_prose_is_asked_about(agent, text):
 
 
 def test_markup_in_a_sentence_is_still_asked_about(agent):
-    assert agent(Says(f"The tag {GOOD_AS_MARKUP} is a call."), Says("No.")).calls == []
+    text = f"The tag {GOOD_AS_MARKUP} is a call."
+    assert result_of(agent(Says(text), Says("No."))) == withdrawn(text)
 
 
 def test_reasoning_that_ends_in_a_call_is_asked_about(agent):
     stalled = Says(thinking=f"I need the weather.\n{GOOD_AS_MARKUP}")
     asked = agent(stalled, Says(GOOD))
     assert (asked.calls, asked.attempts) == ([OSLO], 2)
-    assert agent(stalled, Says("No.")).calls == []
+    assert result_of(agent(stalled, Says("No."))) == withdrawn("")
 
 
 @pytest.mark.parametrize("arguments", [r'{"city": "$\beta$", "days": 3}', '{"keep": {"city": "Oslo", "days": 3}}'])
@@ -123,7 +128,7 @@ def test_usage_counts_only_the_output_that_is_kept(agent):
 
 def test_different_calls_go_out_though_the_request_allows_one():
     played = Playbook()(Says(GOOD, BAD), request={"parallel_tool_calls": False}, profile="agent")
-    assert (len(played.calls), played.attempts) == (2, 1)
+    assert result_of(played) == untouched(GOOD, BAD)
 
 
 @pytest.mark.parametrize(
@@ -144,10 +149,16 @@ def test_a_setting_that_is_given_beats_the_profile(agent, given, sent):
 
 
 @pytest.mark.parametrize(
-    "reply", [Says(GOOD), Says(GOOD, cut=True), Says(f"Go.\n{GOOD_AS_MARKUP}")], ids=["call", "cut", "leak"]
+    ("reply", "result"),
+    [
+        (Says(GOOD), exhausted()),
+        (Says(GOOD, cut=True), exhausted(text="", attempts=2)),
+        (Says(f"Go.\n{GOOD_AS_MARKUP}"), withdrawn(f"Go.\n{GOOD_AS_MARKUP}")),
+    ],
+    ids=["call", "cut", "leak"],
 )
-def test_no_header_escapes_a_policy(agent, reply):
-    assert agent(reply, policies={"get_weather": {"rules": [{"check": "args.days < 3"}]}}).calls == []
+def test_no_header_escapes_a_policy(agent, reply, result):
+    assert result_of(agent(reply, policies={"get_weather": {"rules": [{"check": "args.days < 3"}]}})) == result
 
 
 def test_a_call_with_no_name_is_not_left_to_the_agent():
@@ -156,9 +167,10 @@ def test_a_call_with_no_name_is_not_left_to_the_agent():
 
 
 def test_markup_that_reached_the_limit_is_not_left_to_the_agent(agent):
-    assert agent(Says(GOOD_AS_MARKUP, cut=True)).calls == []
+    played = agent(Says(GOOD_AS_MARKUP, cut=True))
+    assert (result_of(played), played.finish) == (exhausted(text="", attempts=2), "limit")
 
 
 def test_a_comment_is_not_left_to_an_agent():
     commented = Says(Call("pay", '{"to": "alice", "amount": 10} // nicht senden'))
-    assert Playbook()(commented, Says("No."), tools=TOOLS, profile="agent").calls == []
+    assert result_of(Playbook()(commented, Says("No."), tools=TOOLS, profile="agent")) == withdrawn(with_note("No."))

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.playbook import Playbook
+from tests.support.results import exhausted, reprompted, result_of
 from tests.support.script import Says, call
 from tests.support.tools import tool
 
@@ -20,8 +21,10 @@ NEW = tool("pay", ["to", "currency"], to="string", currency="string")
 )
 def test_schemas_that_conflict_cost_no_retry(offered, registered, made):
     played = chat(Says(made), tools=[offered], policies=[registered])
-    assert (played.attempts, played.calls, played.first_calls[0].conflicts) == (1, [], ["currency"])
-    assert "rephrase" not in played.text
+    assert result_of(played) == exhausted(
+        text="I can't do that at the moment, because a tool is set up wrongly.", attempts=1
+    )
+    assert played.first_calls[0].conflicts == ["currency"]
     error = chat(Says(made), tools=[offered], policies=[registered], on_exhausted="error").error
     assert error.message.startswith("toolmend: schema_conflict")
 
@@ -35,4 +38,4 @@ def test_a_conflict_is_found_inside_a_list():
 def test_a_registration_that_is_only_stricter_is_no_conflict():
     optional = tool("pay", ["to"], to="string", currency="string")
     replies = Says(call("pay", to="A", currency="EUR")), Says(call("pay", to="A"))
-    assert chat(*replies, tools=[optional], policies=[OLD]).outcome == "reprompted"
+    assert result_of(chat(*replies, tools=[optional], policies=[OLD])) == reprompted(call("pay", to="A"))

@@ -5,7 +5,7 @@ import pytest
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
 from tests.support.replies import GOOD_AS_MARKUP
-from tests.support.results import inputs
+from tests.support.results import exhausted, inputs, result_of
 from tests.support.script import Call, Says, Sends, call
 from tests.support.tools import BAD, GOOD, OSLO, WEATHER
 
@@ -35,7 +35,7 @@ def test_a_function_call_to_a_custom_tool_has_only_its_name_repaired():
 
 
 def test_markup_for_a_custom_tool_is_no_call():
-    assert chat(Says(GOOD_AS_MARKUP.replace("get_weather", "patch")), request=WITH_PATCH).calls == []
+    assert result_of(chat(Says(GOOD_AS_MARKUP.replace("get_weather", "patch")), request=WITH_PATCH)) == exhausted()
 
 
 @pytest.mark.parametrize(("again", "attempts"), [("a", 2), ("b", 3)], ids=["repeated", "changed"])
@@ -66,4 +66,4 @@ def test_copies_of_a_custom_call_are_merged():
     copies = [{"id": name, "type": "custom", "custom": {"name": "sh", "input": "ls"}} for name in "ab"]
     request = {"tools": [{"type": "custom", "custom": {"name": "sh"}}], "parallel_tool_calls": False}
     played = Playbook()(Sends(completion({"tool_calls": copies})), request=request)
-    assert (len(played.turn.calls), played.attempts) == (1, 1)
+    assert (inputs(played), played.repairs, played.attempts) == (["ls"], ["repeated-call"], 1)

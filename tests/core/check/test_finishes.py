@@ -5,6 +5,7 @@ import pytest
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
 from tests.support.replies import GOOD_AS_MARKUP, finishing
+from tests.support.results import exhausted, result_of, untouched
 from tests.support.retries import TIME, as_seen
 from tests.support.script import Call, Says, Sends, call
 from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
@@ -15,9 +16,13 @@ CUT = Call("get_weather", '{"city": "Oslo", "days": 3')
 
 
 @pytest.mark.parametrize("arguments", ["", " null "])
-@pytest.mark.parametrize("finish", ["content_filter", "abort", None])
-def test_no_arguments_in_a_reply_with_no_proper_end_are_no_call(arguments, finish):
-    assert chat(finishing(finish, Call("purge", arguments)), tools=[PURGE]).calls == []
+@pytest.mark.parametrize(
+    ("finish", "result"),
+    [("content_filter", exhausted(text="", attempts=1)), ("abort", exhausted(text="")), (None, exhausted())],
+    ids=["filtered", "failed", "none"],
+)
+def test_no_arguments_in_a_reply_with_no_proper_end_are_no_call(arguments, finish, result):
+    assert result_of(chat(finishing(finish, Call("purge", arguments)), tools=[PURGE])) == result
 
 
 @pytest.mark.parametrize("finish", ["stop", "tool_calls"])
@@ -46,7 +51,9 @@ def test_markup_that_the_limit_cut_twice_gives_length(play):
 def test_each_choice_has_the_token_limit_to_itself(tokens, is_cut):
     choices = [{"tool_calls": [entry(GOOD)]}] * 2
     reply = Sends(completion(*choices, usage={"prompt_tokens": 1, "completion_tokens": tokens}))
-    assert chat(reply, request={"max_tokens": 50, "n": 2}, max_retries=0).calls == ([] if is_cut else [OSLO])
+    played = chat(reply, request={"max_tokens": 50, "n": 2}, max_retries=0)
+    expected = (exhausted(text="", attempts=1), "limit") if is_cut else (untouched(GOOD), "calls")
+    assert (result_of(played), played.finish) == expected
 
 
 def test_a_call_that_the_provider_calls_malformed_is_asked_for_again():

@@ -3,11 +3,21 @@
 import pytest
 
 from tests.support.playbook import Playbook
-from tests.support.replies import GOOD_AS_JSON, GOOD_AS_MARKUP, refused
+from tests.support.replies import GOOD_AS_JSON, GOOD_AS_MARKUP, markup, refused
 from tests.support.requests import choosing
-from tests.support.results import wire_ids
+from tests.support.results import (
+    error_of,
+    exhausted,
+    repaired,
+    reprompted,
+    result_of,
+    untouched,
+    wire_ids,
+    with_note,
+    withdrawn,
+)
 from tests.support.retries import TIME, as_seen
-from tests.support.script import Says, fails
+from tests.support.script import Says, call, fails
 from tests.support.tools import CLOCK, GOOD, OSLO, WEATHER, tool
 
 chat = Playbook("chat")
@@ -55,7 +65,9 @@ def test_a_reply_that_is_to_be_json_stays_json(play):
 
 @pytest.mark.parametrize(("setting", "recovered"), [("all", [1, 1]), ("markup", [1, 0]), ("off", [0, 0])])
 def test_recover_calls_chooses_what_is_recovered(play, setting, recovered):
-    assert [len(play(Says(text), recover_calls=setting).calls) for text in (GOOD_AS_MARKUP, GOOD_AS_JSON)] == recovered
+    for text, is_recovered in zip((GOOD_AS_MARKUP, GOOD_AS_JSON), recovered, strict=True):
+        played = play(Says(text), recover_calls=setting)
+        assert result_of(played) == (repaired(GOOD) if is_recovered else untouched(text=text))
 
 
 @pytest.mark.parametrize(
@@ -81,8 +93,8 @@ def test_a_refused_call_with_one_reading_is_repaired(play):
 
 @pytest.mark.parametrize("choice", ["named", "allowed"])
 def test_a_leaked_call_to_a_tool_that_tool_choice_rules_out_is_reprompted(play, choice):
-    retry = GOOD_AS_MARKUP.replace("get_weather", "get_time").replace("city", "zone")
-    assert [name for name, _ in play(Says(GOOD_AS_MARKUP), Says(retry), **choosing(play, choice)).calls] == ["get_time"]
+    played = play(Says(GOOD_AS_MARKUP), Says(markup(TIME)), **choosing(play, choice))
+    assert result_of(played) == reprompted(TIME)
 
 
 def test_a_recovered_call_has_an_id_and_is_announced():
@@ -96,11 +108,13 @@ def test_a_recovered_call_has_an_id_and_is_announced():
     ids=["beside prose", "bare"],
 )
 def test_a_refused_generation_is_no_call_where_text_would_be_none(generation, setting):
-    assert chat(refused(generation), Says("No."), recover_calls=setting).calls == []
+    assert result_of(chat(refused(generation), Says("No."), recover_calls=setting)) == withdrawn(with_note("No."))
 
 
 def test_markup_for_an_unknown_tool_is_never_let_through(play):
-    assert play(Says(GOOD_AS_MARKUP.replace("get_weather", "elsewhere")), unknown_tools="pass").calls == []
+    assert (
+        result_of(play(Says(GOOD_AS_MARKUP.replace("get_weather", "elsewhere")), unknown_tools="pass")) == exhausted()
+    )
 
 
 @pytest.mark.parametrize(("mode", "counted"), [("shadow", ["repaired"]), ("off", [])])
@@ -110,7 +124,7 @@ def test_markup_for_a_tool_that_is_not_enforced_stays_text(play, mode, counted):
 
 
 def test_markup_that_ends_before_its_arguments_is_no_call(play):
-    assert play(Says("[TOOL_CALLS]purge[ARGS]"), tools=[PURGE]).calls == []
+    assert result_of(play(Says("[TOOL_CALLS]purge[ARGS]"), tools=[PURGE])) == exhausted()
 
 
 def test_markup_with_null_for_arguments_is_a_call_with_none(play):
@@ -125,12 +139,15 @@ SEARCHING = {"tools": [{"type": "function", **WEATHER}, {"type": "tool_search"}]
 
 
 @pytest.mark.parametrize(
-    ("text", "delivered"),
-    [('[TOOL_CALLS]deferred[ARGS]{"a": 1}', [("deferred", {"a": 1})]), ("[TOOL_CALLS]deferred[ARGS][1]", [])],
+    ("text", "result"),
+    [
+        ('[TOOL_CALLS]deferred[ARGS]{"a": 1}', repaired(call("deferred", a=1))),
+        ("[TOOL_CALLS]deferred[ARGS][1]", exhausted()),
+    ],
     ids=["sound", "no object"],
 )
-def test_markup_for_a_tool_that_may_have_been_searched_for_must_be_sound(text, delivered):
-    assert responses(Says(text), request=SEARCHING).calls == delivered
+def test_markup_for_a_tool_that_may_have_been_searched_for_must_be_sound(text, result):
+    assert result_of(responses(Says(text), request=SEARCHING)) == result
 
 
 def test_bare_arguments_for_the_one_tool_allowed_are_a_named_repair(play):
@@ -168,8 +185,9 @@ def test_under_a_forced_tool_its_bare_arguments_are_that_call(play, text):
 def test_other_text_under_a_forced_tool_is_no_call(play, text, unknown_keys):
     optional = WEATHER | {"parameters": WEATHER["parameters"] | {"required": []}}
     request = forcing(play.api, "get_weather")
-    assert play(Says(text), tools=[optional], request=request, unknown_keys=unknown_keys).calls == []
+    played = play(Says(text), tools=[optional], request=request, unknown_keys=unknown_keys)
+    assert (played.calls, error_of(played)) == ([], ("tool_call_invalid", 3))
 
 
 def test_arguments_are_no_call_where_the_model_had_a_choice(play):
-    assert play(Says(GOOD.arguments)).calls == []
+    assert result_of(play(Says(GOOD.arguments))) == untouched(text=GOOD.arguments)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.playbook import Playbook
 from tests.support.requests import choosing, one_at_a_time
-from tests.support.results import inputs
+from tests.support.results import exhausted, inputs, reprompted, result_of
 from tests.support.retries import TIME, as_seen
 from tests.support.script import Call, Says, call
 from tests.support.tools import ALSO_GOOD, BAD, GOOD, OSLO, SLOPPY
@@ -24,7 +24,7 @@ def test_a_call_that_the_choice_rules_out_is_reprompted(play, choice, first):
 @pytest.mark.parametrize("on_exhausted", ["message", "passthrough"])
 def test_the_choice_holds_on_retries_and_at_the_cap(play, on_exhausted):
     played = play(Says(call("get_time")), Says(GOOD), **choosing(play, "named"), on_exhausted=on_exhausted)
-    assert (played.calls, played.outcome) == ([], "exhausted")
+    assert result_of(played) == exhausted()
 
 
 @pytest.mark.parametrize("first", [GOOD, call("elsewhere")], ids=["offered", "unknown"])
@@ -35,7 +35,7 @@ def test_a_call_under_none_is_reprompted(play, first):
 
 def test_a_first_reply_with_no_call_under_a_forced_choice_is_reprompted(play):
     played = play(Says("It is sunny."), Says(GOOD, ALSO_GOOD), **choosing(play, "any"))
-    assert (len(played.calls), played.outcome) == (2, "reprompted")
+    assert result_of(played) == reprompted(GOOD, ALSO_GOOD, text="It is sunny.")
     assert "needs a tool call" in played.told(1)
 
 
@@ -65,7 +65,7 @@ def test_different_calls_where_one_is_allowed_are_reprompted(play, first):
 
 @pytest.mark.parametrize("on_exhausted", ["message", "passthrough"])
 def test_at_most_one_call_goes_out_of_a_retry_too(play, on_exhausted):
-    assert play(Says(BAD), Says(GOOD, TIME), **one_at_a_time(play), on_exhausted=on_exhausted).calls == []
+    assert result_of(play(Says(BAD), Says(GOOD, TIME), **one_at_a_time(play), on_exhausted=on_exhausted)) == exhausted()
 
 
 def test_a_forced_reply_that_is_stored_is_not_asked_for_again():

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.playbook import Playbook
-from tests.support.results import inputs
+from tests.support.results import exhausted, inputs, repaired, result_of
 from tests.support.retries import TIME, as_seen
 from tests.support.script import Call, Says, call
 from tests.support.tools import CLOCK, GOOD, OSLO, SLOPPY, WEATHER, tool
@@ -50,14 +50,16 @@ def test_a_call_that_is_not_ours_to_judge_goes_out_as_it_came(sent, options):
 def test_a_tool_that_the_provider_defines_has_only_its_name_repaired():
     messages, bash = Playbook("messages"), {"tools": [{"type": "bash_20250124", "name": "bash"}]}
     assert messages(Says(call("Bash", command=1)), request=bash).calls == [("bash", {"command": 1})]
-    assert messages(Says('[TOOL_CALLS]bash[ARGS]{"command": "ls"}'), request=bash).calls == []
+    assert result_of(messages(Says('[TOOL_CALLS]bash[ARGS]{"command": "ls"}'), request=bash)) == exhausted()
 
 
-@pytest.mark.parametrize(("setting", "delivered"), [("pass", [("get_time", {"zone": "1"})]), ("reprompt", [])])
-def test_an_unlisted_tool_that_may_pass_is_held_to_its_registration(setting, delivered):
+@pytest.mark.parametrize(
+    ("setting", "result"), [("pass", repaired(call("get_time", zone="1"))), ("reprompt", exhausted())]
+)
+def test_an_unlisted_tool_that_may_pass_is_held_to_its_registration(setting, result):
     unlisted = {"tools": [{"type": "function", "function": WEATHER}]}
     options = {"tools": [CLOCK], "policies": {"get_time": {}}, "request": unlisted, "unknown_tools": setting}
-    assert chat(Says(call("get_time", zone=1)), **options).calls == delivered
+    assert result_of(chat(Says(call("get_time", zone=1)), **options)) == result
 
 
 IN_THE_NAME = Call("get_time<arg_key>zone</arg_key><arg_value>CET</arg_value>", "{}")

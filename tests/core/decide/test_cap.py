@@ -1,11 +1,14 @@
 """Cost is bounded, and `on_exhausted` says what the app gets then."""
 
+import json
+
 import pytest
 
 from tests.support.chat_provider import completion, entry
 from tests.support.playbook import Playbook
 from tests.support.replies import finishing
 from tests.support.requests import choosing, one_at_a_time
+from tests.support.results import error_of, exhausted, result_of
 from tests.support.retries import BAD_BACKUP, DELETES, TOOLS, says
 from tests.support.script import Call, Says, Sends, call, fails
 from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, SLOPPY, WEATHER, tool
@@ -17,9 +20,8 @@ CUT = Call("get_weather", '{"city": "Oslo", "days": 3')
 @pytest.mark.parametrize("max_retries", [0, 2])
 def test_at_the_cap_the_app_gets_a_message_and_no_call(play, max_retries):
     played = play(Says(GOOD, BAD), max_retries=max_retries)
-    assert (played.calls, played.finish, played.outcome) == ([], "stop", "exhausted")
-    assert "rephrase" in played.text
-    assert played.attempts == played.report["attempts"] == max_retries + 1
+    assert (result_of(played), played.finish) == (exhausted(attempts=max_retries + 1), "stop")
+    assert played.report["attempts"] == max_retries + 1
 
 
 def test_passthrough_delivers_the_last_reply(play):
@@ -31,7 +33,7 @@ def test_passthrough_delivers_the_last_reply(play):
 @pytest.mark.parametrize(
     ("offered", "arguments", "expected"),
     [
-        ([WEATHER, ASK_USER], {"question": "When?"}, [("ask_user", {"question": "When?"})]),
+        ([WEATHER, ASK_USER], {"question": "When?"}, [call("ask_user", question="When?")]),
         ([WEATHER], {"question": "When?"}, []),
         ([WEATHER, ASK_USER], {}, []),
     ],
@@ -40,13 +42,13 @@ def test_passthrough_delivers_the_last_reply(play):
 def test_a_fallback_is_used_only_if_offered_and_valid(play, offered, arguments, expected):
     policy = {"max_retries": 0, "fallback": {"name": "ask_user", "arguments": arguments}}
     played = play(Says(BAD), tools=offered, policies={"get_weather": policy})
-    assert (played.calls, played.attempts) == (expected, 1)
+    assert result_of(played) == exhausted(*expected, attempts=1)
 
 
 @pytest.mark.parametrize("status", [400, 413])
 def test_a_refused_retry_ends_as_at_the_cap(play, status):
     played = play(Says(BAD), fails(status, "context too long"))
-    assert (played.calls, played.outcome, played.attempts) == ([], "exhausted", 2)
+    assert result_of(played) == exhausted(attempts=2)
 
 
 @pytest.mark.parametrize("on_exhausted", ["auto", "passthrough", "error"])
@@ -108,7 +110,10 @@ def test_of_two_tools_the_stricter_ending_and_the_smaller_cap_win(play, weather,
         "get_time": {"on_exhausted": time, "fallback": fallback},
     }
     played = play(Says(BAD, call("get_time")), tools=[WEATHER, CLOCK, ASK_USER], policies=policies)
-    assert (played.calls, played.error is not None, played.attempts) == ([], is_error, 2)
+    if is_error:
+        assert (played.calls, error_of(played)) == ([], ("tool_call_invalid", 2))
+    else:
+        assert result_of(played) == exhausted(attempts=2)
 
 
 def test_the_fallback_of_any_rejected_call_serves_and_has_an_id(play):
@@ -130,15 +135,15 @@ def test_passthrough_sends_a_bad_call_as_it_came_and_repairs_the_others(play):
 def test_passthrough_takes_the_latest_retry_and_no_detour(play):
     replies = Says(BAD), Says(call("ask_user")), Says(call("get_time"))
     played = play(*replies, tools=[WEATHER, CLOCK, ASK_USER], on_exhausted="passthrough")
-    assert [name for name, _ in played.calls] == ["get_time"]
+    assert result_of(played) == exhausted(call("get_time"))
 
 
 def test_passthrough_sends_one_call_where_one_is_allowed(play):
-    assert len(play(Says(BAD), **one_at_a_time(play), on_exhausted="passthrough").calls) == 1
+    assert result_of(play(Says(BAD), **one_at_a_time(play), on_exhausted="passthrough")) == exhausted(BAD)
 
 
 def test_passthrough_sends_no_call_under_none(play):
-    assert play(Says(GOOD), **choosing(play, "none"), on_exhausted="passthrough").calls == []
+    assert result_of(play(Says(GOOD), **choosing(play, "none"), on_exhausted="passthrough")) == exhausted()
 
 
 def test_a_good_call_that_does_not_go_out_counts_as_exhausted(play):
@@ -147,13 +152,15 @@ def test_a_good_call_that_does_not_go_out_counts_as_exhausted(play):
 
 
 def test_any_other_error_on_a_retry_reaches_the_app():
-    assert Playbook()(Says(BAD), fails(429, "slow down")).status == 429
+    refusal = fails(429, "slow down")
+    played = Playbook()(Says(BAD), refusal)
+    assert (played.status, json.loads(played.body)["error"], played.attempts) == (429, refusal.body["error"], 2)
 
 
 def test_a_reply_that_ran_hosted_tools_is_repaired_but_never_asked_for_again(play):
     assert play(Says(SLOPPY, hosted=True)).calls == [OSLO]
     played = play(Says(BAD, hosted=True))
-    assert (played.calls, played.outcome, played.attempts) == ([], "exhausted", 1)
+    assert result_of(played) == exhausted(attempts=1)
 
 
 def test_passthrough_does_not_revive_a_call_after_a_change_of_course(play):
@@ -163,4 +170,4 @@ def test_passthrough_does_not_revive_a_call_after_a_change_of_course(play):
 
 def test_passthrough_sends_no_empty_call_from_a_reply_with_no_finish():
     reply = Sends(completion({"tool_calls": [entry(Call("purge", ""))]}, finish=None))
-    assert not Playbook()(reply, tools=[tool("purge", x="string")], on_exhausted="passthrough").turn.calls
+    assert result_of(Playbook()(reply, tools=[tool("purge", x="string")], on_exhausted="passthrough")) == exhausted()

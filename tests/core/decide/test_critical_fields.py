@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.playbook import Playbook
+from tests.support.results import exhausted, reprompted, result_of
 from tests.support.retries import BAD_CURRENCY, CHANGED_PAYMENT, CORRECTED_PAYMENT, NO_ZONE, TOOLS, as_seen, pay, says
 from tests.support.script import Call, Says, call
 from tests.support.tools import tool
@@ -21,7 +22,7 @@ def test_a_critical_field_that_had_no_fault_never_changes(play, retry, on_exhaus
     played = play(
         *says([BAD_CURRENCY], [retry]), tools=TOOLS, policies={"pay": policy}, max_retries=4, on_exhausted=on_exhausted
     )
-    assert (played.calls, played.outcome) == ([], "exhausted")
+    assert result_of(played) == exhausted(attempts=5)
     assert "must" in played.told(2)
 
 
@@ -36,7 +37,9 @@ def test_a_critical_field_that_had_a_fault_may_be_corrected(play):
 
 def test_a_critical_field_that_a_retry_filled_in_stays_too(play):
     replies = says([call("pay", amount=10)], [pay("alice", 20)], [pay("bob", 10)])
-    assert play(*replies, tools=TOOLS, policies={"pay": {"fields": {"to": {"critical": True}}}}).calls == []
+    assert (
+        result_of(play(*replies, tools=TOOLS, policies={"pay": {"fields": {"to": {"critical": True}}}})) == exhausted()
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +54,7 @@ def test_a_critical_field_that_a_retry_filled_in_stays_too(play):
 def test_a_critical_field_is_added_only_if_it_may_have_been_there(first, delivered):
     retry, policies = pay("alice", 10, dry_run=True), {"pay": {"fields": {"dry_run": {"critical": True}}}}
     played = Playbook()(*says([first], [retry]), tools=TOOLS, policies=policies, on_exhausted="passthrough")
-    assert played.calls == as_seen([retry] if delivered else [])
+    assert result_of(played) == (reprompted(retry) if delivered else exhausted())
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,7 @@ def test_a_critical_field_is_added_only_if_it_may_have_been_there(first, deliver
 )
 def test_fields_before_the_damage_count_as_stated(api, first):
     play = Playbook(api.api, stream=True)
-    assert play(first, Says(pay("bob", 1000)), tools=TOOLS, policies=CRITICAL).calls == []
+    assert result_of(play(first, Says(pay("bob", 1000)), tools=TOOLS, policies=CRITICAL)) == exhausted()
 
 
 _ITEM = {"type": "object", "properties": {"to": {"type": "string"}, "n": {"type": "integer"}}}
@@ -79,14 +82,14 @@ BATCH = tool("batch", ["xs"], xs={"type": "array", "maxItems": 2, "items": _ITEM
 def test_a_fault_of_a_list_does_not_free_a_critical_field_in_it(play, first, rules):
     policies = {"batch": {"fields": {"xs.*.to": {"critical": True}}, "rules": rules}}
     replies = says([call("batch", xs=first)], [call("batch", xs=[{"to": "bob", "n": 5}])])
-    assert play(*replies, tools=[BATCH], policies=policies).calls == []
+    assert result_of(play(*replies, tools=[BATCH], policies=policies)) == exhausted()
 
 
 def test_leaving_the_faulty_field_out_does_not_let_a_critical_one_in(play):
     played = play(*says([BAD_CURRENCY], [pay("alice", 10, options={"notify": True})]), tools=TOOLS, policies=CRITICAL)
-    assert played.calls == []
+    assert result_of(played) == exhausted()
 
 
 def test_a_detour_does_not_wipe_what_a_misnamed_call_stated(play):
     replies = says([call("send_pay", to="alice", amount=10, dry_run=True)], [NO_ZONE], [pay("bob", 10)])
-    assert play(*replies, tools=TOOLS, policies=CRITICAL).calls == []
+    assert result_of(play(*replies, tools=TOOLS, policies=CRITICAL)) == exhausted()

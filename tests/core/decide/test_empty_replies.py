@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.results import result_of, untouched
 from tests.support.script import Says, fails
 from tests.support.tools import CLOCK, GOOD, OSLO, WEATHER
 
@@ -28,9 +29,9 @@ def test_words_after_an_empty_reply_reach_the_app(play):
 )
 def test_a_reply_that_is_empty_for_a_reason_passes(play, reply):
     played = play(reply)
-    assert (played.attempts, played.report) == (1, None)
+    assert (result_of(played), played.report) == (untouched(), None)
 
 
 def test_an_empty_reply_passes_where_no_call_was_allowed(play):
     none = {"type": "none"} if play.api == "messages" else "none"
-    assert play(Says(tokens=(100, 30)), Says(GOOD), request={"tool_choice": none}).attempts == 1
+    assert result_of(play(Says(tokens=(100, 30)), Says(GOOD), request={"tool_choice": none})) == untouched()

@@ -8,7 +8,8 @@ import json
 import pytest
 
 from tests.support.playbook import Playbook
-from tests.support.script import Call, Says
+from tests.support.results import exhausted, reprompted, result_of
+from tests.support.script import Call, Says, call
 from tests.support.tools import tool
 
 LINE = tool("", sku="string", count="integer", note="string")["parameters"]
@@ -108,7 +109,7 @@ def test_a_nested_default_is_not_the_models_word():
 def test_a_field_that_the_model_adds_once_it_was_asked_is_asked_about_too():
     first, added = {"memo": "m"} | SOON, {"memo": "n", "tags": [1]} | DAY
     other = added | {"tags": [2]}
-    assert Playbook()(*map(ordering, [first, added, other]), tools=[ORDER]).calls == []
+    assert result_of(Playbook()(*map(ordering, [first, added, other]), tools=[ORDER])) == exhausted()
 
 
 def test_a_text_cut_by_the_limit_is_not_carried_over():
@@ -121,4 +122,4 @@ def test_too_long_a_list_may_lose_items_but_gain_no_critical_value(item, is_deli
     offered, policy = tool("order", lines=LINES | {"maxItems": 1}), {"fields": {"lines.*.sku": {"critical": True}}}
     replies = ordering({"lines": [A, B]}), ordering({"lines": [item]})
     played = Playbook()(*replies, tools=[offered], policies={"order": policy})
-    assert played.calls == ([("order", {"lines": [item]})] if is_delivered else [])
+    assert result_of(played) == (reprompted(call("order", lines=[item])) if is_delivered else exhausted())

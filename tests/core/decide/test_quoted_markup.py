@@ -6,6 +6,7 @@ import pytest
 
 from proxy.errors import ProxyError
 from tests.support.replies import markup
+from tests.support.results import result_of, with_note, withdrawn
 from tests.support.retries import DELETES, QUESTION, TOOLS, as_seen, pay
 from tests.support.script import Says, call, fails
 from tests.support.shop import history
@@ -78,7 +79,9 @@ def test_a_bad_call_beside_prose_may_be_corrected_as_it_is_confirmed(play):
 
 def test_markup_beside_prose_in_a_retry_is_asked_about_too(play):
     quoted = f"I would send <tool_call>{json.dumps({'name': GOOD.name, 'arguments': OSLO[1]})}</tool_call> if I knew."
-    assert play(Says(BAD), Says(quoted), Says("For how many days?")).calls == []
+    assert result_of(play(Says(BAD), Says(quoted), Says("For how many days?"))) == withdrawn(
+        with_note(quoted), attempts=3
+    )
     assert play(Says(BAD), Says(quoted), Says(GOOD)).calls == [OSLO]
 
 
@@ -139,14 +142,16 @@ def test_a_comment_in_a_written_call_is_asked_about(play, text):
 def test_a_confirmation_with_another_value_is_asked_about_like_any_change(play):
     other = Says(call("delete_file", path="/etc"))
     played = play(Says(BESIDE_PROSE[0]), other, Says("No, leave it."), tools=[DELETE])
-    assert (played.calls, played.attempts, "/etc" in played.told(2)) == ([], 3, True)
+    assert (played.calls, played.outcome, played.attempts) == ([], "withdrawn", 3)
+    assert '/path: was "/etc/hosts"; got "/etc"' in played.told(2)
 
 
 @pytest.mark.parametrize(("retry", "goes"), [(call("rm", path="/d"), True), (call("rm"), False)])
 def test_quoted_markup_gives_no_fields(play, retry, goes):
     quoted = Says("Never do this:\n" + markup(call("rm", path="/d", recursive=True)))
     played = play(quoted, Says(retry), tools=[RM])
-    assert (played.calls, played.attempts) == (as_seen([retry]) if goes else [], 3)
+    expected = (as_seen([retry]), "reprompted") if goes else ([], "exhausted")
+    assert (played.calls, played.outcome, played.attempts) == (*expected, 3)
 
 
 def test_markup_quoted_in_a_retry_gives_no_fields(play):
@@ -157,15 +162,15 @@ def test_markup_quoted_in_a_retry_gives_no_fields(play):
 
 def test_a_call_to_another_tool_does_not_stand_by_quoted_markup(play):
     text = "Never:\n" + markup(DELETES)
-    assert play(Says(text), Says(QUESTION), tools=TOOLS).text == text
+    assert result_of(play(Says(text), Says(QUESTION), tools=TOOLS)) == withdrawn(text)
 
 
 def test_a_retrys_question_beside_markup_reaches_the_user(play):
     text = f"I could send this:\n{markup(GOOD)}\nHow many days?"
-    assert "How many days?" in play(Says(BAD), Says(text), max_retries=1).text
+    assert result_of(play(Says(BAD), Says(text), max_retries=1)) == withdrawn(with_note(text))
 
 
 def test_markup_that_a_tools_description_shows_is_asked_about(play):
     shown = markup(call("rm", path="/d"))
     played = play(Says(shown), Says("That was the example."), tools=[RM | {"description": f"Use it so: {shown}"}])
-    assert (played.calls, played.attempts) == ([], 2)
+    assert result_of(played) == withdrawn(shown)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.chat_provider import completion
 from tests.support.playbook import Playbook
+from tests.support.results import exhausted, reprompted, result_of, with_note, withdrawn
 from tests.support.retries import (
     BACKS_UP,
     BAD_BACKUP,
@@ -128,14 +129,14 @@ CASES |= {name: (replies, 3) for name, replies in GOES_IF_SENT_AGAIN.items()} | 
 @pytest.mark.parametrize(("replies", "attempts"), CASES.values(), ids=CASES)
 def test_what_the_app_gets(replies, attempts):
     played = Playbook()(*says(*replies), tools=TOOLS, max_retries=4)
-    assert (played.calls, played.attempts) == ((as_seen(replies[-1]), attempts) if attempts else ([], 5))
+    assert result_of(played) == (reprompted(*replies[-1], attempts=attempts) if attempts else exhausted(attempts=5))
 
 
 @pytest.mark.parametrize("replies", GOES_IF_SENT_AGAIN.values(), ids=GOES_IF_SENT_AGAIN)
 @pytest.mark.parametrize("on_exhausted", ["auto", "passthrough"])
 def test_a_difference_that_is_not_sent_again_does_not_go(replies, on_exhausted):
     played = Playbook()(*says(*replies), tools=TOOLS, max_retries=1, on_exhausted=on_exhausted)
-    assert (played.calls, played.outcome) == ([], "exhausted")
+    assert result_of(played) == exhausted(attempts=2)
 
 
 def test_the_model_is_told_what_it_changed_and_so_is_the_app(play):
@@ -153,7 +154,9 @@ def test_the_model_is_told_which_call_it_dropped_or_added(play):
 
 
 def test_a_change_that_never_goes_out_is_not_listed(play):
-    assert "changed" not in play(*says([BAD_CURRENCY], [pay("bob", 10, "euro")]), tools=TOOLS).report
+    played = play(*says([BAD_CURRENCY], [pay("bob", 10, "euro")]), tools=TOOLS)
+    assert result_of(played) == exhausted()
+    assert "changed" not in played.report
 
 
 def test_a_reply_that_was_refused_whole_may_have_held_any_calls(play):
@@ -165,14 +168,15 @@ def test_a_reply_that_was_refused_whole_may_have_held_any_calls(play):
 def test_a_call_that_broke_a_rule_is_not_split_either(play):
     policies = {"pay": {"rules": [{"check": "args.amount < 100"}]}}
     played = play(*says([pay("alice", 150)], [pay("alice", 75), pay("alice", 75)]), tools=TOOLS, policies=policies)
-    assert (played.calls, played.outcome) == ([], "exhausted")
+    assert result_of(played) == exhausted()
     assert "can't be replaced by several" in played.told(2)
 
 
 def test_a_rule_with_no_field_frees_the_fields_that_it_reads_and_no_others(play):
     policies = {"pay": {"rules": [{"check": "args.amount < 100"}]}}
-    assert play(*says([pay("alice", 500)], [pay("alice", 50)]), tools=TOOLS, policies=policies).attempts == 2
-    assert play(*says([pay("alice", 500)], [pay("bob", 50)]), tools=TOOLS, policies=policies).attempts == 3
+    for retry, attempts in [(pay("alice", 50), 2), (pay("bob", 50), 3)]:
+        played = play(*says([pay("alice", 500)], [retry]), tools=TOOLS, policies=policies)
+        assert result_of(played) == reprompted(retry, attempts=attempts)
 
 
 def test_a_default_is_not_the_models_word(play):
@@ -197,7 +201,7 @@ def test_calls_that_do_not_go_out_count_as_withdrawn(play):
 
 def test_a_refusal_in_a_retry_reaches_the_app():
     refusal = Sends(completion({"refusal": "I can't help with that."}, finish="stop"))
-    assert b"can't help" in Playbook()(Says(BAD), refusal).body
+    assert result_of(Playbook()(Says(BAD), refusal)) == withdrawn(with_note("I can't help with that."))
 
 
 @pytest.mark.parametrize(
@@ -210,7 +214,8 @@ def test_a_refusal_in_a_retry_reaches_the_app():
 )
 def test_a_field_counts_though_its_call_could_not_be_used(arguments):
     played = Playbook()(Says(Call("pay", arguments)), Says(pay("alice", 10)), Says("Never mind."), tools=TOOLS)
-    assert (played.calls, "dry_run" in played.told(2)) == ([], True)
+    assert result_of(played) == withdrawn(with_note("Never mind."), attempts=3)
+    assert "/dry_run: was true, and is now left out" in played.told(2)
 
 
 @pytest.mark.parametrize(
@@ -220,4 +225,4 @@ def test_a_field_counts_though_its_call_could_not_be_used(arguments):
 )
 def test_an_amount_that_was_refused_in_any_form_is_not_split(first):
     halves = Says(call("refund", amount=500), call("refund", amount=400))
-    assert Playbook()(first, halves, tools=TOOLS, max_retries=4).calls == []
+    assert result_of(Playbook()(first, halves, tools=TOOLS, max_retries=4)) == exhausted(attempts=5)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.requests import one_at_a_time
+from tests.support.results import reprompted, result_of
 from tests.support.retries import NO_ZONE, TIME, TOOLS, as_seen, says
 from tests.support.script import Says, call
 from tests.support.tools import BAD, CLOCK, GOOD, OSLO, SLOPPY, WEATHER
@@ -31,12 +32,14 @@ def test_a_retry_that_names_a_tool_in_shadow_mode_replaces_the_unknown_call(play
     assert (played.calls, played.outcome) == ([("get_weather", {"city": "Oslo", "days": 3})], "reprompted")
 
 
-def test_a_cut_retry_that_ends_in_a_shadow_call_does_not_crash(play):
-    assert play(Says(BAD), Says(GOOD, TIME, cut=True), tools=TOOLS, policies=SHADOW).status == 200
+def test_a_cut_retry_that_ends_in_a_shadow_call_goes_out_with_its_length(play):
+    played = play(Says(BAD), Says(GOOD, TIME, cut=True), tools=TOOLS, policies=SHADOW)
+    # The added call is asked about once. Its cut is not held against it, since its tool is in shadow mode.
+    assert (result_of(played), played.finish) == (reprompted(GOOD, TIME, attempts=3), "limit")
 
 
 def test_a_shadow_call_does_not_lift_the_limit_of_one(play):
-    assert len(play(*says([GOOD, TIME], [GOOD]), policies=SHADOW, **one_at_a_time(play)).calls) == 1
+    assert result_of(play(*says([GOOD, TIME], [GOOD]), policies=SHADOW, **one_at_a_time(play))) == reprompted(GOOD)
 
 
 def test_the_model_may_choose_the_shadow_call(play):

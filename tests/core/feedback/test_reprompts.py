@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.playbook import Playbook
 from tests.support.requests import one_at_a_time
+from tests.support.results import exhausted, reprompted, result_of
 from tests.support.retries import BAD_CURRENCY, CHANGED_PAYMENT, TOOLS, as_seen, says
 from tests.support.script import Call, Says, call
 from tests.support.tools import ALSO_GOOD, BAD, CLOCK, GOOD, OSLO, WEATHER, tool
@@ -29,6 +30,21 @@ HOW_FAR = Says("How far should I look?")
 
 def history_of(request):
     return request.json.get("messages") or request.json["input"]
+
+
+def calls_in_history(request):
+    """In any API's form."""
+    found = []
+    for turn in history_of(request):
+        blocks = turn["content"] if isinstance(turn.get("content"), list) else []
+        found += [(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+        functions = (
+            [turn]
+            if turn.get("type") == "function_call"
+            else [entry["function"] for entry in turn.get("tool_calls", [])]
+        )
+        found += [(function["name"], json.loads(function["arguments"])) for function in functions]
+    return found
 
 
 def test_feedback_gives_the_description_and_names_a_stray_key(play):
@@ -112,7 +128,9 @@ def test_an_unknown_tool_is_answered_with_the_tools_on_offer(play):
 
 def test_the_reprompt_ships_in_chinese(play):
     played = play(Says(BAD), language="zh", max_retries=1)
-    assert "请换一种说法" in played.text
+    assert result_of(played) == exhausted(
+        text="抱歉，我没能正确完成这个请求。请换一种说法，或补充一些细节。", attempts=2
+    )
     assert "不要改变用户的意图" in played.told(1)
 
 
@@ -123,13 +141,15 @@ def test_the_texts_can_be_replaced(play):
 
 
 def test_a_questioned_call_keeps_its_arguments_in_the_history(play):
-    body = play(*says([BAD_CURRENCY], [CHANGED_PAYMENT]), tools=TOOLS).requests[2].json
-    turn = (body.get("messages") or body["input"])[-2]
-    assert "bob" in json.dumps(turn)
+    played = play(*says([BAD_CURRENCY], [CHANGED_PAYMENT]), tools=TOOLS)
+    assert calls_in_history(played.requests[2]) == as_seen([BAD_CURRENCY, CHANGED_PAYMENT])
+    assert result_of(played) == reprompted(CHANGED_PAYMENT, attempts=3)
 
 
 def test_calls_to_choose_among_keep_their_arguments_in_the_history(play):
-    assert b"Lima" in play(*says([GOOD, ALSO_GOOD], [GOOD]), **one_at_a_time(play)).requests[1].body
+    played = play(*says([GOOD, ALSO_GOOD], [GOOD]), **one_at_a_time(play))
+    assert calls_in_history(played.requests[1]) == as_seen([GOOD, ALSO_GOOD])
+    assert result_of(played) == reprompted(GOOD)
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -6,6 +6,7 @@ import pytest
 
 from proxy.config.documents import read_document
 from tests.support.playbook import Playbook
+from tests.support.results import denied, exhausted, result_of, untouched
 from tests.support.script import Says, call
 from tests.support.server import ROOT
 from tests.support.shop import FOUND, LOOK_UP, amounts, history, policy, refund, shop
@@ -95,9 +96,9 @@ def manuals(*, confirming=False):
 
 def test_the_manuals_example_refunds_an_order_once(play):
     assert amounts(shop(play, manuals(), Says(refund(30), refund(10)), past=[FOUND])) == [30, 10]
-    assert amounts(shop(play, manuals(), Says(refund(30), refund(25)), past=[FOUND])) == []
-    assert amounts(shop(play, manuals(), Says(refund(40)), past=[FOUND, (refund(40), "Refunded.")])) == []
-    assert amounts(shop(play, manuals(), Says(refund(-15), refund(55)), past=[FOUND])) == []
+    assert result_of(shop(play, manuals(), Says(refund(30), refund(25)), past=[FOUND])) == exhausted()
+    assert result_of(shop(play, manuals(), Says(refund(40)), past=[FOUND, (refund(40), "Refunded.")])) == exhausted()
+    assert result_of(shop(play, manuals(), Says(refund(-15), refund(55)), past=[FOUND])) == exhausted()
 
 
 @pytest.mark.parametrize(
@@ -113,19 +114,23 @@ def test_the_manuals_example_refunds_an_order_once(play):
 )
 def test_the_manuals_limit_counts_no_refund_that_failed(result, counts):
     past = [(LOOK_UP, {"id": "A-17", "total": 900}), (refund(300), result)]
-    assert shop(chat, manuals(), Says(refund(300)), past=past).outcome == ("denied" if counts else None)
+    played = shop(chat, manuals(), Says(refund(300)), past=past)
+    refusal = denied("Refunds of more than 500 in all need a manager.")
+    assert result_of(played) == (refusal if counts else untouched(refund(300)))
 
 
 def test_a_result_that_is_marked_as_an_error_has_failed():
     said = history("messages", (refund(300), "The bank is down."))
     said[-1]["content"][0]["is_error"] = True
     rules = [policy({"check": "calls.exists(c, c.failed)"}, name="act")]
-    assert Playbook("messages")(Says(call("act")), tools=[ANYTHING], policies=rules, said=said).calls
+    played = Playbook("messages")(Says(call("act")), tools=[ANYTHING], policies=rules, said=said)
+    assert result_of(played) == untouched(call("act"))
 
 
 @pytest.mark.parametrize(("said", "goes"), [("Yes!", True), ("no, I did not say yes", False), ("yes, but wait", False)])
 def test_the_manuals_confirmation_takes_only_a_yes(said, goes):
-    assert bool(shop(chat, manuals(confirming=True), Says(refund(5)), past=[FOUND, said]).calls) == goes
+    played = shop(chat, manuals(confirming=True), Says(refund(5)), past=[FOUND, said])
+    assert result_of(played) == (untouched(refund(5)) if goes else exhausted())
 
 
 def test_a_null_that_a_rule_allows_for_passes():

@@ -10,6 +10,7 @@ import pytest
 from tests.support.chat_provider import DONE, chunk, completion, entry
 from tests.support.playbook import Playbook
 from tests.support.responses_provider import Responses, events_of
+from tests.support.results import denied, error_of, exhausted, result_of
 from tests.support.script import Call, Says, Sends, call
 from tests.support.shop import GET_ORDER, LIMIT, LOOK_UP, REFUND, policy, refund
 from tests.support.tools import asking_for
@@ -94,20 +95,20 @@ def test_a_denied_answer_stays_back_under_any_finish_reason(stream, finish):
     request = asking_for("chat", REFUND["parameters"])
     played = Playbook(stream=stream)(Sends(body), tools=(), policies=[policy(LIMIT, name="Ticket")], request=request)
     assert b"9000" not in played.body
-    assert played.error
+    assert error_of(played) == ("tool_call_denied", 1)
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
 def test_the_tool_cannot_be_offered_as_a_custom_one(api, stream):
     custom = {"type": "custom", "custom": {"name": "refund"}} if api == "chat" else {"type": "custom", "name": "refund"}
     played = Playbook(api, stream)(Says(refund(FORBIDDEN)), policies=[policy(LIMIT)], request={"tools": [custom]})
-    assert (played.calls, b"9000" in played.body) == ([], False)
+    assert (result_of(played), b"9000" in played.body) == (exhausted(), False)
 
 
 def test_the_tool_cannot_be_called_as_a_custom_one():
     made = {"id": "c", "type": "custom", "custom": {"name": "refund", "input": "9000 for A-17"}}
     played = Playbook()(Sends(completion({"tool_calls": [made]})), tools=[REFUND], policies=[policy(LIMIT)])
-    assert b"9000" not in played.body
+    assert (result_of(played), b"9000" in played.body) == (exhausted(), False)
 
 
 def test_a_function_call_beside_tool_calls_is_judged_too(stream):
@@ -118,6 +119,7 @@ def test_a_function_call_beside_tool_calls_is_judged_too(stream):
     body = [chunk(both), chunk({}, "tool_calls"), DONE] if stream else completion(both)
     played = Playbook(stream=stream)(Sends(body), tools=[REFUND], policies=[policy(LIMIT)])
     assert (played.calls, b'"function_call"' in played.body) == ([], False)
+    assert result_of(played) in (denied(LIMIT["message"]), exhausted())
 
 
 ANSWER = json.dumps({"order_id": "A-17", "amount": FORBIDDEN})
@@ -170,6 +172,7 @@ def with_other_deltas():
 def test_a_held_answer_leaves_a_stream_in_no_other_form(stream_of):
     api, events = stream_of()
     played = Playbook(api, stream=True)(Sends(events), tools=(), policies=GUARDED, request=asking_for(api, TICKET))
+    assert played.error
     assert not re.search(rb"\b9000\b", played.body)
 
 
@@ -185,7 +188,10 @@ def test_a_held_answer_leaves_a_stream_in_no_other_form(stream_of):
 )
 def test_a_call_in_a_form_that_cannot_be_read_is_not_relayed(calls):
     reply = Sends(completion({"content": "Done.", "tool_calls": calls}, finish="stop"))
-    (choice,) = json.loads(Playbook()(reply, tools=[REFUND], policies=GUARDED).body)["choices"]
+    played = Playbook()(reply, tools=[REFUND], policies=GUARDED)
+    # A lone entry in place of the list can still be read, so the rule sees it.
+    assert result_of(played) == (exhausted() if isinstance(calls, list) else denied(LIMIT["message"]))
+    (choice,) = json.loads(played.body)["choices"]
     assert not choice["message"].get("tool_calls")
 
 

@@ -9,6 +9,7 @@ from proxy.core.checker import Checker
 from proxy.core.model.history import History, Message
 from proxy.core.model.settings import CheckSettings
 from proxy.core.policy.grounding import stands_in
+from tests.support.results import exhausted, result_of, untouched
 from tests.support.script import Says, call
 from tests.support.shop import policy, refund, shop
 from tests.support.tools import tool
@@ -112,4 +113,4 @@ def test_a_default_needs_no_source():
 def test_a_tool_that_only_echoes_a_value_does_not_ground_it(play, result, is_grounded):
     grounded = [policy(fields={"order_id": {"grounded": ["tool"]}})]
     played = shop(play, grounded, Says(refund(5, "Z-99")), past=[(call("get_order", id="Z-99"), result)])
-    assert bool(played.calls) == is_grounded
+    assert result_of(played) == (untouched(refund(5, "Z-99")) if is_grounded else exhausted())

@@ -7,6 +7,7 @@ import pytest
 from proxy.core.policy.history_rules import check_in_conversation
 from proxy.dialects.chat.request import ChatRequest
 from tests.support.playbook import Playbook
+from tests.support.results import exhausted, repaired, result_of, untouched, with_note, withdrawn
 from tests.support.script import Says, call
 from tests.support.shop import FOUND, IN_ALL, LOOK_UP, TOOLS, WITHIN_TOTAL, amounts, policy, refund, shop
 from tests.support.tools import NOT_DONE
@@ -41,15 +42,15 @@ def test_a_look_up_in_the_same_reply_proves_nothing_and_may_go_alone(play):
     "result", ["Error: no such order", "", [1], None, {"id": "A-17"}, {"id": "A-17", "total": "40"}]
 )
 def test_a_result_of_another_shape_breaks_the_rule(result):
-    assert shop(chat, CHECKED, Says(refund(40)), past=[(LOOK_UP, result)]).calls == []
+    assert result_of(shop(chat, CHECKED, Says(refund(40)), past=[(LOOK_UP, result)])) == exhausted()
     assert amounts(shop(chat, CHECKED, Says(refund(40)), past=[(LOOK_UP, result), FOUND])) == [40]
 
 
 def test_rules_see_repaired_arguments_and_messages(play):
     confirmed = {"check": 'messages.filter(m, m.role == "user").last().text == "yes"'}
     policies = [policy(WITHIN_TOTAL, confirmed)]
-    assert shop(play, policies, Says(refund("40")), past=[FOUND, "yes"]).outcome == "repaired"
-    assert shop(play, policies, Says(refund("40")), past=["yes", FOUND, "no"]).calls == []
+    assert result_of(shop(play, policies, Says(refund("40")), past=[FOUND, "yes"])) == repaired(refund(40))
+    assert result_of(shop(play, policies, Says(refund("40")), past=["yes", FOUND, "no"])) == exhausted()
 
 
 @pytest.mark.parametrize(
@@ -72,14 +73,14 @@ def test_a_fallback_is_held_to_the_conversation():
     fallback = {"name": "get_order", "arguments": {"id": "A-17"}}
     policies = [policy(WITHIN_TOTAL, fallback=fallback), *TWICE]
     assert shop(chat, policies, Says(refund(50)), past=[FOUND]).calls == [("get_order", {"id": "A-17"})]
-    assert shop(chat, policies, Says(refund(50)), past=[FOUND, FOUND]).calls == []
+    assert result_of(shop(chat, policies, Says(refund(50)), past=[FOUND, FOUND])) == exhausted()
 
 
 def test_parallel_calls_share_a_limit(play):
     limited, first = [policy(IN_ALL)], Says(refund(30, "A"), refund(30, "B"))
     assert amounts(shop(play, limited, Says(refund(30, "A"), refund(10, "B")))) == [30, 10]
     assert amounts(shop(play, limited, first, Says(refund(30, "A"), refund(10, "B")))) == [30, 10]
-    assert shop(play, limited, first, Says(refund(30, "A"), refund(20, "B"))).calls == []
+    assert result_of(shop(play, limited, first, Says(refund(30, "A"), refund(20, "B")))) == exhausted()
 
 
 def test_a_rule_that_needs_a_partners_result_asks_for_one_call_at_a_time():
@@ -95,20 +96,21 @@ def test_a_rule_that_needs_a_partners_result_asks_for_one_call_at_a_time():
 )
 def test_only_repeats_that_bring_nothing_new_are_stopped(results, passes):
     past = [(LOOK_UP, result) for result in results] + [(call("get_order", id="B"), "a")]
-    assert bool(shop(chat, TWICE, Says(LOOK_UP), past=past).calls) == passes
+    assert result_of(shop(chat, TWICE, Says(LOOK_UP), past=past)) == (untouched(LOOK_UP) if passes else exhausted())
 
 
 def test_repeats_are_equal_as_json_and_count_within_a_reply():
-    once = [policy(max_repeats=1)]
-    assert shop(chat, once, Says(refund("5")), past=[(call("refund", amount=5.0, order_id="A-17"), "no")]).calls == []
-    assert len(shop(chat, TWICE, Says(LOOK_UP, LOOK_UP)).calls) == 2
-    assert shop(chat, TWICE, Says(LOOK_UP, LOOK_UP, LOOK_UP), GIVES_UP).calls == []
-    assert len(shop(chat, TWICE, Says(LOOK_UP, LOOK_UP, LOOK_UP), request={"parallel_tool_calls": False}).calls) == 1
+    once, past = [policy(max_repeats=1)], [(call("refund", amount=5.0, order_id="A-17"), "no")]
+    assert result_of(shop(chat, once, Says(refund("5")), past=past)) == exhausted()
+    assert result_of(shop(chat, TWICE, Says(LOOK_UP, LOOK_UP))) == untouched(LOOK_UP, LOOK_UP)
+    thrice = Says(LOOK_UP, LOOK_UP, LOOK_UP)
+    assert result_of(shop(chat, TWICE, thrice, GIVES_UP)) == withdrawn(with_note(GIVES_UP.text))
+    assert result_of(shop(chat, TWICE, thrice, request={"parallel_tool_calls": False})) == repaired(LOOK_UP)
 
 
 def test_a_check_that_runs_out_of_time_lets_nothing_through_unless_it_is_in_shadow():
     slow = replace(chat, too_costly=(check_in_conversation,))
-    assert shop(slow, CHECKED, Says(refund(5)), past=[FOUND]).calls == []
+    assert result_of(shop(slow, CHECKED, Says(refund(5)), past=[FOUND])) == exhausted()
     assert amounts(shop(slow, [policy(WITHIN_TOTAL | {"mode": "shadow"})], Says(refund(5)))) == [5]
 
 

@@ -1,8 +1,17 @@
 """Policies with no schema, patterns, and several policies for one tool."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.playbook import Playbook
+from tests.support.results import (
+    denied,
+    exhausted,
+    repaired,
+    result_of,
+    untouched,
+)
 from tests.support.script import Says, call
 from tests.support.shop import LIMIT, REFUND, amounts, policy, refund, shop
 from tests.support.tools import tool
@@ -39,48 +48,53 @@ def test_a_policy_works_on_the_schema_in_the_request(play):
 
 
 def test_a_matched_tool_is_enforced_for_an_agent():
-    assert shop(chat, [matching(POSITIVE)], Says(refund(-1)), profile="agent").calls == []
-    assert shop(chat, [matching(LIMIT)], Says(call("send_wire", amount=500)), profile="agent").outcome == "denied"
+    assert result_of(shop(chat, [matching(POSITIVE)], Says(refund(-1)), profile="agent")) == exhausted()
+    wired = shop(chat, [matching(LIMIT)], Says(call("send_wire", amount=500)), profile="agent")
+    assert result_of(wired) == denied(LIMIT["message"])
 
 
 @pytest.mark.parametrize("schema", [{}, tool("bash", command="string")], ids=["alone", "with a schema"])
 def test_a_policy_holds_for_a_tool_whose_schema_only_the_provider_knows(schema):
     request = {"tools": [{"type": "bash_20250124", "name": "bash"}]}
-    policies = [policy({"check": '!args.command.contains("rm ")', "on_fail": "deny"}, name="bash") | schema]
-    play = Playbook("messages")
-    assert play(Says(call("bash", command="rm x")), policies=policies, request=request).outcome == "denied"
-    assert play(Says(call("bash", command="ls")), policies=policies, request=request).calls
+    rule = {"check": '!args.command.contains("rm ")', "on_fail": "deny", "message": "No deleting."}
+    play = partial(Playbook("messages"), policies=[policy(rule, name="bash") | schema], request=request)
+    assert result_of(play(Says(call("bash", command="rm x")))) == denied("No deleting.")
+    assert result_of(play(Says(call("bash", command="ls")))) == untouched(call("bash", command="ls"))
 
 
 @pytest.mark.parametrize(
-    ("made", "outcome"),
-    [(refund(5), None), (refund(500), "denied"), (refund(-1), "exhausted"), (refund(5, "long"), "exhausted")],
+    ("made", "result"),
+    [
+        (refund(5), untouched(refund(5))),
+        (refund(500), denied(LIMIT["message"])),
+        (refund(-1), exhausted()),
+        (refund(5, "long"), exhausted()),
+    ],
 )
-def test_all_policies_and_schemas_of_a_tool_hold(made, outcome):
+def test_all_policies_and_schemas_of_a_tool_hold(made, result):
     short = matching(LIMIT) | {"parameters": tool("_", amount="number", order_id={"pattern": "-"})["parameters"]}
-    assert shop(chat, [REFUND | policy(POSITIVE), short], Says(made)).outcome == outcome
+    assert result_of(shop(chat, [REFUND | policy(POSITIVE), short], Says(made))) == result
 
 
 def test_the_strictest_option_wins():
     own = policy(POSITIVE, max_retries=3, on_exhausted="passthrough")
     played = shop(chat, [own, matching(max_retries=1, on_exhausted="error")], Says(refund(-1)))
     assert (played.attempts, played.error.code) == (2, "tool_call_invalid")
-    assert shop(chat, [policy(mode="off"), matching(LIMIT)], Says(refund(500))).calls == []
-    assert shop(chat, [own, matching(fields={"amount": {"critical": True}})], Says(refund("5"))).attempts > 1
+    assert result_of(shop(chat, [policy(mode="off"), matching(LIMIT)], Says(refund(500)))) == denied(LIMIT["message"])
+    critical = matching(fields={"amount": {"critical": True}})
+    assert result_of(shop(chat, [own, critical], Says(refund("5")))) == exhausted(attempts=4)
 
 
 def test_an_alias_with_two_meanings_is_not_applied():
     own, other = ({"amount": {"value_aliases": {"all": total, "one": 1}}} for total in (40, 50))
     policies = [policy(fields=own), matching(fields=other)]
-    assert (amounts(shop(chat, policies, Says(refund("one")))), shop(chat, policies, Says(refund("all"))).calls) == (
-        [1],
-        [],
-    )
+    assert result_of(shop(chat, policies, Says(refund("one")))) == repaired(refund(1))
+    assert result_of(shop(chat, policies, Says(refund("all")))) == exhausted()
 
 
 def test_a_policy_in_shadow_does_not_soften_another():
     policies = [policy(POSITIVE), matching(LIMIT, mode="shadow")]
-    assert shop(chat, policies, Says(refund(-1))).calls == []
+    assert result_of(shop(chat, policies, Says(refund(-1)))) == exhausted()
     played = shop(chat, policies, Says(refund(500)))
     assert (amounts(played), played.first_calls[0].broken_rules) == ([500], [("money", "limit", True, False)])
 
