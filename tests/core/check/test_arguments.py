@@ -6,7 +6,7 @@ import pytest
 
 from proxy.core.model.findings import MAX_ARGUMENT_BYTES
 from tests.support.checking import holding, verdict_on
-from tests.support.readings import ASKED, TEXT, WHOLE, Case, assert_delivers, record
+from tests.support.readings import ASKED, TEXT, WHOLE, Case, assert_delivers, codes, record
 
 ARGUMENTS = {
     "null is no arguments": Case(record(v=TEXT), "null", {}),
@@ -37,4 +37,4 @@ def test_the_limit_on_arguments_counts_bytes(spare, codes):
 
 def test_no_text_is_no_arguments_only_for_a_tool_that_needs_none():
     assert verdict_on("", holding(TEXT, required=False)).arguments == "{}"
-    assert verdict_on("", holding(TEXT | {"default": "all"})).faults
+    assert codes(verdict_on("", holding(TEXT | {"default": "all"}))) == ["required"]

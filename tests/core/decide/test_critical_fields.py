@@ -13,17 +13,24 @@ CRITICAL = {"pay": {"fields": {"to": {"critical": True}, "options.notify": {"cri
 
 @pytest.mark.parametrize("on_exhausted", ["auto", "passthrough"])
 @pytest.mark.parametrize(
-    "retry",
-    [CHANGED_PAYMENT, pay("bob", 10, "euro"), pay("alice", 10, "EUR", options={"notify": True})],
+    ("retry", "fault"),
+    [
+        (CHANGED_PAYMENT, '/to: had no fault, and must stay "alice"; got "bob"'),
+        (pay("bob", 10, "euro"), '/to: had no fault, and must stay "alice"; got "bob"'),
+        (
+            pay("alice", 10, "EUR", options={"notify": True}),
+            '/options: was not so in your earlier call, and must not be added; got {"notify": true}',
+        ),
+    ],
     ids=["changed", "changed and still wrong", "added"],
 )
-def test_a_critical_field_that_had_no_fault_never_changes(play, retry, on_exhausted):
+def test_a_critical_field_that_had_no_fault_never_changes(play, retry, fault, on_exhausted):
     policy = {"fields": {name: {"critical": True} for name in ("to", "options.notify")}}
     played = play(
         *says([BAD_CURRENCY], [retry]), tools=TOOLS, policies={"pay": policy}, max_retries=4, on_exhausted=on_exhausted
     )
     assert result_of(played) == exhausted(attempts=5)
-    assert "must" in played.told(2)
+    assert f"- {fault}" in played.told(2).splitlines()
 
 
 def test_a_critical_field_that_had_a_fault_may_be_corrected(play):

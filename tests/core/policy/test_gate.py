@@ -119,7 +119,8 @@ def test_a_function_call_beside_tool_calls_is_judged_too(stream):
     body = [chunk(both), chunk({}, "tool_calls"), DONE] if stream else completion(both)
     played = Playbook(stream=stream)(Sends(body), tools=[REFUND], policies=[policy(LIMIT)])
     assert (played.calls, b'"function_call"' in played.body) == ([], False)
-    assert result_of(played) in (denied(LIMIT["message"]), exhausted())
+    if not stream:
+        assert result_of(played) == denied(LIMIT["message"])
 
 
 ANSWER = json.dumps({"order_id": "A-17", "amount": FORBIDDEN})

@@ -7,6 +7,7 @@ import pytest
 from proxy.core.check.arguments import check
 from proxy.core.model.contract import ToolSpec
 from tests.support.checking import holding, verdict_on
+from tests.support.readings import codes
 from tool_registry.tool import Tool
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
@@ -45,7 +46,7 @@ def test_a_number_that_codex_reads_as_an_integer_loses_its_point():
 
 def test_other_apps_get_neither_repair():
     assert verdict_on('{"v": 60000.0}', holding(WHOLE)).outcome == "valid"
-    assert check('{"path": "a", "content": "b"}', ToolSpec("Write", json.dumps(WRITE).encode())).faults
+    assert codes(check('{"path": "a", "content": "b"}', ToolSpec("Write", json.dumps(WRITE).encode()))) == ["required"]
 
 
 def test_the_keys_of_the_text_editor_tool_are_aliases():

@@ -14,6 +14,7 @@ from tests.support.readings import (
     WHOLE,
     Case,
     assert_delivers,
+    codes,
     delivered,
     delivered_by,
     fields,
@@ -78,12 +79,12 @@ def test_an_optional_field_that_holds_its_own_invalid_default_is_left_out(field,
 def test_no_other_invalid_value_is_left_out():
     year = WHOLE | {"default": "any"}
     optional = holding(year, required=False)
-    assert verdict_on({"v": "all"}, optional).faults
-    assert verdict_on({"v": 5}, holding(WHOLE | {"maximum": 3, "default": 5}, required=False)).faults
-    assert verdict_on({"v": "any"}, holding({"enum": ["a"], "default": "any"}, required=False)).faults
-    assert verdict_on({"v": "any"}, holding(year)).faults
-    assert under_policy({"v": "any"}, optional, critical=True).faults
-    assert under_policy({"v": "any"}, optional, default_expr="2020").faults
+    assert codes(verdict_on({"v": "all"}, optional)) == ["type"]
+    assert codes(verdict_on({"v": 5}, holding(WHOLE | {"maximum": 3, "default": 5}, required=False))) == ["maximum"]
+    assert codes(verdict_on({"v": "any"}, holding({"enum": ["a"], "default": "any"}, required=False))) == ["enum"]
+    assert codes(verdict_on({"v": "any"}, holding(year))) == ["type"]
+    assert codes(under_policy({"v": "any"}, optional, critical=True)) == ["type"]
+    assert codes(under_policy({"v": "any"}, optional, default_expr="2020")) == ["type"]
     assert delivered(verdict_on({"v": "5"}, holding(WHOLE | {"default": "5"}, required=False))) == {"v": 5}
 
 

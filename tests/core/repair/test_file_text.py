@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.checking import verdict_on
-from tests.support.readings import TEXT
+from tests.support.readings import TEXT, codes
 
 FILE = {"type": "object", "properties": {"path": TEXT, "content": TEXT}}
 
@@ -21,4 +21,4 @@ def test_a_json_file_that_the_server_parsed_gets_its_text_back_as_it_was_spelt()
     [("app.py", {"a": 1}), ("a.json", ["{", "}"]), ("a.json", [{"type": "text", "text": "{}"}])],
 )
 def test_an_object_that_may_not_be_the_files_text_is_refused(path, content):
-    assert verdict_on({"path": path, "content": content}, FILE).faults
+    assert codes(verdict_on({"path": path, "content": content}, FILE)) == ["type"]

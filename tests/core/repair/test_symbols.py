@@ -53,4 +53,4 @@ def test_case_that_carries_none_is_repaired(sent, options):
 
 def test_case_carries_meaning_in_keys_and_aliases_too():
     assert codes(verdict_on({"power_mW": 5}, {"properties": {"power_MW": WHOLE}})) == ["misspelt-key"]
-    assert under_policy({"v": "1M"}, holding(WHOLE), value_aliases={"1m": 60}).faults
+    assert codes(under_policy({"v": "1M"}, holding(WHOLE), value_aliases={"1m": 60})) == ["type"]

@@ -15,6 +15,7 @@ from tests.support.readings import (
     Case,
     assert_delivers,
     closed,
+    codes,
     either,
     list_of,
     record,
@@ -90,4 +91,4 @@ def test_a_repair_that_switches_a_condition_is_followed_by_the_repairs_behind_it
 
 
 def test_branches_that_disagree_are_reprompted():
-    assert verdict_on({"v": "3"}, holding({"anyOf": [WHOLE, TEXTS]})).faults
+    assert codes(verdict_on({"v": "3"}, holding({"anyOf": [WHOLE, TEXTS]}))) == ["type"]

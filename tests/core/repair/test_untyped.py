@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.checking import holding, leak_in, verdict_on
-from tests.support.readings import ASKED, CRITICAL, NUMBER, TEXT, WHOLE, Case, assert_delivers, fields, record
+from tests.support.readings import ASKED, CRITICAL, NUMBER, TEXT, WHOLE, Case, assert_delivers, codes, fields, record
 
 UNTYPED = {
     "beside a value that has a type": Case(
@@ -33,7 +33,7 @@ def test_what_the_app_gets(case):
 
 
 def test_a_number_in_markup_has_a_decimal_point_only_where_it_may_have_decimals():
-    assert verdict_on({"v": "10.000"}, holding(WHOLE), frozenset("v")).faults
+    assert codes(verdict_on({"v": "10.000"}, holding(WHOLE), frozenset("v"))) == ["type"]
     assert verdict_on({"v": "10.000"}, holding(NUMBER), frozenset("v")).arguments == '{"v": 10.000}'
 
 
@@ -54,4 +54,4 @@ def test_an_untyped_value_gets_its_type_from_the_schema(field, written, value):
 
 def test_an_untyped_value_with_two_readings_is_reprompted():
     (call,) = leak_in('<invoke name="get_time"><parameter name="v">3</parameter></invoke>').calls
-    assert verdict_on(call.arguments, holding({"type": ["string", "integer"]}), call.untyped).faults
+    assert codes(verdict_on(call.arguments, holding({"type": ["string", "integer"]}), call.untyped)) == ["untyped"]

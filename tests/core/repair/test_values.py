@@ -51,7 +51,7 @@ def test_what_the_app_gets(case):
 @pytest.mark.parametrize("field", [WHOLE, NUMBER, {"type": "array", "items": WHOLE}, {"enum": [10, -250]}])
 @pytest.mark.parametrize("sent", ["10.000", "-250.000"])
 def test_a_dot_that_may_group_thousands_is_not_read_as_a_decimal_point(field, sent):
-    assert verdict_on({"v": sent}, holding(field)).faults
+    assert codes(verdict_on({"v": sent}, holding(field))) == ["enum" if "enum" in field else "type"]
 
 
 @pytest.mark.parametrize("sent", ["0.125", "1234.567", "10.00", "10.0000"])
@@ -61,7 +61,7 @@ def test_a_dot_that_can_group_nothing_is_a_decimal_point(sent):
 
 @pytest.mark.parametrize("separator", [*"،؛、，；・·፣՝\u037e၊।•｜\u3000\u2028", " and ", " & ", " #"])
 def test_text_with_a_separator_of_any_script_is_not_one_item(separator):
-    assert verdict_on({"v": f"أحمد{separator}علي"}, holding(TEXTS)).faults
+    assert codes(verdict_on({"v": f"أحمد{separator}علي"}, holding(TEXTS))) == ["type"]
 
 
 @pytest.mark.parametrize("sent", ["أحمد", "北京", "lib/net", "O’Brien", "v1.2"])
@@ -89,4 +89,4 @@ def test_text_with_spaces_is_no_list_of_one_unless_it_is_an_option(sent):
     ],
 )
 def test_an_object_that_says_more_than_a_value_and_its_type_is_refused(field, sent):
-    assert verdict_on({"v": sent}, holding(field)).faults
+    assert codes(verdict_on({"v": sent}, holding(field))) == ["type"]

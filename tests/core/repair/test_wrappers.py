@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.checking import holding, verdict_on
-from tests.support.readings import ASKED, OBJECT, TEXT, WHOLE, Case, assert_delivers, either, fields, record
+from tests.support.readings import ASKED, OBJECT, TEXT, WHOLE, Case, assert_delivers, codes, either, fields, record
 
 OPEN = {"type": "object", "properties": {"room": TEXT, "seats": WHOLE}}
 NEEDY = OPEN | {"required": ["room", "seats"]}
@@ -114,4 +114,4 @@ def test_what_the_app_gets(case):
 
 def test_a_field_named_like_a_wrapper_is_not_unwrapped():
     schema = {"type": "object", "properties": {"arguments": TEXT, "v": WHOLE}}
-    assert verdict_on({"arguments": {"v": 1}}, schema).faults
+    assert codes(verdict_on({"arguments": {"v": 1}}, schema)) == ["type"]
