@@ -28,7 +28,7 @@ def test_no_file_imports_from_a_test_file_or_a_conftest():
 @pytest.mark.parametrize(
     ("source", "found"),
     [
-        ("from tests.core.test_a import B", ["tests.core.test_a.B"]),
+        ("from core.test_a import B", ["core.test_a.B"]),
         ("from tests.core import test_a", ["tests.core.test_a"]),
         ("from .conftest import play", ["conftest.play"]),
         ("def f():\n    import tests.conftest", ["tests.conftest"]),
