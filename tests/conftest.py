@@ -3,10 +3,14 @@ from uuid import uuid4
 import pytest
 from hypothesis import settings
 
+from tests.support.playbook import Playbook
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
 from tests.support.sdks import APIS, Chat
 from tests.support.server import App, Server
+
+# So that an assertion in these fails with a diff, as one in a test does.
+pytest.register_assert_rewrite("tests.support.leaks", "tests.support.readings")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -69,6 +73,12 @@ def stream(request):
 @pytest.fixture(params=APIS, ids=lambda api: api.api)
 def api(request):
     return request.param
+
+
+@pytest.fixture
+def play(api, stream):
+    """Runs a test six times, with no server: for each API, whole and streamed."""
+    return Playbook(api.api, stream)
 
 
 @pytest.fixture
