@@ -32,14 +32,17 @@ def _request(api: Api, *, stream: bool = False) -> Json:
 
 
 def _sloppy(api: Api, *, stream: bool) -> Case:
-    """2 MB with quoted numbers and no `days`. Where the API takes text, that is not even JSON."""
+    """2 MB with quoted numbers and no `days`. Where the API takes text, that is not even JSON.
+
+    The retry leaves the stops out, so the model is asked to confirm it.
+    """
     arguments = json.dumps({"city": "Lisbon", "stops": [{"name": "Sintra", "nights": "2"}] * 57_000})
     if api is not MESSAGES:
         arguments = arguments.replace('"', "'")
     if stream:
-        replies = [api.events([], arguments), api.events([], _GOOD)]
+        replies = [api.events([], arguments), *[api.events([], _GOOD)] * 2]
         return Case(api.path, _request(api, stream=True), _STREAMED, replies, _REPROMPTED)
-    return Case(api.path, _request(api), _WHOLE, [api.whole(arguments), api.whole(_GOOD)], _REPROMPTED)
+    return Case(api.path, _request(api), _WHOLE, [api.whole(arguments), *[api.whole(_GOOD)] * 2], _REPROMPTED)
 
 
 def _large_object() -> Json:
@@ -63,7 +66,8 @@ def _many_repairs() -> Case:
 def _many_large_calls() -> Case:
     """The journal keeps 64 KiB of each, twice."""
     reply = json.loads(CHAT.whole(json.dumps({"city": "Lisboa\n" * 9000, "days": "3"})))
-    reply["choices"][0]["message"]["tool_calls"] *= 100
+    calls = reply["choices"][0]["message"]["tool_calls"]
+    calls[:] = [calls[0] | {"id": f"call_{number}"} for number in range(100)]
     return Case(CHAT.path, _request(CHAT), _WHOLE, [json.dumps(reply).encode()], b'"outcome":"repaired"')
 
 

@@ -52,9 +52,9 @@ class Stream(ABC):
         """Once set, the attempt is over and the rest of it need not be read."""
         self._kept_bytes = 0
 
-    def pass_text(self, chunk: bytes) -> bool:
-        """Takes the chunk only if it is one whole event of plain text, which may go to the client as it is."""
-        return False
+    def take_plain(self, event: bytes) -> bytes | None:
+        """As `feed`, if the bytes are one whole event of a few characters and nothing else. None if they are not."""
+        return None
 
     @abstractmethod
     def feed(self, event: Event) -> bytes:

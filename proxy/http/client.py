@@ -101,8 +101,9 @@ class Client:
             self._watching = None
 
     async def start(self, status: int, headers: Headers, error_event: Callable[[Any], bytes] | None = None) -> None:
-        # So the replies of one turn of the loop are all checked, and then all sent. That keeps the CPU's caches warm.
-        await asyncio.sleep(0)
+        # So the whole replies of one turn of the loop are all checked, and then all sent: the CPU's caches stay warm.
+        if error_event is None:
+            await asyncio.sleep(0)
         self.status, self._error_event = status, error_event
         headers = stamped(headers, self.id.encode())
         if self.on_stream and header(headers, b"content-type").startswith(b"text/event-stream"):
@@ -113,7 +114,7 @@ class Client:
     async def write(self, data: bytes, *, last: bool = False) -> None:
         """Waits while the client is behind, which in turn slows the upstream."""
         self.written_at = self._loop.time()
-        self._tail = data[-4:] if len(data) >= 4 else (self._tail + data)[-4:]
+        self._tail = data if len(data) >= 4 else self._tail[-4:] + data
         if last:
             self.close()
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})

@@ -42,21 +42,48 @@ class Response:
         self._response = response
         self._content = response.content
         self._target = target
+        self._loop = asyncio.get_running_loop()
+        self._burst = memoryview(b"")
+        self._waiting_since: float | None = None
+        self._alarm: asyncio.TimerHandle | None = None
+        # aiohttp would set a new timer for each event of a stream. One that looks at the clock costs far less.
+        if response.connection and response.connection.protocol:
+            response.connection.protocol.read_timeout = None
+            response.connection.protocol.start_timeout()  # With none, this only drops the timer that is set.
+            self._mind_the_silence()
 
     async def read(self) -> bytes:
         """The next chunk of the body, as upstream encoded it. Empty at its end."""
-        try:
-            chunk = await self._content.read(_CHUNK_BYTES)
-        except _FAILURES as error:
-            raise _translated(error, self._target, answered=True) from error
-        if len(chunk) == _CHUNK_BYTES:
-            # More is waiting, so the next read would not give other requests their turn.
-            await asyncio.sleep(0)
-        return chunk
+        if not self._burst:
+            self._waiting_since = self._loop.time()
+            try:
+                chunk = await self._content.readany()
+            except _FAILURES as error:
+                raise _translated(error, self._target, answered=True) from error
+            self._waiting_since = None
+            if len(chunk) < _CHUNK_BYTES:
+                return chunk
+            self._burst = memoryview(chunk)
+        # Much has come at once, so other requests get their turn between the pieces.
+        await asyncio.sleep(0)
+        piece, self._burst = self._burst[:_CHUNK_BYTES], self._burst[_CHUNK_BYTES:]
+        return bytes(piece)
 
     def close(self) -> None:
         """Returns the connection to the pool, or cuts it if the body has not all arrived."""
         self._response.release()
+        if self._alarm:
+            self._alarm.cancel()
+
+    def _mind_the_silence(self) -> None:
+        """Only the time in `read` counts, since a slow client also holds upstream back."""
+        left = self._target.timeouts.sock_read or 0
+        if self._waiting_since is not None:
+            left -= self._loop.time() - self._waiting_since
+        if left > 0:
+            self._alarm = self._loop.call_later(left, self._mind_the_silence)
+        else:
+            self._content.set_exception(TimeoutError())
 
 
 class Upstream:

@@ -103,10 +103,7 @@ class Asker:
             # The first attempt's text goes on as it comes. In shadow mode all of upstream's bytes do.
             is_mirror, write = output.is_mirror, host.client.write
             while (is_mirror or not attempt.is_over) and (chunk := await response.read()):
-                if attempt.is_between_events and attempt.stream and attempt.stream.pass_text(chunk):
-                    attempt.size += len(chunk)
-                    released = chunk
-                elif len(chunk) + attempt.backlog > _QUICK_CHUNK_BYTES:
+                if len(chunk) + attempt.backlog > _QUICK_CHUNK_BYTES:
                     released = await host.aside(attempt.feed, chunk)
                 else:
                     released = attempt.feed(chunk)

@@ -50,11 +50,10 @@ class Attempt:
         """The bytes of the response so far, once decompressed."""
         self.backlog = 0
         """How many bytes of a stream the next chunk may bring to be read at once."""
-        self.is_between_events = False
-        """Whether the next chunk will begin an event of the stream, as it stands."""
         self.is_over = False
         """Whether the rest of the response need not be read."""
         self._dialect = dialect
+        self._is_between_events = False
         self.began = time.perf_counter()
         self._ended: float | None = None
         self._decoder: Decoder | None = None
@@ -79,6 +78,12 @@ class Attempt:
         """The events that may go to the client now. A failure waits for `read_reply`, so that they still do."""
         released: list[bytes] = []
         try:
+            # Most chunks of a stream are one plain event.
+            if self._is_between_events and self.stream and (plain := self.stream.take_plain(chunk)) is not None:
+                self.size += len(chunk)
+                if self.stream.call_error:
+                    self.is_over, self._is_between_events = True, False
+                return plain
             for piece in self._decompressed(chunk) if self._decoder else (chunk,):
                 if self.is_over:
                     break
@@ -98,7 +103,7 @@ class Attempt:
                         break
         except Exception as error:
             self._failure, self.is_over = error, True
-        self.is_between_events = chunk.endswith(b"\n\n") and not (self._decoder or self.is_over)
+        self._is_between_events = chunk.endswith(b"\n\n") and not (self._decoder or self.is_over)
         return b"".join(released)
 
     def end(self) -> bytes:

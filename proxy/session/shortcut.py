@@ -85,7 +85,9 @@ async def try_shortcut(
         origin, [attempt], None, True, ends, begun.began, now - begun.began, answered, now - answered
     )
     # A toolmend further upstream may have set the outcome too.
-    headers = [pair for pair in for_client(headers, decoded=True) if pair[0] != OUTCOME_HEADER]
+    headers = for_client(headers, decoded=True)
+    if OUTCOME_HEADER in by_name:
+        headers = [pair for pair in headers if pair[0] != OUTCOME_HEADER]
     try:
         await host.client.start(200, [*headers, (OUTCOME_HEADER, b"valid"), (b"content-length", b"%d" % len(body))])
         await host.client.write(body, last=True)

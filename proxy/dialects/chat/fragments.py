@@ -68,8 +68,11 @@ class PartialCall:
             self.name = fragment.name
         else:
             self.name += fragment.name
-        self.arguments.write(fragment.piece)
-        self.snapshots.add(fragment.piece)
+        self.add_arguments(fragment.piece)
+
+    def add_arguments(self, piece: str) -> None:
+        self.arguments.write(piece)
+        self.snapshots.add(piece)
 
     def entry(self) -> Json:
         if self.fields.get("type") == "custom":
@@ -93,6 +96,11 @@ class Fragments:
         self._by_index[fragment.index] = call
         call.add(fragment)
         return call
+
+    def named_at(self, index: int) -> PartialCall | None:
+        """The call that a fragment with nothing but this index and more arguments goes on with, if it has a name."""
+        call = self._by_index.get(index)
+        return call if call and call.name else None
 
     def _continued_by(self, fragment: Fragment) -> PartialCall | None:
         """None if the fragment starts a call."""

@@ -9,7 +9,7 @@ from proxy.dialects.call_errors import error_object
 from proxy.dialects.chat import content, signatures, wire
 from proxy.dialects.chat.choice import StreamedChoice
 from proxy.dialects.chat.fragments import read_fragment
-from proxy.dialects.chat.text_chunks import mere_text
+from proxy.dialects.chat.plain_chunks import read_plain_chunk
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects
 from proxy.dialects.text_gate import NewScanner
@@ -32,28 +32,47 @@ class ChatStream(Stream):
         self._usage_chunk: Json | None = None
         self._done = False
         self._last_was_empty = False
-        self._in_text: StreamedChoice | None = None
-        """The first choice, while its events are likely to be text and nothing else."""
+        self._plain_choice: StreamedChoice | None = None
+        """The first choice, once the client has been told its role."""
 
     # Reading
 
-    def pass_text(self, chunk: bytes) -> bool:
-        state = self._in_text
-        if state is None or not chunk.startswith(b"data: ") or chunk[chunk.find(b"\n") :] != b"\n\n":
-            return False
-        text = mere_text(chunk[6:], self._head.get("id"))
-        if not text or b"\r" in chunk or not state.gate.pass_plain(text):
-            return False
-        self._keep(len(text))
-        state.sent += state.text.write(text)
+    def take_plain(self, event: bytes) -> bytes | None:
+        state = self._plain_choice
+        if state is None or event[:6] != b"data: " or event[event.find(b"\n") :] != b"\n\n" or b"\r" in event:
+            return None
+        try:
+            chunk = read_plain_chunk(event[6:])
+        except (ValueError, RecursionError):
+            return None
+        if chunk.id != self._head.get("id"):
+            return None
+
+        delta = chunk.choices[0].delta
+        if delta.tool_calls is None:
+            if not delta.content or not state.gate.pass_plain(delta.content):
+                return None
+            self._keep(len(delta.content))
+            state.sent += state.text.write(delta.content)
+            self._last_was_empty = False
+            return event
+
+        piece = delta.tool_calls[0].function.arguments
+        call = state.fragments.named_at(delta.tool_calls[0].index)
+        if call is None or delta.content is not None or not call.is_function:
+            return None
+        self._keep(len(piece))
+        call.add_arguments(piece)
+        self._mind_call_size(call.snapshots.length(call.arguments.tell()))
         self._last_was_empty = False
-        return True
+        return b""
 
     def feed(self, event: sse.Event) -> bytes:
         data = event.data
-        if not data or self.pass_text(event.raw):
+        if not data:
             return event.raw
-        self._in_text = None
+        if (released := self.take_plain(event.raw)) is not None:
+            return released
         if data.startswith(b"[DONE]"):
             self._done = True
             return b""
@@ -98,10 +117,9 @@ class ChatStream(Stream):
                 raw = None
             if not edited or choice["delta"] or choice.get("logprobs"):
                 going.append(choice)
+        self._plain_choice = self._choices.get(0)
         if raw is None:
             return _frame(chunk | {"choices": going}) if going else b""
-        if object_at(choices[0], "delta").get("content") is not None:
-            self._in_text = self._choices.get(0)
         return raw
 
     def _read_choice(self, choice: Json, chunk: Json) -> bool:
