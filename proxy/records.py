@@ -10,7 +10,7 @@ from proxy.core.decide.decisions import GONE_OUT
 from proxy.core.decide.outcomes import CallEnd
 from proxy.core.model.checked import Checked, CheckedAnswer
 from proxy.core.model.excerpts import printable
-from proxy.core.model.findings import STRICT_NULL
+from proxy.core.model.findings import STOPPED_SHORT, STRICT_NULL
 from proxy.core.model.names import qualified
 
 STREAM_ERROR = "upstream_error"
@@ -103,6 +103,19 @@ class CallRecord(Struct):
     retry_model: str | None = None
     upstream_failure: str | None = None
     """As `AttemptRecord.failure`, if that ended the call's retries."""
+
+    @property
+    def after_a_stop(self) -> str | None:
+        """If one of its tries only announced a call, what came of asking about that."""
+        end = self.end
+        stop = next((item for item in end.tries if STOPPED_SHORT in item.verdict.faults), None)
+        if stop is None:
+            return None
+        if end.ending in GONE_OUT:
+            return "call"
+        if end.tries[-1] is not stop:
+            return "dropped"
+        return "no-call" if any(told.item is stop for told in end.told) else "not-asked"
 
     @property
     def final_arguments(self) -> str:

@@ -22,6 +22,7 @@ class WrapSettings(CheckerSettings, total=False):
     retry_model: str
     mode: Mode
     profile: Literal["auto", "agent", "app"]
+    stopped_short: Literal["auto", "ask", "pass"]
     recover_calls: Literal["all", "markup", "off"]
     structured_output: Literal["auto", "hold", "off"]
     unknown_tools: Literal["reprompt", "pass"]

@@ -84,7 +84,7 @@ class OrderedStream(Stream):
     def _write_text(self, part: Part, piece: str) -> None:
         part.offset = self._gate.length - part.written.tell()
         self._keep(part.written.write(piece))
-        self._gate.feed(piece)
+        self._gate.feed(piece, is_commentary=part.is_commentary)
         self._mind_held_text(self._gate)
 
     def _with_stream_state(self, reply: Reply) -> Reply:

@@ -24,6 +24,8 @@ class Part:
     call: Call | None = None
     opaque: bool = False
     """A call whose input is not ours to read."""
+    is_commentary: bool = False
+    """Text that is no part of an answer."""
     written: io.StringIO = field(default_factory=new_buffer)
     snapshots: Snapshots = field(default_factory=Snapshots)
     offset: int = 0

@@ -18,11 +18,12 @@ class TextGate:
 
     def __init__(self, new_scanner: NewScanner) -> None:
         self.length = 0
+        self._commentary = 0
         self._scanner = new_scanner() if new_scanner else None
 
     @property
     def released(self) -> int:
-        return self._scanner.released if self._scanner else self.length
+        return self._commentary + self._scanner.released if self._scanner else self.length
 
     @property
     def is_open(self) -> bool:
@@ -49,9 +50,12 @@ class TextGate:
         self.length += len(piece)
         return True
 
-    def feed(self, piece: str) -> None:
+    def feed(self, piece: str, *, is_commentary: bool = False) -> None:
+        is_before_the_answer = is_commentary and self.length == self._commentary
         self.length += len(piece)
-        if self._scanner and piece:
+        if is_before_the_answer and isinstance(self._scanner, OpeningGate) and self._scanner.lets_commentary_by:
+            self._commentary = self.length
+        elif self._scanner and piece:
             self._scanner.feed(piece)
 
     def open(self) -> None:

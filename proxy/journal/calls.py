@@ -63,6 +63,7 @@ def shown_call(row: Row[Any]) -> dict[str, Any]:
         "instead": [],
         "broken_rules": [],
         "retry_model": None,
+        "stopped_short": None,
         **json.loads(row.details or "{}"),
     }
     return call | story_of(call)

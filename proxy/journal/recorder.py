@@ -69,6 +69,7 @@ def _details(call: CallRecord, record: RequestRecord) -> dict[str, Any]:
     last_asked = {told.item: told.asked for told in end.told}
     return {
         "changed": list(dict.fromkeys(printable(change.field) for change in end.changes)),
+        "stopped_short": call.after_a_stop,
         "healed": record.healing and record.healing.healings,
         "retry_model": call.retry_model,
         "upstream_failure": call.upstream_failure,

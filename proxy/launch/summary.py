@@ -39,6 +39,8 @@ def summary(exposition: str) -> list[str]:
         lines.append(f"repairs: {_listed(repairs)}.")
     if healings := counts.by("healed_requests", "healing"):
         lines.append(f"healed requests: {_listed(healings)}.")
+    if stops := counts.by("stopped_short", "result"):
+        lines.append(f"{_many(stops.total(), 'turn')} stopped short; asking brought {_many(stops['call'], 'call')}.")
     if reprompts := counts.by("reprompts").total():
         lines.append(f"{_many(reprompts, 're-prompt')} cost {_many(counts.by('reprompt_tokens').total(), 'token')}.")
     if failures := Counter({f"status {status}": count for status, count in statuses.items() if status >= "400"}):

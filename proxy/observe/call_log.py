@@ -68,6 +68,8 @@ def _fields(call: CallRecord, about: dict[str, Any], origin: Origin) -> dict[str
     }
     for rule in call.broken_rules:
         fields.setdefault("shadow_rules" if rule.in_shadow else "rules", []).append(rule.name)
+    if call.after_a_stop:
+        fields["stopped_short"] = call.after_a_stop
     if call.retry_model:
         fields["retry_model"] = call.retry_model
     if call.upstream_failure:

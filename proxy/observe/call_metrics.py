@@ -34,6 +34,8 @@ def count(record: RequestRecord, calls: list[CallRecord], metrics: Metrics, labe
         tool = labels.tool(call) if is_known else "(unlisted)"
         for rule in call.broken_rules:
             metrics.broken_rules(app, tool, rule.policy, rule.name, rule.mode).inc()
+        if call.after_a_stop:
+            metrics.stopped_short(app, model, call.after_a_stop).inc()
         # No call of the first reply bears a later one's denial, and that must not go uncounted.
         if end.source != "first-reply" and end.outcome != "denied":
             continue

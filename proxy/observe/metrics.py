@@ -62,6 +62,9 @@ class Metrics:
         )
         self.reprompts = self._add(Counter, "reprompts", "Extra upstream requests.", "application model")
         self.reprompt_tokens = self._add(Counter, "reprompt_tokens", "Tokens of re-prompts.", "application model")
+        self.stopped_short = self._add(
+            Counter, "stopped_short", "Turns that announced a call and made none.", "application model result"
+        )
         self.healed_requests = self._add(
             Counter, "healed_requests", "Requests that upstream took once healed.", "application model healing"
         )

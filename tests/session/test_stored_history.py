@@ -92,3 +92,21 @@ def test_a_conversation_goes_on_after_an_error_in_place_of_a_call(turn):
         turn(Says(refund(41)), choice="forced")
     assert raised.value.code == "tool_call_denied"
     assert turn(Says(refund(40)), said="Then 40.").calls == as_seen([refund(40)])
+
+
+@pytest.mark.parametrize("way", ["previous_response_id", "references"])
+def test_a_question_of_ours_does_not_bring_back_a_stored_call(turn, app):
+    app.configure(stopped_short="ask")
+    turn(Says(LOOK_UP))
+    assert turn(Says("Let me look it up."), Says(LOOK_UP)).calls == []
+    turn(Says(call("ask_user", question="All of it?")), said="Go on.")
+    assert turn(Says("Let me look it up."), Says(LOOK_UP)).calls == as_seen([LOOK_UP])
+
+
+@pytest.mark.parametrize("way", ["previous_response_id"])
+def test_nothing_is_asked_where_there_is_no_telling_what_has_run(turn, app, provider):
+    app.configure(stopped_short="ask")
+    turn(Says(LOOK_UP))
+    provider.reads_back = False
+    seen = turn(Says("Let me look it up."), Says(LOOK_UP))
+    assert (seen.text, seen.calls, seen.report) == ("Let me look it up.", [], None)

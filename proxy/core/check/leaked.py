@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from proxy.core.check.answers import arguments_in
+from proxy.core.check.repeats import repeats, results_in
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedCall, CheckedTurn, Doubt, size_of
 from proxy.core.model.context import Context
@@ -12,6 +13,7 @@ from proxy.core.model.findings import Fault
 from proxy.core.model.history import Role, weight_of
 from proxy.core.model.prompt import OfferedTool
 from proxy.core.model.reply import Call, Turn, UpstreamCallError, new_id
+from proxy.core.read.announcements import announces_a_call
 from proxy.core.read.leaks.copies import already_run, any_is_copied
 from proxy.core.read.leaks.recovery import Leak, call_ending, recover
 from proxy.core.read.leaks.scanner import Scanner
@@ -43,9 +45,9 @@ def leak_in_turn(turn: Turn, context: Context) -> Leak | None:
     if not turn.may_leak:
         return None
     # Markup inside a JSON answer is a value of it.
-    may_be_markup = not context.answer_form or unless_plain_json(text)
+    may_be_markup = not context.answer_form or unless_plain_json(turn.answer)
     if may_be_markup and (leak := _find(recover, text, context, _recovers_bare_calls(context))):
-        return leak
+        return None if _is_recap(leak, context) else leak
 
     # Where only one tool may be called, a model may leave its name out. A stream has held only an object.
     tool = _only_tool(context)
@@ -64,15 +66,15 @@ def leak_in_error(error: UpstreamCallError, context: Context) -> Leak | None:
     if not error.whole:
         return None
     leak = _find(recover, error.generation, context, context.settings.recover_calls != "markup")
-    if leak and leak.is_alone and not leak.is_fenced and not _is_copied(leak, context):
+    if leak and leak.is_alone and not leak.is_fenced and not is_copied(leak.marks, context):
         return leak
     return None
 
 
-def as_leaked(found: CheckedTurn, leak: Leak, context: Context, *, was_asked: bool) -> CheckedTurn:
+def as_leaked(found: CheckedTurn, leak: Leak, context: Context, earlier: CheckedTurn | None) -> CheckedTurn:
     """The turn with its markup taken for calls, or in shadow mode only observed."""
     items = found.items
-    if doubt := _doubt_about(leak, found.calls, context, was_asked):
+    if doubt := _doubt_about(leak, found.calls, context, earlier):
         items = [item.with_fault(_UNCONFIRMED) for item in items]
     if all(item.mode == "enforce" for item in items):
         return replace(found, text=leak.text, items=items, doubt=doubt)
@@ -80,12 +82,15 @@ def as_leaked(found: CheckedTurn, leak: Leak, context: Context, *, was_asked: bo
     return CheckedTurn(found.turn, found.text, observed=observed)
 
 
-def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, was_asked: bool) -> Doubt | None:
-    """Where the markup stands decides, and never what the words around it say."""
+def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, earlier: CheckedTurn | None) -> Doubt | None:
+    """Where the markup stands decides that it runs, and never what the words around it say."""
     # Markup in a tool's result may have been planted there. To repeat it, even when asked, is still to quote it.
-    if was_asked and leak.is_alone and not _is_copied(leak, context, only_role="tool"):
+    if earlier and earlier.doubt and leak.is_alone and not is_copied(leak.marks, context, only_role="tool"):
         return None
-    copied = _is_copied(leak, context)
+    copied = is_copied(leak.marks, context)
+    # The model was told to send a call alone if it meant one, so a fence no longer marks a sample.
+    if earlier and earlier.stops_short and leak.is_alone and not copied:
+        return None
     written = []
     for item in calls:
         written.append((item.name, item.custom_input or item.verdict.repaired or ""))
@@ -101,13 +106,24 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, was_ask
     return Doubt(copied, have_run)
 
 
-def _is_copied(leak: Leak, context: Context, only_role: Role | None = None) -> bool:
+def _is_recap(leak: Leak, context: Context) -> bool:
+    """Markup beside prose, of a call that has just run. A small model that is asked about it sends it again."""
+    results = None if leak.is_alone or not leak.text.strip() else results_in(context)
+    if results is None or not any(repeats(call.name, call.arguments, results.of_this_task) for call in leak.calls):
+        return False
+    try:
+        return not within_budget(len(leak.text), announces_a_call, leak.text)
+    except OverBudget:
+        return True
+
+
+def is_copied(marks: tuple[tuple[str, ...], ...], context: Context, only_role: Role | None = None) -> bool:
     """Whether the model may only repeat what stands in the conversation, or in a tool's description."""
     texts = [message.text for message in context.history.messages if only_role in (None, message.role)]
     if only_role is None:
         texts.append(bytes(context.prompt.tools_text).decode(errors="replace"))
     try:
-        return within_budget(sum(map(len, texts)), any_is_copied, leak.marks, texts)
+        return within_budget(sum(map(len, texts)), any_is_copied, marks, texts)
     except OverBudget:
         return True
 

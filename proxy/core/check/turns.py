@@ -7,18 +7,16 @@ from proxy.core.check.answers import check_answer
 from proxy.core.check.calls import check_calls
 from proxy.core.check.copies import with_unused_ids, within_call_limit
 from proxy.core.check.leaked import as_leaked, leak_in_error, leak_in_turn
+from proxy.core.check.stops import check_text_turn
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedAnswer, CheckedTurn, FaultyReply
 from proxy.core.model.context import Context, Terms
 from proxy.core.model.excerpts import excerpt
-from proxy.core.model.findings import CUT_OFF, MAX_CALLS, NO_CALL, STALLED, TOO_COSTLY, TOO_MANY, Fault, Verdict
+from proxy.core.model.findings import CUT_OFF, MAX_CALLS, TOO_COSTLY, TOO_MANY, Verdict
 from proxy.core.model.prompt import AnswerForm
 from proxy.core.model.reply import Call, Reply, Turn, UpstreamCallError
 from proxy.core.read.leaks.recovery import Leak
 from tool_registry.budget import OverBudget
-
-# A model that has nothing to say still spends this many on ending its turn.
-_TOKENS_OF_SILENCE = 4
 
 
 def check_turn(turn: Turn, reply: Reply, context: Context, earlier: CheckedTurn | None) -> CheckedTurn:
@@ -41,17 +39,11 @@ def check_turn(turn: Turn, reply: Reply, context: Context, earlier: CheckedTurn 
         checked = _check_calls_of(turn, calls, error, context, is_retry, is_at_limit)
     elif context.answer_form and _owes_an_answer(turn, context):
         return _check_answer_of(turn, context.answer_form, context, is_retry, is_at_limit)
-    elif is_retry:
-        return CheckedTurn(turn, turn.text or turn.refusal)
-    elif fault := _owed_call(turn, reply, context):
-        return CheckedTurn(
-            turn, turn.text, [FaultyReply("", "", Verdict("", faults=[fault]), Terms("enforce"), "enforce")]
-        )
     else:
-        return CheckedTurn(turn, turn.text)
+        return check_text_turn(turn, reply, context, is_retry=is_retry)
 
     if leak:
-        checked = as_leaked(checked, leak, context, was_asked=bool(earlier and earlier.doubt))
+        checked = as_leaked(checked, leak, context, earlier)
     if context.leaves_faults_to_agent:
         checked.items = [for_agent(item, context) for item in checked.items]
     return checked
@@ -107,45 +99,27 @@ def _owes_an_answer(turn: Turn, context: Context) -> bool:
 
 
 def _check_answer_of(turn: Turn, form: AnswerForm, context: Context, is_retry: bool, is_at_limit: bool) -> CheckedTurn:
-    terms = context.terms_of_answer(form)
+    terms, text = context.terms_of_answer(form), turn.answer
     assert terms.spec
-    reasoning = "" if turn.text.strip() else turn.reasoning
+    reasoning = "" if text.strip() else turn.reasoning
     try:
-        size = len(turn.text) + len(reasoning) + len(form.schema)
-        verdict = within_budget(size, check_answer, turn.text, terms.spec, reasoning)
+        size = len(text) + len(reasoning) + len(form.schema)
+        verdict = within_budget(size, check_answer, text, terms.spec, reasoning)
     except OverBudget:
-        verdict = Verdict(turn.text, faults=[TOO_COSTLY])
+        verdict = Verdict(text, faults=[TOO_COSTLY])
     # A cut answer goes out as it is, and a denied one must not.
     was_cut = is_at_limit and bool(verdict.faults or verdict.repairs) and verdict.outcome != "denied"
     if was_cut:
-        verdict = Verdict(turn.text, faults=[CUT_OFF])
+        verdict = Verdict(text, faults=[CUT_OFF])
 
     # Nothing of a retry has gone to the client, however it streamed.
-    is_held = is_retry or turn.may_leak or not turn.text
+    is_held = is_retry or turn.may_leak or not text
     if terms.mode == "enforce" and is_held:
+        # An app that does not know commentary would read a draft in it as the answer, which no policy has judged.
+        commentary = "" if context.guards_the_answer else turn.text[: turn.commentary]
         return CheckedTurn(
-            turn, "", [CheckedAnswer(form.name, turn.text, verdict, terms, "enforce", spec=terms.spec)], was_cut
+            turn, commentary, [CheckedAnswer(form.name, text, verdict, terms, "enforce", spec=terms.spec)], was_cut
         )
     return CheckedTurn(
-        turn, turn.text, observed=[CheckedAnswer(form.name, turn.text, verdict, terms, "shadow", spec=terms.spec)]
+        turn, turn.text, observed=[CheckedAnswer(form.name, text, verdict, terms, "shadow", spec=terms.spec)]
     )
-
-
-def _owed_call(turn: Turn, reply: Reply, context: Context) -> Fault | None:
-    """The fault of a first turn with no call, if it should have had one."""
-    if turn.finish != "stop" or not turn.repeatable or turn.ran_hosted_tool or turn.refusal:
-        return None
-    if not context.offers_tools or context.settings.mode != "enforce" or context.forbids_calls:
-        return None
-    if context.forces_a_call and not context.leaves_faults_to_agent:
-        return NO_CALL
-    if turn.announced_calls:
-        return STALLED
-    if turn.text.strip() or turn.has_other_content:
-        return None
-    # An agent stops at an empty reply, whatever the cause.
-    if context.is_for_agent:
-        return STALLED
-    # Ollama drops a call that it can't match to a tool. Only the count of tokens shows that there was one.
-    is_silence = turn.reasoning or 0 < reply.output_tokens <= _TOKENS_OF_SILENCE
-    return None if is_silence else STALLED

@@ -49,7 +49,9 @@ def _decide(choice: Choice, context: Context, retries: int, may_ask: bool) -> De
         is_hopeless = any(item.has_conflict for item in rejected) or _was_cut_twice(choice)
         is_cut_answer = latest.answer and latest.hit_limit
         may_be_repeated = latest.turn.repeatable and latest.turn.finish != "filtered"
-        limits = [item.policy.max_retries for item in rejected]
+        # A retry that only announces its correction is still under the cap of the calls that it owes.
+        capped = [item for turn in choice.turns for item in turn.rejected] if latest.stops_short else rejected
+        limits = [item.policy.max_retries for item in capped]
         left = min(context.settings.max_retries if limit is None else limit for limit in limits) - retries
         if may_ask and may_be_repeated and left > 0 and not (is_hopeless or is_cut_answer):
             return AskAgain(write_reprompt(choice, context), is_last=left == 1)

@@ -18,9 +18,9 @@ def with_calls(turn: CheckedTurn, first: CheckedTurn, context: Context, *, is_at
     """This turn's calls, all of them and in its order; or its answer."""
     finish = turn.turn.finish
     if answer := turn.answer:
-        text = answer.verdict.arguments if answer.passes else turn.turn.text
-        if text == first.turn.text:
-            return FinalChoice(text, [], finish)
+        text = answer.verdict.arguments if answer.passes else answer.sent
+        if first.answer and first.text + text == first.turn.text:
+            return FinalChoice(first.turn.text, [], finish)
         return instead_of_calls(first, finish, context, text)
 
     calls = [item.as_delivered() for item in turn.items if isinstance(item, CheckedCall)]

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from proxy.core.check.repeats import repeats
 from proxy.core.decide.comparison import Comparison, Difference, compare_all
 from proxy.core.model.budget import within_budget
-from proxy.core.model.checked import Checked, CheckedTurn, size_of
+from proxy.core.model.checked import Checked, CheckedCall, CheckedTurn, size_of
 from proxy.core.model.choice import Choice
 from proxy.core.model.context import Context
-from proxy.core.model.findings import CONFIRMABLE, TOO_COSTLY, Fault
+from proxy.core.model.findings import ALREADY_RUN, CONFIRMABLE, TOO_COSTLY, Fault
+from proxy.core.model.history import PastCall
 from proxy.core.model.reply import NOTHING_SAID
 from tool_registry.budget import OverBudget
 
@@ -16,13 +18,18 @@ from tool_registry.budget import OverBudget
 def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
     was_asked_about_markup = choice.latest.doubt is not None
     text_reply = choice.text_reply
+    # A turn that stops short is asked about once. Unless that leads to a good call, the app gets it as it was.
+    stop = next((turn for turn in choice.turns if turn.stops_short), None)
+    # What the model says to our question is an answer to us. The app gets the reply that was asked about.
+    answers_us = stop is not None or (was_asked_about_markup and text_reply is not None)
+    if retry.stops_short and answers_us:
+        retry = CheckedTurn(retry.turn, retry.text)
 
     if not retry.items or retry.doubt:
         # A small model may copy what stands for its empty turn.
         said = retry.turn.text.replace(NOTHING_SAID, "").strip()
         has_text_for_the_app = retry.turn.refusal or (said and not context.forces_a_call)
-        # What the model says of its markup is an answer to us. The app gets the reply that was asked about.
-        if has_text_for_the_app and not (was_asked_about_markup and text_reply):
+        if has_text_for_the_app and not answers_us:
             text_reply = retry
         is_to_be_asked_about = retry.doubt is not None and not was_asked_about_markup
         return Choice((*choice.turns, retry), text_reply, text_reply is not None and not is_to_be_asked_about)
@@ -40,11 +47,25 @@ def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
         return Choice((*choice.turns, CheckedTurn(retry.turn, retry.text)), text_reply, ends_in_text=True)
 
     items = list(retry.items)
+    # Nor may it make a call run twice.
+    idle = next((turn for turn in choice.turns if turn.has_stalled or turn.stops_short), None)
+    repeated = [at for at, item in enumerate(items) if idle and _has_run(item, idle.have_run)]
+    for position in repeated:
+        items[position] = items[position].rejected_for(ALREADY_RUN)
     for position, fault in _unmeant(retry, earlier, comparisons):
         items[position] = items[position].rejected_for(fault)
     first = comparisons[0]
     retry = replace(retry, items=items, successors=first.successors, differences=first.differences)
-    return Choice((*choice.turns, retry))
+    if repeated:
+        return Choice((*choice.turns, retry), stop or idle, ends_in_text=True)
+    return Choice((*choice.turns, retry), retry if retry.stops_short else stop)
+
+
+def _has_run(item: Checked, past: Sequence[PastCall]) -> bool:
+    if not isinstance(item, CheckedCall):
+        return False
+    forms = {item.sent, item.custom_input or item.verdict.repaired or item.sent}
+    return any(repeats(item.name, arguments, past) for arguments in forms)
 
 
 def _unmeant(retry: CheckedTurn, earlier: list[Sequence[Checked]], comparisons: list[Comparison]) -> list[Difference]:

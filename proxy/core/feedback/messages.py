@@ -1,6 +1,6 @@
 """Tells a model what was wrong with its call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from proxy.core.feedback.advice import Advice
@@ -73,6 +73,17 @@ class Feedback:
         if is_copied:
             sentences.append(self.say("markup-copied"))
         sentences.append(self.say("markup-has-run", listed(have_run)) if have_run else self.say("markup-question"))
+        return " ".join(sentences)
+
+    def on_no_call(self, tools: Iterable[str], have_run: list[str], *, is_announced: bool) -> str:
+        """It names what has run, or a small model starts the task over."""
+        sentences = [self.say("no-call-made")]
+        if have_run:
+            sentences.append(self.say("have-run", listed(have_run)))
+        if is_announced:
+            sentences.append(self.say("stop-question"))
+        else:
+            sentences.append(self.say("go-on" if have_run else "stalled-reply", listed(tools)))
         return " ".join(sentences)
 
     def form(self, tool: str, advice: Advice) -> str:

@@ -10,7 +10,7 @@ from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import Checked, CheckedCall, CheckedTurn, size_of
 from proxy.core.model.choice import Choice
 from proxy.core.model.context import Context
-from proxy.core.model.excerpts import excerpt, listed
+from proxy.core.model.excerpts import excerpt
 from proxy.core.model.findings import Fault
 from proxy.core.model.reply import NOTHING_SAID, Call, ToolResult, Turn
 from proxy.core.read.lenient import is_json_object
@@ -42,8 +42,9 @@ class Reprompt(NamedTuple):
 def write_reprompt(choice: Choice, context: Context) -> Reprompt:
     feedback = Feedback(context.settings.language, context.settings.feedback_template)
     latest, current = choice.latest, choice.current
-    if latest.has_stalled:
-        return _with_note(latest, feedback.say("stalled-reply", listed(context.offered.names)))
+    if latest.has_stalled or latest.stops_short:
+        have_run = list(dict.fromkeys(call.name for call in latest.have_run))
+        return _with_note(latest, feedback.on_no_call(context.offered.names, have_run, is_announced=latest.stops_short))
     if latest.doubt:
         return _with_note(latest, feedback.on_markup(*latest.doubt))
 

@@ -35,9 +35,23 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "That was wrong before, too. The call to {detail} needs these arguments; fill in the open ones:",
         "之前也是同样的错误。对 {detail} 的调用需要以下参数，请填写尚缺的部分：",
     ),
+    "no-call-made": ("Your reply made no call.", "你的回复没有发起任何调用。"),
+    "have-run": (
+        "Your earlier calls to {detail} have run, and their results are above. Don't send those again.",
+        "你之前对 {detail} 的调用已经执行，结果见上文。不要再次发送这些调用。",
+    ),
     "stalled-reply": (
-        "Your reply made no call. If a tool fits the request above, call it by its exact name: {detail}.",
-        "你的回复没有发起任何调用。如果有工具适合上面的请求，请用它的准确名称调用：{detail}。",
+        "If a tool fits the request above, call it by its exact name: {detail}.",
+        "如果有工具适合上面的请求，请用它的准确名称调用：{detail}。",
+    ),
+    "go-on": (
+        "If the request needs another call, make it, by the tool's exact name: {detail}. If not, answer the user.",
+        "如果请求还需要其他调用，请用工具的准确名称发起：{detail}。如果不需要，请回答用户。",
+    ),
+    "stop-question": (
+        "If you meant to make one, send it now, alone, with no other text. Don't invent a value. "
+        "If you have finished, or are waiting for the user, say so.",
+        "如果你本想发起调用，请现在单独发送它，不要附带其他文字，也不要编造任何值。如果你已经完成，或正在等待用户，请说明。",
     ),
     "changes-template": (
         "This call was not run. Your reply differs from your earlier one in what was not wrong:\n{errors}\n"
@@ -168,6 +182,8 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "stray": ("is not a declared field", "不是已声明的字段"),
     "earlier": ("was wrong in an earlier call; keep it right", "在之前的调用中有误；请保持正确"),
     "stalled": ("the reply stopped with no call", "回复在没有调用的情况下结束"),
+    "stopped-short": ("the reply announced a call, and made none", "回复预告了调用，但没有发起"),
+    "already-run": ("the same call has run since the user last spoke", "自用户上次发言以来，相同的调用已经执行过"),
     "undefined": ("undefined is not a JSON value", "undefined 不是 JSON 值"),
     "syntax": (
         "not valid JSON at character {detail}; write literal values, not expressions",

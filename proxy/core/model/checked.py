@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 from proxy.core.model.context import Terms
 from proxy.core.model.contract import ToolSpec
-from proxy.core.model.findings import NO_CALL, STALLED, Fault, Repair, Verdict
+from proxy.core.model.findings import NO_CALL, STALLED, STOPPED_SHORT, Fault, Repair, Verdict
+from proxy.core.model.history import PastCall
 from proxy.core.model.prompt import OfferedTool
 from proxy.core.model.reply import Call, Turn
 from tool_registry.tool import Condition, Mode, Policy
@@ -135,6 +136,8 @@ class CheckedTurn:
     observed: Sequence[Checked] = ()
     doubt: Doubt | None = None
     """Set if its calls are markup that the model may only have quoted."""
+    have_run: Sequence[PastCall] = ()
+    """If it has stalled or stops short: the calls with a result since the user last spoke."""
     successors: Mapping[int, int] = field(default_factory=dict)
     """In a retry: for the position of a call in the first turn, that of its new try."""
     differences: Sequence[tuple[int, Fault]] = ()
@@ -159,12 +162,17 @@ class CheckedTurn:
 
     @property
     def has_stalled(self) -> bool:
-        """Whether it is empty, or announces a call and has none."""
+        """Whether it is empty, or has the finish reason of a call and no call."""
         return self.fault == STALLED
 
     @property
+    def stops_short(self) -> bool:
+        """Whether its words announce a call that it does not make."""
+        return self.fault == STOPPED_SHORT
+
+    @property
     def tried_a_call(self) -> bool:
-        return bool(self.items) and not self.answer and self.fault not in (STALLED, NO_CALL)
+        return bool(self.items) and not self.answer and self.fault not in (STALLED, STOPPED_SHORT, NO_CALL)
 
 
 def size_of(items: Sequence[Checked]) -> int:

@@ -14,7 +14,7 @@ class Choice(NamedTuple):
 
     @classmethod
     def of(cls, first: CheckedTurn) -> "Choice":
-        return cls((first,), first if first.doubt or first.has_stalled else None)
+        return cls((first,), first if first.doubt or first.has_stalled or first.stops_short else None)
 
     @property
     def first(self) -> CheckedTurn:

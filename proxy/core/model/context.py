@@ -100,6 +100,11 @@ class Context:
             return False
         return self.on_exhausted(None) == "passthrough"
 
+    @property
+    def asks_after_a_stop(self) -> bool:
+        wanted = self.settings.stopped_short
+        return wanted == "ask" or (wanted == "auto" and self.is_for_agent)
+
     def on_exhausted(self, spec: ToolSpec | None) -> OnExhausted:
         if spec and spec.tool:
             return spec.tool.policy.on_exhausted or self.settings.on_exhausted

@@ -22,6 +22,7 @@ Kind = Literal[
     "changed",
     "choice",
     "conflict",
+    "stopped-short",
 ]
 Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid", "denied"]
 
@@ -78,6 +79,8 @@ CONFIRMABLE = frozenset(("changed", "left-out", "added", "call-left-out", "extra
 
 CUT_OFF = Fault("truncated", "cut-off")
 STALLED = Fault("syntax", "stalled")
+STOPPED_SHORT = Fault("stopped-short", "stopped-short")
+ALREADY_RUN = Fault("changed", "already-run")
 NO_CALL = Fault("choice", "no-call")
 NO_CALLS = Fault("choice", "no-calls")
 TOO_COSTLY = Fault("range", "too-costly")

@@ -70,8 +70,14 @@ class Turn:
     """The model's words of refusal, where the API keeps them apart from its text."""
     has_other_content: bool = False
     """Something that is neither text, reasoning nor a call, such as audio or an image."""
+    commentary: int = 0
+    """How many characters at the start of the text the API marks as no part of an answer."""
     read_reasoning: Callable[[Any], str] | None = None
     """Finds the reasoning in `wire`."""
+
+    @property
+    def answer(self) -> str:
+        return self.text[self.commentary :]
 
     @property
     def reasoning(self) -> str:

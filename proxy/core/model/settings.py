@@ -37,6 +37,9 @@ class CheckSettings(BaseModel):
     )
     unknown_keys: UnknownKeys | None = Field(None, description="Undeclared keys. By default the schema decides.")
     unknown_tools: Literal["reprompt", "pass"] = Field("reprompt", description="Calls to tools that were not offered.")
+    stopped_short: Literal["auto", "ask", "pass"] = Field(
+        "auto", description="Turns that announce a call and make none. auto asks only for agents."
+    )
 
     @field_validator("feedback_template")
     @classmethod

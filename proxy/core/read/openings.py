@@ -31,6 +31,7 @@ class OpeningGate:
 
     def __init__(self, holds: Callable[[str], bool], scanner: Scanner | None = None, is_sealed: bool = False) -> None:
         self.is_sealed = is_sealed
+        self.lets_commentary_by = scanner is None and not is_sealed
         self._holds = holds
         self._scanner = scanner
         self._opening: str | None = ""

@@ -13,10 +13,13 @@ _INCOMPLETE_REASONS = {"limit": "max_output_tokens", "filtered": "content_filter
 def lay_out(delivery: Delivery) -> Layout:
     """The client's output, in order. The same each time, down to the ids that it makes up."""
     has_reasoning = any(part.kind == "reasoning" for reply in delivery.attempts for part in reply.turns[0].wire or ())
+    has_phases = any(part.wire.get("phase") for part in first_parts(delivery))
     layout = {}
     for position, placed in enumerate(place(first_parts(delivery), delivery.endings[0])):
         unique = f"{delivery.nonce}{position}"
         layout[placed] = wire.write_item(placed, unique)
+        if has_phases and not placed.part and not placed.call:
+            layout[placed]["phase"] = "final_answer"
         if has_reasoning and wire.OWN_ID not in text_at(layout[placed], "id"):
             layout[placed] = layout[placed] | _own_id(placed, first_parts(delivery), unique)
     return layout

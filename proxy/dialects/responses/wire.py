@@ -21,7 +21,11 @@ _KINDS: dict[str, PartKind] = {"message": "text", "reasoning": "reasoning"}
 
 
 def new_part(item: Json) -> Part:
-    return Part(kind_of(item), item, opaque=item.get("type") != "function_call")
+    return Part(kind_of(item), item, opaque=item.get("type") != "function_call", is_commentary=_is_commentary(item))
+
+
+def _is_commentary(item: Json) -> bool:
+    return item.get("phase") == "commentary"
 
 
 def kind_of(item: Json) -> PartKind:
@@ -69,6 +73,10 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
     turn.repeatable = not in_conversation and all(map(_is_hosted_tool_search, hosted))
     turn.has_other_content = any(part.kind == "other" for part in parts)
     turn.refusal = "".join(_refusal_in(part.wire) for part in parts if part.kind == "text")
+    for part in parts:
+        if part.text and not (part.is_commentary or _is_commentary(part.wire)):
+            break
+        turn.commentary += len(part.text)
     turn.read_reasoning = _reasoning_in
     return Reply([turn], object_at(response, "usage") or None, call_error, response)
 
