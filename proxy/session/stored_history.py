@@ -1,4 +1,4 @@
-"""The turns that a provider keeps, and that a request therefore leaves out. They are fetched once a rule needs them."""
+"""The turns that a provider keeps, and that a request therefore leaves out. They are fetched once they are needed."""
 
 from contextlib import closing
 from typing import Any

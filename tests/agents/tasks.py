@@ -83,6 +83,13 @@ def leaked_markup(agent, path):
     yield from [reply] * _TRIES
 
 
+@task()
+def announced_call(agent, path):
+    """The model says what it will do, and ends its turn."""
+    yield Says("Let me write the note.")
+    yield Says(agent.write(path, TEXT))
+
+
 @task(direct=("claude", "qwen"), uses_notes=True)
 def stringified_list(agent, path):
     """The server's parser gives every parameter as a string. Two of the agents mend that themselves."""

@@ -40,7 +40,7 @@ class Context:
         self.guarded_tools = registered.guarded(settings.mode)
         """Those with a policy that has to be shown to hold before a call goes out."""
         self.stored_history: History | ProxyError | None = None
-        """Once a rule has needed it: the conversation with the turns that the provider keeps, or why it is lacking."""
+        """Once a check has needed it: the conversation with the turns that the provider keeps, or why it is lacking."""
 
         self.answer_form = form = prompt.answer_form
         """None if there is no answer to check."""

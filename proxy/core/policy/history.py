@@ -14,7 +14,7 @@ from tool_registry.budget import OverBudget
 
 
 class HistoryNeeded(Exception):
-    """A rule reads turns that the provider keeps. The caller sets `context.stored_history`, and asks again."""
+    """A check reads turns that the provider keeps. The caller sets `context.stored_history`, and asks again."""
 
 
 def in_conversation(items: Sequence[Checked], context: Context) -> Sequence[Checked]:
