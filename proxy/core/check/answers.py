@@ -13,7 +13,7 @@ from proxy.core.read.lenient import Unreadable, object_in, read_json
 from proxy.core.repair.wrappers import USUAL_NAMES
 
 _FENCE = re.compile(r"```(?:[\w+-]*+[ \t]*+\r?\n|json)?(.*?)(?:```)?", re.S)
-_OPENS_A_VALUE = re.compile(r"""\{|\[\s*+(?:[\[\]{"'\d-]|true|false|null)""")
+_OPENS_A_VALUE = re.compile(r"""[{｛]|[\[［]\s*+(?:[\[\]{｛"“'\d-]|true|false|null)""")
 _SCALAR = re.compile(r'".*|-?\d[\d.eE+-]*+|true|false|null', re.S)
 # Undeclared, these keys make an object a call to some tool, or a refusal.
 _NOT_OF_ARGUMENTS = USUAL_NAMES | {"name", "tool", "tool_name", "function", "action", "error", "refusal"}

@@ -33,6 +33,13 @@ _STRING_BODY = {
     '"""': re.compile(r'(?:[^"\\]++|\\.|"(?!""))*+', re.S),
     "'''": re.compile(r"(?:[^'\\]++|\\.|'(?!''))*+", re.S),
 }
+# What a Chinese keyboard gives. Outside a string, each can only stand for JSON's own mark.
+_FULL_WIDTH = {"，": ",", "：": ":", "｛": "{", "｝": "}", "［": "[", "］": "]", "“": '"', "＂": '"', "\u3000": " "}
+_NOT_PLAIN = frozenset((*" \t\r\n/#", *_FULL_WIDTH))
+_WIDE_CLOSERS = {"“": "”", "＂": "＂"}
+# Any other quote in such a string may be text, or may be where the string was meant to end.
+_WIDE_STRING_BODY = re.compile(r'(?:[^"“”＂\\]++|\\[^“”＂]|\\\Z)*+')
+_UNOPENED_QUOTE = re.compile(r"[^“”＂]*+(?:“[^“”＂]*+”[^“”＂]*+)*+[”＂]")
 _QUOTE_REPAIRS = {"'": "single-quotes", '"""': "python-literal", "'''": "python-literal"}
 # `\users` is a path, but `\u5京` is an escape gone wrong.
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u[^g-zG-Z]|e\[|.)", re.S)
@@ -125,6 +132,7 @@ class Reader:
         self.repairs: dict[str, None] = {}
         self._delimiters = delimiters
         self._escaped = False
+        self._has_unopened_quote = False
         self._reads_past_comments = past_comments
         self.comment_at: int | None = None
 
@@ -145,34 +153,42 @@ class Reader:
             else:
                 self.fail("several-objects")
 
-        self.refuse_mixed_escapes()
+        self.refuse_mixed_spellings()
         return value, list(self.repairs)
 
-    def refuse_mixed_escapes(self) -> None:
+    def refuse_mixed_spellings(self) -> None:
         # A writer who leaves `\d` unescaped may not mean a newline by `\n` either, in any of the strings.
         if self._escaped and "invalid-escape" in self.repairs:
             raise Unreadable("escapes")
+        # A writer who mixes the two kinds of punctuation may have ended `"a”` at its second quote.
+        if self._has_unopened_quote and "full-width" in self.repairs:
+            self.fail()
 
     def fail(self, code: str = "syntax") -> NoReturn:
         raise Unreadable(code, self.at)
 
     def peek(self) -> str:
-        """The next character that counts."""
+        """The next character that counts, as JSON writes it."""
         while self.at < len(self.text):
             character = self.text[self.at]
-            if character not in " \t\r\n/#":
+            if character not in _NOT_PLAIN:
                 return character
-            if character in "/#":
+            if character in _FULL_WIDTH:
+                self.repairs["full-width"] = None
+                if not character.isspace():
+                    return _FULL_WIDTH[character]
+                tick()
+                self.at += 1
+            elif character in "/#":
                 self._skip_comment()
             else:
                 self.skip_space()
         raise Cut(self.at)
 
-    def take(self, token: str) -> bool:
-        self.peek()
-        if not self.text.startswith(token, self.at):
+    def take(self, mark: str) -> bool:
+        if self.peek() != mark:
             return False
-        self.at += len(token)
+        self.at += 1
         return True
 
     def skip_space(self) -> None:
@@ -243,7 +259,7 @@ class Reader:
         return result
 
     def _list(self, depth: int) -> list[Any]:
-        if self.text[self.at] == "[":
+        if self.peek() == "[":
             return [self.value(depth) for _ in self.entries("]")]
         items = [self.value(depth) for _ in self.entries(")")]
         self.repairs["python-literal"] = None
@@ -279,12 +295,21 @@ class Reader:
         if quote == "<":
             return self._delimited()
         plain = self.skip(_PLAIN_STRING)
-        if plain:
-            return plain[1:-1]
+        text = plain[1:-1] if plain else self._quoted(quote)
+        if not text.isascii() and _UNOPENED_QUOTE.match(text):
+            self._has_unopened_quote = True
+        return text
 
-        if self.text.startswith(quote * 3, self.at):
-            quote *= 3
-        body = _STRING_BODY[quote].match(self.text, self.at + len(quote))
+    def _quoted(self, quote: str) -> str:
+        if quote in _WIDE_CLOSERS:
+            body = _WIDE_STRING_BODY.match(self.text, self.at + 1)
+            quote = _WIDE_CLOSERS[quote]
+            if body and body.end() < len(self.text) and self.text[body.end()] != quote:
+                raise Unreadable("syntax", body.end())
+        else:
+            if self.text.startswith(quote * 3, self.at):
+                quote *= 3
+            body = _STRING_BODY[quote].match(self.text, self.at + len(quote))
         if not body or not self.text.startswith(quote, body.end()):
             raise Cut(len(self.text))
         if quote in _QUOTE_REPAIRS:

@@ -1,20 +1,18 @@
-"""What becomes of an object's undeclared keys: renamed, dropped, refused or kept."""
+"""What becomes of an object's undeclared keys: nested, renamed, dropped, refused or kept."""
 
 import keyword
-import re
 from collections import Counter
 from typing import Any
 
 from proxy.core.model.contract import Contract
 from proxy.core.model.findings import Fault, Findings, Repair
 from proxy.core.repair.agents import shipped_alias
+from proxy.core.repair.flattened import flattened_field, nested
 from proxy.core.repair.symbols import case_matters
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
 from tool_registry.values import Path
-
-_START_OF_PATH = re.compile(r"[^.\[]++(?=[.\[])")
 
 
 def settle_keys(
@@ -26,12 +24,25 @@ def settle_keys(
         return value, False
 
     keys = _UndeclaredKeys(value, undeclared, branch, contract, path)
+    flattened = [key for key in undeclared if not keys.meanings[key] and flattened_field(key, branch)]
+    if flattened and (whole := nested(value, flattened, branch, contract.policy, path, findings)):
+        return settle_keys(whole, branch, contract, path, findings)
+
     for key in undeclared:
         finding = keys.rename(key) if keys.meanings[key] else keys.drop(key)
         if finding:
             findings.append(finding)
     settled = {keys.renamed.get(key, key): item for key, item in value.items() if key not in keys.dropped}
     return settled, len(keys.renamed) + len(keys.dropped) < len(undeclared)
+
+
+def may_take_key(key: str, branch: Branch, contract: Contract, path: Path) -> bool:
+    """Whether the key has a meaning in such an object: as a field, however spelt or aliased, or as a key of a map."""
+    return not branch.lists_its_keys or branch.declares(key) or bool(_meanings(key, {}, branch, contract, path))
+
+
+def stands_for_a_field(key: str, branch: Branch) -> bool:
+    return fold(key) in branch.fields_by_fold or flattened_field(key, branch) is not None
 
 
 class _UndeclaredKeys:
@@ -83,11 +94,9 @@ class _UndeclaredKeys:
         if not branch.lists_its_keys:
             return None
 
-        # An app would pass over `only.read`, and run the call without the filter that was meant for `only`.
-        if start := _START_OF_PATH.match(key):
-            for field in branch.fields_by_fold.get(fold(start[0]), ()):
-                if any(inner.types & {"object", "array"} for inner in branch.child(field).branches()):
-                    return Fault("name", "flattened-key", path, field)
+        # It could not be nested. An app would pass over it, and run the call without what it holds.
+        if field := flattened_field(key, branch):
+            return Fault("name", "flattened-key", path, field)
 
         unknown_keys = self._contract.unknown_keys
         if unknown_keys in (None, "keep"):

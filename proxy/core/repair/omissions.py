@@ -5,7 +5,7 @@ from typing import Any
 from proxy.core.model.contract import Contract
 from proxy.core.model.findings import STRICT_NULL, Repair
 from proxy.core.repair.values import DECLINE
-from tool_registry.schema.positions import Branch
+from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.values import UNDEFINED, Path, exact, has_type, identity
 
 
@@ -13,9 +13,18 @@ def omission(key: str, item: Any, branch: Branch, contract: Contract, path: Path
     """The repair that leaves the field out, if its value is a way of saying "no value"."""
     if item is UNDEFINED and _may_be_left_out(key, branch, contract, path):
         return Repair("undefined-omitted", "type", path)
-    is_forbidden_null = item is None and key in branch.fields and not branch.child(key).accepts(None)
-    if not is_forbidden_null:
+    if key not in branch.fields:
         return None
+    is_null = item is None or is_quoted_null(item, branch.child(key), contract, path)
+    if not is_null or branch.child(key).accepts(None):
+        return None
+
+    if item is not None:
+        # The model may have meant "none at all", and a default would say something else in its place.
+        has_default = key in branch.defaults and default_for(key, branch, contract, path) is not DECLINE
+        if has_default or _is_computed(contract, path) or key in branch.required:
+            return None
+        return Repair("quoted-null", "type", path)
 
     if contract.spec.strict:
         offered = [node.body for node in branch.nodes if node.schema not in contract.registered]
@@ -24,6 +33,21 @@ def omission(key: str, item: Any, branch: Branch, contract: Contract, path: Path
     if _may_be_left_out(key, branch, contract, path):
         return Repair("null-omitted", "type", path)
     return None
+
+
+def is_quoted_null(item: Any, position: SchemaPosition, contract: Contract, path: Path) -> bool:
+    """Whether this is the string "null", where it can be no text and no policy depends on the value."""
+    if not isinstance(item, str) or item.strip() != "null":
+        return False
+    for branch in position.branches(item):
+        entries = branch.item(0).branches(item) if "array" in branch.types else []
+        if "string" in branch.types or any("null" in entry.options_by_fold for entry in entries):
+            return False
+
+    # A rule passes over a field that has no value, so this repair could lift it.
+    field = next((step for step in reversed(path) if isinstance(step, str)), "")
+    is_guarded = contract.spec.tool is not None and field.casefold() in contract.spec.tool.guarded_names
+    return not is_guarded and not contract.policy.holds_critical(path)
 
 
 def is_placeholder(key: str, item: Any, branch: Branch, contract: Contract, path: Path) -> bool:

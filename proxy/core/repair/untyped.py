@@ -5,6 +5,7 @@ from typing import Any
 from proxy.core.model.excerpts import shown
 from proxy.core.model.findings import Fault
 from proxy.core.read.lenient import Unreadable, may_be_thousands, read_json
+from proxy.core.repair.flattened import flattened_field, place_of
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
@@ -54,9 +55,11 @@ def _typed(value: Any, branches: list[Branch], path: Path, faults: list[Fault]) 
 def _branches_of(key: str, parents: list[Branch]) -> list[Branch]:
     """What the value may be, also if the key has yet to be repaired."""
     parents = [parent for parent in parents if "object" in parent.types]
-    declared: list[SchemaPosition] = []
+    declared: list[Branch] = []
     for parent in parents:
         names = [key] if key in parent.fields else parent.fields_by_fold.get(fold(key), [])
-        declared += map(parent.child, names)
-    positions = declared or [parent.child(key) for parent in parents]
-    return [branch for position in positions for branch in position.branches()]
+        for name in names:
+            declared += parent.child(name).branches()
+        if not names and flattened_field(key, parent) and (place := place_of(key, parent)):
+            declared += place.branches
+    return declared or [branch for parent in parents for branch in parent.child(key).branches()]

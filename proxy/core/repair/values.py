@@ -12,6 +12,7 @@ import regex
 from proxy.core.model.findings import Kind
 from proxy.core.read.lenient import NUMBER, Unreadable, may_be_thousands, read_json, read_number
 from proxy.core.repair.symbols import case_matters
+from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
 from tool_registry.values import dump, exact, has_type, identity
@@ -35,6 +36,7 @@ _MAY_BE_SEVERAL = regex.compile(
 _PLUS_SIGN = re.compile(r"\+\d")
 _MINUS_SIGN = re.compile(r"-\d")
 _BOOLEANS = {"true": True, "false": False}
+_QUOTES = ('""', "''", "“”")
 _SCALAR_TYPES = ("string", "integer", "number", "boolean")
 _INTEGER_DIGITS = 20
 
@@ -131,10 +133,44 @@ def item_to_list(value: Any, branch: Branch) -> Any:
         is_one_item = bool(value) and any(all(fold(key) in item.fields_by_fold for key in value) for item in items)
     elif isinstance(value, str):
         is_option = any(value in (item.options or ()) for item in items)
-        is_one_item = is_option or (value.lower() not in _NO_VALUE and not _MAY_BE_SEVERAL.search(value))
+        is_one_item = is_option or not may_be_several(value)
     else:
         is_one_item = isinstance(value, int | Decimal)
     return [value] if is_one_item else DECLINE
+
+
+def may_be_several(text: str) -> bool:
+    """Whether a text that stands for a list may be more items than one, or none."""
+    return text.lower() in _NO_VALUE or _MAY_BE_SEVERAL.search(text) is not None
+
+
+def trimmed(value: Any, branches: list[Branch]) -> tuple[str, list[str]] | None:
+    """A text without the spaces and the pair of quotes around it, and the names of those repairs."""
+    if not isinstance(value, str):
+        return None
+    text, names = _trim(value)
+    if not names or not text or _trim(text)[1]:
+        return None
+    # Where an option has spaces or quotes of its own, they are what tells the options apart.
+    for branch in branches:
+        tick()
+        if any(isinstance(option, str) and _trim(option)[1] for option in branch.options or ()):
+            return None
+    return text, names
+
+
+def _trim(value: str) -> tuple[str, list[str]]:
+    text = value.strip()
+    is_quoted = len(text) > 1 and text[0] + text[-1] in _QUOTES
+    if is_quoted:
+        text = text[1:-1].strip()
+
+    names = []
+    if len(text) + 2 * is_quoted < len(value):
+        names.append("padded-value")
+    if is_quoted:
+        names.append("second-quotes")
+    return text, names
 
 
 def value_alias(value: Any, aliases: dict[str, Any]) -> Any:

@@ -8,8 +8,9 @@ from proxy.core.model.excerpts import shown
 from proxy.core.model.findings import Fault, Findings, Repair, faults_in
 from proxy.core.repair.agents import is_read_as_integer
 from proxy.core.repair.keys import settle_keys
-from proxy.core.repair.omissions import default_for, is_placeholder, omission
-from proxy.core.repair.values import DECLINE, ITEM_TO_LIST, RULES, value_alias, whole_number
+from proxy.core.repair.omissions import default_for, is_placeholder, is_quoted_null, omission
+from proxy.core.repair.values import DECLINE, ITEM_TO_LIST, RULES, trimmed, value_alias, whole_number
+from proxy.core.repair.wrapped_values import unwrapped_value
 from tool_registry.budget import tick
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.spelling import fold
@@ -41,11 +42,19 @@ class Walk:
 
         if isinstance(value, dict | list):
             branches = position.branches(value)
+            inner = unwrapped_value(value, branches, self._contract, path) if isinstance(value, dict) else None
+            if isinstance(inner, Fault):
+                findings.append(inner)
+                return value
+            if inner:
+                findings.append(inner.repair)
+                return self.value(inner.value, position, path, findings)
+
             # Only the type counts here: a container may become one of the options once its insides are repaired.
             suited = [branch for branch in branches if type_of(value) in branch.types]
             if suited:
                 return self._container(value, suited, path, findings)
-            return self._convert(value, branches, path, findings)
+            return self._convert(value, position, path, findings)
 
         field = self._policy.field(path) if self._policy.fields else None
         if field and not self._policy.is_critical(path):
@@ -58,7 +67,10 @@ class Walk:
         for branch in branches:
             if branch.suits(value):
                 return self._for_agent(value, branches, path, findings)
-        return self._convert(value, branches, path, findings)
+        if is_quoted_null(value, position, self._contract, path) and position.accepts(None):
+            findings.append(Repair("quoted-null", "type", path))
+            return None
+        return self._convert(value, position, path, findings)
 
     def _for_agent(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
         if not self._contract.spec.for_agent:
@@ -69,11 +81,12 @@ class Walk:
         findings.append(Repair("whole-number", "type", path))
         return whole
 
-    def _convert(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:
+    def _convert(self, value: Any, position: SchemaPosition, path: Path, findings: Findings) -> Any:
         """Tries each rule for each branch. The value changes only if all that apply make the same of it."""
         if self._policy.is_critical(path):
             return value
         is_item = bool(path) and isinstance(path[-1], int)
+        branches = position.branches(value)
 
         readings = []
         for branch, rule in product(branches, RULES):
@@ -93,6 +106,15 @@ class Walk:
             reading = Reading(self._for_agent(candidate, branches, path, found), found)
             if rule is not ITEM_TO_LIST or _satisfies(reading, branch):
                 readings.append(reading)
+
+        # No branch takes free text, or it would have suited. So what is trimmed is an option, a number or a boolean.
+        if bare := trimmed(value, branches):
+            text, names = bare
+            found = [Repair(name, "type", path) for name in names]
+            candidate = self.value(text, position, path, found)
+            is_scalar = candidate is not None and not isinstance(candidate, dict | list)
+            if is_scalar and any(branch.suits(candidate) for branch in branches):
+                readings.append(Reading(candidate, found))
         return _agreed(readings, value, findings)
 
     def _container(self, value: Any, branches: list[Branch], path: Path, findings: Findings) -> Any:

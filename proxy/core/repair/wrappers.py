@@ -6,6 +6,7 @@ from typing import Any
 from proxy.core.model.contract import Contract
 from proxy.core.model.findings import Fault, Findings
 from proxy.core.read.lenient import object_in
+from proxy.core.repair.keys import stands_for_a_field
 from tool_registry.spelling import fold, fold_tool_name
 from tool_registry.values import UNDEFINED, identity
 
@@ -83,4 +84,4 @@ def _overrules_validity(inner: dict[str, Any], contract: Contract) -> bool:
     may_be_map = not all(branch.lists_its_keys for branch in contract.root.branches())
     if may_be_map or contract.unknown_keys == "keep" or not inner:
         return False
-    return all(any(fold(key) in branch.fields_by_fold for branch in contract.root.branches()) for key in inner)
+    return all(any(stands_for_a_field(key, branch) for branch in contract.root.branches()) for key in inner)

@@ -18,7 +18,7 @@ _STRAY_BRACKETS = re.compile(r"[}\];]*+")
 _STRAY_BRACES = re.compile(r"\}*+")
 _GEMMA_DELIMITERS = ('<|"|>', "<escape>")
 _UNDELIMITED = re.compile(r"(?:[^,{}\[\]<]++|, )*+")
-_KEY_IN_TEXT = re.compile(r", \w++[:=]")
+_KEY_IN_TEXT = re.compile(r"(?:, |，\s*+)\w++[:：=]")
 _ASSIGNED_KEY = re.compile(r"(\w[\w-]*+)\s*+=")
 _ASSIGNED = re.compile(r"[^,{}\[\]<()]*+")
 
@@ -65,7 +65,9 @@ def _read_gemma(reader: Reader, name: str) -> list[Written]:
         else:
             key = inner.key()
 
-        if inner.peek() in "\"'<[{":
+        inner.peek()
+        # In a value with no delimiters, full-width punctuation is text.
+        if inner.text[inner.at] in "\"'<[{":
             value = inner.value(1)
         else:
             # The server stripped the value's delimiters. In it, `, word:` may be text or the next key.
@@ -75,7 +77,7 @@ def _read_gemma(reader: Reader, name: str) -> list[Written]:
             untyped.add(key)
         inner.put(arguments, key, value)
 
-    inner.refuse_mixed_escapes()
+    inner.refuse_mixed_spellings()
     reader.at = inner.at
     return [Written(Call(name, dump(arguments), untyped=frozenset(untyped)), reader.text[start : reader.at])]
 

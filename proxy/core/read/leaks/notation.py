@@ -196,7 +196,7 @@ class Notation:
             if not reader.take("="):
                 reader.fail()
             reader.put(arguments, key, reader.value(1))
-        reader.refuse_mixed_escapes()
+        reader.refuse_mixed_spellings()
         return dump(arguments)
 
     def _object(self) -> list[Written]:
