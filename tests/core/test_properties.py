@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from tests.support.checking import verdict_on
-from tests.support.leaks import BARE_SAMPLES, MARKUP_SAMPLES, assert_streams_agree
+from tests.support.leaks import BARE_SAMPLES, BEAM, MARKUP_SAMPLES, MUSE, assert_streams_agree
 
 KEYS = ("city", "userId", "max_items", "note", "tags")
 OPTIONS = ("in_progress", "done", "on_hold")
@@ -137,6 +137,8 @@ def test_any_bytes_and_any_schema_give_a_verdict(schema, text):
 
 
 AROUND = ["<think>", "</think>", "```", "~~~", "`", "\n", "\n\n", " ", "\n    ", "> ", "Sure.", "<", "</parameter>"]
+AROUND += ["<get_time>", "<zone>a</zone>", "</get_time>", "<summary>", "to=self<|message|>", "to=user<|message|>"]
+AROUND += ["<|eom|>", "<|start|>assistant ", MUSE, BEAM, 'print(default_api.get_time(zone="a"))']
 FRAGMENTS = st.sampled_from([*MARKUP_SAMPLES.values(), *BARE_SAMPLES.values()]) | st.sampled_from(AROUND)
 
 

@@ -20,7 +20,13 @@ def holding(field, required=True, **more):
     return {"type": "object", "properties": {"v": field}, "required": ["v"] * required, **more}
 
 
-NAMES = Names([("", "get_weather"), ("", "get_time")])
+def names_with(**fields):
+    """Offered tools, each with the names of its fields."""
+    schemas = {("", name): {"properties": dict.fromkeys(keys.split(), True)} for name, keys in fields.items()}
+    return Names(schemas, {tool: json.dumps(schema).encode() for tool, schema in schemas.items()})
+
+
+NAMES = names_with(get_weather="city days", get_time="zone", search="query", summary="text", think="thought")
 
 
 def leak_in(text):

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.checking import leak_in, released_from, verdict_on
+from tests.support.checking import NAMES, leak_in, released_from, verdict_on
 from tests.support.script import pieces
 from tests.support.tools import WEATHER
 
@@ -14,6 +14,12 @@ INVOKE = (
 DSML = (
     '<｜DSML｜invoke name="get_weather"><｜DSML｜parameter name="city" string="true">Oslo</｜DSML｜parameter>'
     '<｜DSML｜parameter name="days" string="false">3</｜DSML｜parameter></｜DSML｜invoke>'
+)
+ATEM = f"<function_calls>{INVOKE}</function_calls>".replace("<", "<atem:").replace("<atem:/", "</atem:")
+MUSE = f"to=get_weather<|message|>{ATEM}<|eom|>"
+BEAM = (
+    'to=get_weather<|channel|>analysis <|constrain|>xml<|message|><rfl:parameter name="city">\nOslo\n</rfl:parameter>'
+    '<rfl:parameter name="days">\n3\n</rfl:parameter><|call|>'
 )
 MARKUP_SAMPLES = {
     "hermes": f"<tool_call>\n{JSON_CALL}\n</tool_call>",
@@ -44,14 +50,20 @@ BARE_SAMPLES = {
     "json": JSON_CALL,
     "fenced": f"```json\n{JSON_CALL}\n```",
     "other keys": f'[{{"tool": "get_weather", "args": {JSON_ARGUMENTS}}}]',
+    "printed": '```python\nprint(default_api.get_weather(city="Oslo", days=3))\n```',
     "pythonic": '[get_weather(city="Oslo", days=3)]',
 }
+
+
+def _tool_of(call):
+    tool, _ = NAMES.resolve(call.name)
+    return tool[1] if tool else call.name
 
 
 def calls_in(text):
     leak = leak_in(text)
     verdicts = [(c, verdict_on(c.arguments, WEATHER["parameters"], c.untyped)) for c in leak.calls] if leak else []
-    return [(c.name, json.loads(v.arguments)) for c, v in verdicts if not c.fault and not v.faults]
+    return [(_tool_of(c), json.loads(v.arguments)) for c, v in verdicts if not c.fault and not v.faults]
 
 
 HERMES = MARKUP_SAMPLES["hermes"]

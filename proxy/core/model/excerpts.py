@@ -13,7 +13,8 @@ CONTROL_TOKEN = re.compile(r"<[|｜][^<>\s]{1,40}[|｜]>|<\|tool_call>|<tool_cal
 # Echoed into a prompt, these could end the tool result or open a new turn.
 _NEVER_ECHOED = re.compile(
     rf"{CONTROL_TOKEN.pattern}|</?[|｜]|[|｜]>|<<\/?SYS>>|\[/?(?:INST|ARGS|TOOL_\w+|AVAILABLE_TOOLS|SYSTEM_PROMPT)\]"
-    r"|</?(?:[\w:]*(?:tool|function)_(?:calls?|response)|think|escape|start_of_turn|bos|eos|arg_key|arg_value)>"
+    r"|</?(?:[\w:]*(?:tool|function)_(?:calls?|response)|think|escape|start_of_turn|bos|eos"
+    r"|(?:arg|param)_(?:key|value)|ctrl\d+)>"
 )
 _MAX_NAME = 128
 

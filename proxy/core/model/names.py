@@ -1,17 +1,20 @@
 """Finds the offered tool that a call's name stands for."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
 from propcache import cached_property
 
 from proxy.core.model.excerpts import listed, shown
 from proxy.core.model.findings import Fault, Repair
-from tool_registry.spelling import fold_tool_name
+from tool_registry.spelling import fold, fold_tool_name
 
 MAX_NAME_LENGTH = 256
 
-_PREFIX = re.compile(r"^(?:functions?|tools?|default_api)\.")
+_PREFIX = re.compile(r"^(?:functions?\.|tools?\.|default_api[.:])")
 _LEADING_TOKENS = re.compile(r"^(?:\s*<[|｜][^<>]*[|｜]>)+")
 # Tags alone. Text between them would be arguments, which must not be lost.
 _TAGS_AROUND = re.compile(r"^\s*<tool_call>|(?:\s*</?(?:arg_key|arg_value|tool_call|tool_sep|function|invoke)>)++\s*$")
@@ -31,8 +34,12 @@ def unknown_tool(name: str, names: Iterable[str]) -> Fault:
 class Names:
     """The offered tools, as pairs of namespace and name."""
 
-    def __init__(self, tools: Iterable[tuple[str, str]]) -> None:
+    def __init__(
+        self, tools: Iterable[tuple[str, str]], schemas: Mapping[tuple[str, str], bytes | None] | None = None
+    ) -> None:
         self._tools = dict.fromkeys(tools)
+        self._schemas = schemas or {}
+        self._fields: dict[tuple[str, str], set[str]] = {}
 
     def __iter__(self) -> Iterator[str]:
         return (qualified(*tool) for tool in self._tools)
@@ -66,6 +73,15 @@ class Names:
     def knows(self, name: str) -> bool:
         return self.resolve(name)[0] is not None
 
+    def has_field(self, name: str, key: str) -> bool:
+        """Whether the tool's schema has a field of that name, at any depth. It takes no compiled schema to tell."""
+        tool, _ = self.resolve(name)
+        if tool is None:
+            return False
+        if tool not in self._fields:
+            self._fields[tool] = _field_names(self._schemas.get(tool) or b"null")
+        return fold(key) in self._fields[tool]
+
     def may_begin(self, start: str) -> bool:
         """Whether more characters could make `start` the name of a tool."""
         letters = _letters(start)
@@ -98,6 +114,19 @@ class Names:
     def _spellings(self) -> list[str]:
         prefixes = ("", "function", "functions", "tool", "tools", "defaultapi")
         return [prefix + _letters(spelling) for spelling in self._by_fold for prefix in prefixes]
+
+
+def _field_names(schema: bytes) -> set[str]:
+    names: set[str] = set()
+
+    def collect(body: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(body.get("properties"), dict):
+            names.update(map(fold, body["properties"]))
+        return body
+
+    with suppress(ValueError, RecursionError):
+        json.loads(schema, object_hook=collect)
+    return names
 
 
 def _letters(name: str) -> str:

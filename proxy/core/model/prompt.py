@@ -35,7 +35,7 @@ class OfferedTools:
 
     def __init__(self, offers: Iterable[OfferedTool], *, open_ended: bool = False, has_search: bool = False) -> None:
         self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
-        self.names = Names(self.by_name)
+        self.names = Names(self.by_name, {key: offer.schema for key, offer in self.by_name.items()})
         self.has_search = has_search or any(key in self.by_name for key in _SEARCH_TOOLS)
         self.open_ended = open_ended or self.has_search
 

@@ -8,7 +8,6 @@ from tests.support.readings import (
     CRITICAL,
     DROP,
     TEXT,
-    TEXTS,
     WHOLE,
     Case,
     assert_delivers,
@@ -54,10 +53,3 @@ def test_a_key_of_a_typed_map_stays_as_it_is():
     assert delivered(verdict_on({"http_proxy": "x", "RETRIES": "3"}, variables)) == {"http_proxy": "x", "RETRIES": 3}
     assert codes(verdict_on({"retries": 3}, variables)) == ["misspelt-key"]
     assert delivered(verdict_on({"http_proxy": "x"}, variables | {"additionalProperties": {}})) == {"HTTP_PROXY": "x"}
-
-
-@pytest.mark.parametrize("key", ["only.read", "Only.read", "tags[0]"])
-def test_a_flattened_path_is_not_passed_over(key):
-    schema = {"type": "object", "properties": {"only": {"type": "object"}, "tags": TEXTS, "read": {"type": "boolean"}}}
-    assert codes(verdict_on({key: True}, schema)) == ["flattened-key"]
-    assert verdict_on({"read.me": True}, schema).outcome == "valid"

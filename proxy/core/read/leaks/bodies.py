@@ -16,7 +16,7 @@ _CLOSING_FENCE = re.compile(r"\s*+```")
 _BEFORE_NEXT_CALL = re.compile(r"[\s,;]*+(?=\{|[\w.]++\()")
 _STRAY_BRACKETS = re.compile(r"[}\];]*+")
 _STRAY_BRACES = re.compile(r"\}*+")
-_GEMMA_DELIMITERS = ('<|"|>', "<escape>")
+_GEMMA_DELIMITERS = ('<|"|>', "<escape>", "<ctrl46>")
 _UNDELIMITED = re.compile(r"(?:[^,{}\[\]<]++|, )*+")
 _KEY_IN_TEXT = re.compile(r"(?:, |，\s*+)\w++[:：=]")
 _ASSIGNED_KEY = re.compile(r"(\w[\w-]*+)\s*+=")
@@ -37,6 +37,17 @@ def _read_notation(reader: Reader, name: str) -> list[Written]:
         reader.at = gap.end()
         calls += Notation(reader, None).item()
     reader.skip(_CLOSING_FENCE if fenced else _STRAY_BRACKETS)
+    return calls
+
+
+def _read_python(reader: Reader, name: str) -> list[Written]:
+    return Notation(reader, None).after_name(reader.at, name)
+
+
+def _read_printed(reader: Reader, name: str) -> list[Written]:
+    calls = _read_python(reader, name)
+    if not reader.take(")"):
+        reader.fail()
     return calls
 
 
@@ -83,6 +94,8 @@ def _read_gemma(reader: Reader, name: str) -> list[Written]:
 
 
 NOTATION = Body(_read_notation)
+PYTHON = Body(_read_python)
+PRINTED = Body(_read_printed)
 JSON = Body(_read_json)
 GEMMA = Body(_read_gemma, (*_GEMMA_DELIMITERS, "<tool_call|>", "<end_function_call>"))
 # With no closer and no delimiters, a brace is all that ends a value.

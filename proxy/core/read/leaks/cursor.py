@@ -7,7 +7,7 @@ import re
 from enum import Enum, auto
 
 from proxy.core.model.names import Names
-from proxy.core.read.leaks.formats import REASONING
+from proxy.core.read.leaks.formats import MESSAGE_ENDS, REASONING, TEXT_MESSAGES
 from proxy.core.read.leaks.markup import OPENERS, after_space, any_of, beginnings, is_damaged_call, opens_call
 from proxy.core.read.leaks.rows import is_word
 from proxy.core.read.leaks.shapes import BEGUN_TOKEN, CALL_TOKEN, LONGEST_TOKEN
@@ -15,13 +15,19 @@ from proxy.core.read.leaks.surroundings import Surroundings
 from proxy.core.read.lenient import Cut
 from tool_registry.budget import tick
 
-_TAGS = {*OPENERS, *REASONING, *REASONING.values()}
 _REASONING_TAGS = {*REASONING, *REASONING.values()}
+_FRAMING_TAGS = _REASONING_TAGS | MESSAGE_ENDS
+_TAGS = {*OPENERS, *_FRAMING_TAGS}
 _BEGUN_TAGS = beginnings(_TAGS)
 _LONGEST_TAG = max(32, *map(len, _TAGS))
 # Each branch starts with a literal, which lets the search skip ordinary text quickly.
 _CODE_MARKS = re.compile(r"``{0,31}|~~{0,31}")
-_TOKEN = re.compile(f"{any_of(_TAGS)}|{_CODE_MARKS.pattern}|{CALL_TOKEN.pattern}")
+_ANYWHERE = f"{any_of(tag for tag in _TAGS if not is_word(tag))}|{_CODE_MARKS.pattern}|{CALL_TOKEN.pattern}"
+# Words count only at the margin. So does any other tag, which may be named for a tool: its token is `<`.
+_ONLY_AT_MARGIN = rf"{any_of(filter(is_word, _TAGS))}|<(?=\w)"
+_TOKEN = re.compile(f"{_ANYWHERE}|\n(?={_ONLY_AT_MARGIN})")
+_TOKEN_IN_FENCE = re.compile(_ANYWHERE)
+_TOKEN_AT_MARGIN = re.compile(f"{_ANYWHERE}|{_ONLY_AT_MARGIN}")
 _FIRST_SIGNS = re.escape("".join({"`", "~", *(tag[0] for tag in _TAGS if not is_word(tag))}))
 _FIRST_LETTERS = "".join({tag[0] for tag in _TAGS if is_word(tag)})
 _FIRST_CHARACTER = re.compile(f"[{_FIRST_SIGNS}{_FIRST_LETTERS}]")
@@ -101,7 +107,7 @@ class Cursor:
     def _next_token(self) -> str | None:
         """Moves to the next token, or else as far as more text can change nothing."""
         text = self.text
-        token = _TOKEN.search(text, self.at)
+        token = self._search()
         start = token.start() if token else len(text)
 
         # Up to there, the next piece could complete or lengthen a known tag, or a token of the right shape.
@@ -121,10 +127,21 @@ class Cursor:
         self.pass_text(start)
         return token[0] if token else None
 
+    def _search(self) -> re.Match[str] | None:
+        # A sample of HTML has a tag on each line, and none of them can be a call.
+        if self.around.in_fence:
+            return _TOKEN_IN_FENCE.search(self.text, self.at)
+        if self.around.at_margin and (token := _TOKEN_AT_MARGIN.match(self.text, self.at)):
+            return token
+        token = _TOKEN.search(self.text, self.at)
+        if token and token[0] == "\n":
+            return _TOKEN_AT_MARGIN.match(self.text, token.end())
+        return token
+
     def _is_markup(self, token: str) -> bool:
-        if token in _REASONING_TAGS or self.around.in_code or _CODE_MARKS.fullmatch(token):
+        if token in _FRAMING_TAGS or self.around.in_text_message or self.around.in_code:
             return False
-        if is_word(token) and not self.around.at_margin:
+        if _CODE_MARKS.fullmatch(token):
             return False
         try:
             is_call = opens_call(self.text, self.at, self._names)
@@ -133,12 +150,17 @@ class Cursor:
                 raise
             # The reply ends within a head. In a sentence, as in "the <tool_call> tag", that is only a mention.
             more_follows = after_space(self.text, self.at + len(token)) < len(self.text)
-            is_call = more_follows and self.around.at_line_start and not is_word(token)
+            is_call = more_follows and self.around.at_line_start and not is_word(token) and token != "<"
         return is_call or is_damaged_call(self.text, self.at, final=self._final)
 
     def _take(self, token: str) -> None:
         around = self.around
         end = self.at + len(token)
+        if around.in_text_message and token in MESSAGE_ENDS and token != around.reasoning_closer:
+            around.close_message()
+        if token in TEXT_MESSAGES and not around.in_code:
+            around.in_text_message = True
+
         marks = _CODE_MARKS.match(token)
         if marks:
             self.at += marks.end()

@@ -2,7 +2,7 @@
 
 from regex import escape
 
-from proxy.core.read.leaks.bodies import GEMMA, JSON, NOTATION, STRIPPED_GEMMA, STRIPPED_GEMMA_CALL
+from proxy.core.read.leaks.bodies import GEMMA, JSON, NOTATION, PRINTED, PYTHON, STRIPPED_GEMMA, STRIPPED_GEMMA_CALL
 from proxy.core.read.leaks.rows import (
     ANY_CALL,
     KEY,
@@ -13,12 +13,13 @@ from proxy.core.read.leaks.rows import (
     TAG,
     Family,
     Format,
+    addressed,
     invokes,
     keyed_values,
     notation_in,
     wrapper,
 )
-from proxy.core.read.leaks.tags import ELEMENTS, MINIMAX, CdataTags, QwenTags, Tags
+from proxy.core.read.leaks.tags import ELEMENTS, MINIMAX, BeamTags, CdataTags, QwenTags, Tags
 
 _DSML_PREFIXES = ("｜DSML｜", "｜DSML｜ ", "｜｜DSML｜｜", "｜｜DSML｜｜ ")
 # Each Hunyuan checkpoint has a suffix of its own. With another one, the call counts as damaged.
@@ -33,7 +34,14 @@ _PLAMO_ARGUMENTS = escape(
 # The same tag lists the tools in Qwen's prompt, and a definition has no "arguments".
 _CALL_NOT_DEFINITION = r'\s*+(?=\[?\s*+\{\s*+"name":\s*+"[^"]{1,128}",\s*+"arguments")'
 _SAME_NAME_IN_JSON = r'([\w.-]{1,128})(?=<\|content_invoke_tool_json\|>\s*+\{\s*+"name":\s*+"\1")'
+_GEMMA_NAME = rf"(?:default_api:)?{NAME}"
+# A message to one tool that invokes another has two readings.
+_SAME_NAME_IN_ATEM = (
+    r"(?!(?:self|user|commentary|developer)<)([\w.-]{1,128})<\|message\|>\s*+"
+    r'(?=(?:<atem:function_calls>\s*+)?<atem:invoke name="\1")'
+)
 
+_BEAM = BeamTags("<rfl:parameter", KEY_ATTRIBUTE, "</rfl:parameter>", "<|call|>", or_ends="<|end|>").body
 _QWEN = QwenTags("<parameter=", f"{KEY}>", "</parameter>", "</function>").body
 _K3 = Tags("<|open|>argument", _K3_ARGUMENT, "<|close|>argument<|sep|>", "<|close|>call<|sep|>").body
 _MINICPM = CdataTags("<param", KEY_ATTRIBUTE, "</param>", "</function>").body
@@ -76,6 +84,8 @@ FAMILIES = (
         *invokes("｜GCML｜", "tool_calls"),
     ),
     Family("glm", "vLLM glm47_moe, poolside_v1; SGLang ling3, spark25", *keyed_values("tool_call")),
+    Family("xing", "SGLang xing4_0", *keyed_values("tool_call", stem="param")),
+    Family("ergo", "vLLM ergo; SGLang ergo_tokenizer", Format("<ctrl3>", OBJECT, NOTATION, "<ctrl4>")),
     Family("iquest", "SGLang iquest_q1", *keyed_values("iquest_tool_call")),
     Family(
         "hunyuan",
@@ -151,23 +161,31 @@ FAMILIES = (
     Family(
         "gemma-4",
         "vLLM gemma4_engine, functiongemma",
-        Format("<|tool_call>", rf"call:{NAME}(?=[{{(])", GEMMA, "<tool_call|>"),
-        Format("<start_function_call>", rf"call:{NAME}(?=[{{(])", GEMMA, "<end_function_call>"),
-        Format("call:", rf"{NAME}(?=\{{)", STRIPPED_GEMMA, opens_text_too=True, offered_only=True),
-        Format("call:", rf"{NAME}(?=\()", STRIPPED_GEMMA_CALL, opens_text_too=True, offered_only=True),
+        Format("<|tool_call>", rf"call:{_GEMMA_NAME}(?=[{{(])", GEMMA, "<tool_call|>"),
+        Format("<start_function_call>", rf"call:{_GEMMA_NAME}(?=[{{(])", GEMMA, "<end_function_call>"),
+        Format("call:", rf"{_GEMMA_NAME}(?=\{{)", STRIPPED_GEMMA, opens_text_too=True, offered_only=True),
+        Format("call:", rf"{_GEMMA_NAME}(?=\()", STRIPPED_GEMMA_CALL, opens_text_too=True, offered_only=True),
+    ),
+    Family(
+        "gemini",
+        "Gemini's replies, in which the tools belong to `default_api`",
+        Format("default_api:", rf"{NAME}(?=\{{)", STRIPPED_GEMMA, opens_text_too=True, offered_only=True),
+        Format("default_api:", rf"{NAME}(?=\()", STRIPPED_GEMMA_CALL, opens_text_too=True, offered_only=True),
+        Format("default_api.", rf"{NAME}(?=\()", PYTHON, opens_text_too=True, offered_only=True),
+        Format("print(default_api.", rf"{NAME}(?=\()", PRINTED, opens_text_too=True, offered_only=True),
+    ),
+    # Before harmony, whose header takes any content type.
+    Family(
+        "beam",
+        "SGLang beam",
+        *addressed(rf"{NAME}<\|channel\|>\w++ <\|constrain\|>xml<\|message\|>", _BEAM, "<|call|>"),
     ),
     Family(
         "harmony",
         "vLLM gptoss",
         Format("<|start|>assistant", r"(?=<\|channel\|>\w++ to=)", opens_text_too=True),
         Format("<|channel|>", rf"\w++ to=(?:functions\.)?{NAME}{_HARMONY}", JSON, "<|call|>", opens_text_too=True),
-        Format(
-            "<|start|>assistant",
-            rf" to=(?:functions\.)?{NAME}<\|channel\|>\w++{_HARMONY}",
-            JSON,
-            "<|call|>",
-            opens_text_too=True,
-        ),
+        *addressed(rf"(?:functions\.)?{NAME}<\|channel\|>\w++{_HARMONY}", JSON, "<|call|>"),
     ),
     Family("invoke", "Anthropic's prompt format", *invokes("", "function_calls")),
     Family("minimax", "vLLM minimax_m2", wrapper("minimax:tool_call")),
@@ -181,8 +199,8 @@ FAMILIES = (
     Family("ernie", "SGLang ernie55", wrapper("ernie:tool_call")),
     Family(
         "muse",
-        "SGLang muse_glimmer",
-        Format("<|start|>assistant", r" to=[\w.-]{1,128}<\|message\|>\s*+(?=<atem:)", opens_text_too=True),
+        "vLLM muse; SGLang muse_glimmer",
+        *addressed(_SAME_NAME_IN_ATEM),
         *invokes("atem:", "function_calls"),
     ),
     Family(
@@ -208,6 +226,16 @@ FAMILIES = (
 )
 FORMATS = tuple(row for family in FAMILIES for row in family.rows)
 
+
+def _headers(*recipients: str) -> list[str]:
+    return [f"{start}to={to}<|message|>" for start in ("", "<|start|>assistant ") for to in recipients]
+
+
+# Muse's messages that go to no tool. Markup in them is text, as vLLM's parser has it.
+TEXT_MESSAGES = frozenset(_headers("self", "user", "commentary", "developer"))
+# The model may begin its next message without ending the last.
+MESSAGE_ENDS = frozenset(("<|eom|>", "<|eot|>", "<|message|>", *TEXT_MESSAGES))
+
 REASONING = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
@@ -217,4 +245,6 @@ REASONING = {
     "<|START_THINKING|>": "<|END_THINKING|>",
     "<|plamo:begin_think:plamo|>": "<|plamo:end_think:plamo|>",
     "<|channel|>analysis<|message|>": "<|end|>",
+    "<ctrl1>": "<ctrl2>",
+    **dict.fromkeys(_headers("self"), "<|eom|>"),
 }

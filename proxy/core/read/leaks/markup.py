@@ -14,7 +14,8 @@ from proxy.core.model.names import Names
 from proxy.core.model.reply import Call
 from proxy.core.read.faults import unreadable_fault
 from proxy.core.read.leaks.bodies import Body
-from proxy.core.read.leaks.formats import FORMATS
+from proxy.core.read.leaks.elements import Element, element_at, has_only_fields
+from proxy.core.read.leaks.formats import FORMATS, TEXT_MESSAGES
 from proxy.core.read.leaks.notation import SPACE, Written, kimi_id
 from proxy.core.read.leaks.rows import TAG, Format, is_word
 from proxy.core.read.leaks.shapes import CALL_TOKEN, ends_reply, has_payload, is_last_token, opening_token
@@ -48,6 +49,7 @@ _VALUE_ENDS = {token for row in FORMATS if row.body for token in row.body.value_
 _CLOSER = re.compile(
     rf"{any_of(_CLOSING_TAGS)}|(?!{any_of(_VALUE_ENDS)})(?:{CONTROL_TOKEN.pattern}|{CALL_TOKEN.pattern})"
 )
+_TEXT_MESSAGE = re.compile(any_of(TEXT_MESSAGES))
 _MORE_JSON = re.compile(rf"""\s*+(?!{re.escape(MINIMAX)})[,:"'\]}}]""")
 _NAME_IN_JSON = re.compile(r"""["']name["']\s*+:\s*+["']([\w.-]{1,128})["']""")
 _WORD = re.compile(r"\w[\w.-]*+")
@@ -68,6 +70,8 @@ class Found:
     value_ends: tuple[str, ...] = ()
     may_be_prose: bool = False
     """Call tokens that we can't read, with prose after them. They count only beside a call."""
+    may_be_document: bool = False
+    """Made-up tags that an answer in XML could have too. Only the model can say."""
 
 
 class _Head(NamedTuple):
@@ -78,6 +82,7 @@ class _Head(NamedTuple):
     end: int
     name: str | None
     number: str | None = None
+    element: Element | None = None
 
 
 def after_space(text: str, at: int) -> int:
@@ -91,7 +96,7 @@ def opens_call(text: str, at: int, names: Names) -> bool:
     return _call_head(text, at, names) is not None
 
 
-def opens_with_fenced_markup(text: str, at: int, *, final: bool) -> bool:
+def opens_with_fenced_markup(text: str, at: int, names: Names, *, final: bool) -> bool:
     """Whether a code fence stands at `at`, with an opener first in it. Unless `final`, raises Cut while one may."""
     fence = _OPENING_FENCE.match(text, at, partial=not final)
     if fence is None:
@@ -99,7 +104,14 @@ def opens_with_fenced_markup(text: str, at: int, *, final: bool) -> bool:
     rest = text[fence.end() : fence.end() + _LONGEST_OPENER]
     if not final and (fence.partial or not rest or rest in _BEGUN_OPENERS):
         raise Cut
-    return _OPENER.match(rest) is not None and not is_word(rest)
+    if _OPENER.match(rest):
+        return not is_word(rest)
+    try:
+        return element_at(text, fence.end(), names) is not None
+    except Cut:
+        if not final:
+            raise
+        return False
 
 
 def is_damaged_call(text: str, at: int, *, final: bool) -> bool:
@@ -125,6 +137,8 @@ def read_run(text: str, at: int, names: Names) -> tuple[list[Found], int]:
     while len(calls) <= MAX_CALLS:
         tick()
         at = after_space(text, end)
+        if calls and _TEXT_MESSAGE.match(text, at):
+            return calls, end
         found = _read_calls(text, at, names)
         if not found and not calls:
             found = [_to_the_end(malformed("", text[at:]), at)]  # A closer, whose call has lost its start.
@@ -164,16 +178,19 @@ def _call_head(text: str, at: int, names: Names) -> _Head | None:
 
 def _head(text: str, at: int, names: Names) -> _Head | None:
     """Of the first format that fits at `at`."""
-    if opener := _OPENER.match(text, at):
-        rows = OPENERS[opener[0]]
-    elif opener := opening_token(text, at):
-        rows = [_UNKNOWN_WRAPPER]
-    else:
-        return None
+    opener = _OPENER.match(text, at)
+    if opener and (head := _head_among(OPENERS[opener[0]], opener, names)):
+        return head
+    if element := element_at(text, at, names):
+        return _Head(element.row, at, element.end, element.name, element=element)
+    token = None if opener else opening_token(text, at)
+    return _head_among([_UNKNOWN_WRAPPER], token, names) if token else None
 
+
+def _head_among(rows: list[Format], opener: re.Match[str], names: Names) -> _Head | None:
     unfinished = False
     for row in rows:
-        head = row.pattern.match(text, opener.end(), partial=True)
+        head = row.pattern.match(opener.string, opener.end(), partial=True)
         if head is None:
             continue
         if head.partial:
@@ -194,7 +211,10 @@ def _read_calls(text: str, at: int, names: Names) -> list[Found]:
             return []
         return [_to_the_end(Call("", text[at:], fault=CUT_OFF), at)]
     if head is not None and head.row.body is not None:
-        return _read_body(text, head, head.row.body)
+        found = _read_body(text, head, head.row.body)
+        if head.element and not (head.element.is_sure and has_only_fields(found[0].call, names)):
+            return [replace(found[0], may_be_document=True)]
+        return found
 
     # No format reads this, and yet something like a call stands behind the token.
     if _is_used_token(text, at, final=True):

@@ -22,6 +22,7 @@ _GAP = re.compile(r"[\s,;]*+")
 _FENCE = re.compile(r"```(?:json5?|jsonc|python|py|javascript|js|tool_calls?|tool_code)?(?![\w.(])", re.I)
 _BEGUN_FRAME = re.compile(r"(?:`{1,2}|```\w{0,12}|<[^<>\s]{0,42})\Z")
 _WRAPPED_CALL = re.compile(r"\([\w.]{1,200}\(")
+_PRINTED = "print(default_api."
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^a-zA-Z_ -]+")
 _NAME_KEYS = frozenset(("name", "tool", "function", "func", "fn", "action", "method", "api", "recipient", "call"))
 _ARGUMENT_KEY = re.compile(
@@ -148,13 +149,20 @@ class Notation:
         """A call that begins with the name of its tool."""
         reader = self._reader
         start = reader.at
+        if _PRINTED.startswith(reader.text[start : start + len(_PRINTED) + 1]):
+            raise Cut
         word = self._word()
         if reader.at == len(reader.text) and self._may_name_a_tool(start):
             raise Cut
-        # Gemini wraps a call in `print`.
-        if self._names is None and word == "print" and _WRAPPED_CALL.match(reader.text, reader.at):
+        # Gemini wraps a call in `print`. With no markup, only its own prefix tells that from a program.
+        may_be_printed = self._names is None or reader.text.startswith(_PRINTED, start)
+        if may_be_printed and word == "print" and _WRAPPED_CALL.match(reader.text, reader.at):
             return self._list(")")
-        name = self._tool(word)
+        return self.after_name(start, self._tool(word))
+
+    def after_name(self, start: int, name: str) -> list[Written]:
+        """The rest of a call that began at `start`."""
+        reader = self._reader
 
         # `f({"a": 1})`
         if reader.skip(_ONE_OBJECT):

@@ -23,7 +23,7 @@ class Leak:
     calls: list[Call]
     text: str
     is_alone: bool
-    """The calls are the whole reply, closed reasoning aside."""
+    """The calls are the whole reply, closed reasoning aside, and their markup can be nothing else."""
     is_fenced: bool = False
     """They stand in a code fence, as a sample would."""
     marks: tuple[tuple[str, ...], ...] = ()
@@ -48,7 +48,7 @@ def recover(text: str, names: Names, bare: bool) -> Leak | None:
     if all(found.may_be_prose for found in _found_in(runs)):
         # Markup in a code sample is text, unless that sample is all of the reply.
         fence = _WHOLE_FENCE.fullmatch(text)
-        if fence is None or not opens_with_fenced_markup(text, 0, final=True):
+        if fence is None or not opens_with_fenced_markup(text, 0, names, final=True):
             return None
         leak = recover(fence[1], names, bare=False)
         return replace(leak, text="", is_fenced=True) if leak and leak.is_alone else None
@@ -71,7 +71,8 @@ def recover(text: str, names: Names, bare: bool) -> Leak | None:
     calls = [replace(found.call, leaked=True) for found in _found_in(meant)]
     marks = tuple(found.marks for found in _found_in(runs))
     has_prose = meant[0].follows_prose or any(gap.strip() for gap in _gaps(text, meant))
-    is_alone = not (has_prose or any(run.is_enclosed for run in meant) or _may_be_draft(cursor, meant, names))
+    may_be_text = any(run.is_enclosed for run in meant) or any(found.may_be_document for found in _found_in(meant))
+    is_alone = not (has_prose or may_be_text or _may_be_draft(cursor, meant, names))
     return Leak(calls, "".join(kept), is_alone, any(run.is_fenced for run in runs), marks)
 
 

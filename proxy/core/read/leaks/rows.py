@@ -36,7 +36,7 @@ class Format:
 
 
 class Family:
-    """`source` names the parsers that read these rows: modules of vLLM's `tool_parsers` or SGLang's `function_call`."""
+    """`source` names the parsers that read these rows, as modules of vLLM or SGLang, or else where they are seen."""
 
     def __init__(self, name: str, source: str, *rows: Format) -> None:
         self.name = name
@@ -68,9 +68,18 @@ def invokes(prefix: str, *wrappers: str) -> list[Format]:
     ]
 
 
-def keyed_values(call: str, spelling: str = "{}") -> list[Format]:
+def addressed(head: str, body: Body | None = None, closes: str | None = None) -> list[Format]:
+    """A message `to=` a tool. The prompt holds the start of a reply's first message."""
+    return [
+        Format("<|start|>assistant", f" to={head}", body, closes, opens_text_too=True),
+        Format("to=", head, body, closes, opens_text_too=True),
+    ]
+
+
+def keyed_values(call: str, spelling: str = "{}", stem: str = "arg") -> list[Format]:
     """A name, then pairs of `<arg_key>` and `<arg_value>`. `spelling` is how the family writes each tag."""
-    call, key, kind, value, sep = map(spelling.format, (call, "arg_key", "arg_type", "arg_value", "tool_sep"))
+    tags = (call, f"{stem}_key", f"{stem}_type", f"{stem}_value", "tool_sep")
+    call, key, kind, value, sep = map(spelling.format, tags)
     quoted = regex.escape
     stated_type = rf"<{quoted(kind)}>(?:(?P<string>string)|[^<>]{{1,64}})</{quoted(kind)}>\s*+"
     head = rf"{KEY}</{quoted(key)}>\s*+(?:{stated_type})?<{quoted(value)}>"

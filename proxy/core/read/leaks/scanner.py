@@ -86,7 +86,7 @@ class Scanner:
             if stop is Stop.OPENING:
                 if self._bare and read_bare(cursor.text, cursor.at, self._names, final=False):
                     raise Cut  # These are calls only if nothing else follows.
-                if opens_with_fenced_markup(cursor.text, cursor.at, final=False):
+                if opens_with_fenced_markup(cursor.text, cursor.at, self._names, final=False):
                     return True
                 cursor.pass_opening()
             elif cursor.around.in_leading_reasoning:

@@ -10,7 +10,8 @@ _STEM = r"(?:[\w|｜/:.▁-]|(?<=｜) )"
 _VALUE = r"""[\w."'-]"""
 # A plain tag must speak of calls, or `<tool-tip>` would count. With a bar it is no HTML, and less will do.
 _OF_CALLS = (
-    r"(?:tool|function|func|fn)[_▁-]?(?:call|use|request|invo)|arg_(?:key|value)|invoke[ >]|(?:function|parameter)="
+    r"(?:tool|function|func|fn)[_▁-]?(?:call|use|request|invo)"
+    r"|(?:arg|param)_(?:key|value)|invoke[ >]|(?:function|parameter)="
 )
 _OF_TOOLS = r"tool|function|invoke|action|[_|｜]calls?[_>|｜]|_call|parameter"
 _SPEAKS_OF_CALLS = rf"(?={_STEM}{{0,40}}?(?:{_OF_CALLS}))|(?={_STEM}{{0,40}}?[|｜])(?={_STEM}{{0,40}}?(?:{_OF_TOOLS}))"

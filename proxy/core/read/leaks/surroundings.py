@@ -18,6 +18,8 @@ class Surroundings:
         """Only space has come since the reply began, or since its reasoning ended."""
         self.has_prose = False
         self.reasoning_closer: str | None = None
+        self.in_text_message = False
+        """In a message whose header says that it goes to no tool."""
         self._line = ""
         self._code_opener: str | None = None
         self._code_began_on_this_line = False
@@ -30,6 +32,10 @@ class Surroundings:
     def in_code(self) -> bool:
         is_indented = not self.at_opening and _INDENTED.match(self._line) is not None
         return self._code_opener is not None or is_indented
+
+    @property
+    def in_fence(self) -> bool:
+        return self._code_opener is not None and not self._in_inline_code
 
     @property
     def in_block_quote(self) -> bool:
@@ -90,8 +96,14 @@ class Surroundings:
 
     def close_reasoning(self) -> None:
         self.reasoning_closer = None
+        self.in_text_message = False
         self._code_opener = None
         self._line = ""
+
+    def close_message(self) -> None:
+        """Code or reasoning that was left open ends with it."""
+        self.close_reasoning()
+        self.has_prose = True
 
     @property
     def _in_inline_code(self) -> bool:

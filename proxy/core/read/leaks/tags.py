@@ -17,10 +17,11 @@ MINIMAX = "]<]minimax[>["
 _CDATA = re.compile(r"<!\[CDATA\[((?:(?!\]\]>).)*+)\]\]>", re.S)
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|#\w++);")
 _AFTER_QWEN_CALL = re.compile(r"\s*+(?:\Z|</[\w:]*tool_call>|<function=)")
+_UNCLOSED_BEAM_LINE = re.compile(r'\n([^\n]*+)\n(?=<rfl:parameter name=")')
 _ELEMENT = regex.compile(rf"\s*+{regex.escape(MINIMAX)}\s*+<(?P<closes>/)?(?P<key>[^<>\s/]{{1,128}})>")
 
 
-def _tag_at(reader: Reader, pattern: regex.Pattern[str]) -> regex.Match[str]:
+def tag_at(reader: Reader, pattern: regex.Pattern[str]) -> regex.Match[str]:
     tick()
     tag = pattern.match(reader.text, reader.at, partial=True)
     if tag is None:
@@ -31,25 +32,26 @@ def _tag_at(reader: Reader, pattern: regex.Pattern[str]) -> regex.Match[str]:
 
 
 class Tags:
-    """Parameters up to the tag `ends`. `head` captures `key`, and `string` if the value is stated to be one."""
+    """Parameters up to the tag `ends`, or `or_ends`. `head` captures `key`, and `string` if a value is stated so."""
 
-    def __init__(self, opens: str, head: str, closes: str, ends: str) -> None:
+    def __init__(self, opens: str, head: str, closes: str, ends: str, or_ends: str | None = None) -> None:
         self.body = Body(self._read, (closes, ends))
         self._opens = opens
         self._closes = closes
         self._ends = ends
-        self._next_tag = regex.compile(rf"\s*+(?:{regex.escape(opens)}{head}|(?P<end>{regex.escape(ends)}))")
+        end = "|".join(map(regex.escape, filter(None, (ends, or_ends))))
+        self._next_tag = regex.compile(rf"\s*+(?:{regex.escape(opens)}{head}|(?P<end>{end}))")
 
     def _read(self, reader: Reader, name: str) -> list[Written]:
         start = reader.at
         arguments: dict[str, Any] = {}
         untyped: set[str] = set()
-        tag = _tag_at(reader, self._next_tag)
+        tag = tag_at(reader, self._next_tag)
         while not tag["end"]:
             reader.put(arguments, tag["key"], self._value(reader, tag.end()))
             if not tag.groupdict().get("string"):
                 untyped.add(tag["key"])
-            tag = _tag_at(reader, self._next_tag)
+            tag = tag_at(reader, self._next_tag)
         return [Written(Call(name, dump(arguments), untyped=frozenset(untyped)), reader.text[start : tag.end()])]
 
     def _value(self, reader: Reader, start: int) -> str:
@@ -65,14 +67,29 @@ class Tags:
 
 class CdataTags(Tags):
     def _value(self, reader: Reader, start: int) -> str:
-        value = super()._value(reader, start)
-        section = _CDATA.fullmatch(value.strip())
-        if section:
-            return section[1]
-        # Parsers disagree on whether an entity outside a section is decoded.
-        if "<![CDATA[" in value or _ENTITY.search(value):
-            reader.fail("markup")
-        return value
+        return without_cdata(super()._value(reader, start), reader)
+
+
+def without_cdata(value: str, reader: Reader) -> str:
+    section = _CDATA.fullmatch(value.strip())
+    if section:
+        return section[1]
+    # Parsers disagree on whether an entity outside a section is decoded.
+    if "<![CDATA[" in value or _ENTITY.search(value):
+        reader.fail("markup")
+    return value
+
+
+class BeamTags(Tags):
+    """The newline on each side of a value belongs to the tags. The next parameter may stand in place of a closer."""
+
+    def _value(self, reader: Reader, start: int) -> str:
+        # After several lines, that parameter may as well be part of the value.
+        line = _UNCLOSED_BEAM_LINE.match(reader.text, start)
+        if line and "rfl:parameter" not in line[1]:
+            reader.at = line.end()
+            return line[1]
+        return super()._value(reader, start).removeprefix("\n").removesuffix("\n")
 
 
 class QwenTags(Tags):
@@ -121,7 +138,7 @@ def _children(reader: Reader, parent: str, depth: int) -> list[tuple[str, Any]]:
         reader.fail("too-deep")
     children = []
     while True:
-        tag = _tag_at(reader, _ELEMENT)
+        tag = tag_at(reader, _ELEMENT)
         reader.at = tag.end()
         if not tag["closes"]:
             children.append((tag["key"], _content(reader, tag["key"], depth + 1)))

@@ -9,12 +9,15 @@ from proxy.core.read.leaks.formats import FAMILIES
 from proxy.core.read.leaks.recovery import recover
 from tests.support.checking import NAMES, holding, leak_in, released_from, verdict_on
 from tests.support.leaks import (
+    ATEM,
+    BEAM,
     DSML,
     HERMES,
     INVOKE,
     JSON_ARGUMENTS,
     JSON_CALL,
     MARKUP_SAMPLES,
+    MUSE,
     assert_streams_agree,
     calls_in,
 )
@@ -45,7 +48,6 @@ def plamo(part, inside):
     return f"<|plamo:begin_tool_{part}:plamo|>{inside}<|plamo:end_tool_{part}:plamo|>"
 
 
-ATEM = prefixed(f"<function_calls>{INVOKE}</function_calls>", "atem:")
 PLAMO = plamo("name", "get_weather") + plamo("arguments", f"<|plamo:constrain|>json<|plamo:msg|>{JSON_ARGUMENTS}")
 # A family's name, and after a space what is particular to the sample.
 SAMPLES = {
@@ -90,6 +92,17 @@ SAMPLES = {
     "dots json": f"<dots_function_call>{JSON_CALL}</dots_function_call>",
     "ernie": f"<ernie:tool_call>\n{INVOKE}\n</ernie:tool_call>",
     "muse": "<|start|>assistant to=get_weather<|message|>" + ATEM,
+    "muse first message": MUSE,
+    "beam": BEAM,
+    "beam no closer": BEAM.replace("</rfl:parameter>", "", 1),
+    "harmony first message": f"to=functions.get_weather<|channel|>commentary json<|message|>{JSON_ARGUMENTS}<|call|>",
+    "ergo": f"<ctrl3>{JSON_CALL}<ctrl4>",
+    "xing": f"<tool_call>get_weather{PAIRS.replace('arg_', 'param_')}</tool_call>",
+    "gemini": f"default_api.{PYTHON}",
+    "gemini printed": f"print(default_api.{PYTHON})",
+    "gemini colon": "default_api:get_weather{city:Oslo,days:3}",
+    "gemini colon and parentheses": f"default_api:{PYTHON}",
+    "gemini delimited": "call:default_api:get_weather{city:<ctrl46>Oslo<ctrl46>,days:3}",
     "step3": f"<｜tool_calls_begin｜><｜tool_call_begin｜>function<｜tool_sep｜>{prefixed(INVOKE, 'steptml:')}"
     "<｜tool_call_end｜><｜tool_calls_end｜>",
     "minicpm": '<function name="get_weather"><param name="city"><![CDATA[Oslo]]></param>'
@@ -126,7 +139,9 @@ def test_a_cut_call_never_gives_other_arguments(text):
             assert call.fault or ("Oslofjord" in call.arguments and "30" in call.arguments), longer[:cut]
 
 
-@pytest.mark.parametrize("name", ["hunyuan suffix", "kimi-k3", "minimax-m3", "minicpm", "solar", "step3", "seed-oss"])
+@pytest.mark.parametrize(
+    "name", ["hunyuan suffix", "kimi-k3", "minimax-m3", "minicpm", "solar", "step3", "seed-oss", "xing", "beam"]
+)
 @pytest.mark.parametrize("rest", ["", " more", "\n\nmore\n"])
 def test_a_value_that_holds_its_own_closers_is_never_shortened(name, rest):
     start, closers = SAMPLES[name].rsplit("3", 1)
@@ -167,7 +182,7 @@ UNREADABLE = [
     "<|acme_tool_begin|>get_weather<|acme_sep|>city=Oslo<|acme_tool_end|>",
     '<acme:tool_call>{"fn": "get_weather", "with": ["Oslo"]}</acme:tool_call>',
     '<｜XML｜invoke name="get_weather"><｜XML｜city>Oslo</｜XML｜city></｜XML｜invoke>',
-    '<tool_use name="get_weather">\n<city>Oslo</city>\n</tool_use>',
+    '<tool_use name="get_weather">\n<city unit="name">Oslo</city>\n</tool_use>',
     "<|function_begin|>get_weather\ncity: Oslo",
     f"[TOOL_REQUEST]{JSON_CALL}[END_TOOL_REQUEST]",
     "<tool_call>get_weathercity</arg_key><arg_value>Oslo</arg_value></tool_call>",
@@ -208,6 +223,9 @@ def test_a_good_call_does_not_go_out_without_the_one_that_we_cannot_read(markup,
         "<|acme_tool_begin|>name<|acme_tool_end|>\n\nThat is the whole format.",
         f"Like so:\n```\n{UNREADABLE[0]}\n```",
         "It is sunny.<|im_end|>",
+        'Gemini writes default_api.get_weather(city="Oslo") for it.',
+        'So:\ndefault_api:get_weather is its name.\nprint(default_api.other(city="Oslo"))',
+        "Set\nto=get_weather in the form.",
         "functools.partial binds arguments.\nfunctions.py has more, as in x[1]",
     ],
 )
@@ -219,6 +237,7 @@ def test_prose_html_and_samples_are_no_damaged_calls(text):
     ("name", "tool"),
     [
         ("<tool_call>get_time", ("", "get_time")),
+        ("default_api:get_time", ("", "get_time")),
         ("get_time</arg_value></tool_call>", ("", "get_time")),
         ("get_time<arg_key>zone", None),
     ],
