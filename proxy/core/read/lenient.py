@@ -39,7 +39,7 @@ _NOT_PLAIN = frozenset((*" \t\r\n/#", *_FULL_WIDTH))
 _WIDE_CLOSERS = {"“": "”", "＂": "＂"}
 # Any other quote in such a string may be text, or may be where the string was meant to end.
 _WIDE_STRING_BODY = re.compile(r'(?:[^"“”＂\\]++|\\[^“”＂]|\\\Z)*+')
-_UNOPENED_QUOTE = re.compile(r"[^“”＂]*+(?:“[^“”＂]*+”[^“”＂]*+)*+[”＂]")
+_ONLY_PAIRED_QUOTES = re.compile(r"[^“”＂]*+(?:“[^“”＂]*+”[^“”＂]*+)*+")
 _QUOTE_REPAIRS = {"'": "single-quotes", '"""': "python-literal", "'''": "python-literal"}
 # `\users` is a path, but `\u5京` is an escape gone wrong.
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++|\\(?:x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|u[^g-zG-Z]|e\[|.)", re.S)
@@ -132,7 +132,7 @@ class Reader:
         self.repairs: dict[str, None] = {}
         self._delimiters = delimiters
         self._escaped = False
-        self._has_unopened_quote = False
+        self._has_lone_quote = False
         self._reads_past_comments = past_comments
         self.comment_at: int | None = None
 
@@ -161,7 +161,7 @@ class Reader:
         if self._escaped and "invalid-escape" in self.repairs:
             raise Unreadable("escapes")
         # A writer who mixes the two kinds of punctuation may have ended `"a”` at its second quote.
-        if self._has_unopened_quote and "full-width" in self.repairs:
+        if self._has_lone_quote and "full-width" in self.repairs:
             self.fail()
 
     def fail(self, code: str = "syntax") -> NoReturn:
@@ -296,8 +296,8 @@ class Reader:
             return self._delimited()
         plain = self.skip(_PLAIN_STRING)
         text = plain[1:-1] if plain else self._quoted(quote)
-        if not text.isascii() and _UNOPENED_QUOTE.match(text):
-            self._has_unopened_quote = True
+        if not text.isascii() and not _ONLY_PAIRED_QUOTES.fullmatch(text):
+            self._has_lone_quote = True
         return text
 
     def _quoted(self, quote: str) -> str:

@@ -29,12 +29,12 @@ def unwrapped_value(
     own_name = _ITEM if isinstance(path[-1], int) else path[-1]
     objects = [branch for branch in branches if "object" in branch.types]
     lists = [branch for branch in branches if "array" in branch.types]
+    entries = [entry for branch in lists for entry in branch.item(0).branches(value) if "object" in entry.types]
 
     if key == _ITEM and lists:
         name = "wrapped-list"
         if not isinstance(inner, list):
-            # The key says that this is one item, so spaces don't part it. A comma still may.
-            if inner is None or (isinstance(inner, str) and may_be_several(inner.replace(" ", ""))):
+            if not _is_one_item(inner, entries):
                 return None
             inner = [inner]
     elif fold(key) == fold(own_name):
@@ -43,7 +43,6 @@ def unwrapped_value(
         return None
 
     # The key may be a real one: of the object that is wanted here, or of the list's only entry.
-    entries = [entry for branch in lists for entry in branch.item(0).branches(value) if "object" in entry.types]
     if any(may_take_key(key, branch, contract, path) for branch in objects):
         return None
     if any(may_take_key(key, entry, contract, (*path, 0)) for entry in entries):
@@ -53,8 +52,7 @@ def unwrapped_value(
         is_valid = any(branch.accepts(value) for branch in objects)
         if isinstance(inner, dict):
             # An open object that requires nothing takes any wrapper, and the app would pass over all that it holds.
-            holds_fields = any(all(stands_for_a_field(field, branch) for field in inner) for branch in objects)
-            if not (inner and holds_fields) or (is_valid and contract.unknown_keys == "keep"):
+            if not _holds_only_fields(inner, objects) or (is_valid and contract.unknown_keys == "keep"):
                 return None
         elif is_valid or not any(branch.suits(inner) for branch in branches):
             return None
@@ -62,3 +60,18 @@ def unwrapped_value(
     if contract.policy.holds_critical(path):
         return Fault("extra", "extra", (*path, key), ", ".join(objects[0].fields)) if objects else None
     return Unwrapped(inner, Repair(name, "structure", path))
+
+
+def _is_one_item(value: Any, entries: list[Branch]) -> bool:
+    """`entries` are the objects that an item may be."""
+    if isinstance(value, str):
+        # The key says that this is one item, so spaces don't part it. A comma still may.
+        return not may_be_several(value.replace(" ", ""))
+    if isinstance(value, dict) and entries:
+        # With other keys, it may be one more wrapper, or a list written with indexes.
+        return _holds_only_fields(value, entries)
+    return value is not None
+
+
+def _holds_only_fields(value: dict[str, Any], objects: list[Branch]) -> bool:
+    return bool(value) and any(all(stands_for_a_field(key, branch) for key in value) for branch in objects)

@@ -42,6 +42,7 @@ VALUES = {
     "each entry on its own": (TEXTS, [{"item": "a"}, {"item": "b"}], ["a", "b"]),
     "one item or two": (TEXTS, {"item": "red, blue"}, ASKED),
     "one item or none": (TEXTS, {"item": ""}, ASKED),
+    "one object, or a wrapper": (list_of(PLACE), {"item": {"item": [{"city": "Oslo"}]}}, ASKED),
     "a null item": (list_of(either(TEXT, NULL)), {"item": None}, ASKED),
     "one row or two": (list_of(list_of(WHOLE)), {"item": [1, 2]}, ASKED),
     "entries that may have any key": (list_of(OBJECT), {"item": [{"a": 1}]}, ASKED),

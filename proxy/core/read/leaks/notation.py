@@ -155,8 +155,8 @@ class Notation:
         if reader.at == len(reader.text) and self._may_name_a_tool(start):
             raise Cut
         # Gemini wraps a call in `print`. With no markup, only its own prefix tells that from a program.
-        may_be_printed = self._names is None or reader.text.startswith(_PRINTED, start)
-        if may_be_printed and word == "print" and _WRAPPED_CALL.match(reader.text, reader.at):
+        is_printed = self._names is None and word == "print" and _WRAPPED_CALL.match(reader.text, reader.at)
+        if is_printed or reader.text.startswith(_PRINTED, start):
             return self._list(")")
         return self.after_name(start, self._tool(word))
 
