@@ -11,7 +11,10 @@ from tool_registry.spelling import fold, fold_tool_name
 from tool_registry.values import UNDEFINED, identity
 
 # Any other key may change the meaning, as in `{"keep": {"label": "tax"}}`, so the model is asked.
-USUAL_NAMES = frozenset(("arguments", "args", "parameters", "params", "input", "kwargs", "properties", "payload"))
+# The last two are a schema's own words, which a small model copies.
+USUAL_NAMES = frozenset(
+    ("arguments", "args", "parameters", "params", "input", "kwargs", "payload", "properties", "object")
+)
 _KEYS_OF_THE_NAME = frozenset(("name", "function", "function_name", "tool", "tool_name"))
 _EMPTY: tuple[Any, ...] = ("", {}, None)
 _MAX_ECHOES = 20

@@ -21,6 +21,7 @@ def beside(**fields):
     "sent",
     [
         {"payload": BOOKING},
+        {"object": BOOKING},
         {"F": BOOKING},
         {"params": BOOKING, "arguments": ""},
         {"name": "f", "input": json.dumps(BOOKING)},
