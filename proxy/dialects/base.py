@@ -1,7 +1,7 @@
 """A request and its stream, as each dialect provides them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Collection, Generator, Iterator
 from typing import Any, ClassVar, Self
 
 from msgspec import Raw
@@ -121,7 +121,7 @@ class Request(ABC):
         """Raises ValueError unless the body is a JSON object."""
         self.fields = envelope.fields(body, self._decoder)
         self.original = body
-        self._changes: dict[str, Raw] = {}
+        self._changes: dict[str, Raw | None] = {}
         self.strict_tools: frozenset[tuple[str, str]] = frozenset()
         """The tools that toolmend has put into a form in which null stands for a field left out."""
 
@@ -133,7 +133,8 @@ class Request(ABC):
     def body(self) -> bytes:
         if not self._changes:
             return self.original
-        return envelope.dumps(envelope.fields(self.original) | self._changes)
+        fields = envelope.fields(self.original) | self._changes
+        return envelope.dumps({key: raw for key, raw in fields.items() if raw is not None})
 
     def get(self, key: str) -> Any:
         return envelope.loads(self.fields[key]) if key in self.fields else None
@@ -152,6 +153,12 @@ class Request(ABC):
         changed.strict_tools = self.strict_tools
         changed.fields = self.fields | encoded
         changed._changes = self._changes | encoded
+        return changed
+
+    def without(self, keys: Collection[str]) -> Self:
+        changed = self.replacing()
+        changed.fields = {key: raw for key, raw in self.fields.items() if key not in keys}
+        changed._changes |= dict.fromkeys(keys)
         return changed
 
     def with_converted(self, tools: Any, strict_tools: frozenset[tuple[str, str]]) -> Self:

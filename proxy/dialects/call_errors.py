@@ -4,7 +4,8 @@ import re
 from typing import Any, NamedTuple
 
 from proxy.core.model.reply import UpstreamCallError
-from proxy.dialects.envelope import Json, objects, text_at
+from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.finishes import is_malformed_call
 
 
 class _Wording(NamedTuple):
@@ -31,6 +32,18 @@ _WORDINGS = (
     # Ollama, model/parsers/ministral.go and qwen3vl.go. The second is in the words of Go's encoding/json.
     _Wording(r"tool '[^\n]*' not found\Z"),
     _Wording(r"invalid character '.{1,6}' (?:after|in|looking for beginning of object)", is_also_said_of_requests=True),
+    # Ollama, model/parsers/qwen3coder.go, where a call holds no tag at all. A runner that crashed says more.
+    _Wording(r"(?:failed to parse XML: )?EOF\Z", is_also_said_of_requests=True),
+    # Ollama, model/parsers/glm46.go
+    _Wording(r"incomplete GLM tool call: |mismatched arg_key and arg_value counts: "),
+    # Ollama, model/parsers/glimmer.go
+    _Wording(r"(?:empty|undeclared) Glimmer function|parse Glimmer call to |Glimmer recipient .* does not match "),
+    # Ollama, model/parsers/laguna.go
+    _Wording(r"failed to parse Laguna JSON tool call|empty Laguna tool call name"),
+    # Ollama, llm/llama_server.go
+    _Wording(r"llama-server returned invalid tool call arguments for "),
+    # Bedrock
+    _Wording(r"Model produced invalid sequence as part of ToolUse"),
     # vLLM, in the words of openai/harmony
     _Wording(r"unexpected tokens remaining in message header"),
     _Wording(r"Unexpected token \S+ while expecting start token"),
@@ -43,8 +56,9 @@ _CODES = {
     "malformed_tool_call": None,  # SGLang
     "incomplete_tool_call": None,  # SGLang
 }
-# Gateways put the names of their exceptions in front.
-_PASSED_ON = r"(?:(?:[\w.]{0,60}(?:Error|Exception)|\d{3})(?::| -) ){0,5}"
+# Gateways put the names of their exceptions in front, and botocore a sentence.
+_BOTOCORE = r"An error occurred \(\w+\) when calling the \w+ operation"
+_PASSED_ON = rf"(?:(?:[\w.]{{0,60}}(?:Error|Exception)|\d{{3}}|{_BOTOCORE})(?::| -) (?:\{{\"message\": ?\")?){{0,5}}"
 _MESSAGES = [(re.compile(f"{_PASSED_ON}(?:{row.pattern})", re.S), row) for row in _WORDINGS]
 
 
@@ -79,10 +93,7 @@ def _worded_as_bad_call(message: str, *, blames_request: bool) -> UpstreamCallEr
 
 
 def malformed_call_reason(choice: Json) -> str | None:
-    """Gemini's finish for a bad call. OpenRouter says `error` or `stop`, and gives Gemini's word beside that."""
-    reasons = (text_at(choice, "finish_reason"), text_at(choice, "native_finish_reason"))
+    """A gateway says `error` or `stop`, and gives the provider's word beside that: OpenRouter, and then LiteLLM."""
+    places = (choice, object_at(choice, "provider_specific_fields"))
+    reasons = (text_at(choice, "finish_reason"), *(text_at(place, "native_finish_reason") for place in places))
     return next(filter(is_malformed_call, reasons), None)
-
-
-def is_malformed_call(reason: str | None) -> bool:
-    return reason is not None and "MALFORMED_FUNCTION_CALL" in reason

@@ -1,20 +1,17 @@
 """All that toolmend knows of one API. Each folder here makes one `Dialect`, and `known.py` lists them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from proxy.core.model.history import History
-from proxy.core.model.reply import Call, Reply
+from proxy.core.model.reply import Call
 from proxy.dialects import sse
 from proxy.dialects.base import Request
 from proxy.dialects.envelope import Json
 from proxy.dialects.rewrites.healings import Healing
 from proxy.dialects.usage import UsageFields
 from proxy.errors import ProxyError
-
-Rewrite = Callable[[Json], Json]
-"""Gives a new body, and leaves the old one as it was."""
 
 
 class Splitter(Protocol):
@@ -38,10 +35,10 @@ class Dialect:
     """A conversation by itself, as the Python API is given it."""
     usage: UsageFields
     error_body: Callable[[ProxyError], Json]
-    rewrites: Mapping[Healing, Rewrite]
+    healings: Sequence[Healing]
     """For a request that upstream has refused, in their order."""
-    restorer: Callable[[Json, Sequence[Healing]], Callable[[Reply], None] | None] = lambda body, applied: None
-    """What undoes, in a reply, those rewrites of that body."""
+    silent_refusal: Callable[[Request, list[tuple[bytes, bytes]]], bytes | None] | None = None
+    """If the server with those headers skips a part of that request and says nothing, what it logs about it."""
     mere_calls: Callable[[Request, bytes], tuple[list[Call], Json | None] | None] | None = None
     """The calls and the usage of a whole reply, if its bytes will do as long as those calls are valid."""
     stream_type: bytes = b"text/event-stream"

@@ -1,5 +1,7 @@
 """What a reason for ending a reply means. Gateways carry reasons from one API to another, so one table serves."""
 
+import re
+
 from proxy.core.model.reply import Finish
 
 _REASONS: dict[Finish, tuple[str, ...]] = {
@@ -33,12 +35,18 @@ _REASONS: dict[Finish, tuple[str, ...]] = {
     ),
 }
 _MEANINGS = {reason: finish for finish, reasons in _REASONS.items() for reason in reasons}
+# Gemini's two, and Bedrock's. Gateways change their case, or put words in front.
+_BAD_CALL = re.compile(r"malformed_function_call|unexpected_tool_call|malformed_tool_use", re.I)
 _PLACEHOLDERS = frozenset(("", "null", "none", "finish_reason_unspecified"))
 
 
 def stated(reason: str) -> str | None:
     """The reason, unless it only stands in for none."""
     return None if reason.lower() in _PLACEHOLDERS else reason
+
+
+def is_malformed_call(reason: str | None) -> bool:
+    return reason is not None and _BAD_CALL.search(reason) is not None
 
 
 def known_finish(reason: str | None) -> Finish | None:

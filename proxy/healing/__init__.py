@@ -1,1 +1,1 @@
-"""Rewrites a request that upstream has refused for a broken history or an odd tool."""
+"""Picks the healings for a request that upstream has refused, applies them, and remembers what helped."""

@@ -1,126 +1,158 @@
-"""Decides, for one request, which healings go up and what is to be learnt from upstream's answer."""
+"""Decides, for one request, which healings go up and what is to be learnt from upstream's answers."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from proxy.config.app_settings import AppSettings
-from proxy.core.model.reply import Reply
+from proxy.core.model.context import Loosened
 from proxy.dialects.base import Request
 from proxy.dialects.dialect import Dialect
-from proxy.dialects.rewrites.healings import OF_TOOLS, Healing, Healings
-from proxy.healing.effects import may_be_repeated
+from proxy.dialects.effects import may_be_repeated
+from proxy.dialects.rewrites.healings import Guess, Healing
+from proxy.dialects.rewrites.wordings import BEYOND_HEALING, VOIDED_THINKING
 from proxy.healing.memory import HealingMemory
 from proxy.healing.refusals import Refusal
 from proxy.healing.rewriting import Healed, heal
 from proxy.records import HealingRecord
 
-_NONE: Healings = frozenset()
+MAX_HEALED = 5
+"""How many requests may answer refusals, over all the attempts for one request of the app's."""
+_MAX_FOR_ONE_ERROR = 2
+
+_Rows = frozenset[Healing]
+_NONE: _Rows = frozenset()
 
 
 class _Trial(NamedTuple):
-    """The one further request. `blamed` are its new healings for that refusal, and `dropped` those now left out."""
+    """One request that answers a refusal. `blamed` are its new healings for that refusal."""
 
     refusal: Refusal
-    blamed: Healings
-    dropped: Healings = _NONE
+    blamed: _Rows
+    were_named: bool
 
 
 class Healer:
-    """`first` gives what to send. If that is refused, `second` does. The answer goes to `taken` or `refused_again`."""
+    """`begin` gives what to send for an attempt, and `after` what to send each time that is refused, until `taken`."""
 
     def __init__(self, memory: HealingMemory, settings: AppSettings, dialect: Dialect, request: Request) -> None:
         self.is_on = settings.heal_requests and settings.mode == "enforce"
+        self.checked: set[Loosened] = set()
+        """What the check of the reply can make up for."""
+        self.given = request
+        """The attempt's request, before any healing."""
+        self.sent: Healed | None = None
+        """What went up last, if that was not `given`."""
         self.was_taken = False
+        self.is_waiting = True
+        """Whether upstream has yet to take this attempt."""
         self._memory = memory
         self._dialect = dialect
-        self._target = hash((settings.upstream, dialect.name, request.model))
-        self._remembered = memory.trusted(self._target) if self.is_on else _NONE
-        self.given = request
-        self._sent: Healed | None = None
-        self._trial: _Trial | None = None
+        self._upstream = settings.upstream
+        self._wanted = self._remembered = memory.trusted(self._target) if self.is_on else _NONE
+        self._taken: tuple[Healing, ...] = ()
+        self._trials: list[_Trial] = []
+        self._dropped = _NONE
+        self._spent = 0
+
+    @property
+    def _target(self) -> int:
+        return hash((self._upstream, self._dialect.name, self.given.model))
 
     @property
     def remembers(self) -> bool:
-        return bool(self._remembered)
+        return bool(self._remembered or self._taken)
 
     @property
     def applied(self) -> tuple[str, ...]:
-        """The healings in the request that went up last."""
-        return tuple(map(str, self._sent.applied)) if self._sent else ()
+        """The healings in the requests that upstream took, or else in the one that went up last."""
+        rows = self._taken if self.was_taken else self._applied
+        return tuple(dict.fromkeys(row.name for row in rows)) if rows else ()
 
     @property
     def _applied(self) -> tuple[Healing, ...]:
-        return self._sent.applied if self._sent else ()
+        return self.sent.applied if self.sent else ()
 
     def record(self) -> HealingRecord | None:
-        return HealingRecord(self.applied, self.was_taken, self._trial is None) if self.applied else None
+        return HealingRecord(self.applied, self.was_taken, not self._spent) if self.applied else None
 
-    def first(self, request: Request) -> Request:
+    def begin(self, request: Request) -> Request:
         """The request, less the faults that this upstream is known to refuse."""
-        self.given = request
-        if not self._remembered:
-            return request
-        self._sent = self._heal(self._remembered)
-        return self._sent.request
+        self.given, self.is_waiting, self._trials = request, True, []
+        self._wanted = self._remembered.union(self._taken)
+        self.sent = self._heal(self._wanted) if self._wanted else None
+        return self.sent.request if self.sent else request
 
-    def second(self, refusal: Refusal) -> Request | None:
-        """What to send once more after `first` was refused, if anything may help."""
-        if not self.is_on or not refusal.may_be_healed:
+    def after(self, refusal: Refusal) -> Request | None:
+        """What to send next, if anything may help."""
+        if not self.is_on or not refusal.is_about_the_request or self._dropped:
             return None
-        if refusal.status == 500 and not may_be_repeated(self.given, names_a_fault=bool(refusal.named)):
+        table = self._dialect.healings
+        is_named = any(refusal.says((*row.named_by, *row.last_resort_for)) for row in table)
+        if refusal.says(BEYOND_HEALING) and not is_named:
             return None
-        tried = frozenset(self._applied)
-        suspects = self._memory.suspects(self._target)
-        for candidates in self._candidates(refusal):
-            healed = self._heal(candidates | suspects | tried)
-            if blamed := candidates.intersection(healed.applied) - tried:
-                self._sent, self._trial = healed, _Trial(refusal, blamed)
-                return healed.request
-        if not tried:
+        if refusal.status == 500 and not may_be_repeated(self.given, names_a_fault=is_named):
             return None
-        # The remembered healing may itself be what upstream refuses.
-        self._sent, self._trial = None, _Trial(refusal, _NONE, dropped=tried)
+
+        repeats = sum(trial.refusal.gist == refusal.gist for trial in self._trials)
+        if self._spent < MAX_HEALED and repeats < _MAX_FOR_ONE_ERROR:
+            # A server names one fault at a time. With each new error, more of those that it may name next go too.
+            errors = len({trial.refusal.gist for trial in self._trials} - {refusal.gist})
+            ahead = {row for row in table if row.guess and row.guess <= min(errors, Guess.ODD)}
+            for candidates, were_named in self._candidates(refusal):
+                healed = self._heal(self._wanted | candidates)
+                if blamed := candidates.intersection(healed.applied).difference(self._applied):
+                    self._trials.append(_Trial(refusal, blamed, were_named))
+                    self._wanted |= candidates | ahead
+                    self.sent = self._heal(self._wanted) if ahead else healed
+                    self._spent += 1
+                    return self.sent.request
+
+        # A remembered healing may itself be what upstream refuses.
+        self._dropped = _NONE if self.was_taken else self._remembered.intersection(self._applied)
+        if not self._dropped:
+            return None
+        self.sent, self._trials, self._remembered = None, [], _NONE
         return self.given
 
-    def later(self, request: Request) -> Request:
-        """A re-prompt, in the form that upstream took."""
-        return heal(self._dialect, request, frozenset(self._applied)).request if self._applied else request
-
-    def restored(self, reply: Reply) -> Reply:
-        """Gives the reply's calls the names that the app knows."""
-        if self._sent and self._sent.restore:
-            self._sent.restore(reply)
-        return reply
+    def after_silence(self, logged: bytes) -> Request | None:
+        """What to send in place of a request that upstream took, but not all of. It has only `logged` that."""
+        if not self.is_on or self._dropped:
+            return None
+        refusal = Refusal(200, logged)
+        named = frozenset(row for row in self._dialect.healings if refusal.says(row.named_by))
+        healed = self._heal(self._wanted | named)
+        if not named.intersection(healed.applied).difference(self._applied):
+            return None
+        # As if from memory: if this is refused for good, the app is still served as it would have been.
+        self._remembered |= named
+        self._wanted |= named
+        self._trials.append(_Trial(refusal, named, were_named=True))
+        self.sent = healed
+        self._spent += 1
+        return healed.request
 
     def taken(self) -> None:
-        if self._trial and not self.was_taken:
-            self._learn(self._trial)
-        self.was_taken = True
-
-    def refused_again(self, refusal: Refusal) -> None:
-        """A new error may be about a second fault. The client's next try is then healed of both."""
-        if self._trial is None or refusal == self._trial.refusal or not refusal.may_be_healed:
+        if not self.is_waiting:
             return
-        candidates = next(self._candidates(refusal), _NONE)
-        self._memory.suspect(self._target, (candidates | self._trial.blamed) - self._remembered)
+        self.was_taken, self.is_waiting = True, False
+        if self._dropped:
+            self._memory.forget(self._target, self._dropped)
+        for refusal, blamed, were_named in self._trials:
+            # Any request may meet a 500 and pass the next time.
+            may_be_chance = refusal.status == 500 and not were_named
+            self._memory.helped(self._target, blamed, were_named=were_named, may_be_chance=may_be_chance)
+        self._taken += self._applied
+        self._dropped = _NONE
 
-    def _candidates(self, refusal: Refusal) -> Iterator[Healings]:
-        if named := refusal.named:
-            yield named
-        yield from refusal.guesses(self.given)
+    def _candidates(self, refusal: Refusal) -> Iterator[tuple[_Rows, bool]]:
+        """Each with whether the refusal names them. The first that changes the request any further is sent."""
+        table = self._dialect.healings
+        yield frozenset(row for row in table if refusal.says(row.named_by)), True
+        yield frozenset(row for row in table if refusal.says(row.last_resort_for)), True
+        if not refusal.says(VOIDED_THINKING):
+            for guess in Guess:
+                yield frozenset(row for row in table if row.guess == guess), False
 
-    def _heal(self, wanted: Healings) -> Healed:
-        # Tools change only where their calls are checked, and so come back right.
-        if self.given.offers is None and self.given.get("tools"):
-            wanted -= OF_TOOLS
-        return heal(self._dialect, self.given, wanted)
-
-    def _learn(self, trial: _Trial) -> None:
-        memory, target = self._memory, self._target
-        memory.forget(target, trial.dropped)
-        were_named = trial.blamed <= trial.refusal.named
-        # Any request may meet a 500 and pass the next time. That proves nothing until it happens again.
-        may_be_chance = trial.refusal.status == 500 and not were_named
-        unproven = trial.blamed - memory.suspects(target) if may_be_chance else _NONE
-        memory.suspect(target, unproven)
-        memory.trust(target, trial.blamed - unproven, were_named=were_named)
+    def _heal(self, wanted: _Rows) -> Healed:
+        table = [row for row in self._dialect.healings if row.loosens is None or row.loosens in self.checked]
+        return heal(self.given, table, wanted)

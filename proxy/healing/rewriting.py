@@ -1,51 +1,61 @@
 """Applies healings to a request. A field that none of them changes keeps its bytes."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 import msgspec
 
-from proxy.core.model.reply import Reply
-from proxy.dialects import envelope
+from proxy.core.model.names import Aliases
 from proxy.dialects.base import Request
-from proxy.dialects.dialect import Dialect
-from proxy.dialects.rewrites.healings import OF_RESULTS, Healing, Healings
+from proxy.dialects.rewrites.healings import Healing
 
 # A past call's numbers keep all their digits.
 _EXACT = msgspec.json.Decoder(float_hook=Decimal)
+# What is too malformed to be healed gets its error from upstream.
+_MALFORMED = (ValueError, TypeError, ArithmeticError, RecursionError)
 
 
 class Healed(NamedTuple):
-    """`applied` are the healings that changed something. `restore` undoes them in the reply."""
+    """`applied` are the healings that changed something, and `aliases` the names that the tools went up under."""
 
     request: Request
     applied: tuple[Healing, ...] = ()
-    restore: Callable[[Reply], None] | None = None
+    aliases: Aliases | None = None
 
 
-def heal(dialect: Dialect, request: Request, wanted: Healings) -> Healed:
-    # A late result would otherwise be taken for a missing one and an orphan.
-    if wanted & OF_RESULTS:
-        wanted |= {Healing.LATE_RESULT}
+def heal(request: Request, table: Sequence[Healing], wanted: Collection[Healing]) -> Healed:
+    needed = {name for row in wanted for name in row.needs}
     try:
-        given = {key: _read(raw) for key, raw in request.fields.items()}
-        body, applied = given, []
-        for healing, rewrite in dialect.rewrites.items():
-            if healing in wanted and (healed := rewrite(body)) != body:
-                body = healed
-                applied.append(healing)
-        changes = {key: value for key, value in body.items() if value is not given[key] and value != given[key]}
-        return Healed(
-            request.replacing(**changes) if changes else request, tuple(applied), dialect.restorer(given, applied)
-        )
-    except (ValueError, ArithmeticError, RecursionError):
-        # A request too malformed to be read gets its error from upstream.
+        given = body = {key: _read(raw) for key, raw in request.fields.items()}
+    except _MALFORMED:
         return Healed(request)
+
+    applied: list[Healing] = []
+    aliases: Aliases = {}
+    for row in table:
+        if row not in wanted and row.name not in needed:
+            continue
+        with suppress(*_MALFORMED):
+            healed = row.rewrite(body)
+            if healed == body:
+                continue
+            # A tool may get a second new name.
+            if row.aliases:
+                aliases |= {alias: aliases.get(name, name) for alias, name in row.aliases(body).items()}
+            applied.append(row)
+            body = healed
+
+    if not applied:
+        return Healed(request)
+    changes = {key: value for key, value in body.items() if key not in given or value != given[key]}
+    return Healed(request.replacing(**changes).without(given.keys() - body.keys()), tuple(applied), aliases)
 
 
 def _read(raw: msgspec.Raw) -> Any:
     try:
         return _EXACT.decode(raw)
     except ValueError:
-        return envelope.loads(raw)
+        return json.loads(bytes(raw).decode(errors="replace"), parse_float=Decimal)

@@ -4,14 +4,15 @@ from functools import partial
 
 from proxy.core.check.leaked import new_scanner
 from proxy.core.model.context import Context
+from proxy.core.model.names import Aliases
 from proxy.core.model.reply import Reply
 from proxy.dialects.base import Request, StreamFailed
 from proxy.dialects.dialect import Dialect
 from proxy.errors import ProxyError
 from proxy.healing.healer import Healer
-from proxy.healing.refusals import Refusal
+from proxy.healing.refusals import STATUSES, Refusal
 from proxy.session.attempt import Attempt, NoReply
-from proxy.session.host import QUICK_REQUEST_BYTES, Host
+from proxy.session.host import QUICK_REQUEST_BYTES, Host, Response
 from proxy.session.output import Output
 from proxy.session.prevention import with_rules
 from proxy.session.shortcut import Begun
@@ -43,6 +44,11 @@ class Asker:
         if context.offers_tools or context.guarded_tools:
             request.require_enforceable()
 
+        if context.offers_tools:
+            healer.checked |= {"form", "arguments", "choice"}
+        if context.answer_form and context.terms_of_answer(context.answer_form).mode == "enforce":
+            healer.checked.add("answer")
+
         is_large = len(request.original) > _QUICK_BODY_BYTES
         if settings.inject_rules and context.offers_tools:
             request = await host.aside_if(is_large, with_rules, request, settings)
@@ -53,37 +59,43 @@ class Asker:
         ):
             strict = await host.aside(host.strict_tools.applied, request, settings)
 
-        is_slow = is_large and healer.remembers
         try:
             try:
-                return await self._ask(await host.aside_if(is_slow, healer.first, strict))
+                return await self._ask(await self._begin(strict))
             except NoReply as failure:
-                if strict is request or failure.status not in (400, 422):
+                if strict is request or failure.status not in (400, 422) or not healer.is_waiting:
                     raise
-            reply = await self._ask(await host.aside_if(is_slow, healer.first, request))
+            reply = await self._ask(await self._begin(request))
             host.strict_tools.refused(request, settings)
             return reply
         except NoReply as refusal:
-            return await self._ask_healed(refusal, is_large)
+            return await self._ask_healed(refusal, is_retry=False)
 
     async def ask_again(self, request: Request) -> Reply:
-        is_slow = len(request.original) > _QUICK_BODY_BYTES
-        return await self._ask(await self._host.aside_if(is_slow, self._healer.later, request), is_retry=True)
-
-    async def _ask_healed(self, refusal: NoReply, is_large: bool) -> Reply:
-        """Unless upstream takes the healed request, the client gets the first error."""
-        healer = self._healer
-        healed = await self._host.aside_if(is_large, healer.second, Refusal(refusal.status, refusal.body))
-        if healed is None:
-            raise refusal
         try:
-            return await self._ask(healed)
-        except (NoReply, ProxyError) as failure:
-            if healer.was_taken:
-                raise
-            if isinstance(failure, NoReply):
-                healer.refused_again(Refusal(failure.status, failure.body))
-        raise refusal
+            return await self._ask(await self._begin(request), is_retry=True)
+        except NoReply as refusal:
+            return await self._ask_healed(refusal, is_retry=True)
+
+    async def _begin(self, request: Request) -> Request:
+        return await self._host.aside_if(self._healer.remembers, self._healer.begin, request)
+
+    async def _ask_healed(self, first: NoReply, *, is_retry: bool) -> Reply:
+        """Unless upstream takes a healed request, the first error stands."""
+        healer, refusal = self._healer, first
+        while healer.is_waiting and refusal.status in STATUSES:
+            healed = await self._host.aside(healer.after, Refusal(refusal.status, refusal.body))
+            if healed is None:
+                break
+            try:
+                return await self._ask(healed, is_retry=is_retry)
+            except (NoReply, ProxyError) as failure:
+                if not healer.is_waiting:
+                    raise
+                if isinstance(failure, ProxyError):
+                    break
+                refusal = failure
+        raise first
 
     async def _ask(self, request: Request, *, is_retry: bool = False) -> Reply:
         host, output, attempt = self._host, self._output, Attempt(self._dialect, request, is_retry=is_retry)
@@ -96,7 +108,10 @@ class Asker:
                 attempt.began = begun.began
             response = begun.resumed() if begun else await host.send(request)
             if 200 <= response.status < 300:
-                self._healer.taken()
+                if whole := await self._in_place_of_a_part(request, response):
+                    response.close()
+                    return await self._ask(whole, is_retry=is_retry)
+                self._note_taken()
             attempt.begin(response.status, response.headers, partial(new_scanner, self._context))
             await output.attempt_began(attempt)
 
@@ -127,8 +142,30 @@ class Asker:
             if response:
                 response.close()
 
+        # Also where upstream's error was about the model's call.
+        self._note_taken()
         if not is_retry:
-            self._healer.taken()
             output.first_reply_read(attempt)
-        self.replies.append(self._healer.restored(reply))
+        if (sent := self._healer.sent) and sent.aliases:
+            _restore_names(reply, sent.aliases)
+        self.replies.append(reply)
         return reply
+
+    async def _in_place_of_a_part(self, request: Request, response: Response) -> Request | None:
+        """What to send instead, if upstream has taken the request and left a part of it out."""
+        read = self._dialect.silent_refusal
+        logged = read(request, response.headers) if read else None
+        return await self._host.aside(self._healer.after_silence, logged) if logged else None
+
+    def _note_taken(self) -> None:
+        healer = self._healer
+        if healer.is_waiting and (sent := healer.sent):
+            self._context.went_up(frozenset(row.loosens for row in sent.applied if row.loosens), sent.aliases)
+        healer.taken()
+
+
+def _restore_names(reply: Reply, aliases: Aliases) -> None:
+    """Before any check, so that it also holds for a tool that is not enforced."""
+    for turn in reply.turns:
+        for call in turn.calls:
+            call.namespace, call.name = aliases.get((call.namespace, call.name), (call.namespace, call.name))

@@ -12,24 +12,21 @@ from proxy.healing.refusals import STATUSES, Refusal
 from proxy.http.encodings import Decoder
 from proxy.http.headers import for_client, header, is_open_event_stream
 from proxy.records import AttemptRecord, Origin, RequestRecord
-from proxy.session.host import QUICK_REQUEST_BYTES, Client, Host, Response
+from proxy.session.host import Client, Host, Response
 
 _MAX_REFUSAL_BYTES = 2**20
 
 
 async def forward(host: Host, request: Request, healer: Healer, origin: Origin) -> None:
-    began, is_large = time.perf_counter(), len(request.original) > QUICK_REQUEST_BYTES
+    began = time.perf_counter()
     attempts = []
     try:
-        response = await host.send(
-            await host.aside_if(is_large and healer.remembers, healer.first, request), readable=False
-        )
+        response = await host.send(await host.aside_if(healer.remembers, healer.begin, request), readable=False)
         start = b""
         with closing(response):
             if response.status in STATUSES and healer.is_on:
                 start = await read_body(response, _MAX_REFUSAL_BYTES)
-                healed = await host.aside_if(is_large, healer.second, _refusal(response, start))
-                if healed and (taken := await _send_healed(host, healed, healer)):
+                if taken := await _send_healed(host, healer, _refusal(response, start)):
                     response.close()
                     response, start = taken, b""
             if response.status < 300:
@@ -63,14 +60,15 @@ async def read_body(response: Response, limit: int) -> bytes:
     return bytes(body)
 
 
-async def _send_healed(host: Host, request: Request, healer: Healer) -> Response | None:
-    """None unless upstream takes the request this time."""
+async def _send_healed(host: Host, healer: Healer, refusal: Refusal) -> Response | None:
+    """None unless upstream takes a healed request."""
     with suppress(ProxyError):
-        response = await host.send(request, readable=False)
-        if response.status < 300:
-            return response
-        with closing(response):
-            healer.refused_again(_refusal(response, await read_body(response, _MAX_REFUSAL_BYTES)))
+        while request := await host.aside(healer.after, refusal):
+            response = await host.send(request, readable=False)
+            if response.status < 300:
+                return response
+            with closing(response):
+                refusal = _refusal(response, await read_body(response, _MAX_REFUSAL_BYTES))
     return None
 
 

@@ -10,7 +10,7 @@ import pytest
 from proxy.core.decide.decisions import Ending
 from proxy.core.decide.outcomes import CallSource
 from proxy.core.model.findings import Kind, Outcome
-from proxy.dialects.rewrites.healings import Healing
+from proxy.dialects.known import DIALECTS
 from proxy.journal.vocabulary import vocabulary
 from tests.journal.scenes import FALLBACK, TIME, TOOLS, play_calls
 from tests.support.playbook import Playbook
@@ -112,6 +112,7 @@ def test_every_name_has_its_line():
     names = {table: {term["name"] for term in terms} for table, terms in vocabulary().items()}
     assert names["outcomes"] >= set(get_args(Outcome))
     assert (names["kinds"], names["endings"]) == (set(get_args(Kind)), set(get_args(Ending)))
-    assert (names["origins"], names["healings"]) == (set(get_args(CallSource)), set(Healing))
+    healings = {row.name for dialect in DIALECTS for row in dialect.healings}
+    assert (names["origins"], names["healings"]) == (set(get_args(CallSource)), healings)
     manual = (ROOT / "docs" / "repairs.md").read_text(encoding="utf-8")
     assert names["repairs"] == set(re.findall(r"^\|(?: \w+)? \| `([a-z-]+)` \|", manual, re.M))

@@ -172,7 +172,7 @@ def _ids_from(seed):
 
 def _copy_of(memory):
     twin = copy.copy(memory)
-    twin._lessons = copy.deepcopy(memory._lessons)
+    twin._lessons = dict(memory._lessons)
     return twin
 
 

@@ -28,7 +28,8 @@ def for_agent(item: Checked, context: Context) -> Checked:
             # Markup that the limit cut would reach the agent as a call that looks whole.
             can_answer = not item.call.leaked
         else:
-            can_answer = fault.code not in _NOT_FOR_THE_AGENT
+            # An agent may count on the server to keep a schema that the server never got.
+            can_answer = fault.code not in _NOT_FOR_THE_AGENT and "arguments" not in context.loosened
         if not can_answer:
             return item
     return replace(item, is_left_to_agent=True)

@@ -80,7 +80,7 @@ def _check_name(call: Call, context: Context, is_retry: bool) -> CheckedCall:
     item = CheckedCall(tool.name, call.arguments, verdict, terms, terms.mode, tool, call=call)
     # Servers ignore `tool_choice`, so we keep it.
     choice = context.prompt.tool_choice
-    if not choice.permits(tool, offered) and (terms.registered or not context.leaves_faults_to_agent):
+    if not choice.permits(tool, offered) and (terms.registered or not context.leaves_choice_to_agent):
         names = listed([chosen.name for chosen in choice.chosen])
         verdict.faults.append(NO_CALLS if context.forbids_calls else Fault("choice", "not-chosen", detail=names))
     elif tool.grammar:

@@ -26,7 +26,7 @@ def new_scanner(context: Context) -> Scanner | OpeningGate | None:
     if form := context.answer_form:
         terms = context.terms_of_answer(form)
         if terms.mode == "enforce":
-            holds_all = terms.registered or context.settings.structured_output == "hold"
+            holds_all = terms.registered or context.settings.structured_output == "hold" or "answer" in context.loosened
             return OpeningGate(always if holds_all else unless_plain_json, is_sealed=context.guards_the_answer)
     if not _recovers_leaks(context):
         return None

@@ -137,7 +137,7 @@ def _owed_call(turn: Turn, reply: Reply, context: Context) -> Fault | None:
         return None
     if not context.offers_tools or context.settings.mode != "enforce" or context.forbids_calls:
         return None
-    if context.forces_a_call and not context.leaves_faults_to_agent:
+    if context.forces_a_call and not context.leaves_choice_to_agent:
         return NO_CALL
     if turn.announced_calls:
         return STALLED

@@ -87,10 +87,10 @@ def _give_up(choice: Choice, context: Context, retries: int) -> GiveUp:
     wanted = min((context.on_exhausted(item.spec) for item in rejected), key=ENDINGS_STRICTEST_FIRST.index)
 
     # An answer goes out as the model gave it, so that the app's own error handling runs as it would with no proxy.
-    # But the app's parser knows nothing of a registered schema.
+    # But the app's parser knows nothing of a registered schema, and may count on the server to keep its own.
     if answer := latest.answer:
-        breaks_a_registration = answer.terms.registered and wanted != "passthrough" and not latest.hit_limit
-        if breaks_a_registration or not may_pass(answer, context):
+        is_ours_to_keep = answer.terms.registered or "answer" in context.loosened
+        if (is_ours_to_keep and wanted != "passthrough" and not latest.hit_limit) or not may_pass(answer, context):
             return _invalid(rejected, retries)
         if wanted != "error" or latest.hit_limit:
             return GiveUp(with_calls(latest, first, context, is_at_cap=True), "cap", latest.items)

@@ -1,12 +1,12 @@
 """What applies to one prompt: its own tools and limits, the registered tools, and the settings."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from propcache import cached_property
 
 from proxy.core.model.contract import ToolSpec
 from proxy.core.model.history import History
-from proxy.core.model.names import qualified
+from proxy.core.model.names import Aliases, qualified
 from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, Prompt
 from proxy.core.model.settings import CheckSettings
 from proxy.errors import ProxyError
@@ -16,6 +16,9 @@ from tool_registry.tool import Mode, OnExhausted, Tool
 
 # For a prompt that lists no tools. A call in its reply is our business only if its tool is registered.
 _NO_TOOLS = OfferedTools([], open_ended=True)
+
+Loosened = Literal["form", "arguments", "choice", "answer"]
+"""What upstream was not given as the app wrote it: the tools' names or kinds, their schemas, or those demands."""
 
 
 class Terms(NamedTuple):
@@ -36,6 +39,7 @@ class Context:
         self.registered = registered
         self.settings = settings
         self.offered = prompt.tools or _NO_TOOLS
+        self.loosened: frozenset[Loosened] = frozenset()
         self.is_for_agent = settings.profile == "agent"
         self.guarded_tools = registered.guarded(settings.mode)
         """Those with a policy that has to be shown to hold before a call goes out."""
@@ -58,6 +62,12 @@ class Context:
                 terms.append(self.terms_of_answer(self.answer_form))
             if self.guarded_tools or any(own.mode == "enforce" for own in terms):
                 self.mode = "enforce"
+
+    def went_up(self, loosened: frozenset[Loosened], aliases: Aliases | None) -> None:
+        """Notes how the prompt that the model got differs from the app's."""
+        self.loosened = loosened
+        if tools := self.prompt.tools:
+            self.offered = tools.shown_as(aliases) if aliases else tools
 
     def terms_of(self, tool: OfferedTool) -> Terms:
         found = None
@@ -99,6 +109,10 @@ class Context:
         if not self.is_for_agent or ("max_retries" in settings.model_fields_set and settings.max_retries):
             return False
         return self.on_exhausted(None) == "passthrough"
+
+    @property
+    def leaves_choice_to_agent(self) -> bool:
+        return self.leaves_faults_to_agent and "choice" not in self.loosened
 
     def on_exhausted(self, spec: ToolSpec | None) -> OnExhausted:
         if spec and spec.tool:

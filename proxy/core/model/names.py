@@ -11,6 +11,9 @@ from tool_registry.spelling import fold_tool_name
 
 MAX_NAME_LENGTH = 256
 
+Aliases = dict[tuple[str, str], tuple[str, str]]
+"""The namespace and name under which the model was shown a tool, and the tool's own."""
+
 _PREFIX = re.compile(r"^(?:functions?|tools?|default_api)\.")
 _LEADING_TOKENS = re.compile(r"^(?:\s*<[|｜][^<>]*[|｜]>)+")
 # Tags alone. Text between them would be arguments, which must not be lost.
@@ -31,16 +34,21 @@ def unknown_tool(name: str, names: Iterable[str]) -> Fault:
 class Names:
     """The offered tools, as pairs of namespace and name."""
 
-    def __init__(self, tools: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, tools: Iterable[tuple[str, str]], aliases: Aliases | None = None) -> None:
         self._tools = dict.fromkeys(tools)
+        self._aliases = aliases or {}
 
     def __iter__(self) -> Iterator[str]:
-        return (qualified(*tool) for tool in self._tools)
+        """As the model knows them."""
+        shown_as = {tool: alias for alias, tool in self._aliases.items()}
+        return (qualified(*shown_as.get(tool, tool)) for tool in self._tools)
 
     def resolve(self, name: str, namespace: str = "") -> tuple[tuple[str, str] | None, list[Repair]]:
         """The tool, if exactly one fits, and the repairs that it took. Similar is not the same."""
         if (namespace, name) in self._tools:
             return (namespace, name), []
+        if (namespace, name) in self._aliases:
+            return self._aliases[namespace, name], []
         # OpenAI gives a deferred or added tool its own name for a namespace.
         if namespace and namespace == name and not self._by_fold.get(fold_tool_name(qualified(namespace, name))):
             return self.resolve(name)
@@ -92,6 +100,8 @@ class Names:
             # Some servers leave the namespace out.
             for spelling in {fold_tool_name(qualified(*tool)), fold_tool_name(tool[1])}:
                 groups.setdefault(spelling, []).append(tool)
+        for alias, tool in self._aliases.items():
+            groups.setdefault(fold_tool_name(alias[1]), [tool])
         return groups
 
     @cached_property

@@ -9,7 +9,7 @@ from propcache import cached_property
 
 from proxy.core.model.grammars import Grammar
 from proxy.core.model.history import History
-from proxy.core.model.names import Names, qualified
+from proxy.core.model.names import Aliases, Names, qualified
 
 ChoiceMode = Literal["none", "auto", "forced"]
 
@@ -41,6 +41,12 @@ class OfferedTools:
 
     def extended(self, more: Iterable[OfferedTool]) -> "OfferedTools":
         return OfferedTools([*self.by_name.values(), *more], open_ended=self.open_ended, has_search=self.has_search)
+
+    def shown_as(self, aliases: Aliases) -> "OfferedTools":
+        """The same tools, which the model knows under other names."""
+        shown = self.extended(())
+        shown.names = Names(self.by_name, {alias: own for alias, own in aliases.items() if own in self.by_name})
+        return shown
 
     @cached_property
     def opened(self) -> "OfferedTools":

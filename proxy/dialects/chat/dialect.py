@@ -5,7 +5,7 @@ from proxy.dialects.chat.plain_calls import mere_calls
 from proxy.dialects.chat.request import ChatRequest
 from proxy.dialects.dialect import Dialect
 from proxy.dialects.envelope import Json
-from proxy.dialects.rewrites import schemas
+from proxy.dialects.rewrites.table import healings_for
 from proxy.dialects.usage import UsageFields
 from proxy.errors import ProxyError
 
@@ -24,7 +24,7 @@ CHAT = Dialect(
     read_messages=history.read_history,
     usage=UsageFields(("prompt_tokens",), "completion_tokens"),
     error_body=error_body,
-    rewrites={**healing.STEPS, **schemas.STEPS},
+    healings=healings_for(healing.SHAPE),
     mere_calls=mere_calls,
     roots=("/openai/",),  # Azure
     safe_routes=("DELETE /chat/completions/{id}",),

@@ -1,14 +1,19 @@
 """Heals the history of a Chat Completions request."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 
 from proxy.core.model.reply import NOTHING_SAID
+from proxy.dialects.chat.signatures import with_stand_in
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.rewrites.healings import Healing
-from proxy.dialects.rewrites.histories import NO_RESULT, marked_content, set_apart, with_list, with_sound_arguments
+from proxy.dialects.rewrites.custom_tools import as_function_call, retyped
+from proxy.dialects.rewrites.healings import Rewrite
+from proxy.dialects.rewrites.histories import NO_RESULT, marked_content, set_apart, with_sound_arguments
+from proxy.dialects.rewrites.shape import Change, Shape, with_each, with_list, without
+
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 
 
 def _past_arguments(messages: list[Json]) -> list[Json]:
@@ -90,16 +95,6 @@ def _missing_results(messages: list[Json]) -> list[Json]:
     return healed
 
 
-def _turns_after_results(messages: list[Json]) -> list[Json]:
-    """Mistral refuses a user's turn straight after a tool's."""
-    healed: list[Json] = []
-    for message in messages:
-        if healed and healed[-1].get("role") == "tool" and message.get("role") == "user":
-            healed.append({"role": "assistant", "content": NOTHING_SAID})
-        healed.append(message)
-    return healed
-
-
 def _missing_reasoning(messages: list[Json]) -> list[Json]:
     healed = []
     for message in messages:
@@ -109,12 +104,62 @@ def _missing_reasoning(messages: list[Json]) -> list[Json]:
     return healed
 
 
-_REWRITES = {
-    Healing.PAST_ARGUMENTS: _past_arguments,
-    Healing.LATE_RESULT: _late_results,
-    Healing.ORPHAN_RESULT: _orphan_results,
-    Healing.MISSING_RESULT: _missing_results,
-    Healing.TURN_AFTER_RESULT: _turns_after_results,
-    Healing.MISSING_REASONING: _missing_reasoning,
-}
-STEPS = {healing: partial(with_list, key="messages", rewrite=rewrite) for healing, rewrite in _REWRITES.items()}
+def _uneven_reasoning(messages: list[Json]) -> list[Json]:
+    return _missing_reasoning(messages) if any("reasoning_content" in message for message in messages) else messages
+
+
+def _without_reasoning(messages: list[Json]) -> list[Json]:
+    return [without(message, *_REASONING_FIELDS) for message in messages]
+
+
+def _missing_signatures(body: Json) -> Json:
+    return with_each(body, "messages", lambda message: with_stand_in(message, text_at(body, "model")))
+
+
+def _with_calls(message: Json, change: Change) -> Json:
+    return with_each(message, "tool_calls", change)
+
+
+def _of_calls(change: Change) -> Rewrite:
+    return lambda body: with_each(body, "messages", lambda message: _with_calls(message, change))
+
+
+def _of_messages(rewrite: Callable[[list[Json]], list[Json]]) -> Rewrite:
+    return partial(with_list, key="messages", rewrite=rewrite)
+
+
+SHAPE = Shape(
+    history="messages",
+    system=None,
+    has_system_role=True,
+    text_type="text",
+    models_text_type="text",
+    message_fields={},
+    role_of=lambda message: text_at(message, "role"),
+    with_calls=_with_calls,
+    with_results=lambda message, change: change(message) if message.get("role") == "tool" else message,
+    call_id="id",
+    result_id="tool_call_id",
+    output="content",
+    answer_formats=(("response_format",),),
+    answer_schemas=(
+        ("response_format", "json_schema", "schema"),
+        ("response_format", "schema"),
+        ("json_schema",),
+        ("guided_json",),
+        ("structured_outputs", "json"),
+    ),
+    takes_json_object=True,
+    tool_choice=lambda is_forced: "required" if is_forced else "auto",
+    has_stored_turns=lambda body: False,
+    past_arguments=_of_messages(_past_arguments),
+    late_results=_of_messages(_late_results),
+    orphan_results=_of_messages(_orphan_results),
+    missing_results=_of_messages(_missing_results),
+    missing_types=_of_calls(lambda call: call if call.get("type") else call | {"type": "function"}),
+    missing_reasoning=_of_messages(_missing_reasoning),
+    uneven_reasoning=_of_messages(_uneven_reasoning),
+    past_reasoning=_of_messages(_without_reasoning),
+    missing_signatures=_missing_signatures,
+    custom_history=_of_calls(lambda call: retyped(call, as_function_call(call))),
+)

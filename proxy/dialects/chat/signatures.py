@@ -42,6 +42,25 @@ def sign_past_turn(message: Json, turn: Turn, answers: list[ToolResult], model: 
         message["reasoning_details"] = details
 
 
+def with_stand_in(message: Json, model: str) -> Json:
+    """For a past turn whose signature the app has lost, or that another model wrote."""
+    calls, details = objects(message.get("tool_calls")), objects(message.get("reasoning_details"))
+    if not calls or any(detail.get("id") == calls[0].get("id") for detail in details):
+        return message
+    extra = object_at(calls[0], "extra_content")
+    if text_at(object_at(extra, "google"), "thought_signature"):
+        return message
+    first = calls[0] | {"extra_content": extra | {"google": {"thought_signature": _UNSIGNED}}}
+    signed = message | {"tool_calls": [first, *calls[1:]]}
+    if "google/gemini" in model:
+        signed["reasoning_details"] = [*details, _unsigned_detail(first)]
+    return signed
+
+
+def _unsigned_detail(entry: Json) -> Json:
+    return {"type": "reasoning.encrypted", "data": _UNSIGNED, "id": entry.get("id"), "format": _FORMAT}
+
+
 def details_of(turn: Turn) -> list[Json]:
     return objects(turn.wire.get("reasoning_details")) if turn.wire else []
 
@@ -79,7 +98,7 @@ def _stand_in(entry: Json, call: Call, turn: Turn, model: str) -> list[Json]:
         entry.setdefault("extra_content", {"google": {"thought_signature": _UNSIGNED}})
     # Vertex names its models as OpenRouter does, so that name gets both forms.
     if is_openrouter or "google/gemini" in model:
-        return [{"type": "reasoning.encrypted", "data": _UNSIGNED, "id": entry["id"], "format": _FORMAT}]
+        return [_unsigned_detail(entry)]
     return []
 
 

@@ -12,6 +12,7 @@ from proxy.dialects.chat.fragments import read_fragment
 from proxy.dialects.chat.plain_chunks import read_plain_chunk
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects
+from proxy.dialects.finishes import is_malformed_call
 from proxy.dialects.text_gate import NewScanner
 from proxy.errors import bad_upstream_reply
 
@@ -145,6 +146,8 @@ class ChatStream(Stream):
             self._closing_fields = {key: value for key, value in chunk.items() if key != "choices"}
             choice["finish_reason"] = None
             choice.pop("native_finish_reason", None)
+            if is_malformed_call(reason):
+                choice.pop("provider_specific_fields", None)
         # Providers that send even an empty `reasoning_content` want it back.
         says_something = any(going.values()) or "reasoning_content" in going
         choice["delta"] = going if says_something else {}

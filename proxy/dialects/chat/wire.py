@@ -4,12 +4,12 @@ import time
 from typing import Any
 
 from proxy.core.model.reply import Call, Turn, UpstreamCallError, new_id
-from proxy.dialects.call_errors import is_malformed_call, malformed_call_reason
+from proxy.dialects.call_errors import malformed_call_reason
 from proxy.dialects.chat.content import text_of
 from proxy.dialects.chat.reasoning import reasoning_in
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
-from proxy.dialects.finishes import finish_for, stated
+from proxy.dialects.finishes import finish_for, is_malformed_call, stated
 from proxy.dialects.odd_calls import with_wire_facts
 
 _FINISH_REASONS = {"stop": "stop", "limit": "length", "filtered": "content_filter", "failed": "error"}
@@ -39,10 +39,11 @@ def reason_in(choice: Json) -> str:
 
 
 def without_bad_call_marks(choice: Json) -> Json:
-    """OpenRouter's, which would tell the client that the reply it gets has failed."""
+    """A gateway's, which would tell the client that the reply it gets has failed."""
     if not malformed_call_reason(choice):
         return choice
-    return {key: value for key, value in choice.items() if key not in ("native_finish_reason", "error")}
+    marks = ("native_finish_reason", "provider_specific_fields", "error")
+    return {key: value for key, value in choice.items() if key not in marks}
 
 
 def call_error_of(turns: list[Turn]) -> UpstreamCallError | None:

@@ -6,7 +6,7 @@ from proxy.dialects.dialect import Dialect
 from proxy.dialects.envelope import Json
 from proxy.dialects.messages import healing, history
 from proxy.dialects.messages.request import MessagesRequest
-from proxy.dialects.rewrites import schemas
+from proxy.dialects.rewrites.table import healings_for
 from proxy.dialects.usage import UsageFields
 from proxy.errors import ProxyError
 
@@ -27,7 +27,7 @@ MESSAGES = Dialect(
     read_messages=partial(history.read_history, None),
     usage=UsageFields(("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"), "output_tokens"),
     error_body=_error_body,
-    rewrites={**healing.STEPS, **schemas.STEPS},
+    healings=healings_for(healing.SHAPE),
     safe_routes=("POST /messages/count_tokens",),
     telltale_header=b"anthropic-version",
 )

@@ -7,8 +7,8 @@ from typing import Any
 
 from proxy.core.model.reply import NOTHING_SAID
 from proxy.dialects.envelope import Json, objects, text_at
-from proxy.dialects.rewrites.healings import Healing
-from proxy.dialects.rewrites.histories import NO_RESULT, as_object, marked_content, marked_text, with_list
+from proxy.dialects.rewrites.histories import NO_RESULT, as_object, marked_content, marked_text
+from proxy.dialects.rewrites.shape import Change, Shape, with_each, with_list
 
 _THINKING = ("thinking", "redacted_thinking")
 _USERS_BLOCKS = ("text", "image", "document", "search_result")
@@ -135,10 +135,60 @@ def _missing_thinking(messages: list[Json]) -> list[Json]:
     return healed
 
 
-STEPS = {
-    Healing.PAST_ARGUMENTS: lambda body: with_list(body, "messages", _past_arguments),
-    Healing.LATE_RESULT: lambda body: with_list(body, "messages", _late_results),
-    Healing.ORPHAN_RESULT: _without_orphan_results,
-    Healing.MISSING_RESULT: lambda body: with_list(body, "messages", _missing_results),
-    Healing.MISSING_THINKING: lambda body: with_list(body, "messages", _missing_thinking),
-}
+def _without_thinking(message: Json) -> Json:
+    blocks = objects(message.get("content"))
+    kept = [block for block in blocks if block.get("type") not in _THINKING]
+    return message | {"content": kept or NOTHING_SAID} if len(kept) < len(blocks) else message
+
+
+def _results_apart(messages: list[Json]) -> list[Json]:
+    """A step's results make one message, and the user's words beside them others."""
+    healed = []
+    for said, answer in _exchanges(messages):
+        results, words = [], []
+        for message in answer:
+            blocks = objects(message.get("content"))
+            results += [block for block in blocks if block.get("type") == "tool_result"]
+            if _role_of(message) != "tool":
+                words.append(message)
+            elif others := [block for block in blocks if block.get("type") != "tool_result"]:
+                words.append(message | {"content": others})
+        healed += [*said, {"role": "user", "content": results}, *words] if results else said + answer
+    return healed
+
+
+def _role_of(message: Json) -> str:
+    has_results = any(block.get("type") == "tool_result" for block in objects(message.get("content")))
+    return "tool" if has_results else text_at(message, "role")
+
+
+def _with_blocks(kind: str, message: Json, change: Change) -> Json:
+    return with_each(message, "content", lambda block: change(block) if block.get("type") == kind else block)
+
+
+SHAPE = Shape(
+    history="messages",
+    system="system",
+    has_system_role=False,
+    text_type="text",
+    models_text_type="text",
+    message_fields={},
+    role_of=_role_of,
+    with_calls=lambda message, change: _with_blocks("tool_use", message, change),
+    with_results=lambda message, change: _with_blocks("tool_result", message, change),
+    call_id="id",
+    result_id="tool_use_id",
+    output="content",
+    answer_formats=(("output_format",), ("output_config", "format")),
+    answer_schemas=(("output_format", "schema"), ("output_config", "format", "schema")),
+    takes_json_object=False,
+    tool_choice=lambda is_forced: {"type": "any" if is_forced else "auto"},
+    has_stored_turns=lambda body: bool(body.get("thread")),
+    past_arguments=lambda body: with_list(body, "messages", _past_arguments),
+    late_results=lambda body: with_list(body, "messages", _late_results),
+    orphan_results=_without_orphan_results,
+    missing_results=lambda body: with_list(body, "messages", _missing_results),
+    results_apart=lambda body: with_list(body, "messages", _results_apart),
+    missing_thinking=lambda body: with_list(body, "messages", _missing_thinking),
+    past_reasoning=lambda body: with_each(body, "messages", _without_thinking),
+)

@@ -8,7 +8,7 @@ from proxy.core.model.reply import Call, Reply, Turn, UpstreamCallError, new_id
 from proxy.dialects import envelope
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, arguments_text, object_at, text_at
-from proxy.dialects.finishes import finish_for, stated
+from proxy.dialects.finishes import finish_for, is_malformed_call, stated
 from proxy.dialects.odd_calls import with_wire_facts
 from proxy.dialects.parts import Part, PartKind, Placed
 
@@ -36,7 +36,8 @@ def new_part(block: Json) -> Part:
 def read_reply(message: Json, parts: list[Part]) -> Reply:
     reason = stated(text_at(message, "stop_reason"))
     call_parts = [part for part in parts if part.kind == "call"]
-    finish = finish_for(None if reason == _DISOWNED else reason, has_calls=bool(call_parts))
+    is_bad_call = is_malformed_call(reason)
+    finish = finish_for(None if is_bad_call or reason == _DISOWNED else reason, has_calls=bool(call_parts))
     may_be_broken_off = reason is None or finish in ("filtered", "failed")
     calls = [_read_call(part, may_be_broken_off) for part in call_parts]
     text = "".join(part.text for part in parts)
@@ -50,7 +51,7 @@ def read_reply(message: Json, parts: list[Part]) -> Reply:
     turn.read_reasoning = _reasoning_in
 
     reply = Reply([turn], object_at(message, "usage") or None, wire=message)
-    if calls and reason == _DISOWNED:
+    if is_bad_call or (calls and reason == _DISOWNED):
         reply.call_error = UpstreamCallError()
     return reply
 

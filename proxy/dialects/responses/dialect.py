@@ -4,10 +4,9 @@ from functools import partial
 
 from proxy.dialects.chat.dialect import error_body
 from proxy.dialects.dialect import Dialect
-from proxy.dialects.responses import healing, history, namespaces
+from proxy.dialects.responses import healing, history
 from proxy.dialects.responses.request import ResponsesRequest
-from proxy.dialects.rewrites import schemas
-from proxy.dialects.rewrites.healings import Healing
+from proxy.dialects.rewrites.table import healings_for
 from proxy.dialects.usage import UsageFields
 
 RESPONSES = Dialect(
@@ -19,8 +18,8 @@ RESPONSES = Dialect(
     read_messages=partial(history.read_history, None),
     usage=UsageFields(("input_tokens",), "output_tokens"),
     error_body=error_body,
-    rewrites={**healing.STEPS, **schemas.STEPS, Healing.FLAT_NAMESPACE: namespaces.flattened},
-    restorer=namespaces.restorer,
+    healings=healings_for(healing.SHAPE),
+    silent_refusal=healing.silent_refusal,
     roots=("/openai/",),  # Azure
     safe_routes=(
         "POST /responses/(?:input_tokens|compact)",

@@ -1,13 +1,17 @@
 """Heals the history of a Responses request."""
 
 from collections import Counter
+from functools import partial
 
-from proxy.dialects import envelope
+from proxy.dialects.base import Request
 from proxy.dialects.envelope import Json, objects, text_at
-from proxy.dialects.rewrites.healings import Healing
-from proxy.dialects.rewrites.histories import NO_RESULT, marked_content, set_apart, with_list, with_sound_arguments
+from proxy.dialects.responses import namespaces
+from proxy.dialects.responses.namespaces import CALLS
+from proxy.dialects.responses.wire import is_plain_reasoning
+from proxy.dialects.rewrites.custom_tools import as_function_call
+from proxy.dialects.rewrites.histories import NO_RESULT, marked_content, set_apart, with_sound_arguments
+from proxy.dialects.rewrites.shape import Shape, with_each, with_list, without
 
-CALLS = ("function_call", "custom_tool_call")
 _RESULTS = ("function_call_output", "custom_tool_call_output")
 
 
@@ -28,9 +32,13 @@ def _is_reference(item: Json) -> bool:
     return item.get("type") in ("item_reference", None) and "id" in item and "role" not in item
 
 
-def _without_orphan_results(body: Json) -> Json:
+def _has_stored_turns(body: Json) -> bool:
     is_continued = body.get("previous_response_id") or body.get("conversation")
-    if is_continued or any(map(_is_reference, objects(body.get("input")))):
+    return bool(is_continued) or any(map(_is_reference, objects(body.get("input"))))
+
+
+def _without_orphan_results(body: Json) -> Json:
+    if _has_stored_turns(body):
         return body  # the call may be among what the provider has stored
     return with_list(body, "input", _orphan_results)
 
@@ -97,15 +105,76 @@ def _as_function_items(items: list[Json]) -> list[Json]:
 
 def _as_function_item(item: Json) -> Json:
     """A server that knows no custom calls made function calls, and the app got them as custom ones."""
-    kept = {key: value for key, value in item.items() if key not in ("id", "input")}
     if _is_result(item):
-        return kept | {"type": "function_call_output"}
-    return kept | {"type": "function_call", "arguments": envelope.dumps({"input": item.get("input")}).decode()}
+        return without(item, "id") | {"type": "function_call_output"}
+    return without(as_function_call(item), "id") | {"type": "function_call"}
 
 
-STEPS = {
-    Healing.PAST_ARGUMENTS: lambda body: with_list(body, "input", _past_arguments),
-    Healing.ORPHAN_RESULT: _without_orphan_results,
-    Healing.MISSING_RESULT: lambda body: with_list(body, "input", _missing_results),
-    Healing.CUSTOM_HISTORY: lambda body: with_list(body, "input", _as_function_items),
-}
+def _role_of(item: Json) -> str:
+    if item.get("type") in _RESULTS:
+        return "tool"
+    return text_at(item, "role") if item.get("type") in ("message", None) else ""
+
+
+def _typed(item: Json) -> Json:
+    """The API lets a message go without its type, and llama.cpp only a user's."""
+    return item | {"type": "message"} if _role_of(item) == "assistant" else item
+
+
+def _distinct_item_ids(items: list[Json]) -> list[Json]:
+    """An item needs no id of its own, unless it is only a reference."""
+    seen = set()
+    healed = []
+    for item in items:
+        item_id = text_at(item, "id")
+        healed.append(without(item, "id") if item_id in seen and not _is_reference(item) else item)
+        seen.add(item_id)
+    return healed
+
+
+def _without_reasoning(items: list[Json], *, keeps_plain: bool) -> list[Json]:
+    kept = [item for item in items if item.get("type") != "reasoning" or (keeps_plain and is_plain_reasoning(item))]
+    if len(kept) == len(items):
+        return items
+    # A provider knows an item by its id as one that came with reasoning.
+    return [without(item, "id") if _is_call(item) or _role_of(item) == "assistant" else item for item in kept]
+
+
+def silent_refusal(request: Request, headers: list[tuple[bytes, bytes]]) -> bytes | None:
+    """llama.cpp offers the model only plain functions, in tools/server/server-chat.cpp."""
+    if (b"server", b"llama.cpp") not in headers:
+        return None
+    if any(tool.get("type") in ("namespace", "custom") for tool in objects(request.get("tools"))):
+        return b"unsupported Responses tool type skipped"
+    return None
+
+
+SHAPE = Shape(
+    history="input",
+    system="instructions",
+    has_system_role=True,
+    text_type="input_text",
+    models_text_type="output_text",
+    message_fields={"type": "message"},
+    role_of=_role_of,
+    with_calls=lambda item, change: change(item) if item.get("type") in CALLS else item,
+    with_results=lambda item, change: change(item) if item.get("type") in _RESULTS else item,
+    call_id="call_id",
+    result_id="call_id",
+    output="output",
+    answer_formats=(("text", "format"),),
+    answer_schemas=(("text", "format", "schema"),),
+    takes_json_object=True,
+    tool_choice=lambda is_forced: "required" if is_forced else "auto",
+    has_stored_turns=_has_stored_turns,
+    past_arguments=lambda body: with_list(body, "input", _past_arguments),
+    orphan_results=_without_orphan_results,
+    missing_results=lambda body: with_list(body, "input", _missing_results),
+    missing_types=lambda body: with_each(body, "input", _typed),
+    repeated_item_ids=lambda body: with_list(body, "input", _distinct_item_ids),
+    sealed_reasoning=lambda body: with_list(body, "input", partial(_without_reasoning, keeps_plain=True)),
+    past_reasoning=lambda body: with_list(body, "input", partial(_without_reasoning, keeps_plain=False)),
+    custom_history=lambda body: with_list(body, "input", _as_function_items),
+    flat_namespaces=namespaces.flattened,
+    flat_names=namespaces.aliases,
+)

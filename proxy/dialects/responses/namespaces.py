@@ -1,23 +1,19 @@
-"""Takes the tools of a Responses request out of their namespaces, and puts their calls back in."""
+"""Takes the tools of a Responses request out of their namespaces."""
 
 import hashlib
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
+from proxy.core.model.names import Aliases
 from proxy.core.model.prompt import OfferedTool, OfferedTools
-from proxy.core.model.reply import Reply
 from proxy.dialects.envelope import Json, object_at, objects, text_at
-from proxy.dialects.responses.healing import CALLS
-from proxy.dialects.rewrites.healings import Healing
-from proxy.dialects.rewrites.histories import with_list
+from proxy.dialects.rewrites.names import LONGEST_NAME, NOT_IN_A_NAME
+from proxy.dialects.rewrites.shape import with_list
 from proxy.dialects.rewrites.tool_lists import tools_in, with_tools
 from proxy.dialects.tool_choice import read_tool_choice
 
-_LONGEST_NAME = 64
-_NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+CALLS = ("function_call", "custom_tool_call")
 
 
 class _FlatNames:
@@ -32,16 +28,16 @@ class _FlatNames:
             return name
         joined = _joined(namespace, name)
         own_uses = 1 if (namespace, name) in self.tools else 0
-        if self._uses[joined] == own_uses and len(joined) <= _LONGEST_NAME:
+        if self._uses[joined] == own_uses and len(joined) <= LONGEST_NAME:
             return joined
         digest = hashlib.sha256(ascii((namespace, name)).encode()).hexdigest()[:8]
-        return f"{joined[-(_LONGEST_NAME - 9) :]}_{digest}"
+        return f"{joined[-(LONGEST_NAME - 9) :]}_{digest}"
 
 
 def _joined(namespace: str, name: str) -> str:
     if not namespace:
         return name
-    return _NOT_IN_A_NAME.sub("_", f"{namespace.removesuffix('__')}__{name}")
+    return NOT_IN_A_NAME.sub("_", f"{namespace.removesuffix('__')}__{name}")
 
 
 def _members(tools: list[Json]) -> Iterator[tuple[str, Json]]:
@@ -95,21 +91,6 @@ def _flat_choice(choice: Json, names: _FlatNames) -> Any:
     return entries[0] if len(entries) == 1 else "required"
 
 
-def restorer(body: Json, applied: Sequence[Healing]) -> Callable[[Reply], None] | None:
-    """Gives a reply's calls the names that the app knows."""
-    if Healing.FLAT_NAMESPACE not in applied:
-        return None
+def aliases(body: Json) -> Aliases:
     names = _FlatNames(body)
-    real = {names.of(namespace, name): (namespace, name) for namespace, name in names.tools if namespace}
-
-    def restore(reply: Reply) -> None:
-        turn = reply.turns[0]
-        parts = [part for part in turn.wire or () if part.call]
-        for part in parts:
-            if part.call.name in real:
-                namespace, name = real[part.call.name]
-                part.wire.update(name=name, namespace=namespace)
-                part.call = replace(part.call, name=name, namespace=namespace)
-        turn.calls = [part.call for part in parts]
-
-    return restore
+    return {("", names.of(namespace, name)): (namespace, name) for namespace, name in names.tools if namespace}

@@ -140,7 +140,17 @@ class ResponsesRequest(Request):
         return _as_items(self.get("input"))
 
     def with_rules(self, rules: str) -> Self:
-        instructions = self.get("instructions")
+        instructions, given = self.get("instructions"), self.fields.get("input")
+        items = envelope.items(given) if given and not instructions and bytes(given).startswith(b"[") else []
+        first = envelope.loads(items[0]) if items else None
+        # Servers make a system message of `instructions`, and many chat templates take only one.
+        if isinstance(first, dict) and first.get("role") in ("system", "developer") and first.get("content"):
+            content = first["content"]
+            if isinstance(content, list):
+                content = [*content, {"type": "input_text", "text": rules}]
+            else:
+                content = f"{content}\n\n{rules}"
+            return self.replacing(input=[first | {"content": content}, *items[1:]])
         return self.replacing(instructions=f"{instructions}\n\n{rules}" if instructions else rules)
 
     def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:

@@ -2,10 +2,10 @@
 
 import time
 
-from proxy.core.model.reply import Call, Reply, Turn, new_id
+from proxy.core.model.reply import Call, Reply, Turn, UpstreamCallError, new_id
 from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.envelope import Json, arguments_text, object_at, objects, text_at
-from proxy.dialects.finishes import finish_for, known_finish, stated
+from proxy.dialects.finishes import finish_for, is_malformed_call, known_finish, stated
 from proxy.dialects.odd_calls import with_wire_facts
 from proxy.dialects.parts import Part, PartKind, Placed
 
@@ -49,6 +49,9 @@ def _is_text(content: Json) -> bool:
 def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> Reply:
     calls = [_read_call(part) for part in parts if part.kind == "call"]
     call_error = call_error_in(response) if response.get("error") else None
+    cause = text_at(object_at(response, "incomplete_details"), "reason")
+    if is_malformed_call(cause):
+        call_error = UpstreamCallError()
     status = text_at(response, "status")
     reason = None if status in UNFINISHED else stated(status)
 
@@ -57,7 +60,7 @@ def read_reply(response: Json, parts: list[Part], *, in_conversation: bool) -> R
         finish = finish_for(None, has_calls=bool(calls))
     elif reason == "incomplete":
         # Whatever else the reason, the reply was cut short.
-        known = known_finish(text_at(object_at(response, "incomplete_details"), "reason"))
+        known = known_finish(cause)
         finish = "limit" if known is None or known == "stop" else known
     else:
         finish = finish_for(reason, has_calls=bool(calls))

@@ -1,1 +1,1 @@
-"""The rewrites of a refused request that the dialects share."""
+"""The healings: a table of rows in `table.py`, and the small rewrites that its rows name."""

@@ -1,72 +1,35 @@
-"""Loosens the schemas that go upstream. Calls are still checked against the real ones."""
+"""Each of these loosens one schema, and not those within it. The reply is still checked against the real one."""
 
-from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
 from typing import Any
 
+from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, object_at, text_at
-from proxy.dialects.rewrites.healings import SHAPE, Healing
-from proxy.dialects.rewrites.histories import with_list
 from proxy.dialects.rewrites.root_unions import UNIONS, as_one_object
-from proxy.dialects.rewrites.tool_lists import with_tools
+from proxy.dialects.rewrites.shape import without
+from proxy.dialects.rewrites.subschemas import DEFINITIONS, everywhere
 
 # llama.cpp's grammar stops at 2,000 repetitions, and sooner where they are nested.
 _LARGEST_BOUND = 1000
 _BOUNDS = ("maxLength", "minLength", "maxItems", "minItems")
-# Not `not` and `if`: to loosen what they hold would tighten the whole.
-_HOLD_SCHEMAS = (*UNIONS, "items", "prefixItems", "additionalProperties", "propertyNames", "contains", "then", "else")
-_HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-
-_Change = Callable[[Json], Json]
+# Not `{}`, which llama.cpp takes for an object.
+ANY_VALUE = {"description": "Any JSON value."}
+_TYPES = {str: "string", int: "integer", Decimal: "number", bool: "boolean", list: "array", dict: "object"}
 
 
-def _loosened(healing: Healing, body: Json) -> Json:
-    return with_tools(body, lambda tools: [_loosened_tool(healing, tool) for tool in tools])
-
-
-def _loosened_tool(healing: Healing, tool: Json) -> Json:
-    if tool.get("type") == "namespace":
-        return with_list(tool, "tools", lambda members: [_loosened_tool(healing, member) for member in members])
-    if function := object_at(tool, "function"):
-        return tool | {"function": _loosened_tool(healing, function)}
-    key = "input_schema" if "input_schema" in tool else "parameters"
-    schema = object_at(tool, key)
-    looser = _LOOSENERS[healing](schema)
-    if looser == schema:
-        return tool
-    # Strict mode has no form for "any value" or "any of these fields".
-    if healing in SHAPE and tool.get("strict"):
-        return tool | {key: looser, "strict": False}
-    return tool | {key: looser}
-
-
-def _everywhere(change: _Change, schema: Any) -> Any:
-    if isinstance(schema, list):
-        return [_everywhere(change, member) for member in schema]
-    if not isinstance(schema, dict):
-        return schema
-
-    changed = schema | {key: _everywhere(change, schema[key]) for key in _HOLD_SCHEMAS if key in schema}
-    for key in _HOLD_NAMED_SCHEMAS:
-        if named := object_at(schema, key):
-            changed[key] = {name: _everywhere(change, member) for name, member in named.items()}
-    # Looser branches may overlap.
-    if changed.get("oneOf") != schema.get("oneOf") and "anyOf" not in changed:
-        changed["anyOf"] = changed.pop("oneOf")
-    return change(changed)
-
-
-def _without_pattern(schema: Json) -> Json:
+def without_pattern(schema: Json) -> Json:
     pattern = schema.get("pattern")
     if not isinstance(pattern, str):
         return schema
-    # The model must still meet it.
-    description = f"{text_at(schema, 'description')} Must match the regular expression {pattern}".lstrip()
-    return {key: value for key, value in schema.items() if key != "pattern"} | {"description": description}
+    return _described(without(schema, "pattern"), f"Must match the regular expression {pattern}")
 
 
-def _without_large_bounds(schema: Json) -> Json:
+def _described(schema: Json, demand: str) -> Json:
+    """The model must still meet it."""
+    return schema | {"description": f"{text_at(schema, 'description')} {demand}".lstrip()}
+
+
+def without_large_bounds(schema: Json) -> Json:
     return {key: value for key, value in schema.items() if not (key in _BOUNDS and _is_large(value))}
 
 
@@ -74,30 +37,100 @@ def _is_large(bound: Any) -> bool:
     return isinstance(bound, int | float | Decimal) and bound > _LARGEST_BOUND
 
 
-def _with_items(schema: Json) -> Json:
-    kind = schema.get("type")
-    is_array = "array" in kind if isinstance(kind, list) else kind == "array"
-    return schema | {"items": {}} if is_array and schema.get("items") is None else schema
-
-
-def _without_root_union(schema: Json) -> Json:
-    merged = as_one_object(schema)
-    if merged is schema:
+def without_other_enums(schema: Json) -> Json:
+    """Those that hold more than strings. The type stays, so that the model has no cause to quote a number."""
+    options = schema.get("enum")
+    if not isinstance(options, list) or all(isinstance(option, str) for option in options):
         return schema
-    looser: Json = _everywhere(_without_reference_to_a_branch, merged)
-    return looser
+    listed = ", ".join(envelope.dumps(option).decode() for option in options)
+    return _described(without(with_evident_type(schema), "enum"), f"Must be one of: {listed}")
+
+
+def without_booleans(schema: Json) -> Json:
+    """`true` and `false` as schemas. Every server takes them for `additionalProperties`."""
+    changed = dict(schema)
+    for key in ("properties", "patternProperties", *DEFINITIONS):
+        if named := object_at(schema, key):
+            changed[key] = {name: _spelt_out(inner) for name, inner in named.items() if inner is not False}
+    for key in (*UNIONS, "prefixItems", "items"):
+        if isinstance(members := schema.get(key), list):
+            changed[key] = list(map(_spelt_out, members))
+        elif key in schema:
+            changed[key] = _spelt_out(members)
+    return changed
+
+
+def _spelt_out(schema: Any) -> Any:
+    return ANY_VALUE if isinstance(schema, bool) else schema
+
+
+def with_listed_required(schema: Json) -> Json:
+    """Before draft 4, a field said of itself that it is required."""
+    fields = object_at(schema, "properties")
+    marked = [name for name in fields if object_at(fields, name).get("required") is True]
+    listed = schema.get("required")
+    if marked:
+        return schema | {"required": list(dict.fromkeys([*(listed if isinstance(listed, list) else ()), *marked]))}
+    return schema if isinstance(listed, list) else without(schema, "required")
+
+
+def with_items(schema: Json) -> Json:
+    return schema | {"items": {}} if _may_be(schema, "array") and schema.get("items") is None else schema
+
+
+def with_properties(schema: Json) -> Json:
+    if not _may_be(schema, "object") or isinstance(schema.get("properties"), dict):
+        return schema
+    # With no word on other fields, a server that makes a grammar would now allow none.
+    return {"additionalProperties": True} | schema | {"properties": {}}
+
+
+def root_with_properties(root: Json) -> Json:
+    """A tool that declares no fields takes none."""
+    if root.get("type") == "object" and not isinstance(root.get("properties"), dict):
+        root = root | {"properties": {}}
+    return everywhere(with_properties)(root)
+
+
+def _may_be(schema: Json, kind: str) -> bool:
+    stated = schema.get("type")
+    return kind in stated if isinstance(stated, list) else stated == kind
+
+
+def with_evident_type(schema: Json) -> Json:
+    if "type" in schema:
+        return schema
+    if "properties" in schema:
+        return schema | {"type": "object"}
+    if "items" in schema:
+        return schema | {"type": "array"}
+    options = [schema["const"]] if "const" in schema else schema.get("enum")
+    kinds = {_TYPES.get(type(option)) for option in options} if isinstance(options, list) else set()
+    if kinds == {"integer", "number"}:
+        kinds = {"number"}
+    return schema | {"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else schema
+
+
+def with_some_type(schema: Json) -> Json:
+    schema = with_evident_type(schema)
+    if any(key in schema for key in ("type", "$ref", *UNIONS)):
+        return schema
+    return {"items": {}} | schema | {"type": [*_TYPES.values(), "null"]}
+
+
+def root_as_object(root: Json) -> Json:
+    """Arguments are an object, whatever the schema leaves open."""
+    if root.get("type") == "object":
+        return root
+    return {"properties": {}} | root | {"type": "object"}
+
+
+def without_root_union(root: Json) -> Json:
+    merged = as_one_object(root)
+    return root if merged is root else everywhere(_without_reference_to_a_branch)(merged)
 
 
 def _without_reference_to_a_branch(schema: Json) -> Json:
     if text_at(schema, "$ref").startswith(tuple(f"#/{union}/" for union in UNIONS)):
-        return {key: value for key, value in schema.items() if key != "$ref"}
+        return without(schema, "$ref")
     return schema
-
-
-_LOOSENERS: dict[Healing, _Change] = {
-    Healing.SCHEMA_PATTERN: lambda schema: _everywhere(_without_pattern, schema),
-    Healing.SCHEMA_BOUND: lambda schema: _everywhere(_without_large_bounds, schema),
-    Healing.SCHEMA_ITEMS: lambda schema: _everywhere(_with_items, schema),
-    Healing.SCHEMA_ROOT: _without_root_union,
-}
-STEPS = {healing: partial(_loosened, healing) for healing in _LOOSENERS}

@@ -7,12 +7,12 @@ from proxy.dialects.envelope import objects, text_at
 _RUN_BY_THE_APP = ("function", "custom", "namespace", "local_shell", "apply_patch", "computer", "bash_", "text_editor_")
 _ONLY_READ = ("web_search", "tool_search", "file_search")
 # These bring tools, or keep what the request adds, without a word in `tools`.
-_WITH_EFFECTS = ("mcp_servers", "prompt", "conversation", "web_search_options")
+UNLISTED_TOOLS = ("mcp_servers", "prompt", "conversation", "web_search_options")
 
 
 def may_be_repeated(request: Request, *, names_a_fault: bool) -> bool:
     """An error that names a fault of the request most likely came before any tool ran. A search may then run again."""
-    if any(request.get(key) is not None for key in _WITH_EFFECTS):
+    if any(request.get(key) is not None for key in UNLISTED_TOOLS):
         return False
     safe = _RUN_BY_THE_APP + _ONLY_READ if names_a_fault else _RUN_BY_THE_APP
     kinds = [text_at(tool, "type") for tool in objects(request.get("tools"))]
