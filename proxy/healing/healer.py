@@ -99,6 +99,8 @@ class Healer:
             errors = len({trial.refusal.gist for trial in self._trials} - {refusal.gist})
             ahead = {row for row in table if row.guess and row.guess <= min(errors, Guess.ODD)}
             for candidates, were_named in self._candidates(refusal):
+                if candidates <= self._wanted:
+                    continue
                 healed = self._heal(self._wanted | candidates)
                 if blamed := candidates.intersection(healed.applied).difference(self._applied):
                     self._trials.append(_Trial(refusal, blamed, were_named))
@@ -116,7 +118,7 @@ class Healer:
 
     def after_silence(self, logged: bytes) -> Request | None:
         """What to send in place of a request that upstream took, but not all of. It has only `logged` that."""
-        if not self.is_on or self._dropped:
+        if not self.is_on or self._dropped or self.was_taken:
             return None
         refusal = Refusal(200, logged)
         named = frozenset(row for row in self._dialect.healings if refusal.says(row.named_by))

@@ -12,7 +12,7 @@ from proxy.errors import ProxyError
 from proxy.healing.healer import Healer
 from proxy.healing.refusals import STATUSES, Refusal
 from proxy.session.attempt import Attempt, NoReply
-from proxy.session.host import QUICK_REQUEST_BYTES, Host, Response
+from proxy.session.host import QUICK_REQUEST_BYTES, Host
 from proxy.session.output import Output
 from proxy.session.prevention import with_rules
 from proxy.session.shortcut import Begun
@@ -98,6 +98,11 @@ class Asker:
         raise first
 
     async def _ask(self, request: Request, *, is_retry: bool = False) -> Reply:
+        outcome = await self._attempt(request, is_retry)
+        return outcome if isinstance(outcome, Reply) else await self._ask(outcome, is_retry=is_retry)
+
+    async def _attempt(self, request: Request, is_retry: bool) -> Reply | Request:
+        """Gives the request to send instead, if upstream took this one and left a part of it out."""
         host, output, attempt = self._host, self._output, Attempt(self._dialect, request, is_retry=is_retry)
         self.attempts.append(attempt)
         output.is_retrying = is_retry
@@ -108,9 +113,10 @@ class Asker:
                 attempt.began = begun.began
             response = begun.resumed() if begun else await host.send(request)
             if 200 <= response.status < 300:
-                if whole := await self._in_place_of_a_part(request, response):
-                    response.close()
-                    return await self._ask(whole, is_retry=is_retry)
+                read = self._dialect.silent_refusal
+                logged = read(request, response.headers) if read else None
+                if logged and (healed := await host.aside(self._healer.after_silence, logged)):
+                    return healed
                 self._note_taken()
             attempt.begin(response.status, response.headers, partial(new_scanner, self._context))
             await output.attempt_began(attempt)
@@ -150,12 +156,6 @@ class Asker:
             _restore_names(reply, sent.aliases)
         self.replies.append(reply)
         return reply
-
-    async def _in_place_of_a_part(self, request: Request, response: Response) -> Request | None:
-        """What to send instead, if upstream has taken the request and left a part of it out."""
-        read = self._dialect.silent_refusal
-        logged = read(request, response.headers) if read else None
-        return await self._host.aside(self._healer.after_silence, logged) if logged else None
 
     def _note_taken(self) -> None:
         healer = self._healer

@@ -12,14 +12,18 @@ from tests.support.playbook import Playbook
 from tests.support.refusing import (
     LLAMA_ARGUMENTS,
     LLAMA_PATTERN,
+    SYSTEM,
+    USER,
     broken_history,
     error,
     history_of,
+    past_call,
     refusing,
+    result,
     strict_about_history,
 )
-from tests.support.script import Says
-from tests.support.tools import GOOD, WEATHER, tool
+from tests.support.script import Call, Says
+from tests.support.tools import BAD, GOOD, OSLO, WEATHER, asking_for, tool
 
 CODED = tool("find", code={"type": "string", "pattern": "[A-Z]"})
 BOTH_FAULTS = {"said": broken_history("chat"), "tools": [WEATHER, CODED]}
@@ -88,7 +92,7 @@ def test_words_that_are_also_said_of_bad_calls_blame_the_request_under_a_400(cha
         ("Unterminated string starting at: line 1 column 10 (char 9)", ["past-arguments"]),
         ("Assistant tool call function.arguments must be valid JSON.", ["past-arguments"]),
         ("invalid tool call arguments", ["past-arguments"]),
-        ("Computer says no", ["past-arguments", "schema-pattern"]),
+        ("Computer says no", ["past-arguments"]),
     ],
 )
 def test_no_more_is_healed_than_the_error_asks_for(chat, message, healed):
@@ -130,16 +134,92 @@ def test_a_500_that_names_no_fault_must_happen_twice_in_a_short_time(chat, clock
     assert chat(WORDS, tools=[CODED]).report["healed"] == ["schema-pattern"]
 
 
-def test_a_new_fault_is_healed_beside_the_remembered_one_and_both_outlast_their_time(chat, clock):
+def test_a_new_fault_is_healed_beside_the_remembered_one(chat):
     chat(LLAMA, tools=[WEATHER, CODED])
-    for clock.now in (1, 5000):
-        played = chat(LLAMA, **BOTH_FAULTS)
-        assert (played.attempts, played.report["healed"]) == (2, ["past-arguments", "schema-pattern"])
+    played = chat(LLAMA, **BOTH_FAULTS)
+    assert (played.attempts, played.report["healed"]) == (2, ["past-arguments", "schema-pattern"])
 
 
-def test_two_kinds_of_fault_at_once_cost_one_error_and_not_the_session(chat):
-    tries = [chat(LLAMA, **BOTH_FAULTS) for _ in range(4)]
-    assert [(played.status, played.attempts) for played in tries] == [(500, 2), (200, 2), (200, 2), (200, 1)]
+def test_two_kinds_of_fault_cost_a_refusal_each_and_only_once(chat):
+    tries = [chat(LLAMA, **BOTH_FAULTS) for _ in range(2)]
+    assert [(played.calls, played.attempts) for played in tries] == [([OSLO], 3), ([OSLO], 1)]
+
+
+def test_an_unknown_wording_gets_two_guesses(chat):
+    upstream = strict_about_history("chat", refusing('"pattern"', "No.", Says(GOOD)), "No.", 400)
+    played = chat(upstream, **BOTH_FAULTS)
+    assert (played.calls, played.attempts, played.report["healed"]) == ([OSLO], 3, ["past-arguments", "schema-pattern"])
+
+
+def test_the_same_error_is_answered_twice_at_most(chat):
+    def upstream(received):
+        return error(f"messages.{len(received.body)}: system message must be at the beginning")
+
+    played = chat(upstream, said=[*broken_history("chat"), SYSTEM], tools=[CODED])
+    assert (played.status, played.attempts) == (400, 3)
+
+
+MANY_FAULTS = {
+    "said": [
+        SYSTEM | {"role": "developer"},
+        USER,
+        past_call("chat", '{"city": "Os', "a.1") | {"reasoning_content": "Hm."},
+        result("chat", "Sunny \ud83c", "a.1"),
+        SYSTEM,
+        USER,
+    ],
+    "tools": [WEATHER, CODED, tool("keep", value=True)],
+    "request": {"tool_choice": "required"},
+}
+ONE_AT_A_TIME = [
+    ("ud83c", "no low surrogate in string"),
+    ('"developer"', "unknown variant `developer`"),
+    ('"a.1"', "Invalid 'messages[2].tool_calls[0].id': string does not match pattern."),
+    ('"pattern"', LLAMA_PATTERN),
+    ('"value": true', "Unrecognized schema: true"),
+    ('"reasoning_content"', "property 'reasoning_content' is unsupported"),
+    ('"tool_choice": "required"', "Thinking mode does not support this tool_choice"),
+]
+
+
+def test_many_faults_that_are_named_one_at_a_time_are_cured_within_the_bound(chat):
+    upstream = Says(GOOD)
+    for mark, message in reversed(ONE_AT_A_TIME):
+        upstream = refusing(mark, message, upstream)
+    played = chat(upstream, **MANY_FAULTS)
+    assert (played.calls, played.attempts) == ([OSLO], 6)
+
+
+def test_errors_that_never_repeat_end_at_the_bound(chat):
+    messages = [message for _, message in ONE_AT_A_TIME[:3] + ONE_AT_A_TIME[5:]] + ["System role not supported"]
+    played = chat(*map(error, messages), Says(GOOD), **MANY_FAULTS)
+    assert (json.loads(played.body), played.attempts) == ({"error": {"message": messages[0]}}, 6)
+
+
+def test_a_field_that_an_error_only_quotes_is_not_named(chat):
+    quoting = error("temperature: too hot; input was {'model': 'm', 'tool_choice': 'required', 'temperature': 9}")
+    played = chat(quoting, Says(GOOD), request={"tool_choice": "required"})
+    assert (played.status, played.attempts) == (400, 1)
+
+
+def test_a_guess_leaves_the_demands_and_the_reasoning_as_they_are(chat):
+    said = [USER, past_call("chat") | {"reasoning_content": "Hm."}, result("chat")]
+    played = chat(
+        error("No."), said=said, request={"tool_choice": "required", **asking_for("chat", {"type": "object"})}
+    )
+    assert (played.status, played.attempts) == (400, 1)
+
+
+def test_a_re_prompt_is_healed_though_the_first_request_was_taken(chat):
+    replies = Says(Call(BAD.name, BAD.arguments, "call_long_1")), Says(GOOD)
+    upstream = [
+        refusing("call_long_1", "Tool call IDs should be alphanumeric strings with length 9!", r) for r in replies
+    ]
+    tries = [chat(*upstream, max_retries=1) for _ in range(2)]
+    assert [(played.calls, played.attempts, played.report["healed"]) for played in tries] == [
+        ([OSLO], 3, ["past-id"]),
+        ([OSLO], 2, ["past-id"]),
+    ]
 
 
 def test_a_remembered_healing_that_upstream_refuses_is_dropped(chat):

@@ -67,7 +67,7 @@ def test_the_model_is_told_the_names_that_it_knows(play):
 
 
 def test_a_policy_under_the_apps_own_name_holds(play):
-    policy = {"rules": [{"name": "near", "require": "days < 3", "message": "Too far ahead."}]}
+    policy = {"rules": [{"name": "near", "check": "args.days < 3", "message": "Too far ahead."}]}
     played = play(TOO_LONG, calling(), calling(days=2), tools=named(LONG), policies={LONG: policy})
     assert (played.calls, "Too far ahead." in played.told(2)) == ([(LONG, IN_OSLO | {"days": 2})], True)
 

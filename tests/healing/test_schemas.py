@@ -101,7 +101,7 @@ def test_a_reference_to_itself_ends_in_its_type_and_still_holds(play):
 
 def test_references_that_multiply_stay_small():
     def level(number):
-        return {"type": "object", "properties": dict.fromkeys("abcdefgh", {"$ref": f"#/$defs/{number + 1}"})}
+        return {"type": "object", "properties": {key: {"$ref": f"#/$defs/{number + 1}"} for key in "abcdefgh"}}
 
     bomb = level(0) | {"$defs": {str(number): level(number) for number in range(1, 60)}}
     played = Playbook()(error("Unsupported ref"), Says("Done."), tools=[{"name": "f", "parameters": bomb}])

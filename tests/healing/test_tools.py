@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support.playbook import Playbook
-from tests.support.refusing import LLAMA_GRAMMAR, LLAMA_PATTERN, USER, error, past_call, refusing, result
+from tests.support.refusing import LLAMA_GRAMMAR, LLAMA_PATTERN, USER, error, past_call, refusing, result, schema_sent
 from tests.support.responses_provider import events_of, response
 from tests.support.script import Call, Says, Sends, call
 from tests.support.tools import WEATHER, tool
@@ -21,12 +21,6 @@ FAULTS = {
     "schema-items": (tool("f", a={"minItems": 1, "type": "array"}), '"array"}', "array schema missing items", [], [1]),
 }
 NO_NAMESPACES = "tool type namespace not supported"
-
-
-def schema_sent(received):
-    sent = received.json["tools"][0]
-    sent = sent.get("function", sent)
-    return sent.get("parameters") or sent["input_schema"]
 
 
 @pytest.mark.parametrize("healing", FAULTS)

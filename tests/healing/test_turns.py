@@ -172,9 +172,14 @@ def system_and_history(received):
 @named_or_guessed("System message must be at the beginning.")
 def test_all_system_text_is_joined_at_the_start(play, wording):
     late = message(play.api, "system", [text_part(play.api, "Use metres.")])
-    sent, healings = healed(play, wording, [], **with_system(play.api, "Be brief.", [USER, late]))
+    sent, healings = healed(play, wording, [], store=False, **with_system(play.api, "Be brief.", [USER, late]))
     assert system_and_history(sent) == with_system(play.api, "Be brief.\n\nUse metres.", [USER])
     assert healings == ["second-system"]
+
+
+def test_a_guess_moves_no_system_message_out_of_what_the_provider_stores():
+    played = Playbook("responses")(error(UNKNOWN), request=with_system("responses", "Use metres.", [SYSTEM, USER]))
+    assert (played.status, played.attempts) == (400, 1)
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

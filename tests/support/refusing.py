@@ -14,6 +14,7 @@ LLAMA_ARGUMENTS = "Failed to parse tool call arguments as JSON: [json.exception.
 LLAMA_PATTERN = "JSON schema conversion failed:\nPattern must start with '^' and end with '$'"
 LLAMA_GRAMMAR = "Failed to initialize samplers: failed to parse grammar"
 USER = {"role": "user", "content": "Please help."}
+SYSTEM = {"role": "system", "content": "Be brief."}
 
 
 def error(message, status=400):
@@ -67,3 +68,31 @@ def broken_history(api):
 
 def history_of(received):
     return received.json.get("messages") or received.json["input"]
+
+
+def message(api, role, content):
+    """As toolmend writes one."""
+    return ({"type": "message"} if api == "responses" else {}) | {"role": role, "content": content}
+
+
+def text_part(api, text):
+    return {"type": "input_text" if api == "responses" else "text", "text": text}
+
+
+def definition_sent(received, position=0):
+    sent = received.json["tools"][position]
+    return sent.get("function", sent)
+
+
+def schema_sent(received):
+    sent = definition_sent(received)
+    return sent.get("parameters") or sent["input_schema"]
+
+
+def choice_of(api, name=None):
+    """The `tool_choice` that forces a call: to that tool, or to any."""
+    if api == "messages":
+        return {"type": "tool", "name": name} if name else {"type": "any"}
+    if name is None:
+        return "required"
+    return {"type": "function"} | ({"name": name} if api == "responses" else {"function": {"name": name}})

@@ -152,6 +152,7 @@ SHAPE = Shape(
     takes_json_object=True,
     tool_choice=lambda is_forced: "required" if is_forced else "auto",
     has_stored_turns=lambda body: False,
+    may_be_stored=lambda body: False,
     past_arguments=_of_messages(_past_arguments),
     late_results=_of_messages(_late_results),
     orphan_results=_of_messages(_orphan_results),

@@ -184,6 +184,7 @@ SHAPE = Shape(
     takes_json_object=False,
     tool_choice=lambda is_forced: {"type": "any" if is_forced else "auto"},
     has_stored_turns=lambda body: bool(body.get("thread")),
+    may_be_stored=lambda body: bool(body.get("thread")),
     past_arguments=lambda body: with_list(body, "messages", _past_arguments),
     late_results=lambda body: with_list(body, "messages", _late_results),
     orphan_results=_without_orphan_results,

@@ -167,6 +167,7 @@ SHAPE = Shape(
     takes_json_object=True,
     tool_choice=lambda is_forced: "required" if is_forced else "auto",
     has_stored_turns=_has_stored_turns,
+    may_be_stored=lambda body: body.get("store") is not False,
     past_arguments=lambda body: with_list(body, "input", _past_arguments),
     orphan_results=_without_orphan_results,
     missing_results=lambda body: with_list(body, "input", _missing_results),

@@ -17,7 +17,7 @@ _ALLOWED = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 
 def past_names(shape: Shape, body: Json) -> Json:
     """Of calls to tools that are not offered. Such a name is most often one that the model got wrong."""
-    offered = {name for _, name in _offered(body)}
+    offered = {name for _, name in _offered(body)} | {text_at(definition_of(tool), "name") for tool in tools_in(body)}
     return _with_past_names(shape, body, lambda name: name if name in offered else _fitted(name, offered))
 
 

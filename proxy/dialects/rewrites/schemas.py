@@ -1,4 +1,4 @@
-"""Each of these loosens one schema, and not those within it. The reply is still checked against the real one."""
+"""Each of these loosens a schema. The reply is still checked against the real one."""
 
 from decimal import Decimal
 from typing import Any
@@ -7,7 +7,7 @@ from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, object_at, text_at
 from proxy.dialects.rewrites.root_unions import UNIONS, as_one_object
 from proxy.dialects.rewrites.shape import without
-from proxy.dialects.rewrites.subschemas import DEFINITIONS, everywhere
+from proxy.dialects.rewrites.subschemas import DEFINITIONS, everywhere, with_subschemas
 
 # llama.cpp's grammar stops at 2,000 repetitions, and sooner where they are nested.
 _LARGEST_BOUND = 1000
@@ -65,13 +65,14 @@ def _spelt_out(schema: Any) -> Any:
 
 
 def with_listed_required(schema: Json) -> Json:
-    """Before draft 4, a field said of itself that it is required."""
+    """Before draft 4, a field said of itself that it is required. So this goes from the top down."""
     fields = object_at(schema, "properties")
     marked = [name for name in fields if object_at(fields, name).get("required") is True]
-    listed = schema.get("required")
+    if not isinstance(schema.get("required"), list):
+        schema = without(schema, "required")
     if marked:
-        return schema | {"required": list(dict.fromkeys([*(listed if isinstance(listed, list) else ()), *marked]))}
-    return schema if isinstance(listed, list) else without(schema, "required")
+        schema = schema | {"required": list(dict.fromkeys([*schema.get("required", ()), *marked]))}
+    return with_subschemas(schema, with_listed_required)
 
 
 def with_items(schema: Json) -> Json:

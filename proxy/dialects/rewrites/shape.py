@@ -44,6 +44,7 @@ class Shape:
     """The choice of any tool: forced, or left to the model."""
     has_stored_turns: Callable[[Json], bool]
     """Whether the provider keeps turns that the request does not repeat."""
+    may_be_stored: Callable[[Json], bool]
 
     # The rewrites that each API has in its own way. One that lacks the fault leaves it out.
     past_arguments: Rewrite

@@ -60,7 +60,8 @@ def _of_turns(shape: Shape) -> list[Healing]:
         Healing("empty-content", partial(contents.filled, shape), said.EMPTY_CONTENT, Guess.BROKEN),
         Healing("result-image", partial(contents.attachments_after_results, shape), said.RESULT_IMAGE, Guess.ODD),
         Healing("developer-role", partial(turns.without_developer, shape), said.UNKNOWN_ROLE, Guess.ODD),
-        Healing("second-system", partial(turns.one_system_text, shape), said.SECOND_SYSTEM, Guess.ODD),
+        Healing("second-system", partial(turns.one_system_text, shape), said.SECOND_SYSTEM),
+        Healing("second-system", partial(turns.one_system_text_if_all_lasts, shape), guess=Guess.ODD),
         Healing("system-role", partial(turns.system_as_user, shape), said.NO_SYSTEM),
         Healing("turn-after-result", partial(turns.turns_after_results, shape), said.USER_AFTER_RESULT, Guess.ODD),
         Healing("alternate-roles", partial(turns.alternating, shape), said.OUT_OF_TURN, Guess.ODD),
@@ -110,7 +111,7 @@ def _of_schemas(shape: Shape) -> list[Healing]:
     return [
         *of_both("schema-ref", references.written_out, said.REFERENCE),
         *of_both("schema-boolean", everywhere(schemas.without_booleans), said.BOOLEAN_SCHEMA),
-        *of_both("schema-required", everywhere(schemas.with_listed_required), said.ODD_REQUIRED),
+        *of_both("schema-required", schemas.with_listed_required, said.ODD_REQUIRED),
         *of_both("schema-pattern", everywhere(schemas.without_pattern), said.GRAMMAR, keeps_strict=True),
         *of_both("schema-bound", everywhere(schemas.without_large_bounds), said.GRAMMAR, keeps_strict=True),
         *of_both("schema-enum", everywhere(schemas.without_other_enums), said.ODD_ENUM, keeps_strict=True),

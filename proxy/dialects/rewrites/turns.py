@@ -24,7 +24,7 @@ def one_system_text(shape: Shape, body: Json) -> Json:
     entries = objects(body.get(shape.history))
     system, others = _system_and_others(shape, entries)
     outside = body.get(shape.system) if shape.system else None
-    if not system:
+    if not system or entries != body[shape.history]:
         return body
     contents = [entry.get("content") for entry in system]
     if shape.system and (outside or not shape.has_system_role):
@@ -34,6 +34,13 @@ def one_system_text(shape: Shape, body: Json) -> Json:
     if len(system) == 1:
         return body | {shape.history: [*system, *others]}
     return body | {shape.history: [system[0] | {"content": _joined(contents, shape.text_type)}, *others]}
+
+
+def one_system_text_if_all_lasts(shape: Shape, body: Json) -> Json:
+    """A later request that goes on from a stored one has its messages, but not the system text outside them."""
+    if shape.system and body.get(shape.system) and shape.may_be_stored(body):
+        return body
+    return one_system_text(shape, body)
 
 
 def _system_and_others(shape: Shape, entries: list[Json]) -> tuple[list[Json], list[Json]]:
