@@ -77,6 +77,13 @@ def test_a_tool_with_no_fields_becomes_an_empty_object(play, wording, given):
     assert (schema_sent(played.requests[1]), played.calls) == ({"type": "object", "properties": {}}, [("f", {})])
 
 
+def test_gemini_gets_no_schema_for_a_tool_that_takes_nothing():
+    refusal = error("function_declarations[0].parameters.properties: should be non-empty for OBJECT type")
+    played = Playbook()(refusal, Says(call("f")), tools=[tool("f"), tool("g", a="string")])
+    assert [sent["function"] for sent in played.requests[1].json["tools"]] == [{"name": "f"}, tool("g", a="string")]
+    assert played.calls == [("f", {})]
+
+
 @pytest.mark.parametrize("profile", ["app", "agent"])
 @pytest.mark.parametrize("angle", [{"type": "integer", "enum": [90, 180]}, {"enum": [90, 180]}], ids=["typed", "bare"])
 def test_an_enum_of_numbers_still_holds_and_a_quoted_one_arrives_as_a_number(play, angle, profile):

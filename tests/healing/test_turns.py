@@ -92,6 +92,7 @@ def test_parallel_calls_with_one_id_get_their_results_in_order():
     ("wording", "odd", "also_changes_plain_ids"),
     [
         (NINE, "call_2", True),
+        ("Bad tool_call_id.", "call_2", True),
         ("Invalid 'input[3].call_id': string too long. Expected a string with maximum length 40", "c" * 41, False),
         ("messages.3.content.0.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'", "functions.w:0", False),
         (UNKNOWN, "functions.w:0", False),
@@ -122,14 +123,15 @@ def test_an_odd_name_of_a_past_call_is_fitted(play, wording):
     assert healings == ["past-name"]
 
 
-def test_only_a_first_call_that_lacks_geminis_signature_gets_the_stand_in():
+@named_or_guessed("Function call is missing a thought_signature")
+def test_only_a_first_call_that_lacks_geminis_signature_gets_the_stand_in(wording):
     def signed(call_id, signature):
         call, answer = step("chat", call_id)
         call["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": signature}}
         return [call, answer]
 
     said = [USER, *signed("a", "real"), *step("chat", "b")]
-    sent, _ = healed(Playbook(), "Function call is missing a thought_signature", said, model="gemini-3")
+    sent, _ = healed(Playbook(), wording, said, model="gemini-3")
     assert history_of(sent) == [USER, *signed("a", "real"), *signed("b", "skip_thought_signature_validator")]
 
 

@@ -162,5 +162,6 @@ SHAPE = Shape(
     uneven_reasoning=_of_messages(_uneven_reasoning),
     past_reasoning=_of_messages(_without_reasoning),
     missing_signatures=_missing_signatures,
+    geminis_missing_signatures=lambda body: _missing_signatures(body) if "gemini" in text_at(body, "model") else body,
     custom_history=_of_calls(lambda call: retyped(call, as_function_call(call))),
 )

@@ -8,6 +8,7 @@ from proxy.dialects.envelope import Json, object_at, text_at
 from proxy.dialects.rewrites.root_unions import UNIONS, as_one_object
 from proxy.dialects.rewrites.shape import without
 from proxy.dialects.rewrites.subschemas import DEFINITIONS, everywhere, with_subschemas
+from proxy.dialects.rewrites.tool_lists import with_definition, with_each_tool
 
 # llama.cpp's grammar stops at 2,000 repetitions, and sooner where they are nested.
 _LARGEST_BOUND = 1000
@@ -91,6 +92,17 @@ def root_with_properties(root: Json) -> Json:
     if root.get("type") == "object" and not isinstance(root.get("properties"), dict):
         root = root | {"properties": {}}
     return everywhere(with_properties)(root)
+
+
+def without_empty_parameters(body: Json) -> Json:
+    """Of a request's tools. One that takes nothing needs no schema."""
+
+    def changed(definition: Json) -> Json:
+        root = object_at(definition, "parameters")
+        takes_something = any(root.get(key) for key in ("properties", "additionalProperties", "$ref", *UNIONS))
+        return definition if takes_something else without(definition, "parameters")
+
+    return with_each_tool(body, lambda tool: with_definition(tool, changed))
 
 
 def _may_be(schema: Json, kind: str) -> bool:

@@ -61,6 +61,8 @@ class Shape:
     sealed_reasoning: Rewrite = unchanged
     missing_thinking: Rewrite = unchanged
     missing_signatures: Rewrite = unchanged
+    geminis_missing_signatures: Rewrite = unchanged
+    """Only where the model's name shows that it wants them."""
     custom_history: Rewrite = unchanged
     flat_namespaces: Rewrite = unchanged
     flat_names: Callable[[Json], Aliases] | None = None

@@ -46,12 +46,13 @@ def _of_calls(shape: Shape) -> list[Healing]:
         Healing("late-result", shape.late_results, said.BROKEN_HISTORY, Guess.BROKEN),
         Healing("orphan-result", shape.orphan_results, said.BROKEN_HISTORY, Guess.BROKEN, needs=late),
         Healing("missing-result", shape.missing_results, said.BROKEN_HISTORY, Guess.BROKEN, needs=late),
-        Healing("past-id", partial(ids.fitted, shape, ids.NINE), said.NINE_CHARACTER_ID),
+        Healing("past-id", partial(ids.fitted, shape, ids.NINE), said.NINE_CHARACTER_ID, last_resort_for=said.SOME_ID),
         Healing("past-id", partial(ids.fitted, shape, ids.PLAIN), said.ODD_ID, Guess.ODD),
         Healing("past-id", partial(ids.fitted, shape, ids.ANY), said.REPEATED_ID, Guess.BROKEN),
         Healing("past-id", shape.repeated_item_ids, said.REPEATED_ID, Guess.BROKEN),
         Healing("past-name", partial(names.past_names, shape), said.ODD_NAME, Guess.BROKEN),
         Healing("missing-signature", shape.missing_signatures, said.MISSING_SIGNATURE),
+        Healing("missing-signature", shape.geminis_missing_signatures, guess=Guess.BROKEN),
     ]
 
 
@@ -121,4 +122,5 @@ def _of_schemas(shape: Shape) -> list[Healing]:
         *of_both("schema-type", everywhere(schemas.with_evident_type), said.NO_TYPE),
         Healing("schema-type", any_type, said.NO_TYPE, loosens="arguments"),
         of_tools("schema-properties", schemas.root_with_properties, said.NO_PROPERTIES),
+        Healing("schema-properties", schemas.without_empty_parameters, said.EMPTY_PROPERTIES, loosens="arguments"),
     ]

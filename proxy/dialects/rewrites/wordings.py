@@ -72,6 +72,7 @@ NO_TEXT = [
     _CONTENT_TYPE,
 ]
 NINE_CHARACTER_ID = [Wording("Mistral and its templates", r"with (a )?length (of )?9")]
+SOME_ID = [Wording("others that speak of one", r"call[_ ]ids?\b|tool_use\.id")]
 ODD_ID = [Wording("OpenAI, Anthropic", r"[._]id\W{1,4}(string|empty string)")]
 REPEATED_ID = [
     Wording("DeepSeek, OpenAI", r"duplicate.{0,40}(\b|_)ids?\b"),
@@ -171,6 +172,7 @@ NO_PROPERTIES = [
     Wording("OpenAI, LM Studio", r"object schema missing properties|parameters\W{1,8}properties"),
     _NO_OBJECT,
 ]
+EMPTY_PROPERTIES = [Wording("Gemini", r"should be non-empty for object type")]
 
 # No guess helps with these.
 
