@@ -44,7 +44,7 @@ class Context:
         self.guarded_tools = registered.guarded(settings.mode)
         """Those with a policy that has to be shown to hold before a call goes out."""
         self.stored_history: History | ProxyError | None = None
-        """Once a rule has needed it: the conversation with the turns that the provider keeps, or why it is lacking."""
+        """Once a check has needed it: the conversation with the turns that the provider keeps, or why it is lacking."""
 
         self.answer_form = form = prompt.answer_form
         """None if there is no answer to check."""
@@ -113,6 +113,11 @@ class Context:
     @property
     def leaves_choice_to_agent(self) -> bool:
         return self.leaves_faults_to_agent and "choice" not in self.loosened
+
+    @property
+    def asks_after_a_stop(self) -> bool:
+        wanted = self.settings.stopped_short
+        return wanted == "ask" or (wanted == "auto" and self.is_for_agent)
 
     def on_exhausted(self, spec: ToolSpec | None) -> OnExhausted:
         if spec and spec.tool:
