@@ -22,7 +22,7 @@ def check_text_turn(turn: Turn, reply: Reply, context: Context, *, is_retry: boo
         return as_text
     if not context.offers_tools or context.settings.mode != "enforce" or context.forbids_calls:
         return as_text
-    if context.forces_a_call and not context.leaves_faults_to_agent:
+    if context.forces_a_call and not context.leaves_choice_to_agent:
         return as_text if is_retry else _owing(turn, NO_CALL)
 
     if not is_retry and _has_stalled(turn, reply, context):
