@@ -32,7 +32,7 @@ class Transcript:
         self._unanswered: dict[str, deque[_Call]] = {}
         self._turn = 0
 
-    def add_message(self, role_name: str, content: Any) -> None:
+    def add_message(self, role_name: str, content: Any, *, is_beside_results: bool = False) -> None:
         role = _ROLES.get(role_name)
         if role is None:
             return
@@ -42,7 +42,7 @@ class Transcript:
             self._turn += 1
         elif not text:
             return
-        self._messages.append(Message(role, text))
+        self._messages.append(Message(role, text, is_beside_results=is_beside_results))
 
     def add_call(self, call_id: str, name: str, arguments: Any) -> None:
         call = _Call(call_id, name, _as_json(arguments), self._turn, len(self._calls))

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from proxy.core.check.answers import arguments_in
-from proxy.core.check.repeats import repeats, results_in
+from proxy.core.check.repeats import repeats, results_in, values_in
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedCall, CheckedTurn, Doubt, size_of
 from proxy.core.model.context import Context
@@ -47,7 +48,7 @@ def leak_in_turn(turn: Turn, context: Context) -> Leak | None:
     # Markup inside a JSON answer is a value of it.
     may_be_markup = not context.answer_form or unless_plain_json(turn.answer)
     if may_be_markup and (leak := _find(recover, text, context, _recovers_bare_calls(context))):
-        return None if _is_recap(leak, context) else leak
+        return None if _is_recap(leak, text, context) else leak
 
     # Where only one tool may be called, a model may leave its name out. A stream has held only an object.
     tool = _only_tool(context)
@@ -66,7 +67,7 @@ def leak_in_error(error: UpstreamCallError, context: Context) -> Leak | None:
     if not error.whole:
         return None
     leak = _find(recover, error.generation, context, context.settings.recover_calls != "markup")
-    if leak and leak.is_alone and not leak.is_fenced and not is_copied(leak.marks, context):
+    if leak and leak.is_alone and not leak.may_be_sample and not is_copied(leak.marks, context):
         return leak
     return None
 
@@ -89,7 +90,7 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, earlier
         return None
     copied = is_copied(leak.marks, context)
     # The model was told to send a call alone if it meant one, so a fence no longer marks a sample.
-    if earlier and earlier.stops_short and leak.is_alone and not copied:
+    if earlier and earlier.stops_short and leak.is_alone and not copied and not is_planted(leak.calls, context):
         return None
     written = []
     for item in calls:
@@ -101,18 +102,35 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, earlier
         have_run = within_budget(size, already_run, written, context.history.calls)
     except OverBudget:
         return Doubt(copied)
-    if leak.is_alone and not (leak.is_fenced or copied or have_run):
+    if leak.is_alone and not (leak.may_be_sample or copied or have_run):
         return None
     return Doubt(copied, have_run)
 
 
-def _is_recap(leak: Leak, context: Context) -> bool:
-    """Markup beside prose, of a call that has just run. A small model that is asked about it sends it again."""
-    results = None if leak.is_alone or not leak.text.strip() else results_in(context)
-    if results is None or not any(repeats(call.name, call.arguments, results.of_this_task) for call in leak.calls):
+def _is_recap(leak: Leak, text: str, context: Context) -> bool:
+    """Markup that may be a sample, of a call that has just run. A small model that is asked about it sends it again."""
+    results = None if leak.is_alone and not leak.may_be_sample else results_in(context)
+    if results is None:
         return False
+    if not any(repeats(call.name, call.arguments, results.of_this_task, or_reworded=True) for call in leak.calls):
+        return False
+    # Only words that lead up to the markup can announce it.
+    ends_in_markup = text.startswith(leak.text)
     try:
-        return not within_budget(len(leak.text), announces_a_call, leak.text)
+        return not (ends_in_markup and within_budget(len(leak.text), announces_a_call, leak.text))
+    except OverBudget:
+        return True
+
+
+def is_planted(calls: list[Call], context: Context) -> bool:
+    """Whether one tool's result holds the name and all the values of one of the calls, in whatever form."""
+    texts = [message.text.casefold() for message in context.history.messages if calls and message.role == "tool"]
+    try:
+        marks = []
+        for call in calls:
+            values = within_budget(len(call.arguments), values_in, call.arguments)
+            marks.append((call.name.casefold(), *chain.from_iterable(values.values())))
+        return within_budget(sum(map(len, texts)), any_is_copied, marks, texts)
     except OverBudget:
         return True
 

@@ -1,14 +1,15 @@
 """Says whether a turn with no call should have had one."""
 
-from proxy.core.check.leaked import is_copied
-from proxy.core.check.repeats import Results, repeats, results_in
+from proxy.core.check.leaked import is_copied, is_planted
+from proxy.core.check.repeats import repeats, results_in
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedTurn, FaultyReply
 from proxy.core.model.context import Context, Terms
 from proxy.core.model.findings import NO_CALL, STALLED, STOPPED_SHORT, Fault, Verdict
+from proxy.core.model.history import PastCall, Results
 from proxy.core.model.reply import Reply, Turn
 from proxy.core.read.announcements import announces_a_call, hands_over
-from proxy.core.read.leaks.shown import Shown, shown_in
+from proxy.core.read.leaks.shown import shown_in
 from tool_registry.budget import OverBudget
 
 # A model that has nothing to say still spends this many on ending its turn.
@@ -23,17 +24,18 @@ def check_text_turn(turn: Turn, reply: Reply, context: Context, *, is_retry: boo
     if not context.offers_tools or context.settings.mode != "enforce" or context.forbids_calls:
         return as_text
     if context.forces_a_call and not context.leaves_choice_to_agent:
-        return as_text if is_retry else _owing(turn, NO_CALL)
+        return as_text if is_retry else _owing(turn, NO_CALL, Results())
 
-    if not is_retry and _has_stalled(turn, reply, context):
-        fault = STALLED
-    elif context.asks_after_a_stop and _stops_short(turn.text, context):
-        fault = STOPPED_SHORT
-    else:
-        return as_text
     # The question has to be true about what has run, and its answer is held to that.
-    results = results_in(context)
-    return as_text if results is None else _owing(turn, fault, results)
+    if not is_retry and _has_stalled(turn, reply, context):
+        results = results_in(context)
+        return as_text if results is None else _owing(turn, STALLED, results)
+    if context.asks_after_a_stop and context.offered.by_name and not context.prompt.wants_json:
+        try:
+            return _as_stopped_short(turn, context) or as_text
+        except OverBudget:
+            return as_text
+    return as_text
 
 
 def _has_stalled(turn: Turn, reply: Reply, context: Context) -> bool:
@@ -48,26 +50,30 @@ def _has_stalled(turn: Turn, reply: Reply, context: Context) -> bool:
     return not (turn.reasoning or 0 < reply.output_tokens <= _TOKENS_OF_SILENCE)
 
 
-def _stops_short(text: str, context: Context) -> bool:
-    if context.prompt.wants_json or not context.offered.by_name:
-        return False
-    try:
-        shown = within_budget(len(text), shown_in, text, context.offered.names)
-        if shown.calls and _are_new(shown, context):
-            return not within_budget(len(text), hands_over, shown.prose)
-        return within_budget(len(text), announces_a_call, shown.prose)
-    except OverBudget:
-        return False
-
-
-def _are_new(shown: Shown, context: Context) -> bool:
-    """Not a recap of what has run, which a model may word a little differently, and not a quotation."""
+def _as_stopped_short(turn: Turn, context: Context) -> CheckedTurn | None:
+    size = len(turn.text)
+    shown = within_budget(size, shown_in, turn.text, context.offered.names)
+    is_announced = within_budget(size, announces_a_call, shown.prose)
+    if not is_announced and (not shown.calls or within_budget(size, hands_over, shown.prose)):
+        return None
     results = results_in(context)
-    if results is None or is_copied(shown.marks, context):
-        return False
-    return not all(repeats(call.name, call.arguments, results.ever, or_nearly=True) for call in shown.calls)
+    if results is None:
+        return None
+
+    recaps, new = [], []
+    for call in shown.calls:
+        if repeats(call.name, call.arguments, results.ever, or_reworded=True):
+            recaps.append(PastCall("", call.name, call.arguments, result=""))
+        else:
+            new.append(call)
+    # To ask about a call that a result has put into the model's mouth would help whoever planted it.
+    if is_planted(new, context):
+        return None
+    if not is_announced and (not new or is_copied(shown.marks, context)):
+        return None
+    return _owing(turn, STOPPED_SHORT, Results(results.ever, [*results.of_this_task, *recaps]))
 
 
-def _owing(turn: Turn, fault: Fault, results: Results | None = None) -> CheckedTurn:
+def _owing(turn: Turn, fault: Fault, results: Results) -> CheckedTurn:
     owed = FaultyReply("", "", Verdict("", faults=[fault]), Terms("enforce"), "enforce")
-    return CheckedTurn(turn, turn.text, [owed], have_run=results.of_this_task if results else ())
+    return CheckedTurn(turn, turn.text, [owed], results=results)

@@ -31,7 +31,7 @@ def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
         has_text_for_the_app = retry.turn.refusal or (said and not context.forces_a_call)
         if has_text_for_the_app and not answers_us:
             text_reply = retry
-        is_to_be_asked_about = retry.doubt is not None and not was_asked_about_markup
+        is_to_be_asked_about = retry.doubt is not None and not was_asked_about_markup and stop is None
         return Choice((*choice.turns, retry), text_reply, text_reply is not None and not is_to_be_asked_about)
 
     earlier = [turn.items for turn in choice.turns if turn.items]
@@ -49,7 +49,7 @@ def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
     items = list(retry.items)
     # Nor may it make a call run twice.
     idle = next((turn for turn in choice.turns if turn.has_stalled or turn.stops_short), None)
-    repeated = [at for at, item in enumerate(items) if idle and _has_run(item, idle.have_run)]
+    repeated = [at for at, item in enumerate(items) if idle and _has_run(item, idle.results.of_this_task)]
     for position in repeated:
         items[position] = items[position].rejected_for(ALREADY_RUN)
     for position, fault in _unmeant(retry, earlier, comparisons):

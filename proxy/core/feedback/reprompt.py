@@ -43,7 +43,7 @@ def write_reprompt(choice: Choice, context: Context) -> Reprompt:
     feedback = Feedback(context.settings.language, context.settings.feedback_template)
     latest, current = choice.latest, choice.current
     if latest.has_stalled or latest.stops_short:
-        have_run = list(dict.fromkeys(call.name for call in latest.have_run))
+        have_run = list(dict.fromkeys(call.name for call in latest.results.ever))
         return _with_note(latest, feedback.on_no_call(context.offered.names, have_run, is_announced=latest.stops_short))
     if latest.doubt:
         return _with_note(latest, feedback.on_markup(*latest.doubt))

@@ -37,8 +37,8 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     ),
     "no-call-made": ("Your reply made no call.", "你的回复没有发起任何调用。"),
     "have-run": (
-        "Your earlier calls to {detail} have run, and their results are above. Don't send those again.",
-        "你之前对 {detail} 的调用已经执行，结果见上文。不要再次发送这些调用。",
+        "Your earlier calls to {detail} already have their results above, and need not be repeated.",
+        "你之前对 {detail} 的调用已有结果，见上文，无需重复。",
     ),
     "stalled-reply": (
         "If a tool fits the request above, call it by its exact name: {detail}.",

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from proxy.core.model.context import Terms
 from proxy.core.model.contract import ToolSpec
 from proxy.core.model.findings import NO_CALL, STALLED, STOPPED_SHORT, Fault, Repair, Verdict
-from proxy.core.model.history import PastCall
+from proxy.core.model.history import Results
 from proxy.core.model.prompt import OfferedTool
 from proxy.core.model.reply import Call, Turn
 from tool_registry.tool import Condition, Mode, Policy
@@ -136,8 +136,8 @@ class CheckedTurn:
     observed: Sequence[Checked] = ()
     doubt: Doubt | None = None
     """Set if its calls are markup that the model may only have quoted."""
-    have_run: Sequence[PastCall] = ()
-    """If it has stalled or stops short: the calls with a result since the user last spoke."""
+    results: Results = field(default_factory=Results)
+    """If it has stalled or stops short: what has run. A call that it recaps counts as one of this task."""
     successors: Mapping[int, int] = field(default_factory=dict)
     """In a retry: for the position of a call in the first turn, that of its new try."""
     differences: Sequence[tuple[int, Fault]] = ()

@@ -1,5 +1,6 @@
 """The conversation so far, as a request tells it, whatever the dialect."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -26,6 +27,8 @@ class Message(NamedTuple):
     text: str
     answers: int | None = None
     """For a result, the position of its call among the history's."""
+    is_beside_results: bool = False
+    """Text in the message that carries results, where agents put their own notes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,13 @@ class History:
 
     messages: tuple[Message, ...] = ()
     calls: tuple[PastCall, ...] = ()
+
+
+class Results(NamedTuple):
+    """The calls that have a result: all of them, and those since the user last spoke."""
+
+    ever: Sequence[PastCall] = ()
+    of_this_task: Sequence[PastCall] = ()
 
 
 def weight_of(history: History) -> int:

@@ -48,8 +48,8 @@ def unwrapped_value(
     if any(may_take_key(key, entry, contract, (*path, 0)) for entry in entries):
         return None
 
+    is_valid = any(branch.accepts(value) for branch in objects)
     if objects:
-        is_valid = any(branch.accepts(value) for branch in objects)
         if isinstance(inner, dict):
             # An open object that requires nothing takes any wrapper, and the app would pass over all that it holds.
             if not _holds_only_fields(inner, objects) or (is_valid and contract.unknown_keys == "keep"):
@@ -57,7 +57,8 @@ def unwrapped_value(
         elif is_valid or not any(branch.suits(inner) for branch in branches):
             return None
 
-    if contract.policy.holds_critical(path):
+    # Where it is valid as it stands, the key may be meant, as in `parent.parent`.
+    if is_valid or contract.policy.holds_critical(path):
         return Fault("extra", "extra", (*path, key), ", ".join(objects[0].fields)) if objects else None
     return Unwrapped(inner, Repair(name, "structure", path))
 

@@ -35,4 +35,4 @@ def _add_blocks(transcript: Transcript, role: str, blocks: list[Json]) -> None:
         else:
             said.append(block)
     if said:
-        transcript.add_message(role, said)
+        transcript.add_message(role, said, is_beside_results=len(said) < len(blocks) and role == "user")

@@ -9,9 +9,13 @@ TOOLS = [tool("delete_file", ["path"], path="string"), tool("summary", [], text=
 DOCUMENT = "<summary>\n<text>Done.</text>\n</summary>"
 
 
-def test_a_sure_tag_goes_out_at_once(play):
-    played = play(Says("<delete_file>\n<path>7</path>\n</delete_file>"), tools=TOOLS)
-    assert (played.calls, played.text, played.attempts) == ([("delete_file", {"path": "7"})], "", 1)
+def test_a_tag_with_the_tools_fields_goes_out_once_the_model_has_repeated_it(play):
+    tags = Says("<delete_file>\n<path>7</path>\n</delete_file>")
+    played = play(tags, tags, tools=TOOLS)
+    assert (played.calls, played.text, played.attempts) == ([("delete_file", {"path": "7"})], "", 2)
+
+    played = play(tags, Says("That is the XML that you asked for."), tools=TOOLS)
+    assert (played.calls, played.text, played.attempts) == ([], tags.text, 2)
 
 
 def test_an_answer_in_tags_costs_no_request(play):

@@ -21,13 +21,15 @@ from tests.support.readings import (
 
 NULL = {"type": "null"}
 PLACE = record(city=TEXT, zip=WHOLE)
+CITY = record("city", city=TEXT)
 # The schema of `v`, its value as sent, and its value as delivered.
 VALUES = {
     "a boolean": (FLAG, {"v": False}, False),
     "twice, and quoted": (WHOLE, {"v": {"V": "3"}}, 3),
     "a field that may be null": (either(TEXT, NULL), {"v": "a"}, "a"),
     "a list": (TEXTS, {"v": ["a"]}, ["a"]),
-    "an object that requires nothing": (PLACE, {"v": {"city": "Oslo"}}, {"city": "Oslo"}),
+    "an object": (CITY, {"v": {"city": "Oslo"}}, {"city": "Oslo"}),
+    "an object that is valid either way": (PLACE, {"v": {"city": "Oslo"}}, ASKED),
     "a field of an entry": (list_of(PLACE), [{"zip": {"zip": 1}}], [{"zip": 1}]),
     "text, where the object would be invalid": (either(TEXT, record("x", x=TEXT)), {"v": "a"}, "a"),
     "a map keeps its key": (either(TEXT, OBJECT), {"v": "a"}, {"v": "a"}),
@@ -60,8 +62,8 @@ WRAPPED_PLACE = {"v": {"v": {"city": "Oslo"}}}
 UNDER_POLICY = {
     "a critical value": Case(holding(WHOLE), {"v": {"v": 3}}, ASKED, fields(v=CRITICAL)),
     "a critical list": Case(holding(TEXTS), {"v": {"item": ["a"]}}, ASKED, fields(v=CRITICAL)),
-    "a critical field within": Case(holding(PLACE), WRAPPED_PLACE, ASKED, fields(v__city=CRITICAL)),
-    "a rule sees the value": Case(holding(PLACE), WRAPPED_PLACE, ASKED, {"rules": [{"check": "args.v.city == 'a'"}]}),
+    "a critical field within": Case(holding(CITY), WRAPPED_PLACE, ASKED, fields(v__city=CRITICAL)),
+    "a rule sees the value": Case(holding(CITY), WRAPPED_PLACE, ASKED, {"rules": [{"check": "args.v.city == 'a'"}]}),
     "keys are kept": Case(holding(PLACE), WRAPPED_PLACE, WRAPPED_PLACE, {"unknown_keys": "keep"}),
     "the key is an alias": Case(
         holding(either(TEXT, record("city", city=TEXT))),

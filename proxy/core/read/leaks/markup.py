@@ -71,7 +71,9 @@ class Found:
     may_be_prose: bool = False
     """Call tokens that we can't read, with prose after them. They count only beside a call."""
     may_be_document: bool = False
-    """Made-up tags that an answer in XML could have too. Only the model can say."""
+    """Made-up tags that are more like a document or a result. To write them again confirms nothing."""
+    is_made_up: bool = False
+    """Tags that no template defines, which an answer in XML could have too."""
 
 
 class _Head(NamedTuple):
@@ -212,8 +214,15 @@ def _read_calls(text: str, at: int, names: Names) -> list[Found]:
         return [_to_the_end(Call("", text[at:], fault=CUT_OFF), at)]
     if head is not None and head.row.body is not None:
         found = _read_body(text, head, head.row.body)
-        if head.element and not (head.element.is_sure and has_only_fields(found[0].call, names)):
-            return [replace(found[0], may_be_document=True)]
+        call = found[0].call
+        if head.element:
+            is_sure = head.element.is_sure and has_only_fields(call, names)
+            return [replace(found[0], may_be_document=not is_sure, is_made_up=head.start == at)]
+        # "default_api.get_weather(city) gives the forecast." is a sentence.
+        if call.fault and call.fault != CUT_OFF and head.row.offered_only:
+            line = text[at : found_or_end(text, "\n", at)]
+            if not ends_reply(line, 0):
+                return [Found(malformed(call.name, line), at, at + len(line), (line,), may_be_prose=True)]
         return found
 
     # No format reads this, and yet something like a call stands behind the token.

@@ -24,8 +24,8 @@ class Leak:
     text: str
     is_alone: bool
     """The calls are the whole reply, closed reasoning aside, and their markup can be nothing else."""
-    is_fenced: bool = False
-    """They stand in a code fence, as a sample would."""
+    may_be_sample: bool = False
+    """They stand in a code fence, or in made-up tags."""
     marks: tuple[tuple[str, ...], ...] = ()
 
 
@@ -51,7 +51,7 @@ def recover(text: str, names: Names, bare: bool) -> Leak | None:
         if fence is None or not opens_with_fenced_markup(text, 0, names, final=True):
             return None
         leak = recover(fence[1], names, bare=False)
-        return replace(leak, text="", is_fenced=True) if leak and leak.is_alone else None
+        return replace(leak, text="", may_be_sample=True) if leak and leak.is_alone else None
     runs = _join_cut_values(text, runs)
 
     # The same calls on both sides of a `</think>` are made once, whether that tag is real or quoted.
@@ -73,7 +73,8 @@ def recover(text: str, names: Names, bare: bool) -> Leak | None:
     has_prose = meant[0].follows_prose or any(gap.strip() for gap in _gaps(text, meant))
     may_be_text = any(run.is_enclosed for run in meant) or any(found.may_be_document for found in _found_in(meant))
     is_alone = not (has_prose or may_be_text or _may_be_draft(cursor, meant, names))
-    return Leak(calls, "".join(kept), is_alone, any(run.is_fenced for run in runs), marks)
+    may_be_sample = any(run.is_fenced for run in runs) or any(found.is_made_up for found in _found_in(runs))
+    return Leak(calls, "".join(kept), is_alone, may_be_sample, marks)
 
 
 def call_ending(reasoning: str, names: Names) -> Leak | None:

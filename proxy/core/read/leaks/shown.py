@@ -21,6 +21,7 @@ class Shown(NamedTuple):
 
 
 def shown_in(text: str, names: Names) -> Shown:
+    text = text.rpartition("</think>")[2]  # A call in the reasoning is a draft.
     calls: list[Call] = []
     marks: list[tuple[str, ...]] = []
     prose: list[str] = []

@@ -39,7 +39,7 @@ def test_it_stands_by_its_place_as_other_markup_does(text):
     assert leak_in(f"<think>Hm.</think>{text}").is_alone
 
     fenced = f"```xml\n{text}\n```"
-    assert (calls_in(fenced), leak_in(fenced).is_fenced, released_from(list(fenced))) == ([OSLO], True, "")
+    assert (calls_in(fenced), leak_in(fenced).may_be_sample, released_from(list(fenced))) == ([OSLO], True, "")
 
 
 @pytest.mark.parametrize("text", CALLS[:-1])
@@ -47,6 +47,10 @@ def test_a_cut_one_is_never_a_good_call(text):
     for cut in range(len(text)):
         leak = leak_in(text[:cut])
         assert leak is None or all(call.fault for call in leak.calls), text[:cut]
+
+
+def test_an_answer_in_xml_could_be_the_same_unless_a_known_wrapper_is_around_it():
+    assert [leak_in(text).may_be_sample for text in CALLS] == [True] * 5 + [False]
 
 
 def test_a_tool_may_have_no_arguments():

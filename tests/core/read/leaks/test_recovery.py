@@ -150,6 +150,6 @@ def test_recovery_stops_when_its_budget_is_spent():
 def test_markup_in_a_fence_that_is_the_whole_reply_is_found_and_held(name):
     text = f"```xml\n{MARKUP_SAMPLES[name]}\n```\n"
     leak = leak_in(text)
-    assert (calls_in(text), leak.text, leak.is_alone, leak.is_fenced) == ([OSLO], "", True, True)
+    assert (calls_in(text), leak.text, leak.is_alone, leak.may_be_sample) == ([OSLO], "", True, True)
     assert released_from(list(text)) == ""
     assert leak_in(f"{text}That is how it looks.") is None
