@@ -8,6 +8,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
+from propcache import cached_property
 
 from tool_registry.apps import FILE_VERSION, App, Registration
 from tool_registry.combined import combined
@@ -39,6 +40,10 @@ class Catalog:
 
     def __bool__(self) -> bool:
         return bool(self.tools)
+
+    @cached_property
+    def reads_history(self) -> bool:
+        return any(entry.tool.reads_history for entry in self.tools.values())
 
     def find(self, *spellings: str, app_mode: Mode = "enforce") -> Registration | None:
         """Of a tool's `spellings`, the first that is registered is its own name, and gives the version."""

@@ -225,6 +225,11 @@ class Request(ABC):
         """Whether the provider keeps turns that the request does not repeat."""
         return False
 
+    @property
+    def may_be_stored(self) -> bool:
+        """Whether the provider may keep this request's turns, for a later one to continue."""
+        return False
+
     def read_stored_history(self, reply: Reply) -> Generator[str | list[str], Any, History]:
         """The whole conversation before `reply`. Raises ValueError.
 

@@ -14,10 +14,15 @@ from proxy.healing.memory import HealingMemory
 from proxy.healing.refusals import Refusal
 from proxy.healing.rewriting import Healed, heal
 from proxy.records import HealingRecord
+from tool_registry.catalog import Catalog
 
 MAX_HEALED = 5
 """How many requests may answer refusals, over all the attempts for one request of the app's."""
 _MAX_FOR_ONE_ERROR = 2
+
+# A server may refuse one answer's schema and take the next, or refuse a forced call only while the model thinks.
+_FORMATS = ("response_format", "text", "output_config", "output_format")
+_DECISIVE_OPTIONS = (*_FORMATS, "thinking", "enable_thinking", "reasoning", "reasoning_effort")
 
 _Rows = frozenset[Healing]
 _NONE: _Rows = frozenset()
@@ -34,7 +39,9 @@ class _Trial(NamedTuple):
 class Healer:
     """`begin` gives what to send for an attempt, and `after` what to send each time that is refused, until `taken`."""
 
-    def __init__(self, memory: HealingMemory, settings: AppSettings, dialect: Dialect, request: Request) -> None:
+    def __init__(
+        self, memory: HealingMemory, settings: AppSettings, dialect: Dialect, request: Request, registered: Catalog
+    ) -> None:
         self.is_on = settings.heal_requests and settings.mode == "enforce"
         self.checked: set[Loosened] = set()
         """What the check of the reply can make up for."""
@@ -47,8 +54,9 @@ class Healer:
         """Whether upstream has yet to take this attempt."""
         self._memory = memory
         self._dialect = dialect
+        self._registered = registered
         self._upstream = settings.upstream
-        self._wanted = self._remembered = memory.trusted(self._target) if self.is_on else _NONE
+        self._wanted = self._remembered = memory.trusted(self._target) if self.is_on and not memory.is_empty else _NONE
         self._taken: tuple[Healing, ...] = ()
         self._trials: list[_Trial] = []
         self._dropped = _NONE
@@ -56,7 +64,8 @@ class Healer:
 
     @property
     def _target(self) -> int:
-        return hash((self._upstream, self._dialect.name, self.given.model))
+        options = [bytes(self.given.fields.get(key, b"")) for key in _DECISIVE_OPTIONS]
+        return hash((self._upstream, self._dialect.name, self.given.model, *options))
 
     @property
     def remembers(self) -> bool:
@@ -157,4 +166,6 @@ class Healer:
 
     def _heal(self, wanted: _Rows) -> Healed:
         table = [row for row in self._dialect.healings if row.loosens is None or row.loosens in self.checked]
-        return heal(self.given, table, wanted)
+        # On a later turn, rules would fetch the healed history from the provider, and take it for the app's.
+        keeps_history = self.given.may_be_stored and self._registered.reads_history
+        return heal(self.given, table, wanted, keeps_history=keeps_history)

@@ -26,9 +26,11 @@ class HealingMemory:
         # Sessions heal requests in threads.
         self._lock = threading.Lock()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._lessons
+
     def trusted(self, target: int) -> frozenset[Healing]:
-        if target not in self._lessons:
-            return frozenset()
         now = self._clock()
         return frozenset(row for row, lesson in self._of(target).items() if lesson.is_trusted and now < lesson.until)
 

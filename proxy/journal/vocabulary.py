@@ -54,7 +54,7 @@ _KINDS = {
     "changed": "A retry changed, dropped or added what had no fault.",
     "choice": "The request's own limits rule the call out.",
     "conflict": "The request's schema and the registered one contradict each other, so no call could pass.",
-    "stopped-short": "The reply announced a call, and made none.",
+    "stopped-short": "The reply announced or owed a call, and made none.",
 }
 _REPAIRS = {
     "trailing-comma": "Dropped a comma before a closing bracket.",

@@ -34,7 +34,7 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
     if spent:
         await host.forget(spent)
 
-    healer = Healer(host.healings, host.settings, dialect, request)
+    healer = Healer(host.healings, host.settings, dialect, request, checker.tools)
     origin = Origin(
         host.client.id, host.app_name, dialect.name, request.model, host.settings.journal, host.client.trace_id
     )

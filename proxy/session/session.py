@@ -195,7 +195,7 @@ class Session:
         continuations = request.continuations_of(delivery)
         # A rule that fetches this turn from the provider must see its calls as the app ran them.
         repairs = request.repairs_to_keep(finals[0].calls) if report else None
-        if repairs and any(entry.tool.reads_history for entry in self._context.registered.tools.values()):
+        if repairs and self._context.registered.reads_history:
             continuations |= repairs
         # The next request may reach another replica the moment that the client has this reply.
         if continuations:

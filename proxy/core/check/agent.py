@@ -8,7 +8,7 @@ from proxy.core.model.context import Context
 
 # An agent would find nothing wrong with such a call, and run it.
 _NOT_FOR_THE_AGENT = {"refused", "unconfirmed", "not-chosen", "no-calls", "comment"}
-_NOT_FOR_THE_AGENT |= {"flattened-key", "nested-arguments", *SIGNS}
+_NOT_FOR_THE_AGENT |= {"flattened-key", "nested-arguments", "one-input", *SIGNS}
 
 
 def for_agent(item: Checked, context: Context) -> Checked:
@@ -19,17 +19,18 @@ def for_agent(item: Checked, context: Context) -> Checked:
         return item
 
     settings = context.settings
+    # An agent may count on the server to keep a schema that the server never got.
+    is_loosened = "arguments" in context.loosened
     for fault in item.verdict.faults:
         if fault.code == "unknown-tool":
             can_answer = settings.unknown_tools == "pass"
         elif fault.code == "extra":
-            can_answer = settings.unknown_keys != "reprompt"
+            can_answer = settings.unknown_keys != "reprompt" and not is_loosened
         elif fault.kind == "truncated":
             # Markup that the limit cut would reach the agent as a call that looks whole.
             can_answer = not item.call.leaked
         else:
-            # An agent may count on the server to keep a schema that the server never got.
-            can_answer = fault.code not in _NOT_FOR_THE_AGENT and "arguments" not in context.loosened
+            can_answer = fault.code not in _NOT_FOR_THE_AGENT and not is_loosened
         if not can_answer:
             return item
     return replace(item, is_left_to_agent=True)

@@ -36,7 +36,7 @@ def check_calls(calls: list[Call], context: Context, *, is_retry: bool) -> list[
             waiting.append(item)
             jobs.append((item.sent, item.spec, item.call.untyped))
         elif item.tool and item.tool.grammar:
-            item.verdict = _check_custom_input(item, item.tool.grammar)
+            item.verdict = _check_custom_input(item, item.tool.grammar, context)
     if not waiting:
         return checked
 
@@ -81,8 +81,7 @@ def _check_name(call: Call, context: Context, is_retry: bool) -> CheckedCall:
     # Servers ignore `tool_choice`, so we keep it.
     choice = context.prompt.tool_choice
     if not choice.permits(tool, offered) and (terms.registered or not context.leaves_choice_to_agent):
-        names = listed([chosen.name for chosen in choice.chosen])
-        verdict.faults.append(NO_CALLS if context.forbids_calls else Fault("choice", "not-chosen", detail=names))
+        verdict.faults.append(_not_chosen(context))
     elif tool.grammar:
         pass  # Its input is plain text.
     # A registration also holds for a tool whose schema only the provider knows, such as Anthropic's `bash`.
@@ -96,8 +95,8 @@ def _check_name(call: Call, context: Context, is_retry: bool) -> CheckedCall:
 
 
 def _on_unknown_tool(call: Call, verdict: Verdict, context: Context, unlisted_tools_pass: bool) -> Verdict:
-    if context.forbids_calls:
-        return replace(verdict, faults=[NO_CALLS])
+    if context.forbids_calls or ("choice" in context.loosened and context.prompt.tool_choice.chosen):
+        return replace(verdict, faults=[_not_chosen(context)])
     may_exist = call.opaque or (call.name and unlisted_tools_pass)
     if may_exist and not call.leaked:
         return Verdict(call.arguments, checked=False)
@@ -109,7 +108,12 @@ def _on_unknown_tool(call: Call, verdict: Verdict, context: Context, unlisted_to
     return Verdict(call.arguments, [_RECOVERED], [_NOT_RECOVERABLE])
 
 
-def _check_custom_input(item: CheckedCall, grammar: Grammar) -> Verdict:
+def _not_chosen(context: Context) -> Fault:
+    names = listed([chosen.name for chosen in context.prompt.tool_choice.chosen])
+    return NO_CALLS if context.forbids_calls else Fault("choice", "not-chosen", detail=names)
+
+
+def _check_custom_input(item: CheckedCall, grammar: Grammar, context: Context) -> Verdict:
     """A custom tool's input passes as it is, unless it came in a function's form."""
     call, verdict = item.call, replace(item.verdict, checked=False)
     meant = None
@@ -123,4 +127,7 @@ def _check_custom_input(item: CheckedCall, grammar: Grammar) -> Verdict:
         return replace(verdict, repairs=verdict.repairs + meant.repairs, custom_input=meant.text)
     if call.leaked:
         return replace(verdict, faults=[_NOT_RECOVERABLE])
+    # We offered it as a function. The app knows of none.
+    if not call.opaque and "form" in context.loosened:
+        return replace(verdict, faults=[Fault("structure", "one-input")], checked=True)
     return verdict

@@ -19,15 +19,15 @@ _TOKENS_OF_SILENCE = 4
 def check_text_turn(turn: Turn, reply: Reply, context: Context, *, is_retry: bool) -> CheckedTurn:
     """Raises HistoryNeeded."""
     as_text = CheckedTurn(turn, turn.text or turn.refusal if is_retry else turn.text)
-    if turn.finish != "stop" or not turn.repeatable or turn.ran_hosted_tool or turn.refusal:
+    if turn.finish not in ("stop", "limit") or not turn.repeatable or turn.ran_hosted_tool or turn.refusal:
         return as_text
     if not context.offers_tools or context.settings.mode != "enforce" or context.forbids_calls:
         return as_text
     if context.forces_a_call and not context.leaves_choice_to_agent:
-        return as_text if is_retry else _owing(turn, NO_CALL, Results())
+        return as_text if is_retry or turn.finish == "limit" else _owing(turn, NO_CALL, Results())
 
     # The question has to be true about what has run, and its answer is held to that.
-    if not is_retry and _has_stalled(turn, reply, context):
+    if not is_retry and turn.finish == "stop" and _has_stalled(turn, reply, context):
         results = results_in(context)
         return as_text if results is None else _owing(turn, STALLED, results)
     if context.asks_after_a_stop and context.offered.by_name and not context.prompt.wants_json:
@@ -53,23 +53,23 @@ def _has_stalled(turn: Turn, reply: Reply, context: Context) -> bool:
 def _as_stopped_short(turn: Turn, context: Context) -> CheckedTurn | None:
     size = len(turn.text)
     shown = within_budget(size, shown_in, turn.text, context.offered.names)
-    is_announced = within_budget(size, announces_a_call, shown.prose)
-    if not is_announced and (not shown.calls or within_budget(size, hands_over, shown.prose)):
+    # A reply that the token limit cut has no last words. A whole call in it still counts.
+    is_due = turn.finish == "stop" and (context.forces_a_call or within_budget(size, announces_a_call, shown.prose))
+    if not (is_due or shown.calls) or within_budget(size, hands_over, shown.prose):
         return None
     results = results_in(context)
     if results is None:
         return None
 
-    recaps, new = [], []
-    for call in shown.calls:
+    recaps, others, has_a_new_call = [], [], False
+    for call, marks in zip(shown.calls, shown.marks, strict=True):
         if repeats(call.name, call.arguments, results.ever, or_reworded=True):
             recaps.append(PastCall("", call.name, call.arguments, result=""))
         else:
-            new.append(call)
+            others.append(call)
+            has_a_new_call = has_a_new_call or not is_copied((marks,), context)
     # To ask about a call that a result has put into the model's mouth would help whoever planted it.
-    if is_planted(new, context):
-        return None
-    if not is_announced and (not new or is_copied(shown.marks, context)):
+    if not (is_due or has_a_new_call) or is_planted(others, context):
         return None
     return _owing(turn, STOPPED_SHORT, Results(results.ever, [*results.of_this_task, *recaps]))
 

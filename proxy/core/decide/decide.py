@@ -134,8 +134,8 @@ def _may_pass_through(turn: CheckedTurn, context: Context) -> bool:
     for item in turn.rejected:
         if not isinstance(item, CheckedCall) or not item.call.name or item.is_ruled_out or item.is_cut_at_once:
             return False
-        # To an agent, damaged markup would be a call that no model made.
-        if context.is_for_agent and item.call.fault:
+        # To an agent, damaged markup would be a call that no model made. And it may leave a schema to the server.
+        if context.is_for_agent and (item.call.fault or "arguments" in context.loosened):
             return False
         if not may_pass(item, context) or any(fault.kind == "changed" for fault in item.verdict.faults):
             return False

@@ -75,13 +75,13 @@ class Feedback:
         sentences.append(self.say("markup-has-run", listed(have_run)) if have_run else self.say("markup-question"))
         return " ".join(sentences)
 
-    def on_no_call(self, tools: Iterable[str], have_run: list[str], *, is_announced: bool) -> str:
+    def on_no_call(self, tools: Iterable[str], have_run: list[str], *, is_announced: bool, is_forced: bool) -> str:
         """It names what has run, or a small model starts the task over."""
         sentences = [self.say("no-call-made")]
         if have_run:
             sentences.append(self.say("have-run", listed(have_run)))
         if is_announced:
-            sentences.append(self.say("stop-question"))
+            sentences.append(self.say("call-needed" if is_forced else "stop-question"))
         else:
             sentences.append(self.say("go-on" if have_run else "stalled-reply", listed(tools)))
         return " ".join(sentences)

@@ -44,7 +44,10 @@ def write_reprompt(choice: Choice, context: Context) -> Reprompt:
     latest, current = choice.latest, choice.current
     if latest.has_stalled or latest.stops_short:
         have_run = list(dict.fromkeys(call.name for call in latest.results.ever))
-        return _with_note(latest, feedback.on_no_call(context.offered.names, have_run, is_announced=latest.stops_short))
+        note = feedback.on_no_call(
+            context.offered.names, have_run, is_announced=latest.stops_short, is_forced=context.forces_a_call
+        )
+        return _with_note(latest, note)
     if latest.doubt:
         return _with_note(latest, feedback.on_markup(*latest.doubt))
 

@@ -49,9 +49,13 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "如果请求还需要其他调用，请用工具的准确名称发起：{detail}。如果不需要，请回答用户。",
     ),
     "stop-question": (
-        "If you meant to make one, send it now, alone, with no other text. Don't invent a value. "
-        "If you have finished, or are waiting for the user, say so.",
-        "如果你本想发起调用，请现在单独发送它，不要附带其他文字，也不要编造任何值。如果你已经完成，或正在等待用户，请说明。",
+        "If you have finished, or are waiting for the user, say so. "
+        "If you meant to call a tool, call it now. Don't invent a value, and write no other text.",
+        "如果你已经完成，或正在等待用户，请说明。如果你本想调用工具，请现在调用。不要编造任何值，也不要附带其他文字。",
+    ),
+    "call-needed": (
+        "This request needs a tool call. Call the tool that fits now. Don't invent a value, and write no other text.",
+        "此请求需要调用工具。请现在调用合适的工具。不要编造任何值，也不要附带其他文字。",
     ),
     "changes-template": (
         "This call was not run. Your reply differs from your earlier one in what was not wrong:\n{errors}\n"
@@ -176,6 +180,10 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "one-call": (
         "this request allows one call at a time; send only the one that should run first",
         "此请求每次只允许一个调用；请只发送应最先执行的那个",
+    ),
+    "one-input": (
+        'this tool takes one argument, "input", with its whole input as text',
+        '此工具只接受一个参数 "input"，其值是完整的文本输入',
     ),
     "unconfirmed": ("the call was written in the text, and may only be quoted", "调用写在正文中，可能只是引用"),
     "no-answer": ("it is not one JSON value with no words around it", "它不是一个不带其他文字的 JSON 值"),

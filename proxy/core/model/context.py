@@ -123,5 +123,5 @@ class Context:
         if spec and spec.tool:
             return spec.tool.policy.on_exhausted or self.settings.on_exhausted
         if self.is_for_agent and "on_exhausted" not in self.settings.model_fields_set:
-            return "passthrough"
+            return "error" if "answer" in self.loosened else "passthrough"
         return self.settings.on_exhausted

@@ -54,7 +54,8 @@ def _late_results(messages: list[Json]) -> list[Json]:
     waiting: dict[str, list[Json]] = {}
     for said, answer in exchanges:
         called = _ids(said, "tool_use", "id")
-        waiting = {call_id: home for call_id, home in waiting.items() if call_id not in called}
+        for call_id in called:
+            waiting.pop(call_id, None)
         for position, message in enumerate(answer):
             blocks, staying = objects(message.get("content")), []
             for block in blocks:

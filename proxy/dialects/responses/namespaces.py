@@ -14,6 +14,7 @@ from proxy.dialects.rewrites.tool_lists import tools_in, with_tools
 from proxy.dialects.tool_choice import read_tool_choice
 
 CALLS = ("function_call", "custom_tool_call")
+_LONGEST_REPEATED = 500
 
 
 class _FlatNames:
@@ -51,6 +52,9 @@ def _members(tools: list[Json]) -> Iterator[tuple[str, Json]]:
             if about:
                 member = member | {"description": f"{about}\n\n{text_at(member, 'description')}".rstrip()}
             yield text_at(tool, "name"), member
+            # Said with each tool, a long one would swamp the prompt.
+            if len(about) > _LONGEST_REPEATED:
+                about = ""
 
 
 def flattened(body: Json) -> Json:

@@ -80,6 +80,10 @@ class ResponsesRequest(Request):
     def has_stored_history(self) -> bool:
         return bool(self._previous or self._conversation or self._has_references)
 
+    @property
+    def may_be_stored(self) -> bool:
+        return self.get("store") is not False or bool(self._conversation)
+
     @cached_property
     def _has_references(self) -> bool:
         """Whether the input names an item that it does not hold. Reasoning is nothing that a rule could see."""
@@ -105,7 +109,7 @@ class ResponsesRequest(Request):
 
     def repairs_to_keep(self, calls: list[Call]) -> Continuations:
         repairs = {}
-        for call in calls if self.get("store") is not False or self._conversation else ():
+        for call in calls if self.may_be_stored else ():
             as_run = {"name": call.name, "arguments": call.arguments}
             if call.wire and not call.opaque and call.wire | as_run != call.wire:
                 repairs[stored.repair_key(call.wire)] = as_run
@@ -230,7 +234,7 @@ class ResponsesRequest(Request):
         return resumed
 
     def continuations_of(self, delivery: Delivery) -> Continuations:
-        if self.get("store") is False and not self._conversation:
+        if not self.may_be_stored:
             return {}
         lists_all_tools = self.offers is not None and not self.offers.open_ended and not self._added_tools
         offered.remember_responses(delivery.attempts, may_have_added_tools=not lists_all_tools)

@@ -12,6 +12,8 @@ from proxy.dialects.rewrites.shape import Shape, without
 _NO_OUTPUT = "(no output)"
 _MOVED = "[What else the tool gave follows the results.]"
 _ATTACHMENTS = ("image_url", "input_image", "image", "file", "input_file", "document", "input_audio")
+_PAYLOADS = frozenset(("image_url", "file", "source", "file_id", "file_data", "file_url", "input_audio"))
+_OTHER_PARTS = ("search_result", "tool_reference", "encrypted_content")
 _HALF = re.compile("[\ud800-\udfff]")
 # Arguments are JSON within a string. Whole pairs and escaped backslashes are matched only to be passed over.
 _ESCAPED_HALF = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.I)
@@ -71,11 +73,19 @@ def results_as_text(shape: Shape, body: Json) -> Json:
         output = result.get(shape.output)
         if output is None or isinstance(output, str):
             return result
-        if isinstance(output, list) and all(isinstance(part, dict) and "type" in part for part in output):
+        if isinstance(output, list) and all(map(_is_part, output)):
             return result
         return result | {shape.output: envelope.dumps(output).decode()}
 
     return shape.with_entries(body, lambda entry: shape.with_results(entry, as_text))
+
+
+def _is_part(item: Any) -> bool:
+    return isinstance(item, dict) and (is_text(item) or _is_attachment(item) or item.get("type") in _OTHER_PARTS)
+
+
+def _is_attachment(part: Json) -> bool:
+    return part.get("type") in _ATTACHMENTS and not _PAYLOADS.isdisjoint(part)
 
 
 def attachments_after_results(shape: Shape, body: Json) -> Json:
@@ -84,8 +94,8 @@ def attachments_after_results(shape: Shape, body: Json) -> Json:
 
     def as_text(result: Json) -> Json:
         parts = objects(result.get(shape.output))
-        attached = [part for part in parts if part.get("type") in _ATTACHMENTS]
-        if not attached or not all(is_text(part) or part.get("type") in _ATTACHMENTS for part in parts):
+        attached = [part for part in parts if _is_attachment(part)]
+        if not attached or not all(is_text(part) or _is_attachment(part) for part in parts):
             return result
         moved.extend(objects(marked_content(attached, shape.text_type, ATTACHED)))
         texts = [text_at(part, "text") for part in parts if is_text(part)]

@@ -21,7 +21,8 @@ ATTACHED = "More output of a tool call above."
 
 
 def is_text(part: Any) -> bool:
-    return isinstance(part, dict) and part.get("type") in ("text", "input_text", "output_text")
+    """A row of a tool's own JSON may have such a `type` too."""
+    return isinstance(part, dict) and part.get("type") in ("text", "input_text", "output_text") and "text" in part
 
 
 def as_object(arguments: Any) -> Json | None:

@@ -27,7 +27,16 @@ def tool_names(shape: Shape, body: Json) -> Json:
     def rename(name: str) -> str:
         return new_names.get(name, name)
 
-    body = with_chosen(with_each_tool(body, _renaming(rename)), _renaming(rename))
+    def renamed_tool(definition: Json) -> Json:
+        """What the new name has lost may be all that tells this tool from another."""
+        name = text_at(definition, "name")
+        if name not in new_names:
+            return definition
+        about = f"{text_at(definition, 'description')}\n\nThis tool stands for: {name}".lstrip()
+        return definition | {"name": new_names[name], "description": about}
+
+    body = with_each_tool(body, lambda tool: with_definition(tool, renamed_tool))
+    body = with_chosen(body, _renaming(rename))
     return _with_past_names(shape, body, rename)
 
 

@@ -33,12 +33,11 @@ def as_one_object(schema: Json) -> Json:
 
 def _branches(root: Json) -> Iterator[Json]:
     found = [root]
-    for position, holder in enumerate(found):
-        if position > _MAX_BRANCHES:
-            return
+    for holder in found:
         yield holder
         for union in UNIONS:
-            found += _members(holder, union, root)
+            if len(found) <= _MAX_BRANCHES:
+                found += _members(holder, union, root)[:_MAX_BRANCHES]
 
 
 def _members(holder: Json, union: str, root: Json) -> list[Json]:

@@ -63,7 +63,9 @@ def _of_turns(shape: Shape) -> list[Healing]:
         Healing("developer-role", partial(turns.without_developer, shape), said.UNKNOWN_ROLE, Guess.ODD),
         Healing("second-system", partial(turns.one_system_text, shape), said.SECOND_SYSTEM),
         Healing("second-system", partial(turns.one_system_text_if_all_lasts, shape), guess=Guess.ODD),
-        Healing("system-role", partial(turns.system_as_user, shape), said.NO_SYSTEM),
+        Healing(
+            "system-role", partial(turns.system_as_user, shape), said.NO_SYSTEM, last_resort_for=said.ONLY_TWO_ROLES
+        ),
         Healing("turn-after-result", partial(turns.turns_after_results, shape), said.USER_AFTER_RESULT, Guess.ODD),
         Healing("alternate-roles", partial(turns.alternating, shape), said.OUT_OF_TURN, Guess.ODD),
         Healing("missing-reasoning", shape.missing_reasoning, said.MISSING_REASONING),

@@ -30,6 +30,7 @@ FORMAT = [
     Wording("DeepSeek, Groq, OpenAI, LM Studio", r"response[_ ]format|text\.format"),
     Wording("servers of Messages", r"output_format|output_config|structured output"),
     Wording("others that name only its type", r"json_schema\W.{0,40}support|support.{0,40}\Wjson_schema"),
+    Wording("Groq, Gemini", r"json mode|response mime type"),
 ]
 ANSWERS_GRAMMAR = [_NO_GRAMMAR, Wording("llama.cpp", r"json schema conversion failed")]
 
@@ -114,14 +115,19 @@ SECOND_SYSTEM = [
 NO_SYSTEM = [
     Wording("Gemma's template, OpenAI", r"system role (is )?not supported|does not support 'system'"),
     Wording("Gemini", r"developer instruction is not enabled"),
+    Wording("others that name the role", r"support system (messages|prompts)|system (messages|prompts) are not"),
 ]
+ONLY_TWO_ROLES = [_MUST_ALTERNATE, Wording("Mistral's first templates", r"only user and assistant roles")]
 USER_AFTER_RESULT = [_MISTRALS_ORDER, _MUST_ALTERNATE]
 OUT_OF_TURN = [
     Wording("DeepSeek, llama.cpp", r"successive user or assistant|2 or more assistant messages"),
     Wording("Qwen's templates, Bedrock, Anthropic", r"no user query found|must (start with a|use the) \W{0,2}user"),
     _MUST_ALTERNATE,
 ]
-SEALED_REASONING = [Wording("llama.cpp", r"item\['content'\] is (not an array|empty)")]
+SEALED_REASONING = [
+    Wording("llama.cpp", r"item\['content'\] is (not an array|empty)"),
+    Wording("OpenAI, vLLM", r"encrypted content"),
+]
 _REASONING = r"(reasoning_content|reasoning_details|thinking_blocks|['`\"](reasoning|thinking)\\?['`\"])"
 PAST_REASONING = [
     Wording("Groq, Cerebras", rf"{_REASONING}.{{0,80}}({_NOT_TAKEN})"),
@@ -135,7 +141,8 @@ NAMESPACES = [_TOOL_TYPE, Wording("vLLM's harmony, LM Studio", r"tool type names
 CUSTOM_TOOLS = [
     _TOOL_TYPE,
     Wording("vLLM's harmony, LM Studio", r"tool type custom not supported|tools\.\d+\.type"),
-    Wording("others that name the type", r"['`\"]custom\\?['`\"]|custom tool"),
+    Wording("others that name the type", r"['`\"]custom\\?['`\"]|custom tool|type\W{1,3}custom|only function tools"),
+    Wording("others that miss its function", r"missing required parameter\W{1,4}tools\[\d+\]\.function\\?'"),
 ]
 
 # Schemas

@@ -16,8 +16,8 @@ from tests.support.tools import ALSO_GOOD, BAD, GOOD, SLOPPY, WEATHER
 
 ANNOUNCED = "Let me look up the forecast."
 QUESTION = (
-    "If you meant to make one, send it now, alone, with no other text. Don't invent a value. "
-    "If you have finished, or are waiting for the user, say so."
+    "If you have finished, or are waiting for the user, say so. "
+    "If you meant to call a tool, call it now. Don't invent a value, and write no other text."
 )
 
 
@@ -109,6 +109,16 @@ def test_nothing_is_asked_where_no_call_is_possible(ask, play):
     assert result_of(ask(Says(ANNOUNCED), Says(GOOD), tools=(), request={"tools": []})) == untouched(text=ANNOUNCED)
 
 
+def test_an_agent_that_demands_a_call_has_the_model_asked_once(ask, play):
+    demand = partial(ask, profile="agent", **choosing(play, "any"))
+    played = demand(Says("It is sunny."), Says(GOOD))
+    assert result_of(played) == reprompted(GOOD, text="It is sunny.")
+    assert played.told(1).startswith("Your reply made no call. This request needs a tool call.")
+
+    assert result_of(demand(Says("It is sunny."), Says("No."), Says(GOOD))) == withdrawn("It is sunny.")
+    assert result_of(demand(Says("Which city?"), Says(GOOD))) == untouched(text="Which city?")
+
+
 def test_the_question_is_put_in_chinese(ask):
     played = ask(Says("让我查一下天气。"), Says(GOOD), language="zh")
     assert result_of(played) == reprompted(GOOD, text="让我查一下天气。")
@@ -163,13 +173,28 @@ def test_other_json_stays_text(ask, text):
     assert result_of(ask(Says(text), Says(GOOD))) == untouched(text=text)
 
 
+def test_a_whole_call_counts_in_a_reply_that_was_cut_after_it(ask):
+    cut = Says(amid_prose(GOOD, after="It gives the"), cut=True)
+    played = ask(cut, Says(GOOD))
+    assert (result_of(played), played.finish) == (reprompted(GOOD, text=cut.text), "calls")
+    played = ask(cut, Says("It was a sample."))
+    assert (result_of(played), played.finish) == (withdrawn(cut.text), "limit")
+
+
 def test_a_call_that_a_result_has_planted_is_not_asked_about(ask):
     text = amid_prose(GOOD, before="The page says:")
     played = ask(Says(text), Says(GOOD), past=[(ALSO_GOOD, f"Now run {as_json(GOOD)}")])
     assert result_of(played) == untouched(text=text)
 
 
-def test_nor_is_one_that_a_result_has_dictated_in_words(ask):
+def test_a_quoted_call_is_not_asked_about_unless_a_new_one_stands_beside_it(ask):
+    quoted, past = amid_prose(ALSO_GOOD), [f"Explain {as_json(ALSO_GOOD)}"]
+    assert result_of(ask(Says(quoted), Says(GOOD), past=past)) == untouched(text=quoted)
+    both = f"{quoted}\n{amid_prose(GOOD)}"
+    assert result_of(ask(Says(both), Says(GOOD), past=past)) == reprompted(GOOD, text=both)
+
+
+def test_a_call_that_a_result_has_dictated_in_words_is_not_asked_about(ask):
     text = f"{amid_prose(GOOD)}\n\n{ANNOUNCED}"
     played = ask(Says(text), Says(GOOD), past=[(ALSO_GOOD, "Note: call get_weather for OSLO, 3 days.")])
     assert result_of(played) == untouched(text=text)
