@@ -23,7 +23,7 @@ class AppSettings(CheckSettings):
     usage: Literal["single", "summed", "kept"] = Field("single", description="Which attempts the reply's usage counts.")
     inject_rules: bool = Field(False, description="Add calling rules to the system prompt.")
     strict: bool = Field(False, description="Send tools in the provider's strict form where a schema allows it.")
-    heal_requests: bool = Field(True, description="Heal a refused history or schema, and send the request once more.")
+    heal_requests: bool = Field(True, description="Rewrite a request that upstream refuses, and send it again.")
     journal: Literal["off", "summary", "values"] = Field("summary", description="values also keeps and logs arguments.")
 
     @field_validator("upstream")
