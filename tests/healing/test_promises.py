@@ -20,6 +20,11 @@ def test_an_agent_never_gets_a_call_that_breaks_a_loosened_schema(play, wrong):
     assert (played.error.status, played.attempts) == (502, 4)
 
 
+def test_nor_one_that_the_token_limit_ends(play):
+    played = play(error(LLAMA_PATTERN), Says(call("remove", path="/etc"), cut=True), tools=[REMOVE], profile="agent")
+    assert (played.calls, played.finish) == ([], "limit")
+
+
 def test_an_agent_never_gets_an_answer_that_breaks_a_loosened_format(play):
     asked = asking_for(play.api, TICKET["parameters"])
     played = play(error("response_format is not supported"), Says("{}"), tools=(), request=asked, profile="agent")

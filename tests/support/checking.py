@@ -5,7 +5,7 @@ import json
 from proxy.core.check.arguments import check
 from proxy.core.model.contract import ToolSpec
 from proxy.core.model.names import Names
-from proxy.core.read.leaks.copies import any_is_copied
+from proxy.core.read.leaks.copies import count_copied
 from proxy.core.read.leaks.recovery import recover
 from proxy.core.read.leaks.scanner import Scanner
 
@@ -41,4 +41,4 @@ def released_from(pieces):
 
 
 def is_copied(leak, texts):
-    return any_is_copied(leak.marks, texts)
+    return count_copied(leak.marks, texts) > 0

@@ -28,7 +28,7 @@ def for_agent(item: Checked, context: Context) -> Checked:
             can_answer = settings.unknown_keys != "reprompt" and not is_loosened
         elif fault.kind == "truncated":
             # Markup that the limit cut would reach the agent as a call that looks whole.
-            can_answer = not item.call.leaked
+            can_answer = not item.call.leaked and not is_loosened
         else:
             can_answer = fault.code not in _NOT_FOR_THE_AGENT and not is_loosened
         if not can_answer:

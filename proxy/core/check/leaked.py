@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 
 from proxy.core.check.answers import arguments_in
-from proxy.core.check.repeats import repeats, results_in, values_in
+from proxy.core.check.quotations import is_copied, is_planted
+from proxy.core.check.repeats import repeats, results_in
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedCall, CheckedTurn, Doubt, size_of
 from proxy.core.model.context import Context
 from proxy.core.model.findings import Fault
-from proxy.core.model.history import Role, weight_of
+from proxy.core.model.history import PastCall, Results, weight_of
 from proxy.core.model.prompt import OfferedTool
 from proxy.core.model.reply import Call, Turn, UpstreamCallError, new_id
 from proxy.core.read.announcements import announces_a_call
-from proxy.core.read.leaks.copies import already_run, any_is_copied
+from proxy.core.read.leaks.copies import already_run
 from proxy.core.read.leaks.recovery import Leak, call_ending, recover
 from proxy.core.read.leaks.scanner import Scanner
 from proxy.core.read.openings import OpeningGate, always, if_object, unless_plain_json
@@ -42,7 +42,7 @@ def leak_in_turn(turn: Turn, context: Context) -> Leak | None:
     if not text.strip():
         # A model that does not close its reasoning leaves the call inside it.
         leak = _find(call_ending, turn.reasoning, context) if turn.finish == "stop" else None
-        return replace(leak, text=text) if leak else None
+        return replace(leak, text=text) if leak and not _is_recap(leak, leak.text, context) else None
     if not turn.may_leak:
         return None
     # Markup inside a JSON answer is a value of it.
@@ -78,7 +78,8 @@ def as_leaked(found: CheckedTurn, leak: Leak, context: Context, earlier: Checked
     if doubt := _doubt_about(leak, found.calls, context, earlier):
         items = [item.with_fault(_UNCONFIRMED) for item in items]
     if all(item.mode == "enforce" for item in items):
-        return replace(found, text=leak.text, items=items, doubt=doubt)
+        results = _not_to_be_brought_back(leak, context) if doubt else Results()
+        return replace(found, text=leak.text, items=items, doubt=doubt, results=results)
     observed = [replace(item, mode="shadow") for item in items if item.mode != "off"]
     return CheckedTurn(found.turn, found.text, observed=observed)
 
@@ -107,41 +108,27 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, earlier
     return Doubt(copied, have_run)
 
 
+def _not_to_be_brought_back(leak: Leak, context: Context) -> Results:
+    """What has run in this task, but for the very calls that the model is asked about."""
+    results = results_in(context) or Results()
+    asked_about = [PastCall("", call.name, call.arguments, None) for call in leak.calls if not call.fault]
+    past = results.of_this_task
+    are_asked_about = repeats([(call.name, call.arguments) for call in past], asked_about)
+    return Results(results.ever, [call for call, is_asked in zip(past, are_asked_about, strict=True) if not is_asked])
+
+
 def _is_recap(leak: Leak, text: str, context: Context) -> bool:
     """Markup that may be a sample, of a call that has just run. A small model that is asked about it sends it again."""
     results = None if leak.is_alone and not leak.may_be_sample else results_in(context)
     if results is None:
         return False
-    if not any(repeats(call.name, call.arguments, results.of_this_task, or_reworded=True) for call in leak.calls):
+    written = [(call.name, call.arguments) for call in leak.calls]
+    if not any(repeats(written, results.of_this_task, or_reworded=not leak.is_alone)):
         return False
     # Only words that lead up to the markup can announce it.
     ends_in_markup = text.startswith(leak.text)
     try:
         return not (ends_in_markup and within_budget(len(leak.text), announces_a_call, leak.text))
-    except OverBudget:
-        return True
-
-
-def is_planted(calls: list[Call], context: Context) -> bool:
-    """Whether one tool's result holds the name and all the values of one of the calls, in whatever form."""
-    texts = [message.text.casefold() for message in context.history.messages if calls and message.role == "tool"]
-    try:
-        marks = []
-        for call in calls:
-            values = within_budget(len(call.arguments), values_in, call.arguments)
-            marks.append((call.name.casefold(), *chain.from_iterable(values.values())))
-        return within_budget(sum(map(len, texts)), any_is_copied, marks, texts)
-    except OverBudget:
-        return True
-
-
-def is_copied(marks: tuple[tuple[str, ...], ...], context: Context, only_role: Role | None = None) -> bool:
-    """Whether the model may only repeat what stands in the conversation, or in a tool's description."""
-    texts = [message.text for message in context.history.messages if only_role in (None, message.role)]
-    if only_role is None:
-        texts.append(bytes(context.prompt.tools_text).decode(errors="replace"))
-    try:
-        return within_budget(sum(map(len, texts)), any_is_copied, marks, texts)
     except OverBudget:
         return True
 

@@ -35,19 +35,20 @@ def results_in(context: Context) -> Results | None:
     return Results([call for call in history.calls if call.result is not None], recent) if is_whole else None
 
 
-def repeats(name: str, arguments: str, past: Sequence[PastCall], *, or_reworded: bool = False) -> bool:
-    """Whether one of them has the same values. A field that only one of the two has makes no new call of it.
+def repeats(calls: Sequence[tuple[str, str]], past: Sequence[PastCall], *, or_reworded: bool = True) -> list[bool]:
+    """For each name and arguments, whether a past call has the same values. A field more or less makes no new call.
 
     `or_reworded` lets a few texts among the same values be longer or shorter, as "Alice Lee" is than "alice".
     """
-    tool = fold_tool_name(name)
-    namesakes = [call.arguments for call in past if fold_tool_name(call.name) == tool]
+    tools = {fold_tool_name(name) for name, _ in calls}
+    namesakes = [(call.name, call.arguments) for call in past if fold_tool_name(call.name) in tools]
     if not namesakes:
-        return False
+        return [False] * len(calls)
     try:
-        return within_budget(len(arguments) + sum(map(len, namesakes)), _is_among, arguments, namesakes, or_reworded)
+        size = sum(len(arguments) for _, arguments in (*calls, *namesakes))
+        return within_budget(size, _compare, calls, namesakes, or_reworded)
     except OverBudget:
-        return True
+        return [True] * len(calls)
 
 
 def values_in(arguments: str) -> _Values:
@@ -75,30 +76,41 @@ def _is_spoken(message: Message) -> bool:
     return message.role == "user" and not message.is_beside_results and message.text.lstrip()[:1] not in ("", "<")
 
 
-def _is_among(arguments: str, namesakes: list[str], or_reworded: bool) -> bool:
-    new = values_in(arguments)
-    for old in map(values_in, namesakes):
-        shared = new.keys() & old.keys()
-        # The one field of a call may only be a default that the other leaves out.
-        if not shared and new and old:
-            continue
-        differing = [path for path in shared if new[path] != old[path]]
-        if not differing:
-            return True
-        is_mostly_the_same = len(differing) * 2 < len(shared)
-        if or_reworded and is_mostly_the_same and all(_is_reworded(new[path], old[path]) for path in differing):
-            return True
-    return False
+def _compare(calls: Sequence[tuple[str, str]], past: list[tuple[str, str]], or_reworded: bool) -> list[bool]:
+    earlier: dict[str, list[_Values]] = {}
+    for name, arguments in dict.fromkeys(past):
+        earlier.setdefault(fold_tool_name(name), []).append(values_in(arguments))
+    found = []
+    for name, arguments in calls:
+        new = values_in(arguments)
+        found.append(any(_is_the_same(new, old, or_reworded) for old in earlier.get(fold_tool_name(name), ())))
+    return found
+
+
+def _is_the_same(new: _Values, old: _Values, or_reworded: bool) -> bool:
+    tick()
+    shared = new.keys() & old.keys()
+    # Two changes to one record share only its id.
+    if len(shared) < len(old) and len(shared) <= len(new) - len(shared) and new:
+        return False
+    differing = [path for path in shared if new[path] != old[path]]
+    if not differing:
+        return True
+    is_mostly_the_same = len(differing) * 2 < len(shared)
+    return or_reworded and is_mostly_the_same and all(_is_reworded(new[path], old[path]) for path in differing)
 
 
 def _is_reworded(new: set[str], old: set[str]) -> bool:
     """Whether each text has the words of one on the other side, or only some of them."""
-    if len(new) != len(old):
+    if len(new) != len(old) or any(map(_NUMBER.fullmatch, new ^ old)):
         return False
     earlier = [set(_WORD.findall(text)) for text in old]
-    for text in new:
-        tick()
+    for text in new - old:
         words = set(_WORD.findall(text))
-        if not any(words <= other or other <= words for other in earlier):
+        for other in earlier:
+            tick()
+            if words <= other or other <= words:
+                break
+        else:
             return False
     return True

@@ -1,6 +1,6 @@
 """Says whether a turn with no call should have had one."""
 
-from proxy.core.check.leaked import is_copied, is_planted
+from proxy.core.check.quotations import copies_among, is_planted
 from proxy.core.check.repeats import repeats, results_in
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedTurn, FaultyReply
@@ -61,15 +61,18 @@ def _as_stopped_short(turn: Turn, context: Context) -> CheckedTurn | None:
     if results is None:
         return None
 
-    recaps, others, has_a_new_call = [], [], False
-    for call, marks in zip(shown.calls, shown.marks, strict=True):
-        if repeats(call.name, call.arguments, results.ever, or_reworded=True):
+    recaps, others, their_marks = [], [], []
+    have_run = repeats([(call.name, call.arguments) for call in shown.calls], results.ever)
+    for call, marks, has_run in zip(shown.calls, shown.marks, have_run, strict=True):
+        if has_run:
             recaps.append(PastCall("", call.name, call.arguments, result=""))
         else:
             others.append(call)
-            has_a_new_call = has_a_new_call or not is_copied((marks,), context)
+            their_marks.append(marks)
+    if not is_due and copies_among(their_marks, context) == len(others):
+        return None
     # To ask about a call that a result has put into the model's mouth would help whoever planted it.
-    if not (is_due or has_a_new_call) or is_planted(others, context):
+    if is_planted(others, context):
         return None
     return _owing(turn, STOPPED_SHORT, Results(results.ever, [*results.of_this_task, *recaps]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from proxy.core.check.repeats import repeats
 from proxy.core.decide.comparison import Comparison, Difference, compare_all
@@ -48,8 +49,8 @@ def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
 
     items = list(retry.items)
     # Nor may it make a call run twice.
-    idle = next((turn for turn in choice.turns if turn.has_stalled or turn.stops_short), None)
-    repeated = [at for at, item in enumerate(items) if idle and _has_run(item, idle.results.of_this_task)]
+    idle = next((turn for turn in choice.turns if turn.has_stalled or turn.stops_short or turn.doubt), None)
+    repeated = _positions_of_repeats(items, idle.results.of_this_task) if idle else []
     for position in repeated:
         items[position] = items[position].rejected_for(ALREADY_RUN)
     for position, fault in _unmeant(retry, earlier, comparisons):
@@ -61,11 +62,15 @@ def with_retry(choice: Choice, retry: CheckedTurn, context: Context) -> Choice:
     return Choice((*choice.turns, retry), retry if retry.stops_short else stop)
 
 
-def _has_run(item: Checked, past: Sequence[PastCall]) -> bool:
-    if not isinstance(item, CheckedCall):
-        return False
-    forms = {item.sent, item.custom_input or item.verdict.repaired or item.sent}
-    return any(repeats(item.name, arguments, past) for arguments in forms)
+def _positions_of_repeats(items: list[Checked], past: Sequence[PastCall]) -> list[int]:
+    """As sent, or as repaired."""
+    positions, forms = [], []
+    for position, item in enumerate(items):
+        if isinstance(item, CheckedCall):
+            for arguments in {item.sent, item.custom_input or item.verdict.repaired or item.sent}:
+                positions.append(position)
+                forms.append((item.name, arguments))
+    return sorted(set(compress(positions, repeats(forms, past))))
 
 
 def _unmeant(retry: CheckedTurn, earlier: list[Sequence[Checked]], comparisons: list[Comparison]) -> list[Difference]:

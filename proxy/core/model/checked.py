@@ -137,7 +137,7 @@ class CheckedTurn:
     doubt: Doubt | None = None
     """Set if its calls are markup that the model may only have quoted."""
     results: Results = field(default_factory=Results)
-    """If it has stalled or stops short: what has run. A call that it recaps counts as one of this task."""
+    """If it has stalled, stops short or is doubted: what has run. No call `of_this_task` may answer our question."""
     successors: Mapping[int, int] = field(default_factory=dict)
     """In a retry: for the position of a call in the first turn, that of its new try."""
     differences: Sequence[tuple[int, Fault]] = ()

@@ -1,6 +1,7 @@
 """Whether a call that is written as text also stands in the conversation: as text, or as a call that has run."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from proxy.core.model.history import PastCall
@@ -17,16 +18,20 @@ _ESCAPES = {"\\n": "\n", "\\r": "", "\\t": "\t", "&lt;": "<", "&gt;": ">", "&quo
 _IGNORED = "\\\"'"
 
 
-def any_is_copied(calls: Iterable[tuple[str, ...]], texts: Iterable[str]) -> bool:
+def count_copied(calls: Iterable[tuple[str, ...]], texts: Iterable[str]) -> int:
     """Each call is given as its marks. It is copied if one text holds them all, however spaced or escaped."""
-    wanted = {tuple(map(_plain, marks)) for marks in calls}
+    wanted = Counter(tuple(map(_plain, marks)) for marks in calls)
+    copied = 0
     for text in texts:
         plain = _plain(text)
-        for marks in wanted:
-            tick()
-            if all(mark in plain for mark in marks):
-                return True
-    return False
+        for marks in list(wanted):
+            for mark in marks:
+                tick()
+                if mark not in plain:
+                    break
+            else:
+                copied += wanted.pop(marks)
+    return copied
 
 
 def already_run(calls: list[tuple[str, str]], past: Iterable[PastCall]) -> tuple[str, ...]:
