@@ -22,15 +22,6 @@ def load(tmp_path, monkeypatch):
     return lambda document, **flags: load_configuration({"config": save(tmp_path / "c.yaml", document), **flags})
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(text, name="tool.yaml"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return saved
-
-
 @pytest.mark.parametrize(
     ("written", "read"),
     [

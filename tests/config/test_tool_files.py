@@ -12,15 +12,6 @@ from tool_registry.errors import InvalidDocument
 NAME, SCHEMA = WEATHER["name"], WEATHER["parameters"]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def saved(text, name="tool.yaml"):
-        (tmp_path / name).write_bytes(text.encode())
-        return tmp_path / name
-
-    return saved
-
-
 def documents(path):
     return [tool.document() for _, tool in load_tools([path])]
 

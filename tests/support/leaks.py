@@ -75,3 +75,11 @@ def assert_streams_agree(text, *cuts):
         released = released_from(cut)
         assert (leak.text if leak else text).startswith(released)
         assert not leak or released != text
+
+
+def assert_no_cut_gives_other_arguments(text):
+    longer = text.replace("3", "30").replace("Oslo", "Oslofjord")
+    for cut in range(len(longer)):
+        leak = leak_in(longer[:cut])
+        for call in leak.calls if leak else ():
+            assert call.fault or ("Oslofjord" in call.arguments and "30" in call.arguments), longer[:cut]

@@ -19,18 +19,19 @@ def for_agent(item: Checked, context: Context) -> Checked:
         return item
 
     settings = context.settings
-    # An agent may count on the server to keep a schema that the server never got.
-    is_loosened = "arguments" in context.loosened
     for fault in item.verdict.faults:
         if fault.code == "unknown-tool":
             can_answer = settings.unknown_tools == "pass"
+        elif "arguments" in context.loosened:
+            # An agent may count on the server to keep a schema that the server never got.
+            can_answer = False
         elif fault.code == "extra":
-            can_answer = settings.unknown_keys != "reprompt" and not is_loosened
+            can_answer = settings.unknown_keys != "reprompt"
         elif fault.kind == "truncated":
             # Markup that the limit cut would reach the agent as a call that looks whole.
-            can_answer = not item.call.leaked and not is_loosened
+            can_answer = not item.call.leaked
         else:
-            can_answer = fault.code not in _NOT_FOR_THE_AGENT and not is_loosened
+            can_answer = fault.code not in _NOT_FOR_THE_AGENT
         if not can_answer:
             return item
     return replace(item, is_left_to_agent=True)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from proxy.core.model.budget import within_budget
 from proxy.core.model.context import Context
 from proxy.core.model.history import History, Message, PastCall, Results
-from proxy.core.policy.history import HistoryNeeded
+from proxy.core.policy.history import whole_history
 from proxy.core.read.lenient import Unreadable, read_json
 from tool_registry.budget import OverBudget, tick
 from tool_registry.spelling import fold_tool_name
@@ -20,11 +20,9 @@ _NUMBER = re.compile(r"-?\d{1,20}(?:\.\d{1,8})?")
 
 def results_in(context: Context) -> Results | None:
     """None if there is no telling what has run. Raises HistoryNeeded."""
-    history, is_whole = context.history, not context.prompt.has_stored_history()
-    if not is_whole and context.stored_history is None:
-        raise HistoryNeeded
-    if isinstance(context.stored_history, History):
-        history, is_whole = context.stored_history, True
+    whole = whole_history(context)
+    # Without the stored turns, the request's own will do if the user speaks in them.
+    history, is_whole = (whole, True) if isinstance(whole, History) else (context.history, False)
 
     recent: list[PastCall] = []
     for message in history.messages:

@@ -33,9 +33,16 @@ class OfferedTool:
 class OfferedTools:
     """`open_ended` says that the model may know tools that are not listed here. `has_search` is one cause."""
 
-    def __init__(self, offers: Iterable[OfferedTool], *, open_ended: bool = False, has_search: bool = False) -> None:
+    def __init__(
+        self,
+        offers: Iterable[OfferedTool],
+        *,
+        open_ended: bool = False,
+        has_search: bool = False,
+        aliases: Aliases | None = None,
+    ) -> None:
         self.by_name = {(offer.namespace, offer.name): offer for offer in offers}
-        self.names = Names(self.by_name, {key: offer.schema for key, offer in self.by_name.items()})
+        self.names = Names(self.by_name, {key: offer.schema for key, offer in self.by_name.items()}, aliases)
         self.has_search = has_search or any(key in self.by_name for key in _SEARCH_TOOLS)
         self.open_ended = open_ended or self.has_search
 
@@ -44,10 +51,10 @@ class OfferedTools:
 
     def shown_as(self, aliases: Aliases) -> "OfferedTools":
         """The same tools, which the model knows under other names."""
-        shown = self.extended(())
         known = {alias: own for alias, own in aliases.items() if own in self.by_name}
-        shown.names = Names(self.by_name, {key: offer.schema for key, offer in self.by_name.items()}, known)
-        return shown
+        return OfferedTools(
+            self.by_name.values(), open_ended=self.open_ended, has_search=self.has_search, aliases=known
+        )
 
     @cached_property
     def opened(self) -> "OfferedTools":

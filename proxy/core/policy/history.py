@@ -7,7 +7,7 @@ from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import Checked, size_of
 from proxy.core.model.context import Context
 from proxy.core.model.findings import TOO_COSTLY
-from proxy.core.model.history import weight_of
+from proxy.core.model.history import History, weight_of
 from proxy.core.policy.history_rules import Proposal, check_in_conversation
 from proxy.errors import ProxyError
 from tool_registry.budget import OverBudget
@@ -17,13 +17,19 @@ class HistoryNeeded(Exception):
     """A check reads turns that the provider keeps. The caller sets `context.stored_history`, and asks again."""
 
 
+def whole_history(context: Context) -> History | ProxyError:
+    """With the turns that the provider keeps, or why those are lacking. Raises HistoryNeeded."""
+    history = context.stored_history if context.prompt.has_stored_history() else context.history
+    if history is None:
+        raise HistoryNeeded
+    return history
+
+
 def in_conversation(items: Sequence[Checked], context: Context) -> Sequence[Checked]:
     """The same items in the same order. Without such a policy, the history is not even read."""
     if not any(map(_reads_history, items)):
         return items
-    history = context.stored_history if context.prompt.has_stored_history() else context.history
-    if history is None:
-        raise HistoryNeeded
+    history = whole_history(context)
     if isinstance(history, ProxyError):
         if any(item.mode == "enforce" and _must_be_proven(item) for item in items):
             raise history

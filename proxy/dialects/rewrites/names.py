@@ -7,7 +7,13 @@ from collections.abc import Callable, Container
 from proxy.core.model.names import Aliases
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.rewrites.shape import Change, Shape, with_object
-from proxy.dialects.rewrites.tool_lists import definition_of, tools_in, with_chosen, with_definition, with_each_tool
+from proxy.dialects.rewrites.tool_lists import (
+    definition_of,
+    tools_in,
+    with_chosen,
+    with_definition,
+    with_each_definition,
+)
 
 LONGEST_NAME = 64
 NOT_IN_A_NAME = re.compile(r"[^a-zA-Z0-9_-]")
@@ -35,7 +41,7 @@ def tool_names(shape: Shape, body: Json) -> Json:
         about = f"{text_at(definition, 'description')}\n\nThis tool stands for: {name}".lstrip()
         return definition | {"name": new_names[name], "description": about}
 
-    body = with_each_tool(body, lambda tool: with_definition(tool, renamed_tool))
+    body = with_each_definition(body, renamed_tool)
     body = with_chosen(body, _renaming(rename))
     return _with_past_names(shape, body, rename)
 

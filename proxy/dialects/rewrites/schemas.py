@@ -8,7 +8,7 @@ from proxy.dialects.envelope import Json, object_at, text_at
 from proxy.dialects.rewrites.root_unions import UNIONS, as_one_object
 from proxy.dialects.rewrites.shape import without
 from proxy.dialects.rewrites.subschemas import DEFINITIONS, everywhere, with_subschemas
-from proxy.dialects.rewrites.tool_lists import with_definition, with_each_tool
+from proxy.dialects.rewrites.tool_lists import with_each_definition
 
 # llama.cpp's grammar stops at 2,000 repetitions, and sooner where they are nested.
 _LARGEST_BOUND = 1000
@@ -102,7 +102,7 @@ def without_empty_parameters(body: Json) -> Json:
         takes_something = any(root.get(key) for key in ("properties", "additionalProperties", "$ref", *UNIONS))
         return definition if takes_something else without(definition, "parameters")
 
-    return with_each_tool(body, lambda tool: with_definition(tool, changed))
+    return with_each_definition(body, changed)
 
 
 def _may_be(schema: Json, kind: str) -> bool:

@@ -70,6 +70,9 @@ class Shape:
     def message(self, role: str, content: Any) -> Json:
         return self.message_fields | {"role": role, "content": content}
 
+    def system_outside(self, body: Json) -> Any:
+        return body.get(self.system) if self.system else None
+
     def with_history(self, body: Json, rewrite: Callable[[list[Json]], list[Json]]) -> Json:
         return with_list(body, self.history, rewrite)
 

@@ -7,7 +7,7 @@ from typing import Any
 from proxy.dialects.envelope import Json, object_at
 from proxy.dialects.rewrites.root_unions import UNIONS
 from proxy.dialects.rewrites.shape import Change, Shape, with_object
-from proxy.dialects.rewrites.tool_lists import with_definition, with_each_tool
+from proxy.dialects.rewrites.tool_lists import with_each_definition
 
 DEFINITIONS = ("$defs", "definitions")
 # Not `not` and `if`: to loosen what they hold would tighten the whole.
@@ -29,7 +29,7 @@ def in_tools(change: Change, body: Json, *, keeps_strict: bool = False) -> Json:
             return definition | {key: looser, "strict": False}
         return definition | {key: looser}
 
-    return with_each_tool(body, lambda tool: with_definition(tool, changed))
+    return with_each_definition(body, changed)
 
 
 def in_answer(shape: Shape, change: Change, body: Json) -> Json:

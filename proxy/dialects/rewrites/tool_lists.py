@@ -50,6 +50,10 @@ def with_definition(holder: Json, change: Change) -> Json:
     return change(holder)
 
 
+def with_each_definition(body: Json, change: Change) -> Json:
+    return with_each_tool(body, lambda tool: with_definition(tool, change))
+
+
 def with_chosen(body: Json, change: Change) -> Json:
     """The body with each tool that `tool_choice` names changed."""
     for key in ("tool_choice", "function_call"):

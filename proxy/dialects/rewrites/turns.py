@@ -23,7 +23,7 @@ def one_system_text(shape: Shape, body: Json) -> Json:
     """All of it comes first, in its order."""
     entries = objects(body.get(shape.history))
     system, others = _system_and_others(shape, entries)
-    outside = body.get(shape.system) if shape.system else None
+    outside = shape.system_outside(body)
     if not system or entries != body[shape.history]:
         return body
     contents = [entry.get("content") for entry in system]
@@ -38,7 +38,7 @@ def one_system_text(shape: Shape, body: Json) -> Json:
 
 def one_system_text_if_all_lasts(shape: Shape, body: Json) -> Json:
     """A later request that goes on from a stored one has its messages, but not the system text outside them."""
-    if shape.system and body.get(shape.system) and shape.may_be_stored(body):
+    if shape.system_outside(body) and shape.may_be_stored(body):
         return body
     return one_system_text(shape, body)
 
@@ -57,7 +57,7 @@ def with_system_text(shape: Shape, body: Json, text: str) -> Json:
     """It joins the system text that there is, since many templates take no second one."""
     entries = body.get(shape.history)
     first = entries[0] if isinstance(entries, list) and entries and isinstance(entries[0], dict) else {}
-    outside = body.get(shape.system) if shape.system else None
+    outside = shape.system_outside(body)
     if shape.has_system_role and not outside and shape.role_of(first) in _SYSTEM:
         first = first | {"content": _joined([first.get("content"), text], shape.text_type)}
         return shape.with_history(body, lambda entries: [first, *entries[1:]])
@@ -71,7 +71,7 @@ def system_as_user(shape: Shape, body: Json) -> Json:
     given = body.get(shape.history)
     entries = [shape.message("user", given)] if isinstance(given, str) else objects(given)
     system, others = _system_and_others(shape, entries)
-    contents = [body.get(shape.system) if shape.system else None, *(entry.get("content") for entry in system)]
+    contents = [shape.system_outside(body), *(entry.get("content") for entry in system)]
     if not any(contents):
         return body
     if not others or shape.role_of(others[0]) != "user":

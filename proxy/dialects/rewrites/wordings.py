@@ -12,6 +12,7 @@ _CONTENT_TYPE = Wording("Ollama", r"invalid message content type")
 _UNREADABLE_SCHEMA = Wording("llama.cpp", r"unrecognized schema")
 _NO_GRAMMAR = Wording("Ollama", r"invalid json schema in format")
 _MUST_ALTERNATE = Wording("Mistral's and Gemma's templates, Bedrock, Anthropic", r"must alternate|should alternate")
+_TWO_ROLES = Wording("Mistral's templates", r"only user and assistant roles")
 _MISTRALS_ORDER = Wording(
     "Mistral",
     r"not the same number of function calls|unexpected role '\w+' after role"
@@ -103,12 +104,14 @@ RESULT_IMAGE = [
 ]
 UNKNOWN_ROLE = [
     Wording("DeepSeek, DashScope", r"\Wdeveloper\W(?!instruction)"),
-    Wording("Qwen's and Mistral's templates", r"unexpected message role|only user and assistant roles"),
+    Wording("Qwen's templates", r"unexpected message role"),
+    _TWO_ROLES,
     _MUST_ALTERNATE,
 ]
 SECOND_SYSTEM = [
     Wording("Qwen's templates", r"system messages? must be|(one|multiple) system message"),
-    Wording("Mistral and its templates", r"unexpected role 'system'|only user and assistant roles"),
+    Wording("Mistral", r"unexpected role 'system'"),
+    _TWO_ROLES,
     Wording("servers of Messages", r"input should be 'user' or 'assistant'|unexpected role \W{1,2}system"),
     _MUST_ALTERNATE,
 ]
@@ -117,7 +120,7 @@ NO_SYSTEM = [
     Wording("Gemini", r"developer instruction is not enabled"),
     Wording("others that name the role", r"support system (messages|prompts)|system (messages|prompts) are not"),
 ]
-ONLY_TWO_ROLES = [_MUST_ALTERNATE, Wording("Mistral's first templates", r"only user and assistant roles")]
+ONLY_TWO_ROLES = [_MUST_ALTERNATE, _TWO_ROLES]
 USER_AFTER_RESULT = [_MISTRALS_ORDER, _MUST_ALTERNATE]
 OUT_OF_TURN = [
     Wording("DeepSeek, llama.cpp", r"successive user or assistant|2 or more assistant messages"),

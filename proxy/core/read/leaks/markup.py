@@ -220,9 +220,9 @@ def _read_calls(text: str, at: int, names: Names) -> list[Found]:
             return [replace(found[0], may_be_document=not is_sure, is_made_up=head.start == at)]
         # "default_api.get_weather(city) gives the forecast." is a sentence.
         if call.fault and call.fault != CUT_OFF and head.row.offered_only:
-            line = text[at : found_or_end(text, "\n", at)]
-            if not ends_reply(line, 0):
-                return [Found(malformed(call.name, line), at, at + len(line), (line,), may_be_prose=True)]
+            line = _line_of_prose(call.name, text, at)
+            if not ends_reply(line.call.arguments, 0):
+                return [line]
         return found
 
     # No format reads this, and yet something like a call stands behind the token.
@@ -230,8 +230,7 @@ def _read_calls(text: str, at: int, names: Names) -> list[Found]:
         name = next(filter(names.knows, _WORD.findall(text, at, at + _NAMED_WITHIN)), "")
         if ends_reply(text, at):
             return [_to_the_end(malformed(name, text[at:]), at)]
-        line = text[at:].partition("\n")[0]
-        return [Found(malformed(name, line), at, at + len(line), (line,), may_be_prose=True)]
+        return [_line_of_prose(name, text, at)]
 
     # Among calls, an opener that leads to no call is a call gone wrong: the others must not go out without it.
     if _is_opener(text, at):
@@ -252,6 +251,11 @@ def _is_opener(text: str, at: int) -> bool:
     closer = _CLOSER.match(text, at)
     is_start_of_closer = closer is not None and closer.end() > opener.end()
     return not is_start_of_closer and not OPENERS[opener[0]][0].opens_text_too
+
+
+def _line_of_prose(name: str, text: str, at: int) -> Found:
+    line = text[at : found_or_end(text, "\n", at)]
+    return Found(malformed(name, line), at, at + len(line), (line,), may_be_prose=True)
 
 
 def _to_the_end(call: Call, start: int) -> Found:

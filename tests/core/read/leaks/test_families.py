@@ -18,6 +18,7 @@ from tests.support.leaks import (
     JSON_CALL,
     MARKUP_SAMPLES,
     MUSE,
+    assert_no_cut_gives_other_arguments,
     assert_streams_agree,
     calls_in,
 )
@@ -132,11 +133,7 @@ def test_a_call_is_recovered_as_markup_and_none_of_it_is_streamed(text):
 
 @each_sample
 def test_a_cut_call_never_gives_other_arguments(text):
-    longer = text.replace("3", "30").replace("Oslo", "Oslofjord")
-    for cut in range(len(longer)):
-        leak = leak_in(longer[:cut])
-        for call in leak.calls if leak else ():
-            assert call.fault or ("Oslofjord" in call.arguments and "30" in call.arguments), longer[:cut]
+    assert_no_cut_gives_other_arguments(text)
 
 
 @pytest.mark.parametrize(

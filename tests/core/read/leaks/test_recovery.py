@@ -3,7 +3,16 @@
 import pytest
 
 from tests.support.checking import leak_in, released_from
-from tests.support.leaks import BARE_SAMPLES, HERMES, INVOKE, JSON_CALL, MARKUP_SAMPLES, assert_streams_agree, calls_in
+from tests.support.leaks import (
+    BARE_SAMPLES,
+    HERMES,
+    INVOKE,
+    JSON_CALL,
+    MARKUP_SAMPLES,
+    assert_no_cut_gives_other_arguments,
+    assert_streams_agree,
+    calls_in,
+)
 from tests.support.tools import OSLO
 from tool_registry.budget import Budget, OverBudget
 
@@ -24,11 +33,7 @@ def test_markup_may_follow_prose_and_come_twice(text):
 
 @pytest.mark.parametrize("text", (MARKUP_SAMPLES | BARE_SAMPLES).values(), ids=MARKUP_SAMPLES | BARE_SAMPLES)
 def test_a_cut_call_never_gives_other_arguments(text):
-    longer = text.replace("3", "30").replace("Oslo", "Oslofjord")
-    for cut in range(len(longer)):
-        leak = leak_in(longer[:cut])
-        for call in leak.calls if leak else ():
-            assert call.fault or ("Oslofjord" in call.arguments and "30" in call.arguments), longer[:cut]
+    assert_no_cut_gives_other_arguments(text)
 
 
 ALONE, BESIDE_PROSE = True, False
