@@ -66,6 +66,8 @@ async def _demo(listener: socket.socket, address: str, print_table: PrintTable, 
             rows = [_row(scene, await _ask(app, scene, TOOLS)) for scene in TOUR]
         print_table(("The model sent", "The app got", "Outcome"), rows)
         if ui:
+            # Or the figures would still be growing while they are first read.
+            await worker.flush_journal()
             print(f"\nThe dashboard, with a simulated day of calls, is at {url}/ui (Ctrl-C stops it).", flush=True)
             await asyncio.shield(serving)
         else:

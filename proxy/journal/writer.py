@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
@@ -39,7 +40,8 @@ class JournalWriter:
         self._database = database
         self._on_dropped = on_dropped
         self._waiting: deque[JournalEntry] = deque()
-        # Each is changed by one thread only.
+        self._flushing = threading.Lock()
+        # Each is changed by one thread at a time.
         self._bytes_added = self._bytes_taken = 0
 
     def add(self, entry: JournalEntry) -> None:
@@ -51,16 +53,17 @@ class JournalWriter:
             self._waiting.append(entry)
 
     def flush(self) -> None:
-        """Blocks. Raises DatabaseUnavailable once it has dropped the batch that failed."""
-        for _ in range(0, len(self._waiting), _BATCH):
-            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
-            self._bytes_taken += sum(map(_size, batch))
-            try:
-                self.write(batch)
-            except DatabaseUnavailable:
-                # It may have been written after all, so trying again could count calls twice.
-                self._on_dropped(len(batch))
-                raise
+        """Blocks until all so far is on disk. Raises DatabaseUnavailable once it has dropped the batch that failed."""
+        with self._flushing:
+            for _ in range(0, len(self._waiting), _BATCH):
+                batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
+                self._bytes_taken += sum(map(_size, batch))
+                try:
+                    self.write(batch)
+                except DatabaseUnavailable:
+                    # It may have been written after all, so trying again could count calls twice.
+                    self._on_dropped(len(batch))
+                    raise
 
     def write(self, batch: list[JournalEntry]) -> None:
         schemas = {schema: hashlib.sha256(schema).hexdigest() for schema in {e.schema for e in batch} if schema}

@@ -83,6 +83,9 @@ class Worker:
         else:
             await self._api(scope, receive, partial(_send_dated, send))
 
+    async def flush_journal(self) -> None:
+        await asyncio.to_thread(self._journal.flush)
+
     @asynccontextmanager
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
@@ -92,7 +95,7 @@ class Worker:
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()
         chores.every(_REFRESH_SECONDS, "reading the registry", self._refresh)
-        chores.every(_FLUSH_SECONDS, "writing the journal", lambda: asyncio.to_thread(self._journal.flush))
+        chores.every(_FLUSH_SECONDS, "writing the journal", self.flush_journal)
         chores.every(_PROBE_SECONDS, "probing the database", lambda: asyncio.to_thread(probe_writes, self._database))
         chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
         self._follow_files(chores)
@@ -107,7 +110,7 @@ class Worker:
         await self._executor.close()
         await chores.stop()
         with suppress(DatabaseUnavailable):
-            await asyncio.to_thread(self._journal.flush)
+            await self.flush_journal()
         await self._continuations.save_waiting()
         await upstream.close()
         self._database.close()
