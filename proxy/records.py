@@ -10,8 +10,9 @@ from proxy.core.decide.decisions import GONE_OUT
 from proxy.core.decide.outcomes import CallEnd
 from proxy.core.model.checked import Checked, CheckedAnswer
 from proxy.core.model.excerpts import printable
-from proxy.core.model.findings import STOPPED_SHORT, STRICT_NULL
+from proxy.core.model.findings import STOPPED, STOPPED_SHORT, STRICT_NULL, RuleResult
 from proxy.core.model.names import qualified
+from tool_registry.policy import Limit
 
 STREAM_ERROR = "upstream_error"
 _MAX_FINDINGS = 50
@@ -118,9 +119,13 @@ class CallRecord(Struct):
         return "no-call" if any(told.item is stop for told in end.told) else "not-asked"
 
     @property
+    def limits(self) -> list[RuleResult]:
+        return [result for result in self.end.tries[-1].verdict.rules if isinstance(result.rule.test, Limit)]
+
+    @property
     def final_arguments(self) -> str:
         """Empty for a call that was lost."""
-        was_lost = self.end.outcome in ("withdrawn", "exhausted", "invalid", "denied")
+        was_lost = self.end.outcome in ("withdrawn", "exhausted", "invalid", *STOPPED)
         return "" if was_lost else self.end.tries[-1].verdict.arguments
 
 
@@ -137,13 +142,11 @@ class RequestRecord(Struct):
     is_journalled: bool = False
 
     def calls(self) -> list[CallRecord]:
-        """Those of the first reply, and the later ones that went out or were denied."""
+        """Those of the first reply, and the later ones that went out or that a policy stopped."""
         calls, retried = [], []
         for end in self.ends:
             is_of_first_reply = end.source == "first-reply"
-            if end.tries[0].mode == "off" or not (
-                is_of_first_reply or end.ending == "denied" or end.ending in GONE_OUT
-            ):
+            if end.tries[0].mode == "off" or not (is_of_first_reply or end.ending in STOPPED or end.ending in GONE_OUT):
                 continue
             call = _laid_out(end)
             calls.append(call)

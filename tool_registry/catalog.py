@@ -12,7 +12,8 @@ from propcache import cached_property
 
 from tool_registry.apps import FILE_VERSION, App, Registration
 from tool_registry.combined import combined
-from tool_registry.tool import Mode, Tool
+from tool_registry.policy import Mode
+from tool_registry.tool import Tool
 
 _REMEMBERED = 4096
 _MAX_REMEMBERED_NAME = 256
@@ -44,6 +45,10 @@ class Catalog:
     @cached_property
     def reads_history(self) -> bool:
         return any(entry.tool.reads_history for entry in self.tools.values())
+
+    @cached_property
+    def asks_approvals(self) -> bool:
+        return any(rule.asks_approval for entry in self.tools.values() for rule in entry.tool.conditions)
 
     def find(self, *spellings: str, app_mode: Mode = "enforce") -> Registration | None:
         """Of a tool's `spellings`, the first that is registered is its own name, and gives the version."""

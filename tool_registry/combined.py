@@ -8,18 +8,18 @@ from zoneinfo import ZoneInfo
 
 from pydantic import JsonValue
 
-from tool_registry.spelling import fold
-from tool_registry.tool import (
+from tool_registry.conditions import Condition
+from tool_registry.policy import (
     ENDINGS_STRICTEST_FIRST,
     MAX_RETRIES,
     MODES_STRICTEST_FIRST,
-    Condition,
     FieldPolicy,
     Mode,
     Policy,
-    Tool,
     UnknownKeys,
 )
+from tool_registry.spelling import fold
+from tool_registry.tool import Tool
 from tool_registry.values import identity
 
 T = TypeVar("T")

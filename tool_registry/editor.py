@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tool_registry.apps import DEFAULT_APP, FILE_VERSION
-from tool_registry.errors import DatabaseUnavailable, DeclaredInFile, NotFound, StaleVersion
+from tool_registry.errors import DatabaseUnavailable, DeclaredInFile, Forbidden, NotFound, StaleVersion
 from tool_registry.registry import FRESH_SECONDS, Registry
 from tool_registry.storage.history import APP_SETTINGS, KILL_SWITCH, History, Version, writing
 from tool_registry.tool import Tool
@@ -30,6 +30,8 @@ class Editor:
     registry: Registry
     author: str
     on_write: Callable[[Version], None]
+    may_add_checks: bool = True
+    """A check's address makes the server send requests there, as an `upstream` does."""
 
     def put_tools(self, app: str, tools: list[Tool], if_match: str | None = None) -> list[Written]:
         """Writes all of them or none."""
@@ -123,6 +125,13 @@ class Editor:
             raise NotFound(f"{_describe(app, name)} does not exist")
         if version is not None and _holds(current, document):
             return Written(version, created=False, changed=False)
+        if not self.may_add_checks and (addresses := _addresses_in(document)):
+            known: list[Any] = [entry.tool.document() for entry in self.registry.app(app).tools.values()]
+            known += [entry.document for entry in history.versions(app, name)]
+            if addresses.difference(*map(_addresses_in, known)):
+                raise Forbidden(
+                    f"{_describe(app, name)} has a check at a new address, which needs the server's admin token"
+                )
         return Written(history.append(app, name, document, last).version, created=not current, changed=True)
 
     def _in_file(self, app: str, name: str) -> bool:
@@ -139,6 +148,10 @@ class Editor:
 def _stored_tools(history: History, app: str) -> list[Version]:
     entries = history.newest(app=app)
     return [entry for entry in entries if _exists(entry) and entry.name not in (APP_SETTINGS, KILL_SWITCH)]
+
+
+def _addresses_in(document: Any) -> set[str]:
+    return {check["url"] for check in (document or {}).get("policy", {}).get("checks", ())}
 
 
 def _describe(app: str, name: str) -> str:

@@ -30,6 +30,10 @@ class InvalidDocument(RegistryError):
         return InvalidDocument((f"{source}: {at}" if at else source, why) for at, why in self.problems)
 
 
+class Forbidden(RegistryError):
+    pass
+
+
 class NotFound(RegistryError):
     pass
 

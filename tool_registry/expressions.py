@@ -1,8 +1,8 @@
-"""The CEL expressions of a policy: rules and computed defaults."""
+"""The CEL expressions of a policy: rules, limits and computed defaults."""
 
 import math
 from collections.abc import Mapping
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -30,8 +30,9 @@ from tool_registry.values import UNDEFINED, Number, members_of
 MAX_LENGTH = 2000
 _EXACT_DIGITS = 15
 
-HISTORY = ("calls", "messages")
-_VARIABLES = ("args", "today", *HISTORY)
+_HISTORY = ("calls", "messages", "read_untrusted")
+_CIRCUMSTANCES = ("today", "now", "caller", *_HISTORY)
+_VARIABLES = ("args", *_CIRCUMSTANCES)
 _TYPE_NAMES = {kind.value: kind for kind in Type}
 _ARITHMETIC = ("+", "-", "unary -", "*", "/")
 
@@ -39,24 +40,27 @@ _ARITHMETIC = ("+", "-", "unary -", "*", "/")
 class Expression:
     """Raises ValueError for a source that does not compile or that names something unknown."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, more_variables: tuple[str, ...] = ()) -> None:
         if len(source) > MAX_LENGTH:
             raise ValueError(f"an expression has at most {MAX_LENGTH} characters")
         self.source = source
+        self._more_variables = more_variables
         self._root = _parsed(source)
         self._terms = list(self._root.walk())
         self._items = {term.item for term in self._terms if isinstance(term, Loop)}
         self.variables = {term.name for term in self._terms if isinstance(term, Variable)} - self._items
         functions = {term.name for term in self._terms if isinstance(term, Call)}
-        unknown = (self.variables - {*_VARIABLES, *_TYPE_NAMES, ZONE}) | (functions - FUNCTIONS.keys())
+        known = (*_VARIABLES, *more_variables)
+        unknown = (self.variables - {*known, *_TYPE_NAMES, ZONE}) | (functions - FUNCTIONS.keys())
         if unknown:
-            raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(_VARIABLES)} and CEL's functions")
-        self.reads_history = not self.variables.isdisjoint(HISTORY)
+            raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(known)} and CEL's functions")
+        self.reads_history = not self.variables.isdisjoint(_HISTORY)
+        self.reads_circumstances = not self.variables.isdisjoint(_CIRCUMSTANCES)
         self._speaks_of_null = any(isinstance(term, Constant) and term.constant is None for term in self._terms)
         self._computes = not functions.isdisjoint(_ARITHMETIC)
 
-    def __reduce__(self) -> "tuple[type[Expression], tuple[str]]":
-        return Expression, (self.source,)
+    def __reduce__(self) -> "tuple[type[Expression], tuple[str, tuple[str, ...]]]":
+        return Expression, (self.source, self._more_variables)
 
     @property
     def fields(self) -> list[tuple[str, ...]]:
@@ -87,13 +91,14 @@ class Expression:
         self,
         arguments: dict[str, Any],
         zone: tzinfo,
-        history: Mapping[str, Any] | None = None,
+        variables: Mapping[str, Any] | None = None,
         *,
         passes_over_absent: bool = True,
     ) -> Any:
-        """A JSON value. `history` has the other variables. Raises FieldAbsent, EvaluationFailed or OverBudget."""
-        scope = {**_TYPE_NAMES, **(history or {}), ZONE: zone, PASSES_OVER_ABSENT: passes_over_absent}
-        scope["today"] = datetime.now(zone).date().isoformat()
+        """A JSON value. `variables` are those beside `args`. Raises FieldAbsent, EvaluationFailed or OverBudget."""
+        scope = {**_TYPE_NAMES, **(variables or {}), ZONE: zone, PASSES_OVER_ABSENT: passes_over_absent}
+        now = scope.setdefault("now", datetime.now(UTC))
+        scope["today"] = now.astimezone(zone).date().isoformat()
         try:
             value = self._root.value(scope | {"args": _as_argument(arguments, keep_nulls=True)})
         except NullUsed:
@@ -104,15 +109,15 @@ class Expression:
         return _as_json(value)
 
     def holds(
-        self, arguments: dict[str, Any], zone: tzinfo, history: Mapping[str, Any] | None, *, passes_over_absent: bool
+        self, arguments: dict[str, Any], zone: tzinfo, variables: Mapping[str, Any] | None, *, passes_over_absent: bool
     ) -> bool:
         """A null passes `has(args.x)` and `args.x != ""`. So a rule that never names null must hold without it too."""
-        if self.evaluate(arguments, zone, history, passes_over_absent=passes_over_absent) is not True:
+        if self.evaluate(arguments, zone, variables, passes_over_absent=passes_over_absent) is not True:
             return False
         if self._speaks_of_null or not _has_null(arguments):
             return True
         try:
-            return self.evaluate(_as_argument(arguments, keep_nulls=False), zone, history) is True
+            return self.evaluate(_as_argument(arguments, keep_nulls=False), zone, variables) is True
         except FieldAbsent:
             return True
 

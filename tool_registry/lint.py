@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 
 from tool_registry.lint_severities import SEVERITIES, Severity
+from tool_registry.policy import Policy
 from tool_registry.schema.document import Schema
 from tool_registry.schema.keywords import Validator
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.soundness import positions_at
 from tool_registry.spelling import fold
-from tool_registry.tool import Policy, Tool
+from tool_registry.tool import Tool
 from tool_registry.values import Path, pointer
 
 _ABBREVIATIONS = frozenset(

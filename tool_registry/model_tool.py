@@ -8,9 +8,10 @@ from annotated_types import Not, Predicate
 from pydantic import BaseModel, Field
 from pydantic.json_schema import GenerateJsonSchema
 
+from tool_registry.conditions import Condition, Validators
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool
-from tool_registry.tool import Condition, Tool, Validators
+from tool_registry.tool import Tool
 
 # These parts of a core schema don't validate.
 _BESIDE_VALIDATION = ("metadata", "serialization", "default", "config", "json_schema_input_schema")

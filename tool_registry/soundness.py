@@ -1,5 +1,6 @@
 """Checks, when a tool is registered, that its schema can be read and that its policy fits the schema."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,26 +8,29 @@ from jsonschema import ValidationError
 
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.cel.errors import EvaluationFailed, FailedOnThisData, FieldAbsent
-from tool_registry.expressions import HISTORY, Expression
+from tool_registry.expressions import Expression
+from tool_registry.policy import FieldPolicy, Limit, Policy, ResultSource, Rule
 from tool_registry.schema.document import Schema
 from tool_registry.schema.patterns import may_differ_in_python
 from tool_registry.schema.positions import Branch, Node, SchemaPosition
 from tool_registry.spelling import fold
-from tool_registry.tool import FieldPolicy, Policy, Rule, Tool
-from tool_registry.values import UNDEFINED, Path, dump, exact
+from tool_registry.tool import Tool
+from tool_registry.values import UNDEFINED, Path, dump, exact, type_of
 
 Problems = Iterator[tuple[Path, str]]
 
 NOT_AN_OBJECT = "a tool's arguments must be an object"
 _SECONDS = 2.0
+_NOTHING_YET = {"calls": [], "messages": [], "read_untrusted": False, "call": {}}
 
 
 def problems_of(tool: Tool) -> list[tuple[Path, str]]:
     repeated: list[tuple[Path, str]] = []
-    names = [condition.name for condition in tool.conditions]
-    for index, rule in enumerate(tool.policy.rules):
-        if rule.name and names.count(rule.name) > 1:
-            repeated.append((("policy", "rules", index, "name"), "another rule has this name"))
+    names = Counter(condition.name for condition in tool.conditions)
+    for kind, tests in tool.policy.tests.items():
+        for index, test in enumerate(tests):
+            if test.name and names[test.name] > 1:
+                repeated.append((("policy", kind, index, "name"), "another rule has this name"))
 
     try:
         with Budget(_SECONDS, isolated=True):
@@ -88,6 +92,9 @@ def _policy_problems(policy: Policy, root: SchemaPosition) -> Problems:
     for index, rule in enumerate(policy.rules):
         for path, reason in _rule_problems(rule, policy, root):
             yield ("policy", "rules", index, *path), reason
+    for index, limit in enumerate(policy.limits):
+        for path, reason in _limit_problems(limit, policy, root):
+            yield ("policy", "limits", index, *path), reason
 
 
 def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
@@ -105,6 +112,13 @@ def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: SchemaP
         _check_default(field, positions, policy, root)
     except ValueError as error:
         yield ("default_expr",), str(error)
+    for option in ("grounded", "grounded_links"):
+        for index, source in enumerate(getattr(field, option) or ()):
+            try:
+                if isinstance(source, ResultSource) and source.expression:
+                    _try_condition(source.expression, policy, root)
+            except ValueError as error:
+                yield (option, index, "when"), str(error)
 
 
 def _value_alias_problems(field: FieldPolicy, positions: list[SchemaPosition]) -> Problems:
@@ -121,8 +135,8 @@ def _value_alias_problems(field: FieldPolicy, positions: list[SchemaPosition]) -
 def _check_default(field: FieldPolicy, positions: list[SchemaPosition], policy: Policy, root: SchemaPosition) -> None:
     if field.default_expression is None:
         return
-    if field.default_expression.reads_history:
-        raise ValueError("a default can't read calls or messages; only a rule can")
+    if field.default_expression.reads_history or "caller" in field.default_expression.variables:
+        raise ValueError("a default can't read calls or messages, or the caller; only a rule can")
     value = _try_out(field.default_expression, policy, root)
     if value is not UNDEFINED and (value is None or not _fits(value, positions)):
         raise ValueError(f"gives {str(value)[:80]!r}, which breaks the field's schema")
@@ -143,12 +157,29 @@ def _rule_problems(rule: Rule, policy: Policy, root: SchemaPosition) -> Problems
     if rule.field is not None and not _declared_at(root, tuple(rule.field.split("."))):
         yield ("field",), "the schema has no such field"
     try:
-        value = _try_out(rule.expression, policy, root)
+        _try_condition(rule.expression, policy, root)
     except ValueError as error:
         yield ("check",), str(error)
-        return
+
+
+def _limit_problems(limit: Limit, policy: Policy, root: SchemaPosition) -> Problems:
+    try:
+        amount = _try_out(limit.sum_expression, policy, root)
+        if amount is not UNDEFINED and type_of(amount) not in ("integer", "number"):
+            raise ValueError("must give a number")
+    except ValueError as error:
+        yield ("sum",), str(error)
+    try:
+        if limit.per_expression:
+            _try_out(limit.per_expression, policy, root)
+    except ValueError as error:
+        yield ("per",), str(error)
+
+
+def _try_condition(expression: Expression, policy: Policy, root: SchemaPosition) -> None:
+    value = _try_out(expression, policy, root)
     if value is not UNDEFINED and not isinstance(value, bool):
-        yield ("check",), "must give true or false"
+        raise ValueError("must give true or false")
 
 
 def _try_out(expression: Expression, policy: Policy, root: SchemaPosition) -> Any:
@@ -163,7 +194,7 @@ def _try_out(expression: Expression, policy: Policy, root: SchemaPosition) -> An
         raise ValueError(f"reads the field {name!r} of an item, which the schema lacks")
     try:
         with Budget(_SECONDS):
-            return expression.evaluate({}, policy.zone, {name: [] for name in HISTORY})
+            return expression.evaluate({}, policy.zone, _NOTHING_YET)
     except (FieldAbsent, FailedOnThisData, OverBudget):
         return UNDEFINED
     except EvaluationFailed as error:

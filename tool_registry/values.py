@@ -4,7 +4,7 @@ import enum
 import json
 import re
 from collections.abc import Hashable
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any, Self
 
 from msgspec import Raw
@@ -14,6 +14,8 @@ from tool_registry.budget import tick
 Path = tuple[str | int, ...]
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
+"""Adds and multiplies with no rounding."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -89,6 +91,17 @@ def identity(value: Any) -> Hashable:
     if isinstance(value, list):
         return tuple(map(identity, value))
     return (bool, value) if isinstance(value, bool) else value
+
+
+def canonical(value: Any) -> str:
+    """As `identity`, in text that is the same in any process."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{dump(key)}:{canonical(value[key])}" for key in sorted(value)) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    if isinstance(value, Decimal) or type(value) is int:
+        return str(EXACT.normalize(Decimal(value)))
+    return dump(value)
 
 
 def exact(value: Any) -> Any:

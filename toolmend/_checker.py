@@ -1,15 +1,17 @@
 """Checks one call at a time, for a program that runs its own loop."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Unpack
 
 from pydantic import BaseModel
 
 from proxy.core import checker
 from proxy.core.model.history import History
-from proxy.dialects.known import DIALECTS
+from proxy.dialects.conversations import read_conversation
 from proxy.errors import ProxyError
+from toolmend._guards import Approval, Errand, Guards
 from toolmend._results import Result, result_of
 from toolmend._settings import CheckerSettings, read_settings
 from toolmend._tools import ToolSource, catalog_of
@@ -18,9 +20,18 @@ from toolmend._tools import ToolSource, catalog_of
 class Checker:
     """It keeps nothing of a call, so threads may share one."""
 
-    def __init__(self, tools: Iterable[ToolSource], **settings: Unpack[CheckerSettings]) -> None:
+    def __init__(
+        self,
+        tools: Iterable[ToolSource],
+        *,
+        approve: Callable[[Approval], bool | None] | None = None,
+        database: str | None = None,
+        signing_secret: str | None = None,
+        **settings: Unpack[CheckerSettings],
+    ) -> None:
         own = read_settings(settings, CheckerSettings.__optional_keys__)
         self._checker = checker.Checker(catalog_of(tools, own.unknown_keys), own)
+        self._guards = Guards(self._checker.tools, approve, database, signing_secret)
 
     def check(
         self,
@@ -29,16 +40,22 @@ class Checker:
         *,
         messages: Iterable[Any] | None = None,
         parameters: Mapping[str, Any] | None = None,
+        caller: Mapping[str, Any] | None = None,
     ) -> Result:
-        """`messages` are the conversation before this call, and `parameters` the schema that the model was given."""
+        """`messages` are the conversation before this call, and `parameters` the schema that the model was given.
+
+        A call that may run is counted towards its limits, so check each one once.
+        """
         if not isinstance(name, str) or not isinstance(arguments, str | Mapping):
             raise TypeError("expected the tool's name, and its arguments as text or as a dict")
         text = arguments if isinstance(arguments, str) else json.dumps(dict(arguments), ensure_ascii=False)
         schema = json.dumps(None if parameters is None else dict(parameters)).encode()
         if isinstance(messages, str | Mapping):
             raise TypeError("messages: expected a list")
+        who = None if caller is None else json.loads(json.dumps(dict(caller), allow_nan=False))
+        history = partial(_history_of, messages or ())
         try:
-            trial = self._checker.try_call(name, text, lambda: _history_of(messages or ()), schema)
+            trial = self._checker.try_call(name, text, history, schema, caller=who, outside=Errand(self._guards))
         except ProxyError as error:
             # A fault in the user's own validator.
             raise error.__cause__ or error from None
@@ -49,20 +66,7 @@ class Checker:
 
 
 def _history_of(messages: Iterable[Any]) -> History:
-    """In the form of any one API. A call that went unread would not count towards a limit, so that is an error."""
-    listed = _as_plain_data(list(messages))
-    for number, message in enumerate(listed):
-        # Only an item of Responses has no role.
-        if not isinstance(message, dict) or message.keys().isdisjoint(
-            ("role", "call_id", "summary", "status", "encrypted_content")
-        ):
-            raise TypeError(f"messages[{number}] is not a message of Chat Completions, Responses or Messages")
-    readings = [dialect.read_messages(listed) for dialect in DIALECTS]
-    # Only their own API's reader finds their calls and results.
-    with_calls = [read for read in readings if read.calls or any(said.role == "tool" for said in read.messages)]
-    if len(with_calls) > 1:
-        raise TypeError("messages: has the calls of more than one API")
-    return (with_calls or readings)[0]
+    return read_conversation(_as_plain_data(list(messages)))[1]
 
 
 def _as_plain_data(value: Any) -> Any:

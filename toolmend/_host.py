@@ -1,10 +1,12 @@
 """Hosts one request's session in the caller's own process, on the caller's own HTTP client."""
 
+import inspect
 import threading
 import uuid
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import anyio.to_thread
 from cachetools import LRUCache
@@ -14,6 +16,9 @@ from proxy.core.checker import Checker
 from proxy.core.decide.decisions import GONE_OUT
 from proxy.core.model.budget import run_here
 from proxy.core.model.checked import CheckedCall
+from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.context import Context
+from proxy.core.policy.checks import Answer, Question
 from proxy.dialects import envelope
 from proxy.dialects.base import Continuations, Request
 from proxy.errors import ProxyError
@@ -25,7 +30,11 @@ from proxy.observe.logs import as_text, log
 from proxy.records import RequestRecord
 from proxy.session.host import Host
 from proxy.session.prevention import StrictTools
+from tool_registry.errors import DatabaseUnavailable
+from toolmend._guards import Errand, Guards
 from toolmend._results import Result, result_of
+
+T = TypeVar("T")
 
 PAUSE = object()
 """The session's coroutine yields this when it has something for the SDK to read."""
@@ -44,6 +53,7 @@ class Wrapping:
     settings: AppSettings
     base_path: str
     on_call: Callable[[Result], object] | None
+    guards: Guards
 
 
 class Outbox:
@@ -111,14 +121,24 @@ class ClientHost(Host):
 
     client: Outbox
 
-    def __init__(self, wrapping: Wrapping, http: Any, http_client: Any, request: Any, options: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        wrapping: Wrapping,
+        http: Any,
+        http_client: Any,
+        request: Any,
+        options: dict[str, Any],
+        callers: list[bytes],
+    ) -> None:
         self.client = Outbox()
         self.app_name = "default"
         self.checker = wrapping.checker
         self.settings = wrapping.settings.model_copy(update={"upstream": str(request.url.copy_with(query=None))})
         self.healings = _HEALINGS
         self.strict_tools = _STRICT_TOOLS
+        self.callers = callers
         self._on_call = wrapping.on_call
+        self._errand = Errand(wrapping.guards, self.client.id)
         self._http = http
         self._http_client = http_client
         self.is_async = isinstance(http_client, http.AsyncClient)
@@ -152,9 +172,7 @@ class ClientHost(Host):
             await open_response.response.aclose() if self.is_async else open_response.response.close()
 
     async def run_slow(self, size: int, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        if self.is_async:
-            return await anyio.to_thread.run_sync(run_here, size, work, arguments)
-        return run_here(size, work, arguments)
+        return await self._blocking(partial(run_here, size, work, arguments))
 
     async def recall(self, keys: list[str]) -> Continuations:
         with _LOCK:
@@ -170,6 +188,32 @@ class ClientHost(Host):
         with _LOCK:
             for key in keys:
                 _CONTINUATIONS.pop((self.settings.upstream, key), None)
+
+    async def ask_checks(self, questions: list[Question], context: Context, attempt: int) -> list[Answer]:
+        return [await self._blocking(partial(self._errand.ask, one, context, attempt=attempt)) for one in questions]
+
+    async def clear(self, claim: Claim) -> Clearance:
+        errand = self._errand
+        errand.forget_decisions()
+        try:
+            while need := errand.undecided(clearance := await self._blocking(partial(errand.take, claim))):
+                try:
+                    answer = await self._blocking(partial(errand.put_to_the_callback, need, claim))
+                    errand.note(need, await answer if self.is_async and inspect.isawaitable(answer) else answer)
+                except Exception:
+                    # An SDK would take it for a broken connection, and send the request again.
+                    log.exception("approve raised an error, so the call is held")
+                    errand.note(need, None)
+        except DatabaseUnavailable as error:
+            raise ProxyError(503, "database_unavailable", f"toolmend: {error}") from None
+        return clearance
+
+    async def give_back(self) -> None:
+        # On the spot, since a session that is being closed can no longer wait.
+        try:
+            self._errand.give_back()
+        except DatabaseUnavailable as error:
+            log.warning("a call that did not go out may still count: %s", error)
 
     def report(self, record: RequestRecord) -> None:
         calls = record.calls()
@@ -192,6 +236,9 @@ class ClientHost(Host):
             except Exception:
                 # An SDK would take it for a broken connection, and send the request again.
                 log.exception("on_call raised an error")
+
+    async def _blocking(self, work: Callable[[], T]) -> T:
+        return await anyio.to_thread.run_sync(work) if self.is_async else work()
 
     async def _send(self, request: Any) -> _Response:
         await self.release()

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from proxy.errors import ProxyError
+from proxy.http.headers import CALLER
 from proxy.http.paths import dialect_of, error_dialect, plain_path
 from proxy.http.routes import is_safe_by_body, require_no_call
 from proxy.observe.logs import log
@@ -90,6 +91,8 @@ def _run_for(client: Any, http: Any, request: Any, options: dict[str, Any]) -> _
     """None for a request that goes to the SDK's own client as it is."""
     wrapping: Wrapping = client.wrapping
     method, path = request.method, request.url.path
+    callers = [value for name, value in request.headers.raw if name.lower() == CALLER]
+    request.headers.pop(CALLER.decode(), None)
     dialect = dialect_of("/" + request.url.path.strip("/").lower()) if method == "POST" else None
     refusal = None
     if dialect is None:
@@ -105,7 +108,7 @@ def _run_for(client: Any, http: Any, request: Any, options: dict[str, Any]) -> _
             return None
         except ProxyError as error:
             refusal = error
-    host = ClientHost(wrapping, http, client.inner, request, options)
+    host = ClientHost(wrapping, http, client.inner, request, options, callers)
 
     async def session() -> None:
         try:

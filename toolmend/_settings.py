@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 from proxy.config.app_settings import AppSettings, read_app_settings, with_profile
 from proxy.core.model.settings import Language
 from tool_registry.errors import InvalidDocument
-from tool_registry.tool import Mode, OnExhausted, UnknownKeys
+from tool_registry.policy import Mode, OnExhausted, UnknownKeys
 
 
 class CheckerSettings(TypedDict, total=False):

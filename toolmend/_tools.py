@@ -11,10 +11,12 @@ from pydantic_core import core_schema
 
 from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog
+from tool_registry.conditions import Validators
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tools
 from tool_registry.model_tool import ModelTool, tool_of_class
-from tool_registry.tool import Tool, UnknownKeys, Validators
+from tool_registry.policy import UnknownKeys
+from tool_registry.tool import Tool
 
 ToolSource = type[BaseModel] | Mapping[str, Any] | str | os.PathLike[str]
 

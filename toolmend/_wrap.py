@@ -8,9 +8,10 @@ from proxy.core.checker import Checker
 from proxy.core.model.context import Context
 from proxy.core.model.prompt import Prompt
 from proxy.errors import ProxyError
+from tool_registry.conditions import Validators
 from tool_registry.model_tool import ModelTool
 from tool_registry.spelling import fold_tool_name
-from tool_registry.tool import Validators
+from toolmend._guards import Approve, Guards
 from toolmend._host import Wrapping
 from toolmend._http import wrapped_http_client
 from toolmend._results import Result
@@ -28,11 +29,15 @@ def wrap(
     tools: Iterable[ToolSource] = (),
     *,
     on_call: Callable[[Result], object] | None = None,
+    approve: Approve | None = None,
+    database: str | None = None,
+    signing_secret: str | None = None,
     **settings: Unpack[WrapSettings],
 ) -> Client:
     """A copy of an OpenAI or Anthropic client, whose tool calls are checked, repaired and asked for again.
 
     `tools` adds schemas, validators and policies to the tools that each request offers. `on_call` is told of each call.
+    `approve` decides about calls that need approval, `database` keeps limits, and `signing_secret` signs checks.
     """
     kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(client).__mro__}
     if kinds.isdisjoint(_CLIENTS):
@@ -43,9 +48,11 @@ def wrap(
     if isinstance(getattr(sdk._client, "wrapping", None), Wrapping):
         raise TypeError("this client is already wrapped; wrap the original, with all the tools")
     own = read_settings(settings, WrapSettings.__optional_keys__)
-    wrapping = Wrapping(
-        _CheckerOfModels(catalog_of(tools, own.unknown_keys), own), own, sdk.base_url.path.rstrip("/"), on_call
-    )
+    if inspect.iscoroutinefunction(approve) and not inspect.iscoroutinefunction(sdk._client.send):
+        raise TypeError("approve is async, and the client is not")
+    catalog = catalog_of(tools, own.unknown_keys)
+    guards = Guards(catalog, approve, database, signing_secret)
+    wrapping = Wrapping(_CheckerOfModels(catalog, own), own, sdk.base_url.path.rstrip("/"), on_call, guards)
     changes = {"http_client": wrapped_http_client(sdk._client, wrapping)}
     # WebSockets don't pass through the HTTP client. Under a policy they fail on this address, which says why.
     if wrapping.checker.is_guarded and hasattr(sdk, "websocket_base_url"):

@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from proxy.admin import apps, calls, check, drafts, journal, tool_texts, tools
+from proxy.admin import approvals, apps, calls, check, drafts, journal, limits, tool_texts, tools
 from proxy.admin.context import Admin, JsonResponse
 from proxy.admin.guard import guard
 from proxy.dialects.known import DIALECTS
@@ -13,6 +13,7 @@ from proxy.errors import ProxyError
 from tool_registry.errors import (
     DatabaseUnavailable,
     DeclaredInFile,
+    Forbidden,
     InvalidDocument,
     NotFound,
     RegistryError,
@@ -20,6 +21,7 @@ from tool_registry.errors import (
 )
 
 _STATUSES: dict[type[Exception], tuple[int, str]] = {
+    Forbidden: (403, "forbidden"),
     NotFound: (404, "not_found"),
     DeclaredInFile: (409, "declared_in_file"),
     StaleVersion: (412, "stale_version"),
@@ -29,7 +31,7 @@ _STATUSES: dict[type[Exception], tuple[int, str]] = {
 
 def mount_admin(api: FastAPI, admin: Admin) -> None:
     api.state.admin = admin
-    for module in (tools, tool_texts, drafts, apps, check, calls, journal):
+    for module in (tools, tool_texts, drafts, apps, check, calls, journal, approvals, limits):
         api.include_router(module.router, prefix="/admin", dependencies=[Depends(guard)])
     for kind in (ProxyError, RegistryError, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _error_response)

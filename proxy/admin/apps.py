@@ -10,13 +10,14 @@ from proxy.admin.guard import VisibleApps, Who
 from proxy.admin.writes import Editing
 from proxy.config.app_settings import AppSettings, check_app_name, read_app_settings
 from proxy.http.secrecy import without_secrets
-from proxy.journal.window import iso
+from proxy.times import iso
 from tool_registry.apps import App
 from tool_registry.errors import DeclaredInFile, InvalidDocument
 
 router = APIRouter(prefix="/apps", tags=["apps"])
 
 _ADDED = ("name", "version", "source")
+_ADDRESSES = ("upstream", "approval_webhook")
 
 
 @router.get("")
@@ -72,8 +73,9 @@ def _settings_in(document: Any, app: str, admin: Admin) -> dict[str, Any]:
     settings = {key: value for key, value in document.items() if key not in _ADDED}
     # What was read can be written back, though its key was hidden.
     stored = admin.current_registry().apps.get(app)
-    if stored and "upstream" in stored.settings and settings.get("upstream") == _shown(stored)["upstream"]:
-        settings["upstream"] = stored.settings["upstream"]
+    for name in _ADDRESSES:
+        if stored and name in stored.settings and settings.get(name) == _shown(stored)[name]:
+            settings[name] = stored.settings[name]
     return settings
 
 
@@ -101,8 +103,8 @@ def _named(app: App) -> dict[str, Any]:
 
 def _shown(app: App) -> dict[str, Any]:
     shown = {"name": app.name, **app.settings, **_named(app)}
-    if "upstream" in shown:
-        shown["upstream"] = without_secrets(shown["upstream"], app.keys.upstream_key)
+    for name in filter(shown.get, _ADDRESSES):
+        shown[name] = without_secrets(shown[name], app.keys.upstream_key)
     if app.kill_switch:
         shown["kill_switch"] = {"author": app.kill_switch.author, "since": iso(app.kill_switch.since)}
     return shown

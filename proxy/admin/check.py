@@ -23,8 +23,8 @@ from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog, catalog_of
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_form
+from tool_registry.policy import Policy
 from tool_registry.soundness import NOT_AN_OBJECT, problems_of
-from tool_registry.tool import Policy
 
 router = APIRouter(tags=["check"])
 
@@ -49,6 +49,7 @@ async def check_call(admin: Context, body: Body, app: AppName) -> Response:
     `arguments` is the model's text, or an object. It comes back in the same form as the app gets it, or as null.
     With `answer`, it is a reply's text, and is checked as a structured answer.
     `calls` and `messages` are the history, and `parameters` the schema in the request, as in `toolmend test`.
+    `caller` and `now` say who asks, and when. No service is asked and no limit is read; `not_checked` names those.
     `history` is the first two as YAML text, or a list of `calls` alone.
     """
     asked = await asyncio.to_thread(_read, admin, body, app)
@@ -88,9 +89,7 @@ def _read(admin: Admin, body: bytes, app_name: str) -> _Asked:
 
     # Unlike a call's arguments, an answer need not be an object.
     problems = [(place, why) for place, why in problems if not (given.answer and why == NOT_AN_OBJECT)]
-    try_call = partial(
-        Checker(tools, settings).try_call, name, arguments, given.read_history, schema, is_answer=given.answer
-    )
+    try_call = partial(Checker(tools, settings).try_call, name, arguments, schema=schema, **given.options)
     return _Asked(
         try_call, settings.language, is_text, Places(source if isinstance(source, str) else "").located(problems)
     )

@@ -12,6 +12,7 @@ from proxy.config.settings import Settings
 from proxy.dialects import envelope
 from proxy.errors import ProxyError
 from proxy.executor.checks import CheckExecutor
+from proxy.observe.metrics import Metrics
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
@@ -25,6 +26,7 @@ class Admin:
     registry: Registry
     database: Database
     executor: CheckExecutor
+    metrics: Metrics
 
     def current_registry(self) -> Registry:
         """With what other replicas wrote a moment ago; or, with the database away, as last known."""

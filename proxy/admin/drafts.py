@@ -16,6 +16,7 @@ from proxy.config.documents import read_document
 from proxy.config.places import Places
 from proxy.config.writing import changed_lines
 from proxy.journal.replays import Replay
+from tool_registry import policy
 from tool_registry import tool as stored
 from tool_registry.apps import Registration
 from tool_registry.errors import InvalidDocument
@@ -27,7 +28,7 @@ router = APIRouter(prefix="/drafts", tags=["tools"])
 _BODY = takes_body({"text": "name: ping\nparameters: {type: object}\n"}, ("json",))
 
 
-class _Draft(stored.Document):
+class _Draft(policy.Document):
     """`name` is that of the tool that is being edited, which the text may leave out."""
 
     text: str

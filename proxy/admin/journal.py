@@ -15,7 +15,7 @@ from proxy.journal.rule_stats import rule_stats
 from proxy.journal.stats import stats
 from proxy.journal.suggestions import suggestions
 from proxy.journal.vocabulary import vocabulary
-from proxy.journal.window import iso
+from proxy.times import iso
 from tool_registry.apps import FILE_VERSION
 from tool_registry.errors import NotFound
 

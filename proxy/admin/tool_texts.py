@@ -9,7 +9,7 @@ from proxy.admin.context import Admin, Context, JsonResponse
 from proxy.admin.examples import example_for
 from proxy.admin.guard import AppName
 from proxy.config.writing import Format, as_text, changed_lines
-from proxy.journal.window import iso
+from proxy.times import iso
 from tool_registry.budget import OverBudget
 from tool_registry.errors import NotFound
 from tool_registry.storage.history import APP_SETTINGS, KILL_SWITCH, Version, reading

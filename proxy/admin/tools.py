@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from proxy.admin.context import Context, Document, IfMatch, JsonResponse, takes_body, versioned
 from proxy.admin.guard import AppName
 from proxy.admin.writes import Editing
-from proxy.journal.window import iso
+from proxy.times import iso
 from tool_registry.apps import FILE_VERSION, Registration
 from tool_registry.editor import Written
 from tool_registry.errors import InvalidDocument

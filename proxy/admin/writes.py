@@ -16,7 +16,7 @@ _OF_A_TOOL = ("put_tool", "delete_tool")
 
 
 async def _editor(admin: Context, caller: Who) -> Editor:
-    return Editor(admin.registry, caller.name, _log_write)
+    return Editor(admin.registry, caller.name, _log_write, may_add_checks=caller.is_operator)
 
 
 def _log_write(entry: Version) -> None:

@@ -30,9 +30,7 @@ def test(
     with reporting_errors():
         cases = [case for path in files for case in _cases_in(path)]
     trials = [
-        partial(
-            try_call, case.call.name, case.call.arguments, case.read_history, case.schema_text, is_answer=case.answer
-        )
+        partial(try_call, case.call.name, case.call.arguments, schema=case.schema_text, **case.options)
         for case in cases
     ]
     results = list(map(_compared, cases, try_here(trials)))
@@ -70,6 +68,11 @@ def _miss(case: "Case", result: dict[str, Any]) -> str | None:
         return "no tool or pattern has this call's name"
     if result["outcome"] != case.expect:
         return f"expected {case.expect}"
-    if case.rule and case.rule not in [*(fault.get("rule") for fault in faults), *result.get("shadow_rules", ())]:
+    broken = [
+        *(fault.get("rule") for fault in faults),
+        *result.get("shadow_rules", ()),
+        *result.get("approval_rules", ()),
+    ]
+    if case.rule and case.rule not in broken:
         return f"expected it to break the rule {case.rule}"
     return None

@@ -8,7 +8,7 @@ from typing import Annotated, cast
 
 import typer
 
-from proxy.cli import apps, cases, config, lint, offline, report, run, serve, sync, tools
+from proxy.cli import approvals, apps, audit, cases, config, limits, lint, offline, report, run, serve, sync, tools
 from proxy.cli.output import fail, print_table
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -41,11 +41,13 @@ def demo(
         fail(f"can't listen on port {port}: {error.strerror}; choose another with --port")
 
 
-for command in (serve.serve, demo, offline.check, cases.test, lint.lint, report.report):
+for command in (serve.serve, demo, offline.check, cases.test, audit.audit, lint.lint, report.report):
     app.command()(command)
 # Flags after the command's name are the command's, even with no `--`.
 app.command(context_settings={"allow_interspersed_args": False})(run.run)
 tools.app.command()(sync.sync)
 app.add_typer(tools.app, name="tools")
+app.add_typer(approvals.app, name="approvals")
+app.add_typer(limits.app, name="limits")
 app.add_typer(apps.app, name="apps")
 app.add_typer(config.app, name="config")

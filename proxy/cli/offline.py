@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from proxy.cli.output import AsJson, fail, print_json, reporting_errors, say
+from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, reporting_errors, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 from proxy.cli.tools import read_sources
 
@@ -23,26 +23,38 @@ def check(
     arguments: Annotated[str, typer.Argument(help="The arguments, as the model wrote them; - reads standard input.")],
     tool: Annotated[list[Path] | None, typer.Option(help="A tool file or folder to use in place of a server.")] = None,
     answer: Annotated[bool, typer.Option("--answer", help="Check a reply's text as a structured answer.")] = False,
+    caller: Annotated[str | None, typer.Option(help="Who asks, as a JSON object.")] = None,
     app: App = None,
     server: Server = DEFAULT_SERVER,
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try a call with no model. Exits 1 if it would be re-prompted or denied."""
+    """Try a call with no model. Exits 1 if it would be re-prompted, denied or held."""
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    who = _read_caller(caller) if caller else None
     if tool:
         checker = checker_of([found for _, found in read_sources(tool)])
-        (result,) = try_here([partial(checker.try_call, name, arguments, is_answer=answer)])
+        (result,) = try_here([partial(checker.try_call, name, arguments, is_answer=answer, caller=who)])
     else:
         result = Remote(server, token, app).call(
-            "POST", "check", {"name": name, "arguments": arguments, "answer": answer}
+            "POST", "check", {"name": name, "arguments": arguments, "answer": answer, "caller": who}
         )
     if as_json:
         print_json(result)
     else:
         print_result(result)
-    raise typer.Exit(result["outcome"] in ("invalid", "denied"))
+    raise typer.Exit(result["outcome"] in ("invalid", "denied", "held"))
+
+
+def _read_caller(text: str) -> dict[str, Any]:
+    from proxy.errors import ProxyError
+    from proxy.session.caller import read_caller
+
+    try:
+        return read_caller([text.encode(errors="replace")])
+    except ProxyError as error:
+        fail(error.message.replace("client: x-toolmend-caller", "--caller"), status=BAD_INPUT)
 
 
 def print_result(result: dict[str, Any]) -> None:
@@ -59,6 +71,10 @@ def print_result(result: dict[str, Any]) -> None:
         say(f"  fault   {fault['path'] or '/'}  {fault['message']}{rule}")
     for name in result.get("shadow_rules", ()):
         say(f"  shadow  {name}")
+    for name in result.get("approval_rules", ()):
+        say(f"  approve {name}")
+    for name in result.get("not_checked", ()):
+        say(f"  assumed {name}: only a real call asks a service, or reads what a limit has used")
 
 
 def checker_of(tools: "list[Tool]") -> "Checker":

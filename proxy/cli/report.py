@@ -49,6 +49,8 @@ def _print_stats(stats: Any) -> None:
         headings["invalid"] = ">Invalid (shadow)"
     if totals.get("denied"):
         headings["denied"] = ">Denied"
+    if totals.get("held"):
+        headings["held"] = ">Held"
     _print_outcomes("Tool", [(_tool(row), row) for row in stats["tools"][:_ROWS]], headings)
     _say_how_many(len(stats["tools"]), "tools")
     _print_outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS]], headings)
@@ -89,7 +91,7 @@ def _print_rules(stats: Any) -> None:
     if rules := stats.get("rules"):
         say()
         rows = [(_tool(row), row["rule"], row["held"], row["broken"], row["broken_in_shadow"]) for row in rules]
-        print_table(("Policy", "Rule", ">Held", ">Broken", ">Broken in shadow"), rows)
+        print_table(("Policy", "Rule", ">Passed", ">Broken", ">Broken in shadow"), rows)
     for row in stats.get("never_matched", ()):
         what = f"the rule {row['rule']} of {_tool(row)}" if row["rule"] else f"the registered tool {_tool(row)}"
         say(f"Never matched a call: {what}.")

@@ -2,13 +2,13 @@
 
 import re
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationError, field_validator
 
 from proxy.config.removed import refuse_removed
 from proxy.core.model.settings import Amount, CheckSettings
 from tool_registry.errors import InvalidDocument
+from tool_registry.policy import WebAddress, web_address
 
 APP_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _AGENT_DEFAULTS = {"unknown_tools": "pass", "usage": "kept"}
@@ -25,22 +25,17 @@ class AppSettings(CheckSettings):
     strict: bool = Field(False, description="Send tools in the provider's strict form where a schema allows it.")
     heal_requests: bool = Field(True, description="Rewrite a request that upstream refuses, and send it again.")
     journal: Literal["off", "summary", "values"] = Field("summary", description="values also keeps and logs arguments.")
+    approval_wait: Amount = Field(30, ge=0, le=86400, description="Seconds that a reply waits for an approval.")
+    approval_expiry: Amount = Field(
+        86400, gt=0, le=365 * 86400, description="Seconds that a person has to decide, and that a decision holds."
+    )
+    approval_webhook: WebAddress | None = Field(None, description="A URL that is told when a call needs approval.")
 
     @field_validator("upstream")
     @classmethod
     def _http_url(cls, url: str) -> str:
-        try:
-            parts = urlsplit(url)
-            is_web_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:  # its message quotes a part of the URL, which may be a secret
-            is_web_address = False
-        if not is_web_address or re.search(r"[\s#]", url):
-            raise ValueError("expected a URL such as https://api.openai.com/v1")
-        if parts.username or parts.password:
-            raise ValueError(
-                "must not hold credentials; each caller's own key goes upstream, or the app's upstream_key"
-            )
-        return url
+        instead = "; each caller's own key goes upstream, or the app's upstream_key"
+        return web_address(url, "https://api.openai.com/v1", instead)
 
 
 def read_app_settings(source: Any) -> dict[str, Any]:

@@ -3,11 +3,11 @@
 import json
 from typing import Any, Literal
 
-from pydantic import Field, JsonValue, StrictBool, ValidationError, field_validator
+from pydantic import AwareDatetime, Field, JsonValue, StrictBool, ValidationError, field_validator
 
 from proxy.core.model.history import History, Message, PastCall, Role
 from tool_registry.errors import InvalidDocument
-from tool_registry.tool import Document
+from tool_registry.policy import Document
 
 
 class WrittenCall(Document):
@@ -31,12 +31,14 @@ class WrittenMessage(Document):
 
 
 class Circumstances(Document):
-    """What a request would hold: the history, and the tool's schema. With `answer`, it asks for JSON and no call."""
+    """What a request would hold: history, caller and the tool's schema. With `answer`, it asks for JSON and no call."""
 
     calls: list[WrittenPastCall] = Field(default_factory=list)
     messages: list[WrittenMessage] = Field(default_factory=list)
     parameters: dict[str, JsonValue] | None = None
     answer: StrictBool = False
+    caller: dict[str, JsonValue] | None = None
+    now: AwareDatetime | None = None
 
     @field_validator("calls", "messages", mode="before")
     @classmethod
@@ -46,6 +48,11 @@ class Circumstances(Document):
     @property
     def schema_text(self) -> bytes:
         return json.dumps(self.parameters).encode()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `Checker.try_call`."""
+        return {"read_history": self.read_history, "is_answer": self.answer, "caller": self.caller, "now": self.now}
 
     def read_history(self) -> History:
         """As in a request, each result is also a `tool` message."""
@@ -62,7 +69,7 @@ class Case(Circumstances):
 
     name: str | None = None
     call: WrittenCall
-    expect: Literal["valid", "repaired", "invalid", "denied"]
+    expect: Literal["valid", "repaired", "invalid", "denied", "held"]
     rule: str | None = None
 
 

@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from proxy.config.app_settings import AppSettings
 from proxy.config.removed import REMOVED_SWITCHES
 from proxy.core.model.settings import Amount, Whole
+from proxy.signing import checked_secret
 
 
 class Settings(AppSettings):
@@ -19,6 +20,9 @@ class Settings(AppSettings):
     workers: Whole = Field(1, ge=1, le=256, description="Worker processes.")
     database: str = Field("sqlite:///toolmend.db", repr=False, description="sqlite:///FILE or postgresql://…")
     admin_token: str | None = Field(None, min_length=1, repr=False, description="The bearer token of the admin API.")
+    signing_secret: Annotated[str, AfterValidator(checked_secret)] | None = Field(
+        None, repr=False, description="Signs checks and webhooks. By default each app gets one of its own."
+    )
     tools: Annotated[list[Path], NoDecode] = Field([], description="A tool file or folder. May be repeated.")
     config: Path | None = Field(None, description="A YAML file of settings, tools and apps.")
     journal_days: Amount = Field(7, gt=0, le=36500, description="How long the journal keeps a call.")

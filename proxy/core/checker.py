@@ -3,30 +3,34 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple, Protocol
 
 from propcache import cached_property
 
 from proxy.core.check.arguments import is_plainly_valid
 from proxy.core.check.replies import check_reply
-from proxy.core.decide.decide import decide
-from proxy.core.decide.decisions import GONE_OUT, AskAgain, Deny, Ending, GiveUp
+from proxy.core.decide.decide import conclude, decide
+from proxy.core.decide.decisions import GONE_OUT, AskAgain, Clear, Deny, Ending, Final, GiveUp, Hold
 from proxy.core.decide.outcomes import CallEnd, call_ends
-from proxy.core.feedback.messages import fault_as_json, reasons_to_deny
+from proxy.core.dry_run import DryRun
+from proxy.core.feedback.messages import denial_of, fault_as_json, notice_of_hold
 from proxy.core.feedback.reprompt import write_reprompt
-from proxy.core.feedback.wording import sentence
 from proxy.core.model.budget import QUICK_BYTES, QUICK_SECONDS
 from proxy.core.model.checked import Checked, CheckedCall, CheckedTurn
 from proxy.core.model.choice import Choice
+from proxy.core.model.claims import Claim, Clearance
 from proxy.core.model.context import Context, Terms
 from proxy.core.model.findings import MAX_CALLS, Verdict
 from proxy.core.model.history import History
 from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, Prompt
 from proxy.core.model.reply import Call, FinalChoice, Reply, Turn, new_id
 from proxy.core.model.settings import CheckSettings, Language
+from proxy.core.policy.checks import Answer, Question, note_answer, questions_about
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.catalog import Catalog
 from tool_registry.errors import InvalidDocument
+from tool_registry.policy import Check, Limit
 from tool_registry.values import pointer
 
 
@@ -38,7 +42,7 @@ class Trial(NamedTuple):
     delivered: Call | None = None
     """What the app gets: this call, or a fallback. For an answer, its `arguments` are the text."""
     feedback: str | None = None
-    """What there is to say of a call that is rejected."""
+    """What there is to say of a call that is rejected or held."""
 
     def as_json(self, language: Language = "en") -> dict[str, Any]:
         """As `POST /admin/check`, `toolmend check` and `toolmend test` give it."""
@@ -55,7 +59,22 @@ class Trial(NamedTuple):
         }
         if in_shadow := [found.rule.name for found in verdict.rules if found.rule.is_shadow and not found.held]:
             result["shadow_rules"] = in_shadow
+        if verdict.outcome == "held":
+            result["approval_rules"] = [found.rule.name for found in verdict.awaited]
+        # No service was asked, and no ledger read.
+        if assumed := [
+            found.rule.name for found in verdict.rules if found.held and isinstance(found.rule.test, Limit | Check)
+        ]:
+            result["not_checked"] = assumed
         return result
+
+
+class Outside(Protocol):
+    """What a policy may need from beyond the core, for a caller that can wait for it."""
+
+    def ask(self, question: Question, context: Context) -> Answer: ...
+
+    def clear(self, claim: Claim) -> Clearance: ...
 
 
 class Checker:
@@ -118,6 +137,9 @@ class Checker:
         schema: bytes = b"null",
         *,
         is_answer: bool = False,
+        caller: dict[str, Any] | None = None,
+        now: datetime | None = None,
+        outside: Outside | None = None,
     ) -> Trial:
         """As if the prompt offered all the tools, and this one with `schema`; or asked for this answer."""
         call = Call(name, text, new_id())
@@ -139,12 +161,12 @@ class Checker:
         unchecked = Trial(Checked(name, text, Verdict(text, checked=False), Terms("off"), "off"), "observed", call)
         if context is None:
             return unchecked
-        choice = Choice.of(self.check(Reply([turn]), context)[0])
+        context.caller, context.now = caller, now
+        choice, decision = self.try_turn(turn, context, outside or DryRun())
         item = next(iter(choice.first.items or choice.first.observed), None)
         if item is None or item.mode == "off":
             return unchecked
 
-        decision = decide(choice, context)
         if isinstance(decision, AskAgain):
             return Trial(item, None, None, decision.reprompt.told[0].text)
         ending, reply = call_ends(choice, decision)[0].ending, decision.reply
@@ -154,10 +176,23 @@ class Checker:
         elif isinstance(reply, FinalChoice) and ending in GONE_OUT:
             delivered = replace(call, arguments=reply.text + reply.sequel)
         if isinstance(decision, Deny):
-            feedback = sentence("denied", self.settings.language, reasons_to_deny([item]))
+            feedback = denial_of([item], self.settings.language)
+        elif isinstance(decision, Hold):
+            feedback = notice_of_hold([item], self.settings.language)
         elif isinstance(decision, GiveUp):
             feedback = write_reprompt(choice, context).told[0].text
         return Trial(item, ending, delivered, feedback)
+
+    def try_turn(self, turn: Turn, context: Context, outside: Outside) -> tuple[Choice, AskAgain | Final]:
+        """The first step of a session, with no model to ask again."""
+        turns = self.check(Reply([turn]), context)
+        for question in questions_about(turns):
+            note_answer(question, outside.ask(question, context))
+        choice = Choice.of(turns[0])
+        decision = decide(choice, context)
+        if isinstance(decision, Clear):
+            return choice, conclude(choice, context, decision, outside.clear(decision.claim))
+        return choice, decision
 
     @cached_property
     def _offered(self) -> OfferedTools:

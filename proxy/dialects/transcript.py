@@ -31,6 +31,7 @@ class Transcript:
         self._calls: list[_Call] = []
         self._unanswered: dict[str, deque[_Call]] = {}
         self._turn = 0
+        self.ran_hosted_tool = False
 
     def add_message(self, role_name: str, content: Any, *, is_beside_results: bool = False) -> None:
         role = _ROLES.get(role_name)
@@ -65,7 +66,7 @@ class Transcript:
 
     def history(self) -> History:
         calls = [PastCall(call.id, call.name, call.arguments, call.result, call.is_error) for call in self._calls]
-        return History(tuple(self._messages), tuple(calls))
+        return History(tuple(self._messages), tuple(calls), self.ran_hosted_tool)
 
 
 def plain_text(content: Any, depth: int = 0) -> str:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 Headers = list[tuple[bytes, bytes]]
 
+CALLER = b"x-toolmend-caller"
 _VIA = b"1.1 toolmend"
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer".split()
@@ -13,7 +14,7 @@ _HOP_BY_HOP = frozenset(
 _OF_THE_BODY = frozenset(
     (b"content-length", b"content-encoding", b"content-md5", b"content-digest", b"digest", b"etag")
 )
-_NOT_FOR_UPSTREAM = _HOP_BY_HOP | {b"host", b"expect"}
+_NOT_FOR_UPSTREAM = _HOP_BY_HOP | {b"host", b"expect", CALLER}
 _NOT_WHEN_DECODED = _HOP_BY_HOP | _OF_THE_BODY
 _NOT_WHEN_REWRITTEN = _NOT_FOR_UPSTREAM | _OF_THE_BODY | {b"idempotency-key"}
 

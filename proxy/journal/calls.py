@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, func, select
 
 from proxy.journal.filters import CallFilter
 from proxy.journal.stories import story_of
-from proxy.journal.window import iso
+from proxy.times import iso
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import calls
 
@@ -62,6 +62,9 @@ def shown_call(row: Row[Any]) -> dict[str, Any]:
         "healed": [],
         "instead": [],
         "broken_rules": [],
+        "approvals": [],
+        "limits": [],
+        "checks": [],
         "retry_model": None,
         "stopped_short": None,
         **json.loads(row.details or "{}"),

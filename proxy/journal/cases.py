@@ -14,7 +14,9 @@ from tool_registry.storage.database import Database
 
 # These are about the reply that the call came in, which a case does not have.
 _OF_THE_REPLY = ("leaked", "choice", "changed")
-_ON_RULES = "# If a rule reads the conversation, add it under `calls` and `messages`: the journal does not keep it.\n"
+_ON_RULES = (
+    "# If a rule reads the conversation or the caller, add `calls`, `messages` or `caller`: the journal lacks them.\n"
+)
 
 
 def case_of(database: Database, number: int, app: str | None) -> str:
@@ -42,8 +44,11 @@ def case_of(database: Database, number: int, app: str | None) -> str:
 
 def _expected(call: dict[str, Any]) -> str:
     first = call["tries"][0]
-    if any(fault["kind"] not in _OF_THE_REPLY for fault in first["faults"]):
+    faults = [fault for fault in first["faults"] if not fault["fault"].startswith("approval-")]
+    if any(fault["kind"] not in _OF_THE_REPLY for fault in faults):
         return "denied" if call["outcome"] == "denied" and len(call["tries"]) == 1 else "invalid"
+    if len(call["tries"]) == 1 and call["approvals"]:
+        return "held"
     return "repaired" if any(map(_is_of_arguments, first["repairs"])) else "valid"
 
 

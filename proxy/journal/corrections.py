@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from proxy.core.read.lenient import Unreadable, read_json
 from proxy.journal.rejections import RejectedCall
+from tool_registry.policy import dotted
 from tool_registry.spelling import fold
-from tool_registry.tool import dotted
 from tool_registry.values import UNDEFINED, Path, dump, identity
 
 TODAY = "today"

@@ -47,4 +47,4 @@ class JournalEntry(Struct):
     rules: Sequence[RuleRecord] = ()
     answer: bool | None = None
     source: str | None = None
-    """None for a call of a first reply. Of the others, only denied ones are counted."""
+    """None for a call of a first reply. Of the others, only denied and held ones are counted."""

@@ -10,7 +10,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from proxy.core.model.findings import Kind
+from proxy.core.model.findings import STOPPED, Kind
 from proxy.journal.rule_marks import mark
 from proxy.journal.window import Window
 from proxy.observe.labels import OTHER
@@ -109,7 +109,7 @@ class CallFilter:
             yield calls.c.attempts > 1
         # Of later calls, only the rules and the denials are counted.
         if self.counted and self.rule is None:
-            yield or_(calls.c.source.is_(None), calls.c.outcome == "denied")
+            yield or_(calls.c.source.is_(None), calls.c.outcome.in_(STOPPED))
 
     def _on_place(self) -> Iterator[Condition]:
         if self.since is not None:

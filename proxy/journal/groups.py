@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-from proxy.core.model.findings import Outcome
+from proxy.core.model.findings import STOPPED, Outcome
 
 OUTCOMES: tuple[str, ...] = get_args(Outcome)
 LOST = ("withdrawn", "exhausted")
 # What can become of a call with a fault, under the names of the hourly sums' columns.
-FAULT_ENDS = {"reprompted": ("reprompted",), "lost": LOST, "denied": ("denied",), "invalid": ("invalid",)}
+FAULT_ENDS = {"reprompted": ("reprompted",), "lost": LOST, "denied": STOPPED, "invalid": ("invalid",)}
 REJECTED = tuple(outcome for outcomes in FAULT_ENDS.values() for outcome in outcomes)
 GROUPS = {"lost": LOST, "rejected": REJECTED}

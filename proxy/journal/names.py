@@ -4,7 +4,8 @@ from typing import Any
 
 from proxy.journal.calls import newest_calls
 from proxy.journal.filters import CallFilter
-from proxy.journal.window import Window, iso, named_by
+from proxy.journal.window import Window, named_by
+from proxy.times import iso
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
 

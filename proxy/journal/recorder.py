@@ -12,6 +12,7 @@ from proxy.journal.entries import JournalEntry, JournalFinding
 from proxy.journal.stories import usual_ending
 from proxy.observe.labels import Labels
 from proxy.records import CallRecord, RequestRecord, tool_name
+from tool_registry.policy import Check
 
 MAX_KEPT_CHARACTERS = 64 * 1024
 _MAX_INSTEAD = 20
@@ -53,8 +54,11 @@ def entries_of(record: RequestRecord, calls: list[CallRecord], labels: Labels, n
             answer=call.is_answer or None,
             source=None if end.source == "first-reply" else end.source,
         )
-        if end.told or record.healing or call.broken_rules or end.ending != usual_ending(end.outcome, first.mode):
-            entry.details = json.dumps({key: value for key, value in _details(call, record).items() if value})
+        guards = _guards(call) if call.rules else {}
+        is_unusual = end.told or record.healing or call.broken_rules or any(guards.values())
+        if is_unusual or end.ending != usual_ending(end.outcome, first.mode):
+            details = _details(call, record) | guards
+            entry.details = json.dumps({key: value for key, value in details.items() if value})
         if origin.journal == "values":
             entry.arguments = json.dumps([_with_values(item, end) for item in end.tries])
             # With its schema, a call that was not right can be checked again under another policy.
@@ -79,6 +83,25 @@ def _details(call: CallRecord, record: RequestRecord) -> dict[str, Any]:
         "delivered_as": last if last != call.tool and end.ending in GONE_OUT else None,
         "instead": list(map(tool_name, end.instead[:_MAX_INSTEAD])),
     }
+
+
+def _guards(call: CallRecord) -> dict[str, list[dict[str, Any]]]:
+    """What came of the approvals, limits and checks. Amounts are values, and are only in the ledger."""
+    approvals, checks = [], []
+    for attempt, item in enumerate(call.end.tries, 1):
+        unavailable = [fault.rule for fault in item.verdict.faults if fault.code == "check-unavailable"]
+        for found in item.verdict.rules:
+            rule: dict[str, Any] = {"policy": found.rule.policy, "rule": found.rule.name}
+            if found.approval:
+                approvals.append(rule | found.approval._asdict())
+            if isinstance(found.rule.test, Check):
+                result = "unavailable" if found.rule in unavailable else "ok" if found.held else "failed"
+                checks.append(rule | {"attempt": attempt, "result": result})
+    limits = [
+        {"policy": found.rule.policy, "rule": found.rule.name, "result": "within" if found.held else "over"}
+        for found in call.limits
+    ]
+    return {"approvals": approvals, "limits": limits, "checks": checks}
 
 
 def _with_values(item: Checked, end: CallEnd) -> dict[str, Any]:

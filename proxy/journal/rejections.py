@@ -8,7 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from proxy.journal.filters import CallFilter
-from proxy.journal.window import Window, iso
+from proxy.journal.window import Window
+from proxy.times import iso
 from tool_registry.storage.tables import calls, offered_schemas
 
 _CORRECTABLE = ("reprompted", "exhausted", "withdrawn", "invalid")

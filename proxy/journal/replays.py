@@ -13,20 +13,21 @@ from proxy.core.model.contract import ToolSpec
 from proxy.executor.checks import CheckExecutor
 from proxy.journal.calls import count_calls, newest_calls
 from proxy.journal.filters import CallFilter
-from proxy.journal.rechecks import Replayed, outcomes_of
+from proxy.journal.rechecks import Replayed, can_be_replayed, outcomes_of
 from proxy.journal.rejections import schemas_of
 from proxy.journal.window import Window, named_by
 from tool_registry.apps import App, Registration
 from tool_registry.budget import OverBudget
 from tool_registry.catalog import Catalog, catalog_of
+from tool_registry.policy import UnknownKeys
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts
-from tool_registry.tool import Rule, Tool, UnknownKeys
+from tool_registry.tool import Tool
 
 MAX_CALLS = 1000
 _AT_ONCE = 50
 _SECONDS = 8
-_RESULTS = ("valid", "repaired", "reprompted", "denied", "unchecked")
+_RESULTS = ("valid", "repaired", "reprompted", "denied", "held", "unchecked")
 _REASONS = {
     "too-many": f"Only the newest {MAX_CALLS:,} calls are replayed.",
     "no-values": "Their arguments were not kept. Run with --journal values.",
@@ -83,16 +84,18 @@ class Replay:
         first = json.loads(row.arguments)[0]
         offered = ToolSpec(row.tool, schemas.get(row.schema_digest, b"null"), unknown_keys=self.unknown_keys)
         before, after = (offered._replace(tool=_tool_in(catalog, row)) for catalog in (catalog_of(self.app), drafted))
-        return Replayed(row.request_id, first["raw"], frozenset(first["untyped"]), bool(row.answer), before, after)
+        return Replayed(
+            row.request_id, first["raw"], frozenset(first["untyped"]), bool(row.answer), row.at, before, after
+        )
 
     def _notes(self) -> Iterator[str]:
         for condition in self.draft.conditions:
             if condition.reads_history:
                 yield f"The rule {condition.name} was left out: it reads the conversation, which is not kept."
+            elif not can_be_replayed(condition):
+                yield f"The rule {condition.name} was left out: it needs the caller, a limit's entries or a service."
             elif condition.is_shadow:
                 yield f"The rule {condition.name} is in shadow, so it changes no outcome."
-            elif isinstance(condition.test, Rule) and condition.test.expression.variables & {"today"}:
-                yield f"The rule {condition.name} reads the date, and was given today's."
         if self.draft.policy.mode in ("shadow", "off"):
             yield f"The figures are those of enforce mode. The draft's mode is {self.draft.policy.mode}."
 

@@ -10,7 +10,8 @@ from typing import Any
 from sqlalchemy import Row
 
 from proxy.journal.groups import FAULT_ENDS, GROUPS, OUTCOMES, REJECTED
-from proxy.journal.window import HOUR, Query, Window, iso, named_by, query_of_tool
+from proxy.journal.window import HOUR, Query, Window, named_by, query_of_tool
+from proxy.times import iso
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
 

@@ -15,6 +15,7 @@ from proxy.config.settings import Settings
 from proxy.core.check.arguments import check
 from proxy.core.check.violations import expected_at
 from proxy.core.model.contract import ToolSpec, compiled
+from proxy.core.model.findings import STOPPED
 from proxy.journal.changes import change_for, field_of, merged
 from proxy.journal.corrections import TODAY, Correction, Mistake, NoCorrection, mistakes_in
 from proxy.journal.definitions import versions_alike
@@ -26,10 +27,11 @@ from tool_registry.apps import FILE_VERSION, App
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.errors import InvalidDocument, NotFound
 from tool_registry.forms import read_tool
+from tool_registry.policy import UnknownKeys
 from tool_registry.registry import Registry
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import call_counts, fault_counts
-from tool_registry.tool import Tool, UnknownKeys
+from tool_registry.tool import Tool
 from tool_registry.values import Path
 
 ENOUGH = 10
@@ -151,7 +153,7 @@ def _most_rejected(counts: Sequence[Row[Any]], registry: Registry) -> list[tuple
     rejections: Counter[tuple[str, str]] = Counter()
     for row in counts:
         if row.app in apps and named_by(row.tool)[0] != OTHER:
-            rejections[row.app, row.tool] += _added(row, [name for name in REJECTED if name != "denied"])
+            rejections[row.app, row.tool] += _added(row, [name for name in REJECTED if name not in STOPPED])
     return [(apps[app], tool) for (app, tool), count in rejections.most_common(_MAX_TOOLS) if count >= ENOUGH]
 
 

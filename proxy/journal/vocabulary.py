@@ -10,7 +10,8 @@ _OUTCOMES = {
     "reprompted": ("Re-prompted", "It was right after the model was asked again."),
     "withdrawn": ("Withdrawn", "The model gave it up, for words or for another call."),
     "exhausted": ("Exhausted", "It was still wrong at the cap, or the request failed before it could be delivered."),
-    "denied": ("Denied", "It broke a rule that allows no second try."),
+    "denied": ("Denied", "It broke a rule or a limit that allows no second try, or its approval was refused."),
+    "held": ("Held for approval", "It needed a person's approval, and did not get it while the reply waited."),
     "unchecked": ("Unchecked", "It is to a custom tool, or to one whose schema could not be read in full."),
     "invalid": ("Invalid", "It was wrong where nothing may be asked again: in shadow mode, or when left to an agent."),
 }
@@ -25,15 +26,19 @@ _ENDINGS = {
     "left-as-text": ("Left as text", "The call stood in the reply's text, and in shadow mode it stayed there."),
     "words": ("Withdrawn in words", "The model answered in words, and the app got those and no call."),
     "change-of-course": ("Change of course", "The model made another call in its place, and the app got that."),
-    "sibling": ("Lost with a sibling", "Another call was rejected or denied, and the two share one fate."),
+    "sibling": ("Lost with a sibling", "Another call was rejected, denied or held, and the two share one fate."),
     "cap": ("At the cap", "It was still wrong when no more could be asked. The app got a message or an error."),
     "fallback": ("Fallback", "It was still wrong when no more could be asked. The app got the tool's fallback."),
     "denied": ("Denied", "A rule denied it. The app got the reason, or the tool's fallback."),
+    "held": ("Held for approval", "The app was told that it awaits approval. After a yes, the same call goes through."),
     "upstream-failed": ("Upstream failed", "Upstream failed before the call could go out, and the app got an error."),
     "client-left": ("Client left", "The client left, or the server stopped, before the call could go out."),
 }
 _ORIGINS = {
-    "first-reply": ("First reply", "The model sent it unprompted. The statistics count these calls, and denied ones."),
+    "first-reply": (
+        "First reply",
+        "The model sent it unprompted. The statistics count these calls, and denied or held ones.",
+    ),
     "joined": ("Joined", "A retry added it to the calls that it corrected."),
     "change-of-course": ("Change of course", "A retry sent it in place of a rejected call."),
     "fallback": ("Fallback", "The policy's fallback, which toolmend sent in place of a rejected call."),

@@ -3,10 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
+
+from proxy.times import iso
 
 HOUR = 3600
 # Names are made printable before they are counted, so no tool's ends in this.
@@ -14,10 +15,6 @@ _ANSWER_MARK = "\tanswer"
 
 Query = dict[str, str]
 """Parameters for `/admin/calls`."""
-
-
-def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def first_hour(days: float | None, kept_days: float) -> int:

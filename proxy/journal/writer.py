@@ -12,6 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, select
 
 from proxy.core.model.excerpts import printable
+from proxy.core.model.findings import STOPPED
 from proxy.journal.entries import JournalEntry, JournalFinding
 from proxy.journal.groups import FAULT_ENDS
 from proxy.journal.rule_marks import marks_of
@@ -131,7 +132,7 @@ def _sums(batch: list[JournalEntry]) -> tuple[Sums, Sums, Sums]:
         hour, tool = int(entry.at // 3600), key_of(tool, is_answer=bool(entry.answer))
         for rule in entry.rules:
             rules[hour, entry.app, tool, model, rule.policy, printable(rule.name)][rule.result] += 1
-        if entry.source and entry.outcome != "denied":
+        if entry.source and entry.outcome not in STOPPED:
             continue
 
         key = (hour, entry.app, tool, entry.tool_version, model)

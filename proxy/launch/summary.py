@@ -12,6 +12,7 @@ _OUTCOMES = {
     "unchecked": "not checked",
     "withdrawn": "withdrawn by the model",
     "denied": "denied by a rule",
+    "held": "held for approval",
     "exhausted": "still wrong at the cap",
 }
 

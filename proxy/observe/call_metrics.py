@@ -1,5 +1,6 @@
 """Counts attempts and calls."""
 
+from proxy.core.model.findings import STOPPED
 from proxy.observe.labels import Labels
 from proxy.observe.metrics import Metrics
 from proxy.records import CallRecord, RequestRecord
@@ -34,10 +35,12 @@ def count(record: RequestRecord, calls: list[CallRecord], metrics: Metrics, labe
         tool = labels.tool(call) if is_known else "(unlisted)"
         for rule in call.broken_rules:
             metrics.broken_rules(app, tool, rule.policy, rule.name, rule.mode).inc()
+        for found in call.limits:
+            metrics.limited_calls(app, found.rule.policy, found.rule.name, "within" if found.held else "over").inc()
         if call.after_a_stop:
             metrics.stopped_short(app, model, call.after_a_stop).inc()
-        # No call of the first reply bears a later one's denial, and that must not go uncounted.
-        if end.source != "first-reply" and end.outcome != "denied":
+        # No call of the first reply bears a later one's denial or hold, and that must not go uncounted.
+        if end.source != "first-reply" and end.outcome not in STOPPED:
             continue
 
         outcomes, violations, repairs = metrics.of_answers if call.is_answer else metrics.of_calls

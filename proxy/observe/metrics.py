@@ -57,6 +57,24 @@ class Metrics:
         self.broken_rules = self._add(
             Counter, "broken_rules", "Calls that broke a rule.", "application tool policy rule mode"
         )
+        self.approvals = self._add(
+            Counter,
+            "approvals",
+            "Approvals that were asked, approved, refused or used.",
+            "application policy rule event",
+        )
+        self.approvals_waiting = self._add(
+            Gauge, "approvals_waiting", "Approvals that wait now.", "application", multiprocess_mode="livemostrecent"
+        )
+        self.approval_webhooks = self._add(
+            Counter, "approval_webhooks", "Tries to send the webhook.", "application result"
+        )
+        self.limited_calls = self._add(
+            Counter, "limited_calls", "Calls within a limit, or over it.", "application policy limit result"
+        )
+        self.service_checks = self._add(
+            Counter, "service_checks", "Requests to a policy's own checks.", "application policy check result"
+        )
         self.schema_conflicts = self._add(
             Counter, "schema_conflicts", "Calls whose tool has schemas that contradict each other.", "application tool"
         )

@@ -28,15 +28,19 @@ from proxy.http.headers import date_header
 from proxy.http.paths import PROXIED
 from proxy.http.upstream import Upstream
 from proxy.journal.writer import JournalWriter
+from proxy.ledger import ledger
 from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
 from proxy.observe.tracing.switch import start_tracing
 from proxy.server.bookkeeping import Bookkeeper
+from proxy.server.callouts import Callouts
 from proxy.server.chores import Chores, forget_dead_workers
+from proxy.server.clearing import Clearing
 from proxy.server.drain import Drain
 from proxy.server.exchange import Services
 from proxy.server.gateway import Gateway
 from proxy.server.reloads import on_sighup, reload
+from tool_registry.catalog import catalog_of
 from tool_registry.errors import DatabaseUnavailable
 from tool_registry.registry import Registry
 from tool_registry.storage.continuations import ContinuationStore
@@ -46,6 +50,7 @@ from tool_registry.storage.probe import probe_writes
 _REFRESH_SECONDS = 0.5
 _RELOAD_SECONDS = 0.5
 _FLUSH_SECONDS = 0.5
+_WAKE_SECONDS = 0.2
 _PROBE_SECONDS = 3
 _PRUNE_SECONDS = 600
 
@@ -53,6 +58,7 @@ _PRUNE_SECONDS = 600
 class Worker:
     _gateway: Gateway
     _drain: Drain
+    _callouts: Callouts
 
     def __init__(self, configuration: Configuration, clock: Callable[[], float] = time.time) -> None:
         """`clock` dates the journal's entries."""
@@ -73,7 +79,7 @@ class Worker:
         self._api.get("/metrics", tags=["probes"], summary="Prometheus metrics", dependencies=[Depends(guard_metrics)])(
             self._exposition
         )
-        mount_admin(self._api, Admin(self._settings, self._registry, self._database, self._executor))
+        mount_admin(self._api, Admin(self._settings, self._registry, self._database, self._executor, self.metrics))
         mount_dashboard(self._api)
         mount_reference(self._api)
 
@@ -90,7 +96,12 @@ class Worker:
     async def _lifespan(self, _: FastAPI) -> AsyncIterator[dict[str, Drain]]:
         await asyncio.to_thread(self._registry.refresh)
         upstream, chores, tracing = Upstream(), Chores(), start_tracing()
-        services = Services(upstream, self._executor, self._continuations, self.metrics, self._bookkeeper, tracing)
+        self._callouts = callouts = Callouts(upstream, self._database, self.metrics)
+        callouts.secret = self._settings.signing_secret
+        clearing = Clearing(self._database, callouts, self.metrics)
+        services = Services(
+            upstream, self._executor, self._continuations, self.metrics, self._bookkeeper, callouts, clearing, tracing
+        )
         self._gateway = Gateway(self._settings, self._registry, services)
         self._drain = Drain(self._gateway.open_requests, self._executor, self._settings.drain_seconds)
         self._drain.install()
@@ -98,6 +109,8 @@ class Worker:
         chores.every(_FLUSH_SECONDS, "writing the journal", self.flush_journal)
         chores.every(_PROBE_SECONDS, "probing the database", lambda: asyncio.to_thread(probe_writes, self._database))
         chores.every(_PRUNE_SECONDS, "pruning", lambda: self._prune(chores))
+        chores.every(_WAKE_SECONDS, "looking for decisions", lambda: clearing.wake(lambda: self._drain.draining))
+        chores.every(_PROBE_SECONDS, "counting approvals", lambda: clearing.count_waiting(self._apps_with_approvals()))
         self._follow_files(chores)
         # Start-up's objects live for ever, and each full collection would walk them again.
         gc.freeze()
@@ -112,6 +125,8 @@ class Worker:
         with suppress(DatabaseUnavailable):
             await self.flush_journal()
         await self._continuations.save_waiting()
+        await clearing.close()
+        await callouts.close()
         await upstream.close()
         self._database.close()
         if tracing:
@@ -129,6 +144,7 @@ class Worker:
         self._registry.declare(configuration.declared)
         self._settings = configuration.settings
         self._gateway.configure(self._settings)
+        self._callouts.secret = self._settings.signing_secret
         self._api.state.admin = replace(self._api.state.admin, settings=self._settings)
 
     async def _refresh(self) -> None:
@@ -140,7 +156,11 @@ class Worker:
         self.metrics.database_up.set(0 if self._database.refuses_writes else 1)
         await self._continuations.save_waiting()
 
+    def _apps_with_approvals(self) -> list[str]:
+        return [app.name for app in self._registry.apps.values() if catalog_of(app).asks_approvals]
+
     async def _prune(self, chores: Chores) -> None:
+        await asyncio.to_thread(ledger.prune, self._database, self._settings.journal_days)
         await asyncio.to_thread(self._continuations.prune)
         while not chores.stopping and await asyncio.to_thread(self._journal.prune, self._settings.journal_days):
             await asyncio.sleep(0.1)

@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from proxy.config.app_settings import AppSettings
 from proxy.core.checker import Checker
+from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.context import Context
+from proxy.core.policy.checks import Answer, Question
 from proxy.dialects.base import Continuations, Request
 from proxy.dialects.dialect import Dialect
 from proxy.errors import ProxyError
 from proxy.executor.checks import CheckExecutor
 from proxy.healing.memory import HealingMemory
 from proxy.http.client import Client
-from proxy.http.headers import Headers, for_upstream, with_header
+from proxy.http.headers import CALLER, Headers, for_upstream, with_header
 from proxy.http.paths import beside, with_model
 from proxy.http.secrecy import MaskedResponse, secrets_of
 from proxy.http.upstream import Content, Response, Upstream
 from proxy.observe.metrics import Metrics
 from proxy.records import RequestRecord
 from proxy.server.bookkeeping import Bookkeeper
+from proxy.server.callouts import Callouts
+from proxy.server.clearing import Clearing
 from proxy.session.host import QUICK_REQUEST_BYTES, Host
 from proxy.session.prevention import StrictTools
 from tool_registry.apps import App
@@ -41,6 +46,8 @@ class Services:
     continuations: ContinuationStore
     metrics: Metrics
     bookkeeper: Bookkeeper
+    callouts: Callouts
+    clearing: Clearing
     tracing: "Tracing | None"
     strict_tools: StrictTools = field(default_factory=StrictTools)
     healings: HealingMemory = field(default_factory=HealingMemory)
@@ -65,6 +72,7 @@ class Exchange(Host):
         self.checker = checker
         self.healings = services.healings
         self.strict_tools = services.strict_tools
+        self.callers = [value for name, value in client.headers if name == CALLER] if client.header(CALLER) else []
         self.url = url
         self.body = b""
         """The client's, still compressed if it was."""
@@ -74,6 +82,7 @@ class Exchange(Host):
         self._trace = trace
         self._keeping_alive: asyncio.Task[None] | None = None
         self._is_working_aside = False
+        self._waits_until: float | None = None
 
     async def send(self, request: Request | None, *, readable: bool = True) -> Response:
         body, url, is_rewritten = self.body, self.url, request is not None and request.is_rewritten
@@ -126,6 +135,25 @@ class Exchange(Host):
 
     async def forget(self, keys: list[str]) -> None:
         await self._services.continuations.forget(self.app_name, keys)
+
+    async def ask_checks(self, questions: list[Question], context: Context, attempt: int) -> list[Answer]:
+        ask, about = (
+            self._services.callouts.ask,
+            {"app": self.app_name, "request_id": self.client.id, "attempt": attempt},
+        )
+        return await asyncio.gather(*(ask(self.app_name, one, one.body(context, **about)) for one in questions))
+
+    async def clear(self, claim: Claim) -> Clearance:
+        # The choices of a reply share one wait.
+        if self._waits_until is None:
+            wait = min(self.settings.approval_wait, self.settings.approval_expiry)
+            self._waits_until = asyncio.get_running_loop().time() + wait
+        return await self._services.clearing.clear(
+            self.app_name, self.client.id, self.settings, claim, self._waits_until
+        )
+
+    async def give_back(self) -> None:
+        await self._services.clearing.give_back(self.app_name, self.client.id)
 
     async def journal_now(self, record: RequestRecord) -> bool:
         return await self._services.bookkeeper.journal_now(record)

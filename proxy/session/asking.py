@@ -105,7 +105,7 @@ class Asker:
         """Gives the request to send instead, if upstream took this one and left a part of it out."""
         host, output, attempt = self._host, self._output, Attempt(self._dialect, request, is_retry=is_retry)
         self.attempts.append(attempt)
-        output.is_retrying = is_retry
+        output.is_waiting = is_retry
         response = None
         try:
             begun, self._begun = self._begun, None

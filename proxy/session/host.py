@@ -6,6 +6,9 @@ from typing import Any, Protocol, TypeVar
 
 from proxy.config.app_settings import AppSettings
 from proxy.core.checker import Checker
+from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.context import Context
+from proxy.core.policy.checks import Answer, Question
 from proxy.dialects.base import Continuations, Request
 from proxy.healing.memory import HealingMemory
 from proxy.http.headers import Headers
@@ -52,6 +55,8 @@ class Host(ABC):
     checker: Checker
     healings: HealingMemory
     strict_tools: StrictTools
+    callers: list[bytes]
+    """The values of the request's `x-toolmend-caller` headers. They are needed only if a tool is registered."""
 
     @abstractmethod
     async def send(self, request: Request | None, *, readable: bool = True) -> Response:
@@ -73,6 +78,18 @@ class Host(ABC):
 
     @abstractmethod
     async def forget(self, keys: list[str]) -> None: ...
+
+    @abstractmethod
+    async def ask_checks(self, questions: list[Question], context: Context, attempt: int) -> list[Answer]:
+        """Of a policy's own services. One that fails is an answer too."""
+
+    @abstractmethod
+    async def clear(self, claim: Claim) -> Clearance:
+        """If it is granted, its limits and approvals are taken. It may wait for a person. Raises ProxyError."""
+
+    @abstractmethod
+    async def give_back(self) -> None:
+        """All that `clear` has taken for this request."""
 
     @abstractmethod
     def report(self, record: RequestRecord) -> None:

@@ -18,7 +18,8 @@ class Output:
 
     def __init__(self, host: Host, dialect: Dialect, *, is_mirror: bool) -> None:
         self.is_mirror = is_mirror
-        self.is_retrying = False
+        self.is_waiting = False
+        """For a retry, a check or an approval."""
         self._host = host
         self._client = host.client
         self._dialect = dialect
@@ -91,7 +92,7 @@ class Output:
 
     async def _beat(self) -> None:
         """Only where the client hears nothing because of us."""
-        if self._stream and not self._is_ending and (self._stream.holding or self.is_retrying):
+        if self._stream and not self._is_ending and (self._stream.holding or self.is_waiting):
             await self._start_stream(self._stream)
             await self._client.write(self._stream.keep_alive())
 

@@ -1,10 +1,11 @@
 """What the app is told of toolmend's work: the reply's `usage`, and its `toolmend` field."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from proxy.config.app_settings import AppSettings
 from proxy.core.decide.outcomes import CallEnd
-from proxy.core.feedback.messages import fault_as_json, path_of
+from proxy.core.feedback.messages import approvals_as_json, fault_as_json, path_of
 from proxy.core.model.excerpts import excerpt
 from proxy.core.model.findings import Outcome
 from proxy.dialects.envelope import Json
@@ -13,6 +14,7 @@ from tool_registry.values import pointer
 
 _WORST_FIRST: tuple[Outcome, ...] = (
     "denied",
+    "held",
     "exhausted",
     "reprompted",
     "withdrawn",
@@ -45,14 +47,15 @@ def report_on(
         enforced.append(end)
         outcomes.append(end.outcome)
         last = end.tries[-1]
-        if last.mode != "enforce" or end.outcome in ("exhausted", "withdrawn", "denied"):
+        if last.mode != "enforce" or end.outcome in ("exhausted", "withdrawn", "denied", "held"):
             continue
         for repair in last.verdict.repairs[:_MAX_LISTED]:
             # Where the arguments go out as they came, only the repairs of the call's name and form are made.
             if last.delivers_repairs or (repair.kind in ("name", "leaked") and not repair.path):
                 repairs.append({"tool": last.name, "path": excerpt(pointer(repair.path), 200), "repair": repair.name})
     outcome = min(outcomes, key=_WORST_FIRST.index, default=None)
-    if not repairs and not healed and outcome in ("invalid", "valid", "unchecked", None):
+    approvals = approvals_as_json(end.tries[-1] for end in enforced)
+    if not (repairs or healed or approvals) and outcome in ("invalid", "valid", "unchecked", None):
         return outcome, None
 
     faults, changed = [], []
@@ -67,5 +70,10 @@ def report_on(
         "repairs": repairs[:_MAX_LISTED],
         "usage": summed(usages),
     }
-    optional = {"faults": faults[:_MAX_FAULTS], "changed": changed[:_MAX_LISTED], "healed": list(healed)}
+    optional: dict[str, list[Any]] = {
+        "faults": faults[:_MAX_FAULTS],
+        "changed": changed[:_MAX_LISTED],
+        "healed": list(healed),
+    }
+    optional["approvals"] = approvals[:_MAX_LISTED]
     return outcome, report | {key: entries for key, entries in optional.items() if entries}

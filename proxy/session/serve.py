@@ -1,5 +1,7 @@
 """Takes a request to a route that is checked, and sees that the client gets its answer."""
 
+from contextlib import nullcontext, suppress
+
 from proxy.core.model.context import Context
 from proxy.dialects import envelope
 from proxy.dialects.base import MAX_CONTINUED, Request
@@ -8,13 +10,14 @@ from proxy.errors import ProxyError
 from proxy.healing.healer import Healer
 from proxy.http.routes import unchecked
 from proxy.records import Origin
+from proxy.session.caller import read_caller
 from proxy.session.forwarding import forward, relay
 from proxy.session.host import QUICK_REQUEST_BYTES, Client, Host
 from proxy.session.output import OUTCOME_HEADER
 from proxy.session.session import Session
 from proxy.session.shortcut import try_shortcut
 
-_OUTCOMES_OF_ERRORS = {"tool_call_invalid": b"exhausted", "tool_call_denied": b"denied"}
+_OUTCOMES_OF_ERRORS = {"tool_call_invalid": b"exhausted", "tool_call_denied": b"denied", "tool_call_held": b"held"}
 
 
 async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
@@ -40,6 +43,10 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
     )
     try:
         context = checker.context_for(request.prompt())
+        if context and checker.tools and host.callers:
+            # Where nothing is enforced, a request fares as it would with no proxy.
+            with nullcontext() if checker.is_guarded else suppress(ProxyError):
+                context.caller = read_caller(host.callers)
         if context is None:
             await forward(host, request, healer, origin)
         elif request.is_streamed:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from proxy.core.decide.decide import decide
-from proxy.core.decide.decisions import GONE_OUT, AskAgain, Ending, Final, GiveUp
+from proxy.core.decide.decide import conclude, decide
+from proxy.core.decide.decisions import GONE_OUT, AskAgain, Clear, Ending, Final, GiveUp
 from proxy.core.decide.outcomes import call_ends
 from proxy.core.decide.retries import with_retry
 from proxy.core.feedback.reprompt import Told
 from proxy.core.model.checked import CheckedTurn
 from proxy.core.model.choice import Choice
+from proxy.core.model.claims import Claim, Clearance
 from proxy.core.model.context import Context
 from proxy.core.model.reply import FinalChoice, Reply
+from proxy.core.policy.checks import note_answer, questions_about
 from proxy.core.policy.history import HistoryNeeded
 from proxy.dialects.base import Request, StreamFailed
 from proxy.dialects.delivery import Delivery
@@ -67,6 +69,8 @@ class Session:
         self._asker = Asker(host, dialect, context, healer, self._output, begun)
         self._record = RequestRecord(origin, began=begun.began if begun else time.perf_counter())
         self._courses: list[_Course] = []
+        self._has_claims = False
+        """Whether limits or approvals may have been taken for calls that have not gone out."""
         self._is_large = len(request.original) > QUICK_REQUEST_BYTES
 
     async def run(self) -> None:
@@ -100,6 +104,7 @@ class Session:
                         end.ending = lost_as
             self._note_attempts()
             self._host.report(self._record)
+            await self._give_back()
 
     async def _settle(self) -> ProxyError | None:
         """Until each choice has its decision. They take turns, and share the cap, since that counts requests."""
@@ -113,7 +118,9 @@ class Session:
                     waiting.append(course)
                     continue
                 decision = await self._think(decide, course.choice, self._context, retries, False)
-                assert isinstance(decision, Final)
+            if isinstance(decision, Clear):
+                decision = await self._clear(course.choice, decision)
+            assert isinstance(decision, Final)
 
             is_given_up = isinstance(decision, GiveUp)
             if is_given_up and all(reply.call_error and reply.call_error.presumed for reply in self._asker.replies):
@@ -155,7 +162,31 @@ class Session:
         self._is_large = self._is_large or self._asker.attempts[-1].size > _QUICK_REPLY_BYTES
         turns = await self._think(self._host.checker.check, reply, self._context, asked_about)
         record.check_seconds += time.perf_counter() - began
+        if self._context.registered and (questions := questions_about(turns)):
+            self._output.is_waiting = True
+            answers = await self._host.ask_checks(questions, self._context, len(self._asker.replies))
+            for question, answer in zip(questions, answers, strict=True):
+                note_answer(question, answer)
         return turns
+
+    async def _clear(self, choice: Choice, asked: Clear) -> Final:
+        self._output.is_waiting = True
+        # A mirror's calls have already gone out.
+        self._has_claims = not self._output.is_mirror
+        try:
+            clearance = await self._host.clear(asked.claim)
+        except ProxyError:
+            if any(need.is_enforced for need in asked.claim.needs):
+                raise
+            # A limit in shadow stops nothing, even when it can't be read.
+            asked, clearance = Clear(Claim([]), asked.if_granted), Clearance([], {})
+        # It notes the clearance on the calls, so it must not start over.
+        return conclude(choice, self._context, asked, clearance)
+
+    async def _give_back(self) -> None:
+        if self._has_claims:
+            self._has_claims = False
+            await self._host.give_back()
 
     async def _think(self, function: Callable[..., T], *arguments: Any) -> T:
         """Runs a function of the core, and gets it what it turns out to need: more time, or the stored history."""
@@ -167,10 +198,11 @@ class Session:
         return await self._think(function, *arguments)
 
     async def _journal_first(self) -> None:
-        """A call that a rule could have denied is on disk before the app has it, or the app does not get it."""
+        """A call that a rule could have stopped is on disk before the app has it, or the app does not get it."""
         record = self._record
         tries = [item for end in record.ends for item in end.tries]
-        if record.origin.journal == "off" or not any(rule.denies for item in tries for rule in item.conditions):
+        rules = [rule for item in tries for rule in item.conditions]
+        if record.origin.journal == "off" or not any(rule.denies or rule.asks_approval for rule in rules):
             return
         self._note_attempts()
         record.is_journalled = await self._host.journal_now(record)
@@ -200,9 +232,13 @@ class Session:
         # The next request may reach another replica the moment that the client has this reply.
         if continuations:
             await host.remember(continuations)
+        # From here on the app may have the calls, however the connection ends.
+        self._has_claims = False
         await self._output.deliver(data, delivery)
 
     async def _fail(self, failure: NoReply | StreamFailed | ProxyError) -> None:
+        # First, since the app may send the request again the moment that it has the error.
+        await self._give_back()
         # A provider that has stored the reply wants a result for each of its calls, though the app gets an error.
         if self._asker.replies and not self._output.is_mirror:
             nothing = Delivery(self._asker.replies[:1], [FinalChoice("", [], "stop")], None, {})

@@ -139,8 +139,8 @@ def test_a_draft_is_replayed_on_the_journals_calls(app, provider, named):
     rules = [{"check": "args.days < 7", "on_fail": "deny"}, {"name": "asked", "check": "size(calls) > 0"}]
     policy = {"fields": {"days": {"value_aliases": {"soon": 2}}}, "rules": rules}
     replay = draft(app, "replay", named | {"policy": policy}).json()
-    assert replay["before"] == {"valid": 2, "repaired": 1, "reprompted": 2, "denied": 0, "unchecked": 0}
-    assert replay["after"] == {"valid": 1, "repaired": 3, "reprompted": 0, "denied": 1, "unchecked": 0}
+    assert replay["before"] == {"valid": 2, "repaired": 1, "reprompted": 2, "denied": 0, "held": 0, "unchecked": 0}
+    assert replay["after"] == {"valid": 1, "repaired": 3, "reprompted": 0, "denied": 1, "held": 0, "unchecked": 0}
     assert (replay["total"], [(left["reason"], left["calls"]) for left in replay["skipped"]]) == (6, [("no-values", 1)])
     assert "asked" in replay["notes"][0]
 

@@ -284,4 +284,7 @@ def test_a_wrapped_client_has_each_setting_that_needs_no_server():
         "upstream",
         "upstream_timeout",
         "journal",
+        "approval_wait",
+        "approval_expiry",
+        "approval_webhook",
     }

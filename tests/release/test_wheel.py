@@ -50,7 +50,7 @@ def test_the_example_of_a_checker(run):
     assert run((EXAMPLES / "check_calls.py").read_text()) == [
         "repaired: Refund(order='A-17', amount=40.0)",
         "invalid: /amount a refund above 500 needs a manager",
-        'invalid: /order must be copied exactly from a message of these roles, and stands in none: user; got "B-2"',
+        'invalid: /order must be copied exactly from one of these sources, and stands in none: user; got "B-2"',
     ]
 
 

@@ -18,6 +18,7 @@ import openai
 import toolmend
 from proxy.config.app_settings import AppSettings, with_profile
 from proxy.core.checker import Checker
+from proxy.core.dry_run import DryRun
 from proxy.core.model.budget import QUICK_BYTES, run_here
 from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
@@ -204,7 +205,7 @@ class _Client:
 class _ScriptedHost(Host):
     def __init__(self, settings, checker, playbook, provider, replies, body):
         self.client, self.app_name, self.checker = _Client(), "app", checker
-        self.settings = settings
+        self.settings, self.callers = settings, []
         self.healings, self.strict_tools = playbook.healings, StrictTools()
         self.played, self.responses = Played(), []
         self._too_costly, self._provider, self._replies, self._body = playbook.too_costly, provider, replies, body
@@ -248,6 +249,16 @@ class _ScriptedHost(Host):
         pass
 
     async def forget(self, keys):
+        pass
+
+    async def ask_checks(self, questions, context, attempt):
+        raise AssertionError("a check needs a server")
+
+    async def clear(self, claim):
+        # As a wrapped client with no callback has it: nobody decides.
+        return DryRun().clear(claim)
+
+    async def give_back(self):
         pass
 
     async def journal_now(self, record):

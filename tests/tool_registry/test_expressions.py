@@ -7,6 +7,7 @@ import pytest
 from proxy.core.check.arguments import check
 from proxy.core.feedback.messages import fault_as_json
 from proxy.core.model.contract import ToolSpec
+from proxy.core.policy.history_rules import Proposal, check_in_conversation
 from tests.support.tools import tool
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.cel.errors import EvaluationFailed
@@ -19,7 +20,8 @@ TOOL = tool("f", a="number", b="number", c="number", text="string", items=ITEMS,
 
 
 def checked(arguments, **policy):
-    return check(arguments, ToolSpec("f", tool=read_tool(TOOL | {"policy": policy})))
+    spec = ToolSpec("f", tool=read_tool(TOOL | {"policy": policy}))
+    return check_in_conversation([Proposal("f", check(arguments, spec), spec)], None)[0]
 
 
 @pytest.mark.parametrize(

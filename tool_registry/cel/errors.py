@@ -19,7 +19,7 @@ class FailedOnThisData(EvaluationFailed):
 
 
 class FieldNeeded(FailedOnThisData):
-    """The expression reads an argument that the call does not have, and can't do without it."""
+    """The expression reads an argument or a caller that is not there, and can't do without it."""
 
 
 class NullUsed(FailedOnThisData):

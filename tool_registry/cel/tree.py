@@ -65,6 +65,8 @@ class Variable(Term):
     def value(self, scope: Scope) -> Any:
         if self.name in scope:
             return scope[self.name]
+        if self.name == "caller":
+            raise FieldNeeded("the request names no caller")
         raise EvaluationFailed(f"{self.name} is used outside its loop")
 
 

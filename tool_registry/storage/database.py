@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -53,6 +54,8 @@ class Database:
                 pool_pre_ping=not self._file,
                 pool_timeout=WAIT_SECONDS,
                 hide_parameters=True,
+                # Whatever the server's default: who has waited for a lock has to see what its holder wrote.
+                isolation_level=None if self._file else "READ COMMITTED",
             )
         except ImportError as error:
             raise DatabaseUnavailable("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from error
@@ -80,6 +83,13 @@ class Database:
         except DatabaseUnavailable:
             self.refuses_writes = True
             raise
+
+    def lock(self, connection: Connection, names: Iterable[str]) -> None:
+        """Until the end of this write, no other that locks one of the names goes on. SQLite has one writer anyway."""
+        if not self._file:
+            # In one order everywhere, or two replicas could deadlock.
+            for key in sorted({zlib.crc32(name.encode()) for name in names}):
+                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": key})
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         if self._file:

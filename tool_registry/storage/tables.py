@@ -103,7 +103,7 @@ call_counts = Table(
         Column(name, BigInteger, nullable=False)
         for name in ("valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid")
     ),
-    Column("denied", BigInteger, nullable=False, server_default="0"),
+    *(Column(name, BigInteger, nullable=False, server_default="0") for name in ("denied", "held")),
     Column("retries", BigInteger, nullable=False),
     Column("retry_tokens", BigInteger, nullable=False),
     Column("retry_seconds", Double, nullable=False),
@@ -130,4 +130,42 @@ rule_counts = Table(
     Column("hour", Integer, primary_key=True, autoincrement=False),
     *(Column(name, Text, primary_key=True) for name in ("app", "tool", "model", "policy", "rule")),
     *(Column(name, BigInteger, nullable=False) for name in ("held", "broken", "broken_in_shadow")),
+)
+
+# `key` stands for the rule, the call and the caller. `details` is a JSON object of what a person is shown.
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("id", "app", "key", "status", "request_id")),
+    *(Column(name, Double, nullable=False) for name in ("created_at", "expires_at")),
+    *(Column(name, Double) for name in ("decided_at", "used_at")),
+    *(Column(name, Text) for name in ("decided_by", "note", "used_by")),
+    Column("details", Text, nullable=False),
+    Index("ix_approvals_id", "id", unique=True),
+    Index("ix_approvals_key", "key"),
+    Index("ix_approvals_status", "status", "app", "expires_at"),
+    Index("ix_approvals_used_by", "used_by"),
+)
+
+# `meter` is a digest of the app, the policy and what is added up; `account` is one of those and whose share it is.
+limit_entries = Table(
+    "limit_entries",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("app", "meter", "account", "policy", "per")),
+    *(Column(name, Text, nullable=False) for name in ("amount", "tool", "request_id")),
+    *(Column(name, Double, nullable=False) for name in ("at", "kept_until")),
+    Column("released_at", Double),
+    Column("released_by", Text),
+    Index("ix_limit_entries_account", "account", "at", "released_at", "amount"),
+    Index("ix_limit_entries_meter", "meter", "at"),
+    Index("ix_limit_entries_request_id", "request_id"),
+    Index("ix_limit_entries_kept_until", "kept_until"),
+    # Or a new entry could take the id of one that was given back, and be released in its place.
+    sqlite_autoincrement=True,
+)
+
+signing_secrets = Table(
+    "signing_secrets", metadata, Column("app", Text, primary_key=True), Column("secret", Text, nullable=False)
 )

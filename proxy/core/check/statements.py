@@ -10,8 +10,8 @@ from proxy.core.model.contract import ToolSpec, compiled
 from proxy.core.model.findings import CUT_OFF, FILLED_IN, MAX_CALLS, Verdict
 from proxy.core.read.lenient import Cut, Reader, Unreadable, object_in
 from tool_registry.budget import tick
+from tool_registry.policy import Rule
 from tool_registry.schema.positions import SchemaPosition
-from tool_registry.tool import Rule
 from tool_registry.values import Path, dump
 
 

@@ -3,20 +3,29 @@
 from dataclasses import replace
 
 from proxy.core.check.replies import check_fallback
-from proxy.core.decide.decisions import AskAgain, Decision, Deliver, Deny, Final, GiveUp
+from proxy.core.decide.claims import claim_of, note_clearance
+from proxy.core.decide.decisions import AskAgain, Clear, Decision, Deliver, Deny, Final, GiveUp, Hold
 from proxy.core.decide.replies import in_text, instead_of_calls, with_calls
-from proxy.core.feedback.messages import fault_as_json, reasons_to_deny
+from proxy.core.feedback.messages import (
+    approvals_as_json,
+    denial_of,
+    fault_as_json,
+    notice_of_hold,
+    reasons_to_deny,
+    reasons_to_hold,
+)
 from proxy.core.feedback.reprompt import write_reprompt
 from proxy.core.feedback.wording import sentence
 from proxy.core.model.checked import Checked, CheckedCall, CheckedTurn
 from proxy.core.model.choice import Choice
+from proxy.core.model.claims import Clearance
 from proxy.core.model.context import Context
 from proxy.core.model.excerpts import excerpt
 from proxy.core.model.reply import Call, FinalChoice, new_id
-from proxy.core.policy.gate import may_pass, through_gate
+from proxy.core.policy.gate import is_cleared, may_pass, through_gate
 from proxy.errors import ProxyError
+from tool_registry.policy import ENDINGS_STRICTEST_FIRST
 from tool_registry.spelling import fold_tool_name
-from tool_registry.tool import ENDINGS_STRICTEST_FIRST
 from tool_registry.values import dump
 
 _MAX_LISTED_FAULTS = 50
@@ -25,7 +34,26 @@ _MAX_LISTED_FAULTS = 50
 def decide(choice: Choice, context: Context, retries: int = 0, may_ask: bool = True) -> Decision:
     """`retries` are the re-prompts that the request has had, for any of its choices."""
     decision = _decide(choice, context, retries, may_ask)
-    if context.guarded_tools and isinstance(decision, Final) and isinstance(decision.reply, FinalChoice):
+    if not isinstance(decision, Final) or not context.registered:
+        return decision
+    if claim := claim_of(decision.delivered, context):
+        return Clear(claim, decision)
+    return _gated(decision, context)
+
+
+def conclude(choice: Choice, context: Context, asked: Clear, clearance: Clearance) -> Final:
+    going = asked.if_granted.delivered
+    note_clearance(going, asked.claim, clearance)
+    enforced = [item for item in going if item.mode == "enforce"]
+    if denied := [item for item in enforced if item.verdict.outcome == "denied"]:
+        return _gated(_deny(denied, choice, context), context)
+    if held := [item for item in enforced if item.verdict.awaited]:
+        return _gated(_hold(held, choice, context), context)
+    return _gated(asked.if_granted, context)
+
+
+def _gated(decision: Final, context: Context) -> Final:
+    if context.guarded_tools and isinstance(decision.reply, FinalChoice):
         going = [decision.fallback] if decision.fallback else decision.delivered
         try:
             decision.reply = through_gate(decision.reply, going, context)
@@ -70,16 +98,23 @@ def _deny(denied: list[Checked], choice: Choice, context: Context) -> Deny:
     if not was_broken_off and (fallback := _fallback(denied, context)):
         return Deny(_with_fallback(fallback, choice, context), "denied", fallback=fallback)
 
-    reasons = reasons_to_deny(denied)
+    language = context.settings.language
     # Such an app would fail to parse an apology.
     if context.forces_a_call or context.prompt.wants_json:
-        return Deny(
-            ProxyError(422, "tool_call_denied", f"policy: {reasons}", final=True, faults=_listed(denied)), "denied"
-        )
+        message = f"policy: {reasons_to_deny(denied, language) or 'a rule denies the call'}"
+        return Deny(ProxyError(422, "tool_call_denied", message, final=True, faults=_listed(denied)), "denied")
     if was_broken_off:
         return Deny(instead_of_calls(choice.first, finish, context), "denied")
-    apology = sentence("denied", context.settings.language, reasons)
-    return Deny(instead_of_calls(choice.first, "stop", context, apology), "denied")
+    return Deny(instead_of_calls(choice.first, "stop", context, denial_of(denied, language)), "denied")
+
+
+def _hold(held: list[Checked], choice: Choice, context: Context) -> Hold:
+    """The calls that came with it wait too."""
+    language = context.settings.language
+    if context.forces_a_call or context.prompt.wants_json:
+        message = f"policy: the call awaits approval. {reasons_to_hold(held, language)}".rstrip()
+        return Hold(ProxyError(422, "tool_call_held", message, final=True, approvals=approvals_as_json(held)), "held")
+    return Hold(instead_of_calls(choice.first, "stop", context, notice_of_hold(held, language)), "held")
 
 
 def _give_up(choice: Choice, context: Context, retries: int) -> GiveUp:
@@ -143,13 +178,13 @@ def _may_pass_through(turn: CheckedTurn, context: Context) -> bool:
 
 
 def _fallback(rejected: list[Checked], context: Context) -> CheckedCall | None:
-    """The first that the prompt offers, that is valid, and that is not to a tool that was denied."""
+    """The first that the prompt offers, that is valid as it stands, and that is not to a tool that was denied."""
     denied = {fold_tool_name(item.name) for item in rejected if item.verdict.outcome == "denied"}
     for fallback in filter(None, (item.policy.fallback for item in rejected)):
         if ("", fallback.name) not in context.offered.by_name or fold_tool_name(fallback.name) in denied:
             continue
         item = check_fallback(Call(fallback.name, dump(fallback.arguments), new_id()), context)
-        if isinstance(item, CheckedCall) and item.spec and not item.verdict.faults:
+        if isinstance(item, CheckedCall) and item.spec and not item.verdict.faults and is_cleared(item):
             return item
     return None
 

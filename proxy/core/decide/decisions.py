@@ -6,6 +6,7 @@ from typing import Literal
 
 from proxy.core.feedback.reprompt import Reprompt
 from proxy.core.model.checked import Checked
+from proxy.core.model.claims import Claim
 from proxy.core.model.reply import FinalChoice, Turn
 from proxy.errors import ProxyError
 
@@ -20,6 +21,7 @@ Ending = Literal[
     "cap",
     "fallback",
     "denied",
+    "held",
     "upstream-failed",
     "client-left",
 ]
@@ -61,10 +63,24 @@ class Deny(Final):
     __slots__ = ()
 
 
+class Hold(Final):
+    """A call needs a person's approval, and does not have it yet."""
+
+    __slots__ = ()
+
+
 class GiveUp(Final):
     """Faults remain, and no more may be asked."""
 
     __slots__ = ()
 
 
-Decision = AskAgain | Final
+@dataclass(slots=True)
+class Clear:
+    """The calls have no fault, and need room in a limit or a person's yes. `conclude` says what the answer means."""
+
+    claim: Claim
+    if_granted: Final
+
+
+Decision = AskAgain | Clear | Final

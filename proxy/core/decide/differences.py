@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from proxy.core.check.statements import Statement
 from tool_registry.budget import tick
-from tool_registry.tool import Policy, dotted
+from tool_registry.policy import Policy, dotted
 from tool_registry.values import UNDEFINED, Path, identity, members_of
 
 

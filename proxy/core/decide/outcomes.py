@@ -9,7 +9,7 @@ from proxy.core.decide.decisions import Deliver, Ending, Final
 from proxy.core.feedback.reprompt import Told
 from proxy.core.model.checked import Checked, CheckedAnswer
 from proxy.core.model.choice import Choice
-from proxy.core.model.findings import Fault, Outcome
+from proxy.core.model.findings import STOPPED, Fault, Outcome
 
 CallSource = Literal["first-reply", "joined", "change-of-course", "fallback"]
 
@@ -81,9 +81,9 @@ def _end_of(
             ending = "observed"
         elif not last.passes:
             outcome = "exhausted"
-    elif ending == "denied":
-        is_denied = last.verdict.outcome == "denied" and not last.passes
-        outcome, ending = ("denied", "denied") if is_denied else ("withdrawn", "sibling")
+    elif ending in STOPPED:
+        is_the_cause = last.verdict.outcome == ending and last.mode == "enforce"
+        outcome, ending = (last.verdict.outcome, ending) if is_the_cause else ("withdrawn", "sibling")
     else:
         outcome = "withdrawn" if isinstance(decision, Deliver) else "exhausted"
         if last.passes and ending in ("cap", "fallback", "words"):

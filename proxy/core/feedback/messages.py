@@ -9,6 +9,7 @@ from proxy.core.model.checked import Checked
 from proxy.core.model.excerpts import excerpt, listed
 from proxy.core.model.findings import CONFIRMABLE, Fault
 from proxy.core.model.settings import Language
+from tool_registry.policy import Rule
 from tool_registry.values import pointer
 
 _MAX_LINES = 30
@@ -103,6 +104,50 @@ class Feedback:
         return "\n".join(lines)
 
 
-def reasons_to_deny(denied: Sequence[Checked]) -> str:
-    messages = [excerpt(fault.detail, 2000) for item in denied for fault in item.verdict.faults if fault.denies]
-    return " ".join(list(dict.fromkeys(messages))[:_MAX_REASONS])
+def reason_of(fault: Fault, language: Language) -> str:
+    """For a person, where `describe` is for the model."""
+    if fault.code.startswith("ungrounded"):
+        return sentence("no-source", language)
+    return sentence(fault.code, language, excerpt(fault.detail, 2000))
+
+
+def _reasons_for_the_user(faults: Iterable[Fault], language: Language) -> str:
+    """A rule with no message has only its expression, which would tell how to get round it."""
+    reasons = []
+    for fault in faults:
+        test = fault.rule.test if fault.rule else None
+        if not (fault.code == "rule" and isinstance(test, Rule) and test.message is None):
+            reasons.append(reason_of(fault, language))
+    return " ".join(list(dict.fromkeys(reasons))[:_MAX_REASONS])
+
+
+def reasons_to_deny(denied: Sequence[Checked], language: Language) -> str:
+    return _reasons_for_the_user((fault for item in denied for fault in item.verdict.faults if fault.denies), language)
+
+
+def reasons_to_hold(held: Sequence[Checked], language: Language) -> str:
+    faults = [fault for item in held for result in item.verdict.awaited for fault in result.faults]
+    return _reasons_for_the_user(faults, language)
+
+
+def denial_of(denied: Sequence[Checked], language: Language) -> str:
+    return sentence("denied", language, reasons_to_deny(denied, language)).rstrip()
+
+
+def notice_of_hold(held: Sequence[Checked], language: Language) -> str:
+    return sentence("held", language, reasons_to_hold(held, language)).rstrip()
+
+
+def approvals_as_json(items: Iterable[Checked]) -> list[dict[str, str | None]]:
+    """Who decided is for the journal, and not for the app."""
+    return [
+        {
+            "id": result.approval.id,
+            "tool": excerpt(item.name, 128),
+            "rule": result.rule.name,
+            "status": result.approval.status,
+        }
+        for item in items
+        for result in item.verdict.rules
+        if result.approval
+    ]

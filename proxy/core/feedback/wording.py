@@ -27,6 +27,10 @@ _SENTENCES: dict[str, tuple[str, str]] = {
         "你可以修正此调用，先执行其他步骤（例如查询），或向用户说明原因。这样的步骤请单独发送，即使它已在你的调用之中。",
     ),
     "denied": ("I can't do that. {detail}", "我无法执行此操作。{detail}"),
+    "held": (
+        "That needs approval first, and has not been done. Ask me again once it is approved. {detail}",
+        "此操作需要先获得批准，目前尚未执行。获得批准后请再告诉我。{detail}",
+    ),
     "misconfigured": (
         "I can't do that at the moment, because a tool is set up wrongly.",
         "由于某个工具配置有误，我暂时无法执行此操作。",
@@ -134,8 +138,22 @@ _SENTENCES: dict[str, tuple[str, str]] = {
     "keyword": ("must satisfy the schema {detail}", "必须满足 schema {detail}"),
     "rule": ("{detail}", "{detail}"),
     "ungrounded": (
-        "must be copied exactly from a message of these roles, and stands in none: {detail}",
-        "必须原样取自以下角色的消息，但其中没有该值：{detail}",
+        "must be copied exactly from one of these sources, and stands in none: {detail}",
+        "必须原样取自以下来源之一，但其中没有该值：{detail}",
+    ),
+    "ungrounded-link": (
+        "holds a link or an address that stands in none of these sources: {detail}",
+        "含有的链接或地址不在以下任何来源中：{detail}",
+    ),
+    "no-source": ("A value in it does not come from a trusted source.", "其中有一个值并非来自可信的来源。"),
+    "over-limit": ("It would go over a limit.", "这会超出限额。"),
+    "uncountable": ("It can't be counted towards a limit.", "无法将其计入限额。"),
+    "check-failed": ("It did not pass a check.", "它未通过检查。"),
+    "check-unavailable": ("A check that it needs is not available now.", "所需的检查目前不可用。"),
+    "approval-refused": ("Approval was refused.", "批准请求已被拒绝。"),
+    "approval-unasked": (
+        "It needs approval, and it is too large to show or too many calls are waiting.",
+        "它需要批准，但内容过大无法展示，或等待批准的调用过多。",
     ),
     "repeated": (
         "this very call keeps giving the same result, and its limit of repeats is {detail}; use that result, "

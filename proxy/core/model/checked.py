@@ -10,7 +10,8 @@ from proxy.core.model.findings import NO_CALL, STALLED, STOPPED_SHORT, Fault, Re
 from proxy.core.model.history import Results
 from proxy.core.model.prompt import OfferedTool
 from proxy.core.model.reply import Call, Turn
-from tool_registry.tool import Condition, Mode, Policy
+from tool_registry.conditions import Condition
+from tool_registry.policy import Mode, Policy
 
 _NO_POLICY = Policy()
 

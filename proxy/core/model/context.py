@@ -1,6 +1,7 @@
 """What applies to one prompt: its own tools and limits, the registered tools, and the settings."""
 
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
 from propcache import cached_property
 
@@ -12,7 +13,8 @@ from proxy.core.model.settings import CheckSettings
 from proxy.errors import ProxyError
 from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog
-from tool_registry.tool import Mode, OnExhausted, Tool
+from tool_registry.policy import Mode, OnExhausted
+from tool_registry.tool import Tool
 
 # For a prompt that lists no tools. A call in its reply is our business only if its tool is registered.
 _NO_TOOLS = OfferedTools([], open_ended=True)
@@ -45,6 +47,11 @@ class Context:
         """Those with a policy that has to be shown to hold before a call goes out."""
         self.stored_history: History | ProxyError | None = None
         """Once a check has needed it: the conversation with the turns that the provider keeps, or why it is lacking."""
+
+        self.caller: dict[str, Any] | None = None
+        """Who is asking, by the word of the app's server."""
+        self.now: datetime | None = None
+        """Only for a call that is tried as of another time."""
 
         self.answer_form = form = prompt.answer_form
         """None if there is no answer to check."""

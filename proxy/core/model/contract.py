@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache, cached
 
 from proxy.core.model.plain import plain_test
+from tool_registry.policy import Policy, UnknownKeys
 from tool_registry.schema.document import Schema
 from tool_registry.schema.positions import SchemaPosition
-from tool_registry.tool import Policy, Tool, UnknownKeys
+from tool_registry.tool import Tool
 from tool_registry.values import Number, Path, pointer
 
 _NO_POLICY = Policy()

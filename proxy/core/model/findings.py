@@ -1,9 +1,11 @@
 """What checking a call finds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
-from tool_registry.tool import Condition
+from proxy.core.model.claims import Approval, Charge
+from tool_registry.conditions import Condition
 from tool_registry.values import Path
 
 Kind = Literal[
@@ -24,7 +26,9 @@ Kind = Literal[
     "conflict",
     "stopped-short",
 ]
-Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid", "denied"]
+Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid", "denied", "held"]
+STOPPED: tuple[Outcome, ...] = ("denied", "held")
+"""By a policy, with no second try."""
 
 MAX_ARGUMENT_BYTES = 8 * 2**20
 MAX_CALLS = 256
@@ -70,6 +74,9 @@ class RuleResult(NamedTuple):
     rule: Condition
     held: bool
     kind: Kind = "rule"
+    faults: Sequence[Fault] = ()
+    """Why a person has to approve the call. They are no faults of the verdict, so the model never hears of them."""
+    approval: Approval | None = None
 
 
 Findings = list[Repair | Fault | RuleResult]
@@ -118,6 +125,8 @@ class Verdict:
     is_faithful: bool = False
     """`partly_repaired` holds nothing that the model did not say, so an agent may get it. Set only for an agent."""
     rules: list[RuleResult] = field(default_factory=list)
+    charges: Sequence[Charge] = ()
+    """What the call takes of its limits, if it goes out."""
     instance: Any = None
     """What the tool's Pydantic model has made of the arguments."""
 
@@ -126,6 +135,12 @@ class Verdict:
         faults = self.faults + faults_in(findings)
         partly_repaired = self.repaired if faults else None
         return replace(self, faults=faults, rules=self.rules + results_in(findings), partly_repaired=partly_repaired)
+
+    @property
+    def awaited(self) -> list[RuleResult]:
+        """The broken rules that a person may lift, and has not."""
+        broken = [result for result in self.rules if result.rule.asks_approval and not result.held]
+        return [result for result in broken if not (result.approval and result.approval.status == "approved")]
 
     @property
     def faults_of_values(self) -> list[Fault]:
@@ -143,6 +158,8 @@ class Verdict:
             return "denied"
         if self.faults:
             return "invalid"
+        if self.rules and self.awaited:
+            return "held"
         if any(repair.name != STRICT_NULL for repair in self.repairs):
             return "repaired"
         if not self.checked or self.schema_problem is not None:

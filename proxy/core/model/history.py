@@ -33,10 +33,11 @@ class Message(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """Oldest first."""
+    """Oldest first. A hosted tool is one that the provider ran itself, and whose result may not be shown."""
 
     messages: tuple[Message, ...] = ()
     calls: tuple[PastCall, ...] = ()
+    ran_hosted_tool: bool = False
 
 
 class Results(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from tool_registry.tool import MAX_RETRIES, Mode, OnExhausted, UnknownKeys
+from tool_registry.policy import MAX_RETRIES, Mode, OnExhausted, UnknownKeys
 
 Language = Literal["en", "zh"]
 

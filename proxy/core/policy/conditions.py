@@ -4,19 +4,22 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from proxy.core.model.claims import Approval
 from proxy.core.model.findings import Fault, Findings, RuleResult
 from tool_registry.cel.errors import EvaluationFailed, FieldAbsent, FieldNeeded
-from tool_registry.tool import Condition, Rule, Tool
+from tool_registry.conditions import Condition
+from tool_registry.policy import Rule
+from tool_registry.tool import Tool
 from tool_registry.values import Path, members_of
 
 
 def apply_rules(arguments: dict[str, Any], tool: Tool | None, *, otherwise_valid: bool) -> Findings:
-    """Those that need no history. For the others, see `history_rules`."""
+    """Those that read nothing but the call. For the others, see `history_rules`."""
     if tool is None:
         return []
     findings: Findings = []
     for condition in tool.conditions:
-        if isinstance(condition.test, Rule) and not condition.reads_history:
+        if isinstance(condition.test, Rule) and not condition.reads_circumstances:
             faults = faults_by_rule(condition, condition.test, arguments, otherwise_valid=otherwise_valid)
             findings += findings_of(condition, faults)
 
@@ -42,13 +45,13 @@ def faults_by_rule(
     condition: Condition,
     rule: Rule,
     arguments: dict[str, Any],
-    history: Mapping[str, Any] | None = None,
+    variables: Mapping[str, Any] | None = None,
     *,
     otherwise_valid: bool,
 ) -> list[Fault] | None:
     """None if the rule says nothing of this call."""
     try:
-        return [] if holds(condition, rule, arguments, history) else [rule_fault(condition, rule)]
+        return [] if holds(condition, rule, arguments, variables) else [rule_fault(condition, rule)]
     except FieldAbsent:
         return None
     except EvaluationFailed as error:
@@ -60,10 +63,10 @@ def faults_by_rule(
         return [rule_fault(condition, rule)._replace(cause="" if is_expected else str(error))]
 
 
-def holds(condition: Condition, rule: Rule, arguments: dict[str, Any], history: Mapping[str, Any] | None) -> bool:
-    """A rule that denies passes over no absent field, or leaving one out would lift it."""
+def holds(condition: Condition, rule: Rule, arguments: dict[str, Any], variables: Mapping[str, Any] | None) -> bool:
+    """A rule that denies or needs approval passes over no absent field, or leaving one out would lift it."""
     zone = ZoneInfo(condition.timezone)
-    return rule.expression.holds(arguments, zone, history, passes_over_absent=rule.on_fail != "deny")
+    return rule.expression.holds(arguments, zone, variables, passes_over_absent=rule.on_fail == "reprompt")
 
 
 def rule_fault(condition: Condition, rule: Rule) -> Fault:
@@ -73,8 +76,10 @@ def rule_fault(condition: Condition, rule: Rule) -> Fault:
     return Fault("rule", "rule", path, rule.message or rule.check, None, field, condition, denies=condition.denies)
 
 
-def findings_of(condition: Condition, faults: list[Fault] | None) -> Findings:
+def findings_of(condition: Condition, faults: list[Fault] | None, approval: Approval | None = None) -> Findings:
     if faults is None:
         return []
+    if faults and condition.asks_approval:
+        return [RuleResult(condition, held=False, faults=tuple(faults), approval=approval)]
     result = RuleResult(condition, held=not faults)
     return [result] if condition.is_shadow else [*faults, result]

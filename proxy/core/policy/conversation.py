@@ -1,18 +1,22 @@
 """A request's history as rules see it. Nothing is parsed before a rule reads it, and nothing twice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from decimal import Decimal
-from functools import cached_property
-from typing import Any
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import msgspec
 
 from proxy.core.model.history import History, Message, PastCall
 from proxy.core.policy.failed_calls import says_that_it_failed
-from proxy.core.policy.grounding import stands_in, without_scheme
+from proxy.core.policy.grounding import may_stand_in, plain_spelling, stands_in, without_scheme
+from proxy.core.policy.records import record_in, values_at
 from tool_registry.budget import require_isolation, seconds_left, tick
-from tool_registry.tool import Source
+from tool_registry.conditions import Condition
+from tool_registry.policy import ResultSource, Source
 from tool_registry.values import members_of
 
 _LONG_TEXT = 4096
@@ -49,10 +53,19 @@ class SeenCall(dict[str, Any]):
         return [(key, self[key]) for key in self]
 
 
+class Passage(NamedTuple):
+    """A message that a value may come from; with `field`, only that part of it."""
+
+    message: Message
+    field: str | None = None
+
+
 class Conversation:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, caller: dict[str, Any] | None, now: datetime) -> None:
         self._history = history
-        self._pieces: dict[str, list[Any]] = {}
+        self._given = {"now": now} if caller is None else {"now": now, "caller": caller}
+        self._pieces: dict[tuple[str, str | None], list[Any]] = {}
+        self._record_in = cache(record_in)
 
     @cached_property
     def calls(self) -> list[SeenCall]:
@@ -63,58 +76,94 @@ class Conversation:
     def messages(self) -> list[dict[str, str]]:
         return [{"role": message.role, "text": _whole_characters(message.text)} for message in self._history.messages]
 
-    def variables(self, names: set[str], pending: list[SeenCall]) -> dict[str, Any]:
-        """Those of the `names` that history fills. `pending` are calls that have not run yet."""
-        found: dict[str, Any] = {}
+    def variables(self, names: set[str], condition: Condition, pending: list[SeenCall]) -> dict[str, Any]:
+        """Those of the `names` that are not the call's own. `pending` are calls that have not run yet."""
+        found: dict[str, Any] = dict(self._given)
         if "calls" in names:
             found["calls"] = self.calls + pending
         if "messages" in names:
             found["messages"] = self.messages
+        if "read_untrusted" in names:
+            results = [message for message in self._history.messages if message.role == "tool"]
+            are_trusted = all(self._is_result_of(condition.trusted, result) for result in results)
+            found["read_untrusted"] = self._history.ran_hosted_tool or not are_trusted
         return found
 
-    def states(self, value: str | int | Decimal, sources: tuple[Source, ...]) -> bool:
-        """Whether the value stands, whole, in a message of one of those roles."""
-        core = without_scheme(value) if isinstance(value, str) else None
+    def passages_of(
+        self, sources: Sequence[Source], is_counted: Callable[[ResultSource, SeenCall], bool]
+    ) -> list[Passage]:
+        """The newest first."""
+        passages = []
+        named = [source for source in sources if isinstance(source, ResultSource)]
+        roles = {source for source in sources if isinstance(source, str)}
         for message in reversed(self._history.messages):
             tick()
-            may_hold = core is None or core in message.text or "\\" in message.text
-            if message.role not in sources or not may_hold:
+            if message.role in roles:
+                passages.append(Passage(message))
+            for source in named:
+                if message.answers is not None and self._is_result_of(source.tool, message):
+                    call = self.calls[message.answers]
+                    if not call["failed"] and is_counted(source, call):
+                        passages += [Passage(message, field) for field in source.field] or [Passage(message)]
+        return passages
+
+    def states(self, value: str | int | Decimal, passages: list[Passage]) -> bool:
+        """Whether the value stands, whole, in one of them."""
+        for passage in passages:
+            tick()
+            text = passage.message.text
+            if isinstance(value, str) and "\\" not in text and not may_stand_in(value, text):
                 continue
-            if _is_in(self._pieces_of(message.text), value) and not self._is_echo(message, value):
+            pieces = self._pieces_of(text, passage.field)
+            if _is_in(pieces, value) and not self._is_echo(passage.message, pieces, value):
                 return True
         return False
 
-    def _is_echo(self, message: Message, value: str | int | Decimal) -> bool:
+    def _is_result_of(self, patterns: Sequence[str], message: Message) -> bool:
+        tick()
+        name = None if message.answers is None else self._history.calls[message.answers].name
+        return name is not None and any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    def _is_echo(self, message: Message, pieces: list[Any], value: str | int | Decimal) -> bool:
         """A tool may repeat whatever the model gave it. That counts only as a field of a record that it found."""
         if message.answers is None:
             return False
-        given = self._history.calls[message.answers].arguments
-        wanted = value.casefold() if isinstance(value, str) else value
-        if not _is_in([str(piece).casefold() for piece in self._pieces_of(given)], wanted):
+        given = self._pieces_of(self._history.calls[message.answers].arguments)
+        wanted = without_scheme(value).casefold() if isinstance(value, str) else value
+        if not _is_in([str(piece).casefold() for piece in given], wanted):
             return False
-        call = self.calls[message.answers]
-        if call["failed"] or value not in self._pieces_of(message.text):
+        is_a_field = value in pieces or _spelt(value) in map(_spelt, pieces)
+        if self.calls[message.answers]["failed"] or not is_a_field:
             return True
-        return not _tells_more(call["result"], self._pieces_of(given))
+        return not _tells_more(self._record_in(message.text), {*given, *map(_spelt, given), _spelt(value)})
 
-    def _pieces_of(self, text: str) -> list[Any]:
+    def _pieces_of(self, text: str, field: str | None = None) -> list[Any]:
         if len(text) > _TOO_LONG_TO_SEARCH_HERE:
             require_isolation()
         seconds_left()
-        if text not in self._pieces:
-            self._pieces[text] = list(_pieces_of(text))
-        return self._pieces[text]
+        if (text, field) not in self._pieces:
+            if field is None:
+                pieces = _pieces_of(text)
+            else:
+                record = self._record_in(text)
+                pieces = _pieces_in([] if says_that_it_failed(record) else list(values_at(record, field.split("."))))
+            self._pieces[text, field] = list(pieces)
+        return self._pieces[text, field]
+
+
+def _spelt(value: Any) -> str:
+    return plain_spelling(str(value))
 
 
 def _is_in(pieces: list[Any], value: str | int | Decimal) -> bool:
     return (not isinstance(value, str) and value in pieces) or any(stands_in(value, str(piece)) for piece in pieces)
 
 
-def _tells_more(result: Any, given: list[Any]) -> bool:
+def _tells_more(result: Any, given: set[Any]) -> bool:
     """Whether it has a value of its own. An empty list, a zero or a message is what a search that missed brings."""
     for step, item in members_of(result):
         tick()
-        is_own = item and not isinstance(item, dict | list) and item not in given
+        is_own = item and not isinstance(item, dict | list) and item not in given and _spelt(item) not in given
         if step not in _REMARKS and (is_own or _tells_more(item, given)):
             return True
     return False
@@ -142,16 +191,18 @@ def _pieces_of(text: str) -> Iterator[Any]:
         if "\\" in text:
             # JSON that is cut off, or that stands in prose.
             yield from (_value_of(string, _JSON) for string in _ESCAPED_STRING.findall(text) if "\\" in string)
-        return
+    else:
+        yield from _pieces_in(value)
 
-    waiting = [value]
+
+def _pieces_in(value: Any) -> Iterator[Any]:
+    waiting, seen = [value], set()
     while waiting:
         tick()
         item = waiting.pop()
-        if isinstance(item, dict):
-            waiting += [*item, *item.values()]
-        elif isinstance(item, list):
-            waiting += item
+        if isinstance(item, dict | list) and id(item) not in seen:
+            seen.add(id(item))
+            waiting += [*item, *item.values()] if isinstance(item, dict) else item
         elif isinstance(item, str):
             yield item
             yield from _pieces_of(item)

@@ -16,6 +16,7 @@ from proxy.core.model.findings import Fault
 from proxy.core.model.names import MAX_NAME_LENGTH
 from proxy.core.model.reply import FinalChoice
 from proxy.errors import ProxyError
+from tool_registry.policy import Check, Limit
 
 _PART_OF_A_NAME = re.compile(r"[\w-]+")
 _NO_LETTER = re.compile(r"[^\w*?]|_")
@@ -27,7 +28,7 @@ def through_gate(reply: FinalChoice, items: Sequence[Checked], context: Context)
     Earlier steps ask `may_pass`, so that they can find a better ending.
     """
     for item in items:
-        if not may_pass(item, context):
+        if not (may_pass(item, context) and is_cleared(item)):
             raise _refusal(f"the call to {excerpt(item.name, 64)}")
 
     # Where JSON is asked for, an app reads any text as the answer, and one that is cut off as a part of it.
@@ -45,6 +46,15 @@ def may_pass(item: Checked, context: Context) -> bool:
     if item.mode == "enforce" and not item.verdict.faults:
         shown = {condition.policy for condition in item.conditions if condition.guards}
     return shown.issuperset(_policies_over(item, context))
+
+
+def is_cleared(item: Checked) -> bool:
+    """A limit, a check and an approval are settled outside the core. For those, no fault is not proof enough."""
+    if item.mode != "enforce":
+        return True
+    settled = {result.rule for result in item.verdict.rules}
+    owed = [rule for rule in item.conditions if rule.guards and isinstance(rule.test, Limit | Check)]
+    return settled.issuperset(owed) and not item.verdict.awaited
 
 
 def unless_uncheckable(item: Checked, context: Context) -> Checked:

@@ -1,23 +1,32 @@
-"""Holds calls to the conversation: rules on `calls` and `messages`, `grounded` and `max_repeats`.
+"""Holds calls to their circumstances: rules on the history, the caller or the time, `grounded`, `max_repeats`, limits.
 
 These run on the repaired arguments, after `check`, and under a budget.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
+from proxy.core.model.claims import Charge
 from proxy.core.model.contract import ToolSpec
 from proxy.core.model.excerpts import shown
 from proxy.core.model.findings import FILLED_IN, Fault, Verdict
 from proxy.core.model.history import History, PastCall
 from proxy.core.policy.conditions import faults_by_rule, findings_of, holds, rule_fault
 from proxy.core.policy.conversation import Conversation, SeenCall
+from proxy.core.policy.grounding import plain_spelling
+from proxy.core.policy.links import links_in
 from proxy.core.read.lenient import object_in
 from tool_registry.budget import tick
 from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
-from tool_registry.tool import Condition, Grounded, MaxRepeats, Rule, dotted
-from tool_registry.values import Path, identity, members_of
+from tool_registry.conditions import Condition, Grounded, MaxRepeats
+from tool_registry.expressions import Expression
+from tool_registry.policy import Limit, ResultSource, Rule, dotted
+from tool_registry.values import Path, dump, identity, members_of
 
 _MAX_UNGROUNDED = 20
 
@@ -31,9 +40,17 @@ class Proposal(NamedTuple):
     is_enforced: bool = True
 
 
-def check_in_conversation(proposals: list[Proposal], history: History) -> list[Verdict]:
-    """The verdicts anew. Each call counts the ones before it that would go out with it."""
-    conversation = Conversation(history)
+def check_in_conversation(
+    proposals: list[Proposal],
+    history: History | None,
+    caller: dict[str, Any] | None = None,
+    now: datetime | None = None,
+) -> list[Verdict]:
+    """The verdicts anew. Each call counts the ones before it that would go out with it.
+
+    With no `history`, the conditions that read it are left out.
+    """
+    conversation = Conversation(history or History(), caller, now or datetime.now(UTC))
     pending: list[SeenCall] = []
     verdicts = []
     for proposal in proposals:
@@ -42,7 +59,11 @@ def check_in_conversation(proposals: list[Proposal], history: History) -> list[V
         if tool and arguments is not None:
             examined = _ExaminedCall(proposal, arguments, conversation, pending)
             for condition in tool.conditions:
-                if condition.reads_history:
+                if not condition.reads_circumstances or (condition.reads_history and history is None):
+                    continue
+                if isinstance(condition.test, Limit):
+                    verdict = examined.with_charge(verdict, condition, condition.test)
+                else:
                     verdict = verdict.with_findings(findings_of(condition, examined.faults_by(condition)))
         verdicts.append(verdict)
         if not (verdict.faults and proposal.is_enforced):
@@ -74,15 +95,39 @@ class _ExaminedCall:
         assert isinstance(test, Rule)
         return self._by_rule(condition, test)
 
+    def with_charge(self, verdict: Verdict, condition: Condition, limit: Limit) -> Verdict:
+        """Whether there is room for it is known only as the call goes out."""
+        if not self._is_otherwise_valid:
+            return verdict
+        try:
+            amount = self._value_of(limit.sum_expression, condition)
+            per = self._value_of(limit.per_expression, condition) if limit.per_expression else ""
+            if isinstance(amount, bool) or not isinstance(amount, int | Decimal):
+                raise EvaluationFailed("its sum is not a number")
+            if per is None or (isinstance(per, list) and None in per):
+                raise EvaluationFailed("its per is null")
+        except EvaluationFailed as error:
+            # What can't be counted can't be approved either: it would be missing from the sum.
+            fault = Fault("rule", "uncountable", rule=condition, denies=not condition.is_shadow, cause=str(error))
+            return verdict.with_findings(findings_of(replace(condition, on_fail="deny"), [fault]))
+        # Or the model could write an account in another way, and have a new share for it.
+        whose = ", ".join(plain_spelling(part) if isinstance(part, str) else dump(part) for part in _listed(per))
+        charge = Charge(condition, limit, whose, max(Decimal(amount), Decimal(0)))
+        return replace(verdict, charges=(*verdict.charges, charge))
+
+    def _value_of(self, expression: Expression, condition: Condition, **more: Any) -> Any:
+        variables = self._conversation.variables(expression.variables, condition, []) | more
+        return expression.evaluate(self._arguments, ZoneInfo(condition.timezone), variables, passes_over_absent=False)
+
     def _by_rule(self, condition: Condition, rule: Rule) -> list[Fault] | None:
         """A call that has not run proves nothing, but counts towards a limit. So a rule has to hold both ways."""
         names = rule.expression.variables
-        variables = self._conversation.variables(names, [])
+        variables = self._conversation.variables(names, condition, [])
         faults = faults_by_rule(condition, rule, self._arguments, variables, otherwise_valid=self._is_otherwise_valid)
         if faults or not self._pending or "calls" not in names:
             return faults
 
-        variables = self._conversation.variables(names, self._pending)
+        variables = self._conversation.variables(names, condition, self._pending)
         try:
             if not holds(condition, rule, self._arguments, variables):
                 return [rule_fault(condition, rule)]
@@ -100,12 +145,24 @@ class _ExaminedCall:
         stated = [(path, value) for path, value in values if not any(path[: len(at)] == at for at in filled)]
         if not stated:
             return None
+        if grounded.only_links:
+            stated = [(path, link) for path, text in stated for link in dict.fromkeys(links_in(str(text)))]
 
+        def is_counted(source: ResultSource, call: SeenCall) -> bool:
+            with suppress(EvaluationFailed):
+                return source.expression is None or self._value_of(source.expression, condition, call=call) is True
+            return False
+
+        passages = self._conversation.passages_of(grounded.sources, is_counted) if stated else []
+        code, detail = "ungrounded-link" if grounded.only_links else "ungrounded", ", ".join(map(str, grounded.sources))
+        if grounded.message:
+            code, detail = "rule", grounded.message
         faults = []
-        sources = ", ".join(grounded.sources)
         for path, value in stated:
-            if not self._conversation.states(value, grounded.sources):
-                faults.append(Fault("rule", "ungrounded", path, sources, shown(value), grounded.field, condition))
+            if not self._conversation.states(value, passages):
+                faults.append(
+                    Fault("rule", code, path, detail, shown(value), grounded.field, condition, condition.denies)
+                )
             if len(faults) == _MAX_UNGROUNDED:
                 break
         return faults
@@ -125,6 +182,10 @@ class _ExaminedCall:
         if len(equal) < repeats.limit or len(results) > 1:
             return []
         return [Fault("rule", "repeated", (), str(repeats.limit), rule=condition)]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _values_at(value: Any, steps: list[str], path: Path) -> Iterator[tuple[Path, str | int | Decimal]]:

@@ -11,7 +11,7 @@ from proxy.core.model.contract import compiled
 from proxy.core.model.findings import Fault
 from proxy.core.policy.conditions import findings_of
 from proxy.errors import ProxyError
-from tool_registry.tool import Condition, Validators
+from tool_registry.conditions import Condition, Validators
 from tool_registry.values import Path
 
 _MAX_FAULTS = 50

@@ -7,9 +7,9 @@ from proxy.core.model.findings import Findings, Repair
 from proxy.core.read.lenient import MAX_DEPTH
 from proxy.core.repair.symbols import case_matters
 from tool_registry.budget import tick
+from tool_registry.policy import Policy
 from tool_registry.schema.positions import Branch
 from tool_registry.spelling import fold
-from tool_registry.tool import Policy
 from tool_registry.values import Path, identity
 
 _START = re.compile(r"[^.\[]++(?=[.\[])")

@@ -27,7 +27,7 @@ function Dashboard() {
   const apps = basics.data?.apps ?? [];
   // Only an app's own token can't see the app `default`.
   const seesAll = apps.includes("default");
-  const canShowAll = seesAll && view.ofJournal;
+  const canShowAll = seesAll && (view.ofJournal || view.ofAllApps);
   const usualApp = seesAll ? "default" : apps[0];
   const app = current.params.app ?? (canShowAll ? undefined : usualApp);
 

@@ -17,6 +17,7 @@ def read_history(messages: Any) -> History:
         transcript.add_message(role, message.get("content"))
         if role == "assistant":
             _add_calls(transcript, message)
+            transcript.ran_hosted_tool |= bool(message.get("executed_tools"))
     return transcript.history()
 
 

@@ -1,4 +1,6 @@
+import { Approvals } from "../views/approvals/approvals.js";
 import { Calls } from "../views/calls/calls.js";
+import { Limits } from "../views/limits.js";
 import { Overview } from "../views/overview/overview.js";
 import { Registry } from "../views/registry/registry.js";
 import { Suggestions } from "../views/suggestions.js";
@@ -8,6 +10,8 @@ import { Trial } from "../views/trial/trial.js";
 export const VIEWS = [
   { name: "overview", title: "Overview", View: Overview, ofJournal: true },
   { name: "calls", title: "Calls", View: Calls, ofJournal: true },
+  { name: "approvals", title: "Approvals", View: Approvals, ofAllApps: true },
+  { name: "limits", title: "Limits", View: Limits },
   { name: "suggestions", title: "Suggestions", View: Suggestions, ofJournal: true },
   { name: "registry", title: "Registry", View: Registry },
   { name: "try", title: "Try a call", View: Trial },

@@ -6,7 +6,7 @@ import { count, percent, plural } from "./format.js";
 import { useVocabulary } from "./vocabulary.js";
 
 const ALWAYS_SHOWN = ["valid", "repaired", "reprompted", "lost"];
-const SHOWN_IF_ANY = ["denied", "invalid", "unchecked"];
+const SHOWN_IF_ANY = ["denied", "held", "invalid", "unchecked"];
 
 export const shownOutcomes = (totals) => [...ALWAYS_SHOWN, ...SHOWN_IF_ANY.filter((name) => totals[name] > 0)];
 

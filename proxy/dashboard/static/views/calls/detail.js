@@ -28,6 +28,7 @@ export function CallDetail({ call }) {
         ${call.origin !== "first-reply" && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
         ${call.tries.map(attempt)}
         ${call.broken_rules.length > 0 && html`<${BrokenRules} app=${call.app} rules=${call.broken_rules} />`}
+        <${Guards} call=${call} />
         ${call.changed.length > 0 && html`<${Changed} fields=${call.changed} />`}
         <dt>App got</dt>
         <dd><${Delivered} call=${call} text=${got} /></dd>
@@ -102,6 +103,25 @@ function BrokenRules({ app, rules }) {
     </p>
   `;
   return html`<dt>Broken rules</dt><dd>${rules.map(line)}</dd>`;
+}
+
+const CHECKS = { ok: "said yes", failed: "said no", unavailable: "was unavailable" };
+
+// Each as it stood when the reply went out.
+function Guards({ call }) {
+  const approval = ({ id, rule, status, decided_by: by }) => html`
+    <p>
+      <b>${rule}</b> ${id ? html`<a href=${linkTo("approvals", { id })}>${status}</a>` : status}${by && ` by ${by}`}
+    </p>
+  `;
+  const limit = ({ rule, result }) => html`<p>${result === "over" ? "Over" : "Within"} <b>${rule}</b></p>`;
+  const check = ({ rule, attempt, result }) => html`<p><b>${rule}</b> ${CHECKS[result]} in attempt ${attempt}</p>`;
+  const section = (title, lines) => lines.length > 0 && html`<dt>${title}</dt><dd>${lines}</dd>`;
+  return [
+    section("Checks", call.checks.map(check)),
+    section("Limits", call.limits.map(limit)),
+    section("Approvals", call.approvals.map(approval)),
+  ];
 }
 
 function Changed({ fields }) {

@@ -81,7 +81,7 @@ export function Rules({ stats }) {
   const columns = [
     linkedName("Rule", (row) => row.rule),
     { ...TOOL, kind: "long" },
-    countColumn("Held", "held", held),
+    countColumn("Passed", "held", held),
     countColumn("Broken", "broken", broken),
     countColumn("Broken in shadow", "broken_in_shadow", inShadow),
   ];

@@ -11,7 +11,9 @@ const EXAMPLE = `policy:
     - name: within-limit
       check: args.budget <= 5000
       message: The budget can't exceed 5,000.
-      on_fail: deny  # or reprompt
+      on_fail: deny  # or reprompt, or approve
+  limits:
+    - {sum: args.budget, per: caller.user, within: 24h, max: 9000}
   mode: shadow  # only record; or enforce`;
 
 export function PolicyHelp() {

@@ -41,6 +41,11 @@ function Result({ result, sent }) {
   return html`
     ${result.problems.length > 0 && html`<${Problems} problems=${result.problems} />`}
     ${MODES[result.mode] && html`<p class="note">${MODES[result.mode]}</p>`}
+    ${result.approval_rules && html`<p class="note">It needs approval for: ${result.approval_rules.join(", ")}.</p>`}
+    ${
+      result.not_checked &&
+      html`<p class="note">Only a real call is checked against: ${result.not_checked.join(", ")}.</p>`
+    }
     <dl class="pairs story">
       <dt>Model sent</dt>
       <dd><pre>${before}</pre><${Findings} faults=${result.violations} repairs=${result.repairs} /></dd>

@@ -1,0 +1,106 @@
+"""Reads one line of a JSONL file into the turns in which the model made calls."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from proxy.config.documents import without_json_extras
+from proxy.core.model.history import History
+from proxy.core.model.prompt import OfferedTools, Prompt
+from proxy.core.model.reply import Call, Turn
+from proxy.dialects import envelope
+from proxy.dialects.conversations import read_conversation
+from proxy.dialects.dialect import Dialect
+from proxy.dialects.known import DIALECTS
+from proxy.errors import ProxyError
+from tool_registry.errors import InvalidDocument
+from tool_registry.values import Number
+
+
+class _Line(BaseModel):
+    """Any other key is passed over, since a log has many."""
+
+    messages: list[Any]
+    system: Any = None
+    tools: list[Any] | None = None
+    caller: dict[str, JsonValue] | None = None
+    time: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    dialect: Dialect
+    messages: list[Any]
+    system: list[Any]
+    tools: OfferedTools | None
+    caller: dict[str, Any] | None
+    time: datetime | None
+
+    def turns(self) -> Iterator[tuple[int, Prompt, Turn]]:
+        """Each with the position of its message, and what the model had before it."""
+        found: list[tuple[int, list[Call]]] = []
+        last = -2
+        for position, message in enumerate(self.messages):
+            made = self.dialect.read_messages([message]).calls
+            if not made:
+                continue
+            # In Responses, each call of a reply is an item of its own.
+            if position != last + 1 or "role" in message:
+                found.append((position, []))
+            calls, last = found[-1][1], position
+            calls += [Call(call.name, call.arguments, f"call_{len(calls) + at}") for at, call in enumerate(made)]
+        for position, calls in found:
+            yield position, Prompt(self.tools, partial(self._history_before, position)), Turn("", calls, "calls")
+
+    def _history_before(self, position: int) -> History:
+        return self.dialect.read_messages(self.system + self.messages[:position])
+
+
+def read_recording(data: bytes) -> Recording | None:
+    """None for a blank line or a comment. Raises ValueError, which says what is wrong."""
+    try:
+        text = data.decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise ValueError("is not UTF-8; save the file as UTF-8") from None
+    text = without_json_extras(text).strip()
+    if not text or text.startswith("#"):
+        return None
+    try:
+        source = json.loads(text, parse_float=Number, strict=False)
+        if not isinstance(source, dict):
+            raise ValueError("expected an object with `messages`")
+        plain = {key: json.loads(envelope.dumps(source[key])) for key in ("caller", "time") if key in source}
+        line = _Line.model_validate(source | plain)
+        dialect, _ = read_conversation(line.messages)
+        tools = _offered(line.tools) if line.tools else None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not JSON: {error.msg} at column {error.colno}; a conversation is one line") from None
+    except ValidationError as error:
+        raise ValueError(str(InvalidDocument.from_pydantic(error))) from None
+    except (TypeError, ProxyError) as error:
+        raise ValueError(str(error).removeprefix("client: ")) from None
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
+    system = [{"role": "system", "content": line.system}] if line.system else []
+    time = line.time and line.time.replace(tzinfo=line.time.tzinfo or UTC)
+    return Recording(dialect, line.messages, system, tools, line.caller, time)
+
+
+def _offered(tools: list[Any]) -> OfferedTools:
+    """In the form of whichever API finds the most schemas in them."""
+    body = envelope.dumps({"tools": tools})
+    readings = [dialect.read_request(body).offers or OfferedTools([]) for dialect in DIALECTS]
+
+    def worth(offered: OfferedTools) -> tuple[int, int]:
+        named = [tool for tool in offered.by_name.values() if tool.name]
+        return sum(tool.schema not in (None, b"null") for tool in named), len(named)
+
+    best = max(readings, key=worth)
+    if not any(worth(best)):
+        raise ValueError("tools: are not in the form of Chat Completions, Responses or Messages")
+    return best

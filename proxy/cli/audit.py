@@ -1,0 +1,104 @@
+"""`toolmend audit`: what policies would have done in recorded conversations."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO
+
+import typer
+
+from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, say, tell
+from proxy.cli.tools import read_sources
+
+MAX_LINE_BYTES = 64 * 2**20
+_MAX_NAMED_LINES = 20
+_SHORT_BYTES = 2**20
+
+
+def audit(
+    files: Annotated[list[Path], typer.Argument(help="JSONL, each line with `messages`; - reads standard input.")],
+    tool: Annotated[list[Path], typer.Option(help="A tool file or folder. May be repeated.")],
+    examples: Annotated[int, typer.Option(min=0, help="How many to show for each rule.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Try policies on recorded conversations. Sends nothing. Exits 2 if a line can't be read."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from proxy.audit.auditor import Auditor
+    from proxy.audit.recordings import read_recording
+
+    auditor = Auditor([found for _, found in read_sources(tool)], examples)
+    try:
+        size = sum(path.stat().st_size for path in files if str(path) != "-")
+        unreadable: list[dict[str, Any]] = []
+        unreadable_count = 0
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=size < _SHORT_BYTES or not console.is_terminal) as bar:
+            task = bar.add_task("Auditing", total=size)
+            for path, number, line in _lines_of(files):
+                bar.advance(task, len(line))
+                try:
+                    if len(line) > MAX_LINE_BYTES:
+                        raise ValueError(f"is longer than {MAX_LINE_BYTES >> 20} MiB")
+                    recording = read_recording(line)
+                except ValueError as error:
+                    unreadable_count += 1
+                    if len(unreadable) < _MAX_NAMED_LINES:
+                        unreadable.append({"file": str(path), "line": number, "message": str(error)})
+                    continue
+                if recording:
+                    auditor.add(recording, str(path), number)
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}", status=BAD_INPUT)
+
+    report: dict[str, Any] = auditor.report() | {"unreadable": unreadable, "unreadable_total": unreadable_count}
+    if report["totals"]["conversations"]:
+        (print_json if as_json else _print_report)(report)
+    tell(*(f"{problem['file']}: line {problem['line']}: {problem['message']}" for problem in unreadable))
+    if unreadable_count > len(unreadable):
+        tell(f"and {unreadable_count - len(unreadable)} more lines can't be read")
+    if not (unreadable or report["totals"]["conversations"]):
+        fail(f"{', '.join(map(str, files))}: holds no conversations", status=BAD_INPUT)
+    raise typer.Exit(BAD_INPUT if unreadable else 0)
+
+
+def _lines_of(files: list[Path]) -> Iterator[tuple[Path, int, bytes]]:
+    """Of a line that is too long, only so much as shows that."""
+    for path in files:
+        with ExitStack() as opened:
+            source: BinaryIO = sys.stdin.buffer if str(path) == "-" else opened.enter_context(path.open("rb"))
+            number, is_new_line = 0, True
+            while piece := source.readline(MAX_LINE_BYTES + 1):
+                if is_new_line:
+                    number += 1
+                    yield path, number, piece
+                is_new_line = piece.endswith(b"\n")
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    totals, rules = report["totals"], report["rules"]
+    say(
+        "Conversations: {conversations:,}. With a call that would be stopped: {conversations_stopped:,}.".format(
+            **totals
+        )
+    )
+    say("Calls: {calls:,}. Denied: {denied:,}. Held: {held:,}. Asked again: {asked_again:,}.".format(**totals))
+    if rules:
+        say()
+        columns = ("policy", "rule", "passed", "denied", "held", "asked_again", "conversations")
+        headings = ("Policy", "Rule", ">Passed", ">Denied", ">Held", ">Asked again", ">In conversations")
+        print_table(headings, ([rule[name] for name in columns] for rule in rules))
+    for rule in rules:
+        if rule["examples"]:
+            say(f"\n{rule['rule']} of {rule['policy']}")
+        for one in rule["examples"]:
+            say(_one_line("  {file}:{line}, messages[{message_index}]: {tool} {arguments}".format(**one)))
+            say(_one_line(f"    {one['result'].replace('_', ' ')}: {one['reason']}"))
+    for note in report["notes"]:
+        say(f"\n{note}")
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", " ")

@@ -1,0 +1,90 @@
+"""What the calls that are about to go out must be cleared for, and what a clearance means for each of them."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from proxy.core.feedback.messages import path_of, reason_of
+from proxy.core.model.checked import Checked
+from proxy.core.model.claims import Charge, Claim, Clearance, Need
+from proxy.core.model.context import Context
+from proxy.core.model.excerpts import excerpt
+from proxy.core.model.findings import Fault, Findings
+from proxy.core.model.names import qualified
+from proxy.core.policy.conditions import findings_of
+from proxy.core.read.lenient import object_in
+from tool_registry.conditions import Condition
+from tool_registry.policy import Document, Limit
+from tool_registry.values import canonical, dump, exact
+
+
+def claim_of(going: Sequence[Checked], context: Context) -> Claim | None:
+    needs: list[Need] = []
+    copies: Counter[str] = Counter()
+    for position, item in enumerate(going):
+        verdict, is_enforced = item.verdict, item.mode == "enforce"
+        wanted: list[tuple[Condition, Charge | None, Sequence[Fault]]]
+        wanted = [(result.rule, None, result.faults) for result in verdict.awaited if is_enforced]
+        wanted += [(charge.rule, charge, [_over(charge.rule, charge.limit)]) for charge in verdict.charges]
+
+        tool = qualified(item.tool.namespace if item.tool else "", item.name)
+        for rule, charge, faults in wanted:
+            need = Need(position, tool, verdict.repaired or item.sent, rule, is_enforced and not rule.is_shadow, charge)
+            if need.is_enforced and rule.asks_approval:
+                subject = _subject(need, context.caller)
+                # The same call twice in one reply needs two approvals.
+                copies[subject] += 1
+                need = need._replace(
+                    key=f"{subject}-{copies[subject]}",
+                    message=reason_of(faults[0], context.settings.language),
+                    detail="\n".join(filter(None, map(_detail, faults))),
+                )
+            needs.append(need)
+    if not needs:
+        return None
+
+    last_words = ""
+    if copies:
+        said = [one.text for one in context.history.messages if one.role == "user" and not one.is_beside_results]
+        last_words = excerpt(said[-1], 2000) if said else ""
+    return Claim(needs, dump(context.caller), last_words)
+
+
+def note_clearance(going: Sequence[Checked], claim: Claim, clearance: Clearance) -> None:
+    """Each limit gets its result, each broken rule its approval, and what can't be had becomes a denial."""
+    unmet = {(need.position, need.rule) for need in clearance.unmet}
+    for need in claim.needs:
+        item, rule, approval = going[need.position], need.rule, clearance.approvals.get(need.key)
+        results = [
+            result._replace(approval=approval) if result.rule == rule else result for result in item.verdict.rules
+        ]
+        item.verdict = replace(item.verdict, rules=results)
+
+        is_met = (need.position, rule) not in unmet
+        findings: Findings = []
+        if need.charge:
+            findings += findings_of(rule, [] if is_met else [_over(rule, need.charge.limit)], approval)
+        if approval and approval.status in ("refused", "unasked"):
+            findings.append(Fault("rule", f"approval-{approval.status}", rule=rule, denies=True))
+        item.verdict = item.verdict.with_findings(findings)
+
+
+def _over(rule: Condition, limit: Limit) -> Fault:
+    return Fault(
+        "rule", "rule" if limit.message else "over-limit", (), limit.message or "", rule=rule, denies=rule.denies
+    )
+
+
+def _detail(fault: Fault) -> str:
+    """What a person needs beside the message: the value that has no source, or why the rule could not be evaluated."""
+    return f"{path_of(fault)}: {fault.sent}" if fault.sent else fault.cause
+
+
+def _subject(need: Need, caller: dict[str, Any] | None) -> str:
+    """With the rule's content, so that a yes does not lift another rule that has since taken its name."""
+    test = need.rule.test
+    content = test.model_dump_json(exclude_defaults=True) if isinstance(test, Document) else repr(test)
+    parts = [need.rule.policy, need.rule.name, content, need.tool, object_in(need.arguments) or need.arguments, caller]
+    return hashlib.sha256(canonical(exact(parts)).encode()).hexdigest()

@@ -1,0 +1,73 @@
+"""Grants a claim, in one transaction: all of its limits have room and all of its approvals are there, or none."""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sqlalchemy import delete, update
+
+from proxy.core.model.claims import Approval, Claim, Clearance, Need, unmet_needs
+from proxy.ledger import approvals, limits
+from tool_registry.storage import tables
+from tool_registry.storage.database import Database
+
+
+class Taken(NamedTuple):
+    clearance: Clearance
+    newly_asked: list[Need]
+
+
+class Claimant(NamedTuple):
+    """One request. An approval that it asks for may be decided for `expiry` seconds."""
+
+    database: Database
+    app: str
+    request_id: str
+    expiry: float = 0
+
+    def take(self, claim: Claim, decided: Mapping[str, Approval] | None = None) -> Taken:
+        """Blocks. Asks for the approvals that are lacking, unless they are `decided` elsewhere."""
+        accounts = [limits.account_of(self.app, charge) for charge in claim.charges]
+        with self.database.write() as connection:
+            self.database.lock(connection, accounts + [need.key for need in claim.needs if need.key])
+            # Only now, or an entry that was made while we waited for the lock could seem to lie ahead.
+            now = time.time()
+            unmet = unmet_needs(claim, lambda charge: limits.used(connection, self.app, charge, now))
+            wanted = Clearance(unmet, {}).to_approve
+
+            newly_asked = []
+            if decided is not None:
+                found = {need.key: decided.get(need.key, Approval("waiting")) for need in wanted}
+            else:
+                found = approvals.standing(connection, self.app, [need.key for need in wanted], now)
+                lacking = [need for need in wanted if need.key not in found]
+                if lacking and all(approval.status != "refused" for approval in found.values()):
+                    if approvals.have_room_for(connection, self.app, lacking, now):
+                        newly_asked = lacking
+                    else:
+                        found |= {need.key: Approval("unasked") for need in lacking}
+                for need in newly_asked:
+                    found[need.key] = approvals.ask(connection, self.app, self.request_id, need, claim, self.expiry)
+
+            clearance = Clearance(unmet, found)
+            if clearance.is_granted:
+                approvals.use(connection, [one.id for one in found.values() if one.id], self.request_id, now)
+                limits.enter(connection, self.app, self.request_id, claim, now)
+        return Taken(clearance, newly_asked)
+
+    def give_back(self) -> None:
+        """Blocks. For a request whose calls did not go out after all."""
+        entries, asked = tables.limit_entries, tables.approvals
+        with self.database.write() as connection:
+            connection.execute(delete(entries).where(entries.c.request_id == self.request_id))
+            unused = {"status": "approved", "used_at": None, "used_by": None}
+            connection.execute(update(asked).where(asked.c.used_by == self.request_id).values(unused))
+
+
+def prune(database: Database, days: float | None) -> None:
+    """An approval stays on record for `days` after its time is over. With none, approvals are left alone."""
+    now = time.time()
+    with database.write() as connection:
+        if days is not None:
+            connection.execute(delete(tables.approvals).where(tables.approvals.c.expires_at < now - days * 86400))
+        connection.execute(delete(tables.limit_entries).where(tables.limit_entries.c.kept_until < now))

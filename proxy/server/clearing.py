@@ -1,0 +1,107 @@
+"""Takes a worker's claims to the ledger, and lets a request wait for a person's decision."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from proxy.config.app_settings import AppSettings
+from proxy.core.model.claims import Claim, Clearance
+from proxy.errors import ProxyError
+from proxy.ledger import approvals
+from proxy.ledger.ledger import Claimant, Taken
+from proxy.observe.logs import log
+from proxy.observe.metrics import Metrics
+from proxy.server.callouts import Callouts
+from proxy.times import iso
+from tool_registry.errors import DatabaseUnavailable
+from tool_registry.storage.database import Database
+
+_LEDGER_SECONDS = 10
+
+
+class Clearing:
+    def __init__(self, database: Database, callouts: Callouts, metrics: Metrics) -> None:
+        self._database = database
+        self._callouts = callouts
+        self._metrics = metrics
+        self._loop = asyncio.get_running_loop()
+        # One thread, so that giving back comes after taking even for a request that was cancelled in between.
+        self._thread = ThreadPoolExecutor(1, "ledger")
+        self._waiters: dict[asyncio.Future[bool], set[str]] = {}
+        self._counted_apps: set[str] = set()
+
+    async def clear(self, app: str, request_id: str, settings: AppSettings, claim: Claim, until: float) -> Clearance:
+        """Waits for approvals until that time of the loop's clock. Raises ProxyError."""
+        claimant = Claimant(self._database, app, request_id, settings.approval_expiry)
+        while True:
+            taking = self._thread.submit(claimant.take, claim)
+            # The request may be cancelled meanwhile, and a person has to hear of its approval all the same.
+            taking.add_done_callback(lambda done: self._loop.call_soon_threadsafe(self._tell, done, claimant, settings))
+            try:
+                async with asyncio.timeout(_LEDGER_SECONDS):
+                    clearance = (await asyncio.wrap_future(taking)).clearance
+            except (DatabaseUnavailable, TimeoutError):
+                message = "toolmend: the call needs a limit or an approval, and the database is unavailable"
+                raise ProxyError(503, "database_unavailable", message) from None
+            if not (clearance.may_yet_be_granted and await self._is_decided(clearance, until)):
+                return clearance
+
+    async def give_back(self, app: str, request_id: str) -> None:
+        def give_back() -> None:
+            try:
+                Claimant(self._database, app, request_id).give_back()
+            except DatabaseUnavailable as error:
+                fields = {"id": request_id, "app": app, "cause": str(error)}
+                log.warning("a call that did not go out may still count", extra={"fields": fields})
+
+        await asyncio.wait([self._loop.run_in_executor(self._thread, give_back)], timeout=_LEDGER_SECONDS)
+
+    async def wake(self, is_draining: Callable[[], bool]) -> None:
+        """A chore. One query serves all who wait here, and finds a decision whichever replica took it."""
+        waiters = dict(self._waiters)
+        decided: set[str] = set()
+        if waiters and not is_draining():
+            ids = list(set().union(*waiters.values()))
+            decided = await asyncio.to_thread(approvals.decided_among, self._database, ids)
+        for waiter, awaited in waiters.items():
+            if not waiter.done() and (awaited & decided or is_draining()):
+                waiter.set_result(bool(awaited & decided))
+
+    async def count_waiting(self, apps: Iterable[str]) -> None:
+        """A chore, for the apps with a policy that asks for approvals."""
+        self._counted_apps.update(apps)
+        if self._counted_apps:
+            waiting = await asyncio.to_thread(approvals.waiting_by_app, self._database)
+            for app in self._counted_apps:
+                self._metrics.approvals_waiting(app).set(waiting.get(app, 0))
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._thread.shutdown)
+
+    async def _is_decided(self, clearance: Clearance, until: float) -> bool:
+        waiter: asyncio.Future[bool] = self._loop.create_future()
+        self._waiters[waiter] = {one.id for one in clearance.approvals.values() if one.id and one.status == "waiting"}
+        try:
+            async with asyncio.timeout_at(until):
+                return await waiter
+        except TimeoutError:
+            return False
+        finally:
+            del self._waiters[waiter]
+
+    def _tell(self, taking: Future[Taken], claimant: Claimant, settings: AppSettings) -> None:
+        if taking.cancelled() or taking.exception():
+            return
+        app, (clearance, newly_asked) = claimant.app, taking.result()
+        for need in newly_asked:
+            rule = need.rule
+            about = {"id": clearance.approvals[need.key].id, "app": app, "policy": rule.policy, "rule": rule.name}
+            self._metrics.approvals(app, rule.policy, rule.name, "asked").inc()
+            log.info("approval_asked", extra={"fields": about | {"approval": about["id"], "id": claimant.request_id}})
+            if settings.approval_webhook:
+                # With no argument and nothing of the user's: a webhook often ends in a chat.
+                about |= {"tool": need.tool, "message": need.message, "expires_at": iso(time.time() + claimant.expiry)}
+                self._callouts.announce(app, settings.approval_webhook, about)
+        for need in clearance.to_approve if clearance.is_granted else ():
+            self._metrics.approvals(app, need.rule.policy, need.rule.name, "used").inc()
