@@ -39,6 +39,15 @@ def provider(running_provider):
     assert not running_provider.refusals, running_provider.requests[-1].body.decode()
 
 
+@pytest.fixture
+def service():
+    """An owner's own service, for checks and webhooks."""
+    running = Provider()
+    yield running
+    running.close()
+    assert not running.refusals
+
+
 @pytest.fixture(scope="session")
 def server(running_provider, tmp_path_factory):
     shared = Server(tmp_path_factory.mktemp("server"), running_provider.url)

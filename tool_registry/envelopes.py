@@ -45,8 +45,9 @@ def without_notes(fields: dict[str, Any]) -> dict[str, Any]:
     policy = tool["policy"] = _options(tool["policy"])
     if isinstance(policy.get("fields"), dict):
         policy["fields"] = {name: _options(field) for name, field in policy["fields"].items()}
-    if isinstance(policy.get("rules"), list):
-        policy["rules"] = list(map(_options, policy["rules"]))
+    for kind in ("rules", "limits", "checks"):
+        if isinstance(policy.get(kind), list):
+            policy[kind] = list(map(_options, policy[kind]))
     if "fallback" in policy:
         policy["fallback"] = _options(policy["fallback"])
     return tool

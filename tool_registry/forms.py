@@ -11,6 +11,7 @@ from tool_registry.tool import Tool
 
 SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 # Keys that say nothing about a call's arguments, and those that the admin API adds to a tool it returns.
+_ABOUT_ARGUMENTS = ("fields", "rules", "limits", "checks", "max_repeats")
 _IGNORED = (
     frozenset(
         (
@@ -66,7 +67,7 @@ def read_form(source: Any, name: str | None = None) -> Tool:
 
     # To the vendors, a tool with no schema takes no arguments. One that speaks of them means the offered schema.
     policy = fields.get("policy")
-    is_about_arguments = isinstance(policy, dict) and any(map(policy.get, ("fields", "rules", "max_repeats")))
+    is_about_arguments = isinstance(policy, dict) and any(map(policy.get, _ABOUT_ARGUMENTS))
     if schemas:
         fields["parameters"] = schemas[0]
     elif not is_about_arguments and "match" not in fields:

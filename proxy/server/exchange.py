@@ -72,7 +72,7 @@ class Exchange(Host):
         self.checker = checker
         self.healings = services.healings
         self.strict_tools = services.strict_tools
-        self.callers = [value for name, value in client.headers if name == CALLER] if client.header(CALLER) else []
+        self.callers = [value for name, value in client.headers if name == CALLER] if checker.tools else []
         self.url = url
         self.body = b""
         """The client's, still compressed if it was."""

@@ -6,6 +6,12 @@ from playwright.sync_api import expect
 
 from tests.support.tools import chat_request
 
+PHONE = {"width": 390, "height": 844}
+# The text of whatever sticks out of the screen, is cut off, or has to be scrolled sideways.
+OUT_OF_SIGHT = """() => [...document.querySelectorAll("body *:not(textarea, input, select, .unseen, .findings)")]
+    .filter(e => e.getBoundingClientRect().right > innerWidth || (e.clientWidth && e.scrollWidth > e.clientWidth + 1))
+    .map(e => e.tagName + " " + e.textContent.slice(0, 40))"""
+
 
 def settled(page):
     main = page.locator("main")

@@ -4,17 +4,11 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.dashboard.browsing import ask, button, card, link, open_view, rows, settled, visit
+from tests.dashboard.browsing import OUT_OF_SIGHT, PHONE, ask, button, card, link, open_view, rows, settled, visit
 from tests.support.script import Says, call
 from tests.support.tools import tool
 
-PHONE = {"width": 390, "height": 844}
 JIRA = [f"mcp__atlassian_cloud__jira_issue_action_{number:02}" for number in range(60)]
-
-# The text of whatever sticks out of the screen, is cut off, or has to be scrolled sideways.
-OUT_OF_SIGHT = """() => [...document.querySelectorAll("body *:not(textarea, input, select, .unseen, .findings)")]
-    .filter(e => e.getBoundingClientRect().right > innerWidth || (e.clientWidth && e.scrollWidth > e.clientWidth + 1))
-    .map(e => e.tagName + " " + e.textContent.slice(0, 40))"""
 
 
 def screens(page, demo):

@@ -7,9 +7,11 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.support.money import DAILY, LARGE, SCHEMALESS, YES, pay
 from tests.support.script import Says, call, fails
 from tests.support.sdks import Chat
 from tests.support.server import ROOT, eventually, free_port, needs
+from tests.support.shop import refund
 from tests.support.tools import BAD, GOOD, SLOPPY, tool
 
 CONFIG = ROOT / "deploy" / "prometheus"
@@ -49,8 +51,13 @@ def prometheus(server, tmp_path):
     process.wait()
 
 
-def test_prometheus_answers_every_query_of_the_dashboard(app, provider, prometheus):
+def test_prometheus_answers_every_query_of_the_dashboard(app, provider, service, prometheus):
+    app.configure(approval_wait=0)
+    app.register(SCHEMALESS, rules=[LARGE], limits=[DAILY], checks=[{"url": service.url}])
+    service.improvise = lambda _: YES
+
     def play():
+        pay(Chat(app.url, stream=False), provider, refund(300))
         provider.play(Says(GOOD), Says(SLOPPY), Says(BAD), Says(GOOD), Says(BAD), fails(400))
         return [Chat(app.url, stream=True).ask() for _ in range(4)]
 

@@ -1,9 +1,11 @@
 """What a release stored opens whole with today's code."""
 
+from tests.support.money import DAILY, LARGE, SCHEMALESS, decide, paid, pay, used, waiting
 from tests.support.responses_provider import answered_calls
 from tests.support.script import Says, call
 from tests.support.sdks import Chat, Responses
 from tests.support.server import EXAMPLES, App, eventually
+from tests.support.shop import refund
 from tests.support.tools import ALSO_GOOD, BAD, CLOCK, GOOD, SLOPPY, WEATHER, tool
 
 UNITS = tool("convert", ["unit"], unit={"enum": ["celsius", "fahrenheit"]})
@@ -132,3 +134,21 @@ def test_a_stored_rule_whose_pattern_is_now_refused_loads_and_lets_nothing_throu
 
     trial = {"name": "get_weather", "arguments": {"city": "Oslo", "days": 3}}
     assert start("--database", database_url).http.post("/admin/check", json=trial).json()["outcome"] == "invalid"
+
+
+def test_a_released_database_gains_approvals_and_limits(start_release, start, provider, database_url):
+    old = start_release("--database", database_url)
+    provider.play(Says(GOOD))
+    Chat(old.url, stream=False).ask()
+    App(old, "default").journal(1)
+    old.stop()
+
+    app = App(start("--database", database_url, "--approval-wait", "0"), "default")
+    app.register(SCHEMALESS, rules=[LARGE], limits=[DAILY])
+    chat = Chat(app.url, stream=False)
+    assert pay(chat, provider, refund(300)).outcome == "held"
+    decide(app, *waiting(app))
+    assert (paid(pay(chat, provider, refund(300))), used(app)) == ([300], {("daily", "ann"): 300})
+    assert app.admin("GET", "signing-secret").json()["secret"].startswith("whsec_")
+    totals = app.admin("GET", "stats").json()["totals"]
+    assert (totals["calls"], totals["valid"], totals["held"]) == (3, 2, 1)

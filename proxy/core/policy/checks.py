@@ -1,6 +1,7 @@
 """What the owner's own services are asked, and what their answers mean. The caller does the asking."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ from proxy.core.model.context import Context
 from proxy.core.model.excerpts import excerpt
 from proxy.core.model.findings import Fault, RuleResult
 from proxy.core.policy.conditions import findings_of
+from proxy.core.read.lenient import Unreadable, read_json
 from tool_registry.conditions import Condition
 from tool_registry.policy import Check
 from tool_registry.values import dump
@@ -34,11 +36,6 @@ class Answer(NamedTuple):
     message: str = ""
 
 
-class _Said(msgspec.Struct):
-    ok: bool
-    message: str | None = None
-
-
 def questions_about(turns: Sequence[CheckedTurn]) -> list[Question]:
     """A service hears only of calls that toolmend itself has nothing against."""
     questions = []
@@ -53,11 +50,12 @@ def read_answer(status: int, body: bytes) -> Answer:
         return Answer(None, f"it answered with status {status}")
     if len(body) > MAX_ANSWER_BYTES:
         return Answer(None, f"its answer is larger than {MAX_ANSWER_BYTES >> 10} KiB")
-    try:
-        said = msgspec.json.decode(body, type=_Said)
-    except (ValueError, RecursionError):
-        return Answer(None, 'its answer is not {"ok": true} or {"ok": false, "message": …}')
-    return Answer(said.ok, excerpt(said.message or "", 2000))
+    with suppress(Unreadable):
+        said, repairs = read_json(body.decode("utf-8-sig", errors="replace"))
+        if isinstance(said, dict) and isinstance(said.get("ok"), bool) and not repairs:
+            message = said.get("message")
+            return Answer(said["ok"], excerpt(message, 2000) if isinstance(message, str) else "")
+    return Answer(None, 'its answer is not {"ok": true} or {"ok": false, "message": …}')
 
 
 def note_answer(question: Question, answer: Answer) -> None:
