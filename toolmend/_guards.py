@@ -70,7 +70,7 @@ class Errand:
     def __init__(self, guards: Guards, request_id: str | None = None) -> None:
         self._guards = guards
         self._id = request_id or uuid.uuid4().hex[:24]
-        self._decided: dict[str, Standing] = {}
+        self._decided: dict[tuple[int, str], Standing] = {}
         # A thread that takes may outlive the task that started it.
         self._lock = threading.Lock()
         self._has_given_back = False

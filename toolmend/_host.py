@@ -3,7 +3,7 @@
 import inspect
 import threading
 import uuid
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -192,7 +192,7 @@ class ClientHost(Host):
     async def ask_checks(self, questions: list[Question], context: Context, attempt: int) -> list[Answer]:
         return [await self._blocking(partial(self._errand.ask, one, context, attempt=attempt)) for one in questions]
 
-    async def clear(self, claim: Claim) -> Clearance:
+    async def clear(self, claim: Claim, stands: Callable[[], Awaitable[bool]]) -> Clearance:
         errand = self._errand
         errand.forget_decisions()
         try:
@@ -204,6 +204,8 @@ class ClientHost(Host):
                     # An SDK would take it for a broken connection, and send the request again.
                     log.exception("approve raised an error, so the call is held")
                     errand.note(need, None)
+                if not await stands():
+                    break
         except DatabaseUnavailable as error:
             raise ProxyError(503, "database_unavailable", f"toolmend: {error}") from None
         return clearance

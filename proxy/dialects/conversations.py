@@ -1,5 +1,6 @@
 """A list of messages by itself, with nothing to say which API it is of."""
 
+from dataclasses import replace
 from typing import Any
 
 from proxy.core.model.history import History
@@ -24,4 +25,5 @@ def read_conversation(messages: list[Any]) -> tuple[Dialect, History]:
     ]
     if len(with_calls) > 1:
         raise TypeError("messages: has the calls of more than one API")
-    return (with_calls or readings)[0]
+    dialect, history = (with_calls or readings)[0]
+    return dialect, replace(history, has_unseen_text=any(read.has_unseen_text for _, read in readings))

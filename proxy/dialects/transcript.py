@@ -31,7 +31,7 @@ class Transcript:
         self._calls: list[_Call] = []
         self._unanswered: dict[str, deque[_Call]] = {}
         self._turn = 0
-        self.ran_hosted_tool = False
+        self.has_unseen_text = False
 
     def add_message(self, role_name: str, content: Any, *, is_beside_results: bool = False) -> None:
         role = _ROLES.get(role_name)
@@ -57,16 +57,19 @@ class Transcript:
 
     def add_result(self, call_id: str, content: Any, *, is_error: bool = False) -> None:
         text = _as_json(content) if isinstance(content, dict) else plain_text(content)
+        is_in_parts = (
+            isinstance(content, list) and len(content) > 1 and sum(bool(plain_text(part)) for part in content) > 1
+        )
         self._turn += 1
         position = None
         if waiting := self._unanswered.get(call_id):
             call = waiting.popleft()
             call.result, call.is_error, position = text, is_error, call.position
-        self._messages.append(Message("tool", text, position))
+        self._messages.append(Message("tool", text, position, is_in_parts=is_in_parts))
 
     def history(self) -> History:
         calls = [PastCall(call.id, call.name, call.arguments, call.result, call.is_error) for call in self._calls]
-        return History(tuple(self._messages), tuple(calls), self.ran_hosted_tool)
+        return History(tuple(self._messages), tuple(calls), self.has_unseen_text)
 
 
 def plain_text(content: Any, depth: int = 0) -> str:

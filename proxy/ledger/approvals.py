@@ -3,7 +3,8 @@
 import json
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, Literal
 
@@ -22,17 +23,24 @@ Status = Literal["waiting", "approved", "refused", "used", "expired"]
 MAX_WAITING = 10_000
 MAX_ARGUMENT_CHARACTERS = 256 * 1024
 _IDS_AT_ONCE = 500
-# A no stands for as long as it lasts, whatever else is on record for the same call.
 _WEAKEST_FIRST = ("waiting", "approved", "refused")
 
 
-def standing(connection: Connection, app: str, keys: list[str], now: float) -> dict[str, Approval]:
-    if not keys:
+def standing(connection: Connection, app: str, needs: Sequence[Need], now: float) -> dict[tuple[int, str], Approval]:
+    """By the needs' keys. A no stands for every copy of a call, and any other approval for one."""
+    subjects = {need.subject for need in needs if need.subject}
+    if not subjects:
         return {}
-    query = select(table.c.key, table.c.status, table.c.id, table.c.decided_by).where(table.c.key.in_(keys))
-    rows = connection.execute(query.where(table.c.app == app, table.c.expires_at > now, table.c.status != "used"))
-    by_strength = sorted(rows, key=lambda row: _WEAKEST_FIRST.index(row.status))
-    return {row.key: Approval(row.status, row.id, row.decided_by) for row in by_strength}
+    query = select(table.c.subject, table.c.status, table.c.id, table.c.decided_by).where(table.c.subject.in_(subjects))
+    query = query.where(table.c.app == app, table.c.expires_at > now, table.c.status != "used")
+    on_record: defaultdict[str, list[Approval]] = defaultdict(list)
+    for row in sorted(connection.execute(query), key=lambda row: (_WEAKEST_FIRST.index(row.status), row.id)):
+        on_record[row.subject].append(Approval(row.status, row.id, row.decided_by))
+    found = {}
+    for need in needs:
+        if left := on_record[need.subject]:
+            found[need.key] = left[-1] if left[-1].status == "refused" else left.pop()
+    return found
 
 
 def have_room_for(connection: Connection, app: str, needs: Sequence[Need], now: float) -> bool:
@@ -54,7 +62,7 @@ def ask(connection: Connection, app: str, request_id: str, need: Need, claim: Cl
         "last_words": claim.last_words,
     }
     approval, now = Approval("waiting", f"apr_{secrets.token_hex(12)}"), time.time()
-    row = {"id": approval.id, "app": app, "key": need.key, "status": "waiting", "request_id": request_id}
+    row = {"id": approval.id, "app": app, "subject": need.subject, "status": "waiting", "request_id": request_id}
     # As JSON in ASCII, since a database takes no NUL and no half of a character.
     connection.execute(
         insert(table).values(**row, created_at=now, expires_at=now + expiry, details=json.dumps(details))
@@ -62,10 +70,13 @@ def ask(connection: Connection, app: str, request_id: str, need: Need, claim: Cl
     return approval
 
 
-def use(connection: Connection, ids: list[str], request_id: str, now: float) -> None:
-    if ids:
+def close(connection: Connection, of_the_calls: Iterable[Approval], request_id: str, now: float) -> None:
+    """The calls go out, with or without need of these. None may be left to let them through again."""
+    if ids := [approval.id for approval in of_the_calls]:
+        these = update(table).where(table.c.id.in_(ids))
+        connection.execute(these.where(table.c.status == "waiting").values(expires_at=now))
         connection.execute(
-            update(table).where(table.c.id.in_(ids)).values(status="used", used_at=now, used_by=request_id)
+            these.where(table.c.status == "approved").values(status="used", used_at=now, used_by=request_id)
         )
 
 

@@ -25,33 +25,34 @@ class Claimant(NamedTuple):
     request_id: str
     expiry: float = 0
 
-    def take(self, claim: Claim, decided: Mapping[str, Approval] | None = None) -> Taken:
+    def take(self, claim: Claim, decided: Mapping[tuple[int, str], Approval] | None = None) -> Taken:
         """Blocks. Asks for the approvals that are lacking, unless they are `decided` elsewhere."""
         accounts = [limits.account_of(self.app, charge) for charge in claim.charges]
+        subjects = [need.subject for need in claim.needs if need.subject]
         with self.database.write() as connection:
-            self.database.lock(connection, accounts + [need.key for need in claim.needs if need.key])
+            self.database.lock(connection, accounts + subjects)
             # Only now, or an entry that was made while we waited for the lock could seem to lie ahead.
             now = time.time()
             unmet = unmet_needs(claim, lambda charge: limits.used(connection, self.app, charge, now))
-            wanted = Clearance(unmet, {}).to_approve
+            wanted = {need.key: need for need in Clearance(unmet, {}).to_approve}
 
-            newly_asked = []
+            # A need that is met anyway is not kept waiting by what is on record. A no stops it all the same.
+            on_record = approvals.standing(connection, self.app, claim.needs, now) if decided is None else {}
+            found = {key: one for key, one in on_record.items() if key in wanted or one.status != "waiting"}
+            lacking, newly_asked = [need for key, need in wanted.items() if key not in found], []
             if decided is not None:
-                found = {need.key: decided.get(need.key, Approval("waiting")) for need in wanted}
-            else:
-                found = approvals.standing(connection, self.app, [need.key for need in wanted], now)
-                lacking = [need for need in wanted if need.key not in found]
-                if lacking and all(approval.status != "refused" for approval in found.values()):
-                    if approvals.have_room_for(connection, self.app, lacking, now):
-                        newly_asked = lacking
-                    else:
-                        found |= {need.key: Approval("unasked") for need in lacking}
-                for need in newly_asked:
-                    found[need.key] = approvals.ask(connection, self.app, self.request_id, need, claim, self.expiry)
+                found = {key: decided.get(key, Approval("waiting")) for key in wanted}
+            elif lacking and all(approval.status != "refused" for approval in found.values()):
+                if approvals.have_room_for(connection, self.app, lacking, now):
+                    newly_asked = lacking
+                else:
+                    found |= {need.key: Approval("unasked") for need in lacking}
+            for need in newly_asked:
+                found[need.key] = approvals.ask(connection, self.app, self.request_id, need, claim, self.expiry)
 
             clearance = Clearance(unmet, found)
             if clearance.is_granted:
-                approvals.use(connection, [one.id for one in found.values() if one.id], self.request_id, now)
+                approvals.close(connection, on_record.values(), self.request_id, now)
                 limits.enter(connection, self.app, self.request_id, claim, now)
         return Taken(clearance, newly_asked)
 

@@ -98,7 +98,7 @@ class Worker:
         upstream, chores, tracing = Upstream(), Chores(), start_tracing()
         self._callouts = callouts = Callouts(upstream, self._database, self.metrics)
         callouts.secret = self._settings.signing_secret
-        clearing = Clearing(self._database, callouts, self.metrics)
+        clearing = Clearing(self._registry, callouts, self.metrics)
         services = Services(
             upstream, self._executor, self._continuations, self.metrics, self._bookkeeper, callouts, clearing, tracing
         )

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from proxy.config.app_settings import AppSettings
 from proxy.core.model.claims import Claim, Clearance
@@ -14,15 +15,17 @@ from proxy.observe.logs import log
 from proxy.observe.metrics import Metrics
 from proxy.server.callouts import Callouts
 from proxy.times import iso
+from tool_registry.apps import App
 from tool_registry.errors import DatabaseUnavailable
-from tool_registry.storage.database import Database
+from tool_registry.registry import Registry
 
 _LEDGER_SECONDS = 10
 
 
 class Clearing:
-    def __init__(self, database: Database, callouts: Callouts, metrics: Metrics) -> None:
-        self._database = database
+    def __init__(self, registry: Registry, callouts: Callouts, metrics: Metrics) -> None:
+        self._registry = registry
+        self._database = registry.database
         self._callouts = callouts
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
@@ -31,13 +34,22 @@ class Clearing:
         self._waiters: dict[asyncio.Future[bool], set[str]] = {}
         self._counted_apps: set[str] = set()
 
-    async def clear(self, app: str, request_id: str, settings: AppSettings, claim: Claim, until: float) -> Clearance:
+    async def clear(
+        self,
+        app: App,
+        request_id: str,
+        settings: AppSettings,
+        claim: Claim,
+        until: float,
+        stands: Callable[[], Awaitable[bool]],
+    ) -> Clearance:
         """Waits for approvals until that time of the loop's clock. Raises ProxyError."""
-        claimant = Claimant(self._database, app, request_id, settings.approval_expiry)
+        claimant = Claimant(self._database, app.name, request_id, settings.approval_expiry)
+        tell = partial(self._tell, claimant, claim, settings)
         while True:
             taking = self._thread.submit(claimant.take, claim)
             # The request may be cancelled meanwhile, and a person has to hear of its approval all the same.
-            taking.add_done_callback(lambda done: self._loop.call_soon_threadsafe(self._tell, done, claimant, settings))
+            taking.add_done_callback(lambda done: self._loop.call_soon_threadsafe(tell, done))
             try:
                 async with asyncio.timeout(_LEDGER_SECONDS):
                     clearance = (await asyncio.wrap_future(taking)).clearance
@@ -45,6 +57,9 @@ class Clearing:
                 message = "toolmend: the call needs a limit or an approval, and the database is unavailable"
                 raise ProxyError(503, "database_unavailable", message) from None
             if not (clearance.may_yet_be_granted and await self._is_decided(clearance, until)):
+                return clearance
+            # The yes is kept for the next request, which is judged by the rules as they are now.
+            if not (await self._has_the_same_tools(app) and await stands()):
                 return clearance
 
     async def give_back(self, app: str, request_id: str) -> None:
@@ -79,6 +94,14 @@ class Clearing:
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
 
+    async def _has_the_same_tools(self, app: App) -> bool:
+        try:
+            await asyncio.to_thread(self._registry.refresh)
+        except DatabaseUnavailable:
+            return False
+        then, now = app, self._registry.apps.get(app.name, App(app.name))
+        return {one.tool.digest for one in then.tools.values()} == {one.tool.digest for one in now.tools.values()}
+
     async def _is_decided(self, clearance: Clearance, until: float) -> bool:
         waiter: asyncio.Future[bool] = self._loop.create_future()
         self._waiters[waiter] = {one.id for one in clearance.approvals.values() if one.id and one.status == "waiting"}
@@ -90,7 +113,7 @@ class Clearing:
         finally:
             del self._waiters[waiter]
 
-    def _tell(self, taking: Future[Taken], claimant: Claimant, settings: AppSettings) -> None:
+    def _tell(self, claimant: Claimant, claim: Claim, settings: AppSettings, taking: Future[Taken]) -> None:
         if taking.cancelled() or taking.exception():
             return
         app, (clearance, newly_asked) = claimant.app, taking.result()
@@ -103,5 +126,6 @@ class Clearing:
                 # With no argument and nothing of the user's: a webhook often ends in a chat.
                 about |= {"tool": need.tool, "message": need.message, "expires_at": iso(time.time() + claimant.expiry)}
                 self._callouts.announce(app, settings.approval_webhook, about)
-        for need in clearance.to_approve if clearance.is_granted else ():
-            self._metrics.approvals(app, need.rule.policy, need.rule.name, "used").inc()
+        for need in claim.needs if clearance.is_granted else ():
+            if need.key in clearance.approvals:
+                self._metrics.approvals(app, need.rule.policy, need.rule.name, "used").inc()

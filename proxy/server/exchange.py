@@ -77,6 +77,7 @@ class Exchange(Host):
         self.body = b""
         """The client's, still compressed if it was."""
         self.dialect: Dialect | None = None
+        self._app = app
         self._services = services
         self._secrets = secrets_of(settings.upstream, app.keys.upstream_key)
         self._trace = trace
@@ -143,13 +144,13 @@ class Exchange(Host):
         )
         return await asyncio.gather(*(ask(self.app_name, one, one.body(context, **about)) for one in questions))
 
-    async def clear(self, claim: Claim) -> Clearance:
+    async def clear(self, claim: Claim, stands: Callable[[], Awaitable[bool]]) -> Clearance:
         # The choices of a reply share one wait.
         if self._waits_until is None:
             wait = min(self.settings.approval_wait, self.settings.approval_expiry)
             self._waits_until = asyncio.get_running_loop().time() + wait
         return await self._services.clearing.clear(
-            self.app_name, self.client.id, self.settings, claim, self._waits_until
+            self._app, self.client.id, self.settings, claim, self._waits_until, stands
         )
 
     async def give_back(self) -> None:

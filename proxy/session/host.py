@@ -84,8 +84,11 @@ class Host(ABC):
         """Of a policy's own services. One that fails is an answer too."""
 
     @abstractmethod
-    async def clear(self, claim: Claim) -> Clearance:
-        """If it is granted, its limits and approvals are taken. It may wait for a person. Raises ProxyError."""
+    async def clear(self, claim: Claim, stands: Callable[[], Awaitable[bool]]) -> Clearance:
+        """If it is granted, its limits and approvals are taken. Raises ProxyError.
+
+        It may wait for a person. After that it takes nothing unless the verdict on the calls still `stands`.
+        """
 
     @abstractmethod
     async def give_back(self) -> None:

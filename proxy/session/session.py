@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
+from proxy.core.decide.claims import stands_as_judged
 from proxy.core.decide.decide import conclude, decide
 from proxy.core.decide.decisions import GONE_OUT, AskAgain, Clear, Ending, Final, GiveUp
 from proxy.core.decide.outcomes import call_ends
@@ -173,8 +175,9 @@ class Session:
         self._output.is_waiting = True
         # A mirror's calls have already gone out.
         self._has_claims = not self._output.is_mirror
+        stands = partial(self._think, stands_as_judged, asked.if_granted.delivered, self._context)
         try:
-            clearance = await self._host.clear(asked.claim)
+            clearance = await self._host.clear(asked.claim, stands)
         except ProxyError:
             if any(need.is_enforced for need in asked.claim.needs):
                 raise

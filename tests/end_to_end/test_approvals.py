@@ -1,6 +1,7 @@
 """A call that needs a person's yes, through the official SDKs."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
@@ -133,6 +134,52 @@ def test_a_limit_that_has_filled_up_meanwhile_denies_an_approved_call(desk, chat
     decide(desk, approval)
     assert pay(chat, provider, refund(400)).outcome == "denied"
     assert desk.admin("GET", f"approvals/{approval['id']}").json()["status"] == "approved"
+
+
+@pytest.mark.parametrize(
+    ("verb", "outcomes"), [("approve", ["valid", "held"]), ("refuse", ["denied", "denied"]), (None, [None, "held"])]
+)
+def test_a_decision_is_about_the_call_even_where_its_rule_has_come_to_hold(desk, chat, provider, verb, outcomes):
+    desk.register(SCHEMALESS, rules=[LARGE | {"check": 'messages.last().text == "I mean it."'}])
+
+    def ask(words):
+        provider.play(Says(refund(900)))
+        chat.history = [{"role": "user", "content": words}]
+        return chat.ask(*TOOLS).outcome
+
+    ask("Please.")
+    (approval,) = waiting(desk)
+    if verb:
+        decide(desk, approval, verb)
+    assert [ask("I mean it."), ask("Please.")] == outcomes
+    status = desk.admin("GET", f"approvals/{approval['id']}").json()["status"]
+    assert status == {"approve": "used", "refuse": "refused", None: "expired"}[verb]
+
+
+def test_a_no_to_one_copy_of_a_call_stands_for_all(desk, chat, provider):
+    pay(chat, provider, refund(900), refund(900))
+    for approval, verb in zip(waiting(desk, 2), ("approve", "refuse"), strict=True):
+        decide(desk, approval, verb)
+    assert pay(chat, provider, refund(900)).text == REFUSED
+
+
+@pytest.mark.parametrize("what", ["policy", "time"])
+def test_a_yes_does_not_outrun_what_changed_during_the_wait(desk, chat, provider, what):
+    desk.configure(approval_wait=60)
+    closing = time.time() + (3 if what == "time" else 600)
+    desk.register(SCHEMALESS, rules=[LARGE, {"check": f"int(now) < {closing}", "on_fail": "deny"}])
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(pay, chat, provider, refund(900))
+        # On a slow machine the time may be over before the call is first judged.
+        eventually(lambda: waiting(desk, 0) or asking.done())
+        if what == "time":
+            eventually(lambda: time.time() > closing + 1)
+        else:
+            desk.register(SCHEMALESS, rules=[LARGE, LIMIT])
+        for approval in waiting(desk, 0):
+            decide(desk, approval)
+        assert asking.result().calls == []
+    assert pay(chat, provider, refund(900)).outcome == "denied"
 
 
 def test_the_first_decision_stands(desk, chat, provider):

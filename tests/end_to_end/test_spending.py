@@ -95,8 +95,8 @@ def test_what_cannot_be_counted_is_denied(app, chat, provider, arguments, user, 
 
 def test_another_spelling_of_an_account_has_no_share_of_its_own(app, chat, provider):
     app.register(SCHEMALESS, limits=[DAILY | {"per": "args.order_id"}])
-    spellings = ["DE89370400440532013000", "de89 3704 0044 0532 0130 00"]
-    assert [paid(pay(chat, provider, refund(300, iban))) for iban in spellings] == [[300], []]
+    spellings = ["DE89370400440532013000", "de89 3704 0044 0532 0130 00", "a@b.example", "A@b.example "]
+    assert [paid(pay(chat, provider, refund(300, iban))) for iban in spellings] == [[300], [], [300], []]
 
 
 def test_a_limit_spans_the_tools_that_match(app, chat, provider):
@@ -164,7 +164,7 @@ def test_a_call_that_fails_after_it_was_cleared_gives_everything_back(start, pro
 
     for table in ("calls", "limit_entries"):
         rename(table, "away")
-        with pytest.raises(STATUS_ERRORS, match="database_unavailable"):
+        with pytest.raises(STATUS_ERRORS, match="503"):
             pay(chat, provider, refund(900))
         rename("away", table)
         assert used(app) == {}

@@ -18,7 +18,7 @@ from tool_registry.storage.database import Database
 
 HOUR = 3600
 RULE, LIMIT = read_tool({"name": "refund", "policy": {"rules": [LARGE], "limits": [DAILY]}}).conditions
-NEEDS_A_YES = Claim([Need(0, "refund", "{}", RULE, True, key="key")])
+NEEDS_A_YES = Claim([Need(0, "refund", "{}", RULE, True, is_broken=True, subject="key")])
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def costing(amount):
 
 
 def decide(database, clearance, status):
-    return approvals.decide(database, clearance.approvals["key"].id, status, "ann", None, lambda app: True)
+    return approvals.decide(database, clearance.approvals[0, "key"].id, status, "ann", None, lambda app: True)
 
 
 def test_a_limit_is_over_a_span_that_moves(database, at):
@@ -70,12 +70,12 @@ def test_a_decision_holds_for_as_long_again(database, at, status, hours, holds):
     at(9)
     decide(database, asked, status)
     at(hours)
-    assert take(database, NEEDS_A_YES).approvals["key"].status == (status if holds else "waiting")
+    assert take(database, NEEDS_A_YES).approvals[0, "key"].status == (status if holds else "waiting")
 
 
 def test_only_so_many_may_wait(database, monkeypatch):
     monkeypatch.setattr(approvals, "MAX_WAITING", 2)
-    claims = [Claim([NEEDS_A_YES.needs[0]._replace(key=key)]) for key in "abca"]
+    claims = [Claim([NEEDS_A_YES.needs[0]._replace(subject=key)]) for key in "abca"]
     statuses = [one.status for claim in claims for one in take(database, claim).approvals.values()]
     assert statuses == ["waiting", "waiting", "unasked", "waiting"]
 

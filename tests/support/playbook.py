@@ -254,7 +254,7 @@ class _ScriptedHost(Host):
     async def ask_checks(self, questions, context, attempt):
         raise AssertionError("a check needs a server")
 
-    async def clear(self, claim):
+    async def clear(self, claim, stands):
         # As a wrapped client with no callback has it: nobody decides.
         return DryRun().clear(claim)
 

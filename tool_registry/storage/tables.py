@@ -132,18 +132,18 @@ rule_counts = Table(
     *(Column(name, BigInteger, nullable=False) for name in ("held", "broken", "broken_in_shadow")),
 )
 
-# `key` stands for the rule, the call and the caller. `details` is a JSON object of what a person is shown.
+# `subject` stands for the rule, the call and the caller. `details` is a JSON object of what a person is shown.
 approvals = Table(
     "approvals",
     metadata,
     Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
-    *(Column(name, Text, nullable=False) for name in ("id", "app", "key", "status", "request_id")),
+    *(Column(name, Text, nullable=False) for name in ("id", "app", "subject", "status", "request_id")),
     *(Column(name, Double, nullable=False) for name in ("created_at", "expires_at")),
     *(Column(name, Double) for name in ("decided_at", "used_at")),
     *(Column(name, Text) for name in ("decided_by", "note", "used_by")),
     Column("details", Text, nullable=False),
     Index("ix_approvals_id", "id", unique=True),
-    Index("ix_approvals_key", "key"),
+    Index("ix_approvals_subject", "subject"),
     Index("ix_approvals_status", "status", "app", "expires_at"),
     Index("ix_approvals_used_by", "used_by"),
 )

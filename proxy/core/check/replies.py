@@ -16,12 +16,12 @@ def check_reply(reply: Reply, context: Context, earlier: CheckedTurn | None = No
     if not context.registered:
         return turns
 
+    context.has_unseen_text |= any(turn.ran_hosted_tool or turn.cites_sources for turn in reply.turns)
     for turn in turns:
         if context.guarded_tools:
             turn.items = [unless_uncheckable(item, context) for item in turn.items]
-        ran_hosted_tool = turn.turn.ran_hosted_tool or bool(earlier and earlier.turn.ran_hosted_tool)
-        turn.items = in_conversation(turn.items, context, ran_hosted_tool=ran_hosted_tool)
-        turn.observed = in_conversation(turn.observed, context, ran_hosted_tool=ran_hosted_tool)
+        turn.items = in_conversation(turn.items, context)
+        turn.observed = in_conversation(turn.observed, context)
     # A step above may have the caller start over, so the user's own code waits until all of them are done.
     for turn in turns:
         turn.items = list(map(validated, turn.items))

@@ -1,19 +1,19 @@
 """What the calls that are about to go out must be cleared for, and what a clearance means for each of them."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from proxy.core.feedback.messages import path_of, reason_of
 from proxy.core.model.checked import Checked
-from proxy.core.model.claims import Charge, Claim, Clearance, Need
+from proxy.core.model.claims import Claim, Clearance, Need
 from proxy.core.model.context import Context
 from proxy.core.model.excerpts import excerpt
 from proxy.core.model.findings import Fault, Findings
 from proxy.core.model.names import qualified
 from proxy.core.policy.conditions import findings_of
+from proxy.core.policy.history import in_conversation
 from proxy.core.read.lenient import object_in
 from tool_registry.conditions import Condition
 from tool_registry.policy import Document, Limit
@@ -22,34 +22,44 @@ from tool_registry.values import canonical, dump, exact
 
 def claim_of(going: Sequence[Checked], context: Context) -> Claim | None:
     needs: list[Need] = []
-    copies: Counter[str] = Counter()
     for position, item in enumerate(going):
         verdict, is_enforced = item.verdict, item.mode == "enforce"
-        wanted: list[tuple[Condition, Charge | None, Sequence[Fault]]]
-        wanted = [(result.rule, None, result.faults) for result in verdict.awaited if is_enforced]
-        wanted += [(charge.rule, charge, [_over(charge.rule, charge.limit)]) for charge in verdict.charges]
-
-        tool = qualified(item.tool.namespace if item.tool else "", item.name)
-        for rule, charge, faults in wanted:
-            need = Need(position, tool, verdict.repaired or item.sent, rule, is_enforced and not rule.is_shadow, charge)
-            if need.is_enforced and rule.asks_approval:
-                subject = _subject(need, context.caller)
-                # The same call twice in one reply needs two approvals.
-                copies[subject] += 1
-                need = need._replace(
-                    key=f"{subject}-{copies[subject]}",
-                    message=reason_of(faults[0], context.settings.language),
-                    detail="\n".join(filter(None, map(_detail, faults))),
-                )
+        broken = {result.rule: result.faults for result in verdict.awaited}
+        charges = {charge.rule: charge for charge in verdict.charges}
+        for rule in item.conditions:
+            charge, may_be_lifted = charges.get(rule), is_enforced and rule.asks_approval
+            if not (charge or may_be_lifted):
+                continue
+            tool = qualified(item.tool.namespace if item.tool else "", item.name)
+            arguments = verdict.repaired or item.sent
+            need = Need(position, tool, arguments, rule, is_enforced and not rule.is_shadow, charge, rule in broken)
+            if may_be_lifted:
+                need = need._replace(subject=_subject(need, context.caller))
+                if faults := [_over(rule, charge.limit)] if charge else broken.get(rule):
+                    detail = "\n".join(filter(None, map(_detail, faults)))
+                    need = need._replace(message=reason_of(faults[0], context.settings.language), detail=detail)
             needs.append(need)
     if not needs:
         return None
 
     last_words = ""
-    if copies:
+    if any(need.message for need in needs):
         said = [one.text for one in context.history.messages if one.role == "user" and not one.is_beside_results]
         last_words = excerpt(said[-1], 2000) if said else ""
     return Claim(needs, dump(context.caller), last_words)
+
+
+def stands_as_judged(going: Sequence[Checked], context: Context) -> bool:
+    """Whether the time that has passed since the calls were checked makes no difference to any rule."""
+    expressions = [expression for item in going for rule in item.conditions for expression in rule.expressions]
+    if not any(expression.variables & {"now", "today"} for expression in expressions):
+        return True
+    afresh = [replace(item, verdict=replace(item.verdict, rules=[], charges=())) for item in going]
+    for then, now in zip(going, in_conversation(afresh, context), strict=True):
+        is_broken_anew = {result.rule for result in now.verdict.awaited} - {one.rule for one in then.verdict.awaited}
+        if not now.passes or is_broken_anew or now.verdict.charges != then.verdict.charges:
+            return False
+    return True
 
 
 def note_clearance(going: Sequence[Checked], claim: Claim, clearance: Clearance) -> None:

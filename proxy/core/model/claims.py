@@ -31,7 +31,10 @@ class Approval(NamedTuple):
 
 
 class Need(NamedTuple):
-    """Of the call at `position`: room in a limit, or with no `charge` a person's yes for a rule that it broke."""
+    """Of the call at `position`: room in a limit, or with no `charge` a person's word on a rule.
+
+    That counts even where the rule is not broken, since it may have been when the same call was last made.
+    """
 
     position: int
     tool: str
@@ -39,10 +42,16 @@ class Need(NamedTuple):
     rule: Condition
     is_enforced: bool
     charge: Charge | None = None
-    key: str = ""
+    is_broken: bool = False
+    subject: str = ""
     """If a person may lift the rule: the same for just this rule, tool, arguments and caller."""
     message: str = ""
     detail: str = ""
+
+    @property
+    def key(self) -> tuple[int, str]:
+        """The same call twice in one reply needs two approvals."""
+        return self.position, self.subject
 
 
 class Claim(NamedTuple):
@@ -61,7 +70,7 @@ class Clearance(NamedTuple):
     """`unmet` are the rules that are broken and the limits with no room. `approvals` are by their needs' keys."""
 
     unmet: Sequence[Need]
-    approvals: Mapping[str, Approval]
+    approvals: Mapping[tuple[int, str], Approval]
 
     @property
     def to_approve(self) -> list[Need]:
@@ -71,11 +80,12 @@ class Clearance(NamedTuple):
 
     @property
     def is_granted(self) -> bool:
-        return all(self.status_of(need) == "approved" for need in self.unmet if need.is_enforced)
+        are_lifted = all(self.status_of(need) == "approved" for need in self.unmet if need.is_enforced)
+        return are_lifted and all(approval.status == "approved" for approval in self.approvals.values())
 
     @property
     def may_yet_be_granted(self) -> bool:
-        statuses = set(map(self.status_of, self.to_approve))
+        statuses = {approval.status for approval in self.approvals.values()}
         return "waiting" in statuses and statuses <= {"waiting", "approved"}
 
     def status_of(self, need: Need) -> str | None:
@@ -90,9 +100,10 @@ def unmet_needs(claim: Claim, used: Callable[[Charge], Decimal]) -> list[Need]:
         if charge := need.charge:
             share = (need.rule.policy, need.rule.name, charge.per)
             totals[share] = EXACT.add(totals[share] if share in totals else used(charge), charge.amount)
-            if not charge.amount or totals[share] <= charge.limit.ceiling:
-                continue
-        unmet.append(need)
+            if charge.amount and totals[share] > charge.limit.ceiling:
+                unmet.append(need)
+        elif need.is_broken:
+            unmet.append(need)
     return unmet
 
 

@@ -50,6 +50,8 @@ class Context:
 
         self.caller: dict[str, Any] | None = None
         """Who is asking, by the word of the app's server."""
+        self.has_unseen_text = False
+        """Whether, in any attempt so far, the provider has given the model something of its own to read."""
         self.now: datetime | None = None
         """Only for a call that is tried as of another time."""
 

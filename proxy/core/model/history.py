@@ -29,15 +29,18 @@ class Message(NamedTuple):
     """For a result, the position of its call among the history's."""
     is_beside_results: bool = False
     """Text in the message that carries results, where agents put their own notes."""
+    is_in_parts: bool = False
+    """A result whose text was joined from several parts, which may have different authors."""
 
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """Oldest first. A hosted tool is one that the provider ran itself, and whose result may not be shown."""
+    """Oldest first."""
 
     messages: tuple[Message, ...] = ()
     calls: tuple[PastCall, ...] = ()
-    ran_hosted_tool: bool = False
+    has_unseen_text: bool = False
+    """Whether the model has read more: the result of a tool that the provider ran, or turns that were summed up."""
 
 
 class Results(NamedTuple):

@@ -64,6 +64,8 @@ class Turn:
     """False if upstream gave no reason at all, so that the reply may have been broken off."""
     ran_hosted_tool: bool = False
     """The provider ran a tool itself, which meets a forced `tool_choice` with no call for the app."""
+    cites_sources: bool = False
+    """The provider put pages or files before the model, with no call that shows."""
     is_paused: bool = False
     """The provider will go on with it in the next request."""
     refusal: str = ""

@@ -22,6 +22,8 @@ from tool_registry.values import members_of
 _LONG_TEXT = 4096
 _TOO_LONG_TO_SEARCH_HERE = 128 * 1024
 _ESCAPED_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_NO_LETTER = re.compile(r"[\W_]+")
+_LETTERS_BY_CHANCE = 5
 _REMARKS = ("message", "msg", "detail", "reason")
 _JSON = msgspec.json.Decoder()
 _EXACT_JSON = msgspec.json.Decoder(float_hook=Decimal)
@@ -58,6 +60,7 @@ class Passage(NamedTuple):
 
     message: Message
     field: str | None = None
+    must_have_succeeded: bool = False
 
 
 class Conversation:
@@ -86,7 +89,7 @@ class Conversation:
         if "read_untrusted" in names:
             results = [message for message in self._history.messages if message.role == "tool"]
             are_trusted = all(self._is_result_of(condition.trusted, result) for result in results)
-            found["read_untrusted"] = self._history.ran_hosted_tool or not are_trusted
+            found["read_untrusted"] = self._history.has_unseen_text or not are_trusted
         return found
 
     def passages_of(
@@ -103,8 +106,10 @@ class Conversation:
             for source in named:
                 if message.answers is not None and self._is_result_of(source.tool, message):
                     call = self.calls[message.answers]
-                    if not call["failed"] and is_counted(source, call):
-                        passages += [Passage(message, field) for field in source.field] or [Passage(message)]
+                    # Any one part could be a note that is written like a record.
+                    if not (source.field and message.is_in_parts) and is_counted(source, call):
+                        fields: Sequence[str | None] = source.field or [None]
+                        passages += [Passage(message, field, True) for field in fields]
         return passages
 
     def states(self, value: str | int | Decimal, passages: list[Passage]) -> bool:
@@ -115,7 +120,9 @@ class Conversation:
             if isinstance(value, str) and "\\" not in text and not may_stand_in(value, text):
                 continue
             pieces = self._pieces_of(text, passage.field)
-            if _is_in(pieces, value) and not self._is_echo(passage.message, pieces, value):
+            if not _is_in(pieces, value) or self._is_echo(passage.message, pieces, value):
+                continue
+            if not (passage.must_have_succeeded and self._has_failed(passage.message)):
                 return True
         return False
 
@@ -130,12 +137,21 @@ class Conversation:
             return False
         given = self._pieces_of(self._history.calls[message.answers].arguments)
         wanted = without_scheme(value).casefold() if isinstance(value, str) else value
-        if not _is_in([str(piece).casefold() for piece in given], wanted):
+        was_given = _is_in([str(piece).casefold() for piece in given], wanted)
+        # A tool may respell what it repeats, or repeat a part of it.
+        letters = _letters_of(wanted)
+        if not was_given and not (
+            len(letters) > _LETTERS_BY_CHANCE and any(letters in _letters_of(one) for one in given)
+        ):
             return False
         is_a_field = value in pieces or _spelt(value) in map(_spelt, pieces)
-        if self.calls[message.answers]["failed"] or not is_a_field:
+        if self._has_failed(message) or not is_a_field:
             return True
         return not _tells_more(self._record_in(message.text), {*given, *map(_spelt, given), _spelt(value)})
+
+    def _has_failed(self, result: Message) -> bool:
+        is_marked = result.answers is not None and self.calls[result.answers]["failed"]
+        return is_marked or says_that_it_failed(self._record_in(result.text))
 
     def _pieces_of(self, text: str, field: str | None = None) -> list[Any]:
         if len(text) > _TOO_LONG_TO_SEARCH_HERE:
@@ -145,10 +161,13 @@ class Conversation:
             if field is None:
                 pieces = _pieces_of(text)
             else:
-                record = self._record_in(text)
-                pieces = _pieces_in([] if says_that_it_failed(record) else list(values_at(record, field.split("."))))
+                pieces = _pieces_in(list(values_at(self._record_in(text), field.split("."))))
             self._pieces[text, field] = list(pieces)
         return self._pieces[text, field]
+
+
+def _letters_of(value: Any) -> str:
+    return _NO_LETTER.sub("", str(value)).casefold()
 
 
 def _spelt(value: Any) -> str:
@@ -174,7 +193,7 @@ def _value_of(text: str, decoder: "msgspec.json.Decoder[Any]") -> Any:
         seconds_left()
     try:
         return decoder.decode(text)
-    except (ValueError, RecursionError):
+    except (ValueError, ArithmeticError, RecursionError):
         return _whole_characters(text)
 
 

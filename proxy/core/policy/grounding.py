@@ -77,7 +77,7 @@ def _small(text: str) -> str:
 
 def _as_iban(value: str) -> str | None:
     """In small letters it may be any token, in which case matters. Then its check digits have to be right."""
-    compact = value[:80].translate(_SPACES)
+    compact = value.translate(_SPACES) if len(value) <= 80 else ""
     iban = compact.upper()
     if not compact.isascii() or not _IBAN.fullmatch(iban):
         return None

@@ -26,7 +26,7 @@ def whole_history(context: Context) -> History | ProxyError:
     return history
 
 
-def in_conversation(items: Sequence[Checked], context: Context, *, ran_hosted_tool: bool = False) -> Sequence[Checked]:
+def in_conversation(items: Sequence[Checked], context: Context) -> Sequence[Checked]:
     """The same items in the same order. The history is read only if a policy asks for it."""
     if not any(map(_conditions_of, items)):
         return items
@@ -34,7 +34,7 @@ def in_conversation(items: Sequence[Checked], context: Context, *, ran_hosted_to
     if any(rule.reads_history for item in items for rule in _conditions_of(item)):
         found = whole_history(context)
         if isinstance(found, History):
-            history = replace(found, ran_hosted_tool=True) if ran_hosted_tool else found
+            history = replace(found, has_unseen_text=True) if context.has_unseen_text else found
         else:
             enforced = [rule for item in items if item.mode == "enforce" for rule in _conditions_of(item)]
             if any(rule.reads_history and not rule.is_shadow for rule in enforced):

@@ -26,7 +26,7 @@ from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
 from tool_registry.conditions import Condition, Grounded, MaxRepeats
 from tool_registry.expressions import Expression
 from tool_registry.policy import Limit, ResultSource, Rule, dotted
-from tool_registry.values import Path, dump, identity, members_of
+from tool_registry.values import Path, canonical, identity, members_of
 
 _MAX_UNGROUNDED = 20
 
@@ -110,8 +110,7 @@ class _ExaminedCall:
             # What can't be counted can't be approved either: it would be missing from the sum.
             fault = Fault("rule", "uncountable", rule=condition, denies=not condition.is_shadow, cause=str(error))
             return verdict.with_findings(findings_of(replace(condition, on_fail="deny"), [fault]))
-        # Or the model could write an account in another way, and have a new share for it.
-        whose = ", ".join(plain_spelling(part) if isinstance(part, str) else dump(part) for part in _listed(per))
+        whose = ", ".join(part if isinstance(part, str) else canonical(part) for part in _listed(_plainly_spelt(per)))
         charge = Charge(condition, limit, whose, max(Decimal(amount), Decimal(0)))
         return replace(verdict, charges=(*verdict.charges, charge))
 
@@ -188,10 +187,25 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _plainly_spelt(value: Any) -> Any:
+    """Or the model could write an account in another way, and have a new share of a limit for it."""
+    if isinstance(value, dict):
+        return {key: _plainly_spelt(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plainly_spelt, value))
+    return plain_spelling(value.strip()) if isinstance(value, str) else value
+
+
 def _values_at(value: Any, steps: list[str], path: Path) -> Iterator[tuple[Path, str | int | Decimal]]:
-    """The texts and numbers of a field, and of all that is nested under it."""
-    if not steps and isinstance(value, str | int | Decimal) and not isinstance(value, bool):
+    """The texts and numbers of a field, and of all that is nested under it.
+
+    Also those that a lenient app could take for it: under its key in another case, in a list, or in JSON as text.
+    """
+    is_value = isinstance(value, str | int | Decimal) and not isinstance(value, bool)
+    if is_value and (not steps or (isinstance(value, str) and value.lstrip().startswith(("{", "[")))):
         yield path, value
     for step, item in members_of(value):
-        if not steps or steps[0] == dotted((step,)):
+        if not steps or steps[0].casefold() == dotted((step,)).casefold():
             yield from _values_at(item, steps[1:], (*path, step))
+        elif isinstance(step, int):
+            yield from _values_at(item, steps, (*path, step))

@@ -18,10 +18,13 @@ from tool_registry.budget import require_isolation, tick
 
 _TOO_LONG_TO_PARSE_HERE = 32 * 1024
 _MAX_DEPTH = 64
+_MAX_BITS = 1024
 _BEGINS_AS_PYTHON = re.compile(r"[{\[(]|[\w.]+\(")
 # `str()` of a Pydantic model: id=7 name='Ann'
 _BEGINS_AS_FIELDS = re.compile(r"\w+=")
-_GAP_BETWEEN_FIELDS = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?<!,) (?=\w+=)""")
+_STRING = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_GAP_BETWEEN_FIELDS = re.compile(rf"{_STRING}|(?<!,) (?=\w+=)")
+_OBJECT_OR_COMMENT = re.compile(rf"{_STRING}|<[^<>]*+>|#")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,79})(?:\.[0-9]+)?")
 _PLAIN_WORDS = {"": None, "~": None, "null": None, "none": None, "true": True, "false": False}
 
@@ -40,7 +43,7 @@ def record_in(text: str) -> dict[str, Any] | list[Any] | None:
         else:
             if isinstance(value, str):  # encoded twice
                 return record_in(value)
-    except (ValueError, SyntaxError, RecursionError, MemoryError, yaml.YAMLError):
+    except (ValueError, ArithmeticError, SyntaxError, RecursionError, MemoryError, yaml.YAMLError):
         return None
     return value if isinstance(value, dict | list) else None
 
@@ -59,7 +62,7 @@ def values_at(value: Any, steps: Sequence[str]) -> Iterator[Any]:
             is_any = steps[depth] == "*"
             if isinstance(value, list):
                 waiting += [(item, depth + is_any) for item in value]
-            else:
+            elif is_any or sum(key.casefold() == steps[depth].casefold() for key in value) == 1:
                 waiting += [(item, depth + 1) for key, item in value.items() if is_any or key == steps[depth]]
 
 
@@ -71,7 +74,8 @@ def _object_of(pairs: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
 
 
 def _from_python(text: str) -> Any:
-    """It is parsed, and never run."""
+    """It is parsed, and never run. An enum's `<Kind.A: 1>` has no value, and a comment is an error."""
+    text = _OBJECT_OR_COMMENT.sub(lambda found: found[1] or ("?" if found[0] == "#" else "None"), text)
     with warnings.catch_warnings(action="ignore"):
         return _value_of(ast.parse(text, mode="eval").body)
 
@@ -81,6 +85,8 @@ def _value_of(node: ast.expr | None) -> Any:
     match node:
         case ast.Constant(float() as number):
             return Decimal(repr(number))
+        case ast.Constant(int() as number) if number.bit_length() > _MAX_BITS:
+            return None
         case ast.Constant(str() | int() as value):
             return value
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):

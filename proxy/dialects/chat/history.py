@@ -17,7 +17,7 @@ def read_history(messages: Any) -> History:
         transcript.add_message(role, message.get("content"))
         if role == "assistant":
             _add_calls(transcript, message)
-            transcript.ran_hosted_tool |= bool(message.get("executed_tools"))
+            transcript.has_unseen_text |= bool(message.get("executed_tools") or message.get("annotations"))
     return transcript.history()
 
 

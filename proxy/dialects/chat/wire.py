@@ -28,6 +28,7 @@ def read_turn(message: Json, finish_reason: str) -> Turn:
     turn.read_reasoning = reasoning_in
     # Groq's compound models report here the tools that they ran themselves.
     turn.ran_hosted_tool = bool(message.get("executed_tools"))
+    turn.cites_sources = bool(message.get("annotations"))
     turn.repeatable = not turn.ran_hosted_tool
     turn.has_other_content = bool(message.get("audio") or message.get("images"))
     turn.refusal = text_at(message, "refusal")

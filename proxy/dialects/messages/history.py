@@ -33,6 +33,7 @@ def _add_blocks(transcript: Transcript, role: str, blocks: list[Json]) -> None:
             # A tool that the provider ran itself, such as a fetched page.
             transcript.add_result(text_at(block, "tool_use_id"), [block])
         else:
+            transcript.has_unseen_text |= kind == "compaction"
             said.append(block)
     if said:
         transcript.add_message(role, said, is_beside_results=len(said) < len(blocks) and role == "user")

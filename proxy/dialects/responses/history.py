@@ -22,8 +22,8 @@ def read_history(instructions: Any, items: list[Any]) -> History:
         elif "output" in item:
             call_id = text_at(item, "call_id") or text_at(item, "id")
             transcript.add_result(call_id, item["output"], is_error=item.get("status") == "failed")
-        elif kind.endswith("_call"):
-            transcript.ran_hosted_tool = True
+        elif kind.endswith("_call") or kind == "compaction":
+            transcript.has_unseen_text = True
         else:
             transcript.add_message(text_at(item, "role"), item.get("content"))
     return transcript.history()

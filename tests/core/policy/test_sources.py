@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import toolmend
 from proxy.core.checker import Checker
 from proxy.core.model.history import History, Message, PastCall
 from proxy.core.model.settings import CheckSettings
@@ -13,7 +14,7 @@ from tests.support.money import HELD
 from tests.support.playbook import Playbook
 from tests.support.results import Result, denied, result_of, untouched
 from tests.support.script import Says, call
-from tests.support.shop import FOUND, policy, refund, shop
+from tests.support.shop import FOUND, history, policy, refund, shop
 from tool_registry.apps import Registration
 from tool_registry.catalog import Catalog
 from tool_registry.errors import InvalidDocument
@@ -23,8 +24,8 @@ OWN, EVIL = "DE89370400440532013000", "GB29NWBK60161331926819"
 FIELD = {"tool": "get_customer", "field": "iban"}
 
 
-def passes(value, result, source=FIELD, *, name="get_customer", given="{}", option="grounded"):
-    tool = read_tool({"name": "pay", "policy": {"fields": {"v": {option: [source]}}}})
+def passes(value, result, source=FIELD, *, name="get_customer", given="{}", option="grounded", field="v"):
+    tool = read_tool({"name": "pay", "policy": {"fields": {field: {option: [source]}}}})
     checker = Checker(Catalog({"pay": Registration(tool)}), CheckSettings())
     history = History((Message("tool", result, 0),), (PastCall("1", name, given, result),))
     trial = checker.try_call("pay", json.dumps({"v": value}), lambda: history, caller={"user": "ann"})
@@ -42,6 +43,8 @@ def passes(value, result, source=FIELD, *, name="get_customer", given="{}", opti
         f"{{'iban': '{OWN}', 'at': datetime.date(2026, 1, 1), 'sum': Decimal('-1.5'), 'note': '{EVIL}'}}",
         f"[Customer(id=-7, iban='{OWN}', note='{EVIL}')]",
         f"id=7 iban='{OWN}' home=Place(a=1, b=2) note='x iban={EVIL}'",
+        f"Customer(iban='{OWN}', state=<State.ON: 'on'>, note='<#{EVIL}>', n=0x{'f' * 5000})",
+        json.dumps({"iban": [OWN, "[1e9999999999999999999]"], "note": EVIL}),
         f"iban: {OWN}\nnote: |\n  Hello.\n  iban: {EVIL}\n",
         f"- id: 1\n  iban: DE89 3704 0044\n    0532 0130 00\n  note: 'a\n\n    iban: {EVIL}'\n",
         f"old: &same\n- {OWN}\niban: *same\n<<:\n  iban: {EVIL}\n",
@@ -59,6 +62,9 @@ def test_a_value_counts_from_its_field_and_not_from_a_note(result):
         f'{{"iban": "{OWN}", "iban": "{EVIL}"}}',
         f"{{'iban': '{OWN}', 'iban': '{EVIL}'}}",
         f"{{'state': <State.ok: 1>, 'note': 'a\\', iban: {EVIL}, b: \\''}}",
+        f"IBAN: {OWN}\nNote: Hello.\niban: {EVIL}",
+        f"Customer(name='Ann', iban='{EVIL}') #', iban='{OWN}')",
+        f'{{"iban": "{EVIL}", "n": 1e9999999999999999999}}',
         f"note: Hello.\n---\niban: {EVIL}",
         f"error: no such customer\niban: {EVIL}",
         f"{{'found': False, 'iban': '{EVIL}'}}",
@@ -71,6 +77,50 @@ def test_a_value_counts_from_its_field_and_not_from_a_note(result):
 )
 def test_what_is_no_sound_record_has_no_fields(result):
     assert not passes(EVIL, result)
+
+
+@pytest.mark.parametrize(
+    ("value", "given", "result"),
+    [
+        ("US133000000121212121212", "US13 3000 0001 2121 2121 212", "No account US133000000121212121212."),
+        ("evil.example", "https://evil.example/x", "Could not resolve evil.example"),
+        (EVIL, f"IBAN{EVIL}", json.dumps({"iban": EVIL, "results": []})),
+        (EVIL, "7", f"{{'error': '{EVIL} is blocked'}}"),
+    ],
+)
+def test_neither_a_respelt_echo_nor_an_error_is_a_source(value, given, result):
+    assert not passes(value, result, {"tool": "get_customer"}, given=json.dumps({"q": given}))
+
+
+@pytest.mark.parametrize("form", [lambda iban: {"IBAN": iban}, lambda iban: [{"iban": iban}]], ids=["case", "list"])
+def test_a_nested_field_is_found_wherever_a_lenient_app_would(form):
+    assert [passes(form(iban), f"iban: {OWN}", field="v.iban") for iban in (OWN, EVIL)] == [True, False]
+    assert not passes(json.dumps(form(EVIL)), f"iban: {OWN}", field="v.iban")
+
+
+def test_a_result_in_several_parts_has_no_fields():
+    checker = toolmend.Checker([policy(fields={"order_id": {"grounded": [{"tool": "get_order", "field": "id"}]}})])
+    outcomes = []
+    for texts in (["id: B-2"], ["total: 40", "id: B-2"]):
+        *messages, result = history("chat", FOUND)
+        messages.append(result | {"content": [{"type": "text", "text": text} for text in texts]})
+        outcomes.append(checker.check("refund", {"order_id": "B-2"}, messages=messages).outcome)
+    assert outcomes == ["valid", "invalid"]
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        {"type": "web_search_call", "status": "completed"},
+        {"type": "compaction", "encrypted_content": "x"},
+        {"role": "assistant", "content": [{"type": "compaction", "content": "A summary."}]},
+        {"role": "assistant", "content": "It says so.", "annotations": [{"type": "url_citation"}]},
+    ],
+    ids=["search", "compaction", "summary", "citation"],
+)
+def test_what_the_history_does_not_show_is_not_trusted(unseen):
+    checker = toolmend.Checker([policy({"check": "!read_untrusted", "on_fail": "approve"}, trusted=["*"])])
+    assert checker.check("refund", {}, messages=[{"role": "user", "content": "Hi."}, unseen]).outcome == "held"
 
 
 def test_aliases_that_multiply_are_read_once():
@@ -113,6 +163,7 @@ def test_an_echo_in_the_field_counts_only_in_a_record_that_was_found(result, fou
     [
         (OWN, ["to DE89 3704 0044 0532 0130 00.", OWN.lower(), f"{OWN} 50 EUR"], [f"{OWN}1", f"X{OWN}", "DE89 3704"]),
         ("de89 3704 0044 0532 0130 00", [OWN], [OWN[:-1]]),
+        (OWN + " " * 60 + EVIL, [], [OWN]),
         ("DE89370400440532", [], ["DE89 3704 0044 0532 0130 00"]),
         ("ab12cdefghijklmnop", ["ab12cdefghijklmnop"], ["AB12cdefghijklmnop"]),
         ("Kim@Example.com", ["<kim@example.COM>"], ["\u212aim@example.com", "kim@example.com.au", "ki m@example.com"]),
@@ -135,13 +186,12 @@ def test_spellings_of_one_value(value, holding, lacking):
     [
         ("See notes.txt, e.g. page 3.5 of v1.2. Time:10", []),
         ("(see www.a.example), or mail Bob@b.example.", ["www.a.example", "Bob@b.example"]),
-        (
-            '[a.example](https://b.example/x?y=1) <a href="//c.example">',
-            ["a.example", "https://b.example/x?y=1", "c.example"],
-        ),
+        ('[a.example](https://b.example/x?y=1) <a href="//c">', ["https://b.example/x?y=1", "//c", "a.example"]),
+        ("<https://a.example/p|here> <b>www.b.example</b> [up](#top)", ["https://a.example/p", "www.b.example"]),
         ("site:a.example/x,b.example url=http://2130706433", ["a.example/x,b.example", "http://2130706433"]),
         ("10.0.0.1:80 mailto:a@b.example javascript:go()", ["10.0.0.1:80", "a@b.example", "javascript:go("]),
-        ("a&#46;example b\u200b.example ｃ．example", ["a.example", "b.example", "c.example"]),
+        ("**a@b.example**, 'c@b.example' to:d@b.example", ["a@b.example", "c@b.example", "d@b.example"]),
+        ("Q3.report.pdf 你好。谢谢 R&D 100% &#" + "9" * 5000 + ";", []),
         ("a.pdf.example b.zip a.txt@c.example", ["a.pdf.example", "b.zip", "a.txt@c.example"]),
         ("请看https://a.example/x，谢谢", ["https://a.example/x"]),
     ],
@@ -157,10 +207,35 @@ def test_what_counts_as_a_link(text, links):
         ("Read https://a.example/x.", True),
         ("a.example/x?secret=1", False),
         ("a.example/x b.example", False),
+        ("[it](https://a.example/?b=1&currency=EUR), ann@a.example", True),
+        ('<a href="https://a.example/?b=1&amp;currency=EUR">it</a>', True),
+        ('[x](https://a.example/x"@evil%2Eexample)', False),
+        ('<a href="https://a.example/x\nsecret">', False),
+        ("https://a.example/x&#32;secret", False),
+        ('https://a.example/x"secret', False),
+        ("![x](//134744072/secret)", False),
+        ("//134744072/secret", False),
+        ("evil%2Eexample/?u=https://a.example/x", False),
+        ("evil&#45;a.example/x", False),
+        ("evil\u200ba.example/x", False),
+        ("evil\\.example", False),
+        ("evil&#46;example", False),
+        ("evil。example", False),
+        ("evil\ufe0f.example", False),
+        ("evil'ann@a.example", False),
+        ("_ann@a.example", False),
     ],
 )
 def test_each_link_in_a_text_needs_a_source(text, found):
-    assert passes(text, "It is at a.example/x", "tool", option="grounded_links") is found
+    assert (
+        passes(
+            text,
+            "It is at a.example/x or a.example/?b=1&currency=EUR; ask ann@a.example",
+            "tool",
+            option="grounded_links",
+        )
+        is found
+    )
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,13 @@ def upgrade() -> None:
     op.create_table(
         "approvals",
         sa.Column("number", counter, primary_key=True),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("id", "app", "key", "status", "request_id")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("id", "app", "subject", "status", "request_id")),
         *(sa.Column(name, sa.Double, nullable=False) for name in ("created_at", "expires_at")),
         *(sa.Column(name, sa.Double) for name in ("decided_at", "used_at")),
         *(sa.Column(name, sa.Text) for name in ("decided_by", "note", "used_by")),
         sa.Column("details", sa.Text, nullable=False),
         sa.Index("ix_approvals_id", "id", unique=True),
-        sa.Index("ix_approvals_key", "key"),
+        sa.Index("ix_approvals_subject", "subject"),
         sa.Index("ix_approvals_status", "status", "app", "expires_at"),
         sa.Index("ix_approvals_used_by", "used_by"),
     )
