@@ -20,7 +20,7 @@ class InvalidDocument(RegistryError):
 
     @classmethod
     def from_pydantic(cls, error: ValidationError) -> "InvalidDocument":
-        reasons = {"extra_forbidden": "unknown option", "missing": "is required"}
+        reasons = {"extra_forbidden": "unknown option", "missing": "is required", "model_type": "expected an object"}
         return cls(
             (problem["loc"], reasons.get(problem["type"]) or problem["msg"].removeprefix("Value error, "))
             for problem in error.errors()

@@ -52,6 +52,8 @@ class Expression:
         functions = {term.name for term in self._terms if isinstance(term, Call)}
         known = (*_VARIABLES, *more_variables)
         unknown = (self.variables - {*known, *_TYPE_NAMES, ZONE}) | (functions - FUNCTIONS.keys())
+        if called := functions.intersection(known):
+            raise ValueError(f"{min(called)} is no function; write it with no brackets")
         if unknown:
             raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(known)} and CEL's functions")
         self.reads_history = not self.variables.isdisjoint(_HISTORY)

@@ -47,6 +47,18 @@ def _a_number(given: Any) -> Any:
     return given
 
 
+def _a_dotted_path(path: str) -> str:
+    if "" in path.split(".") or re.search(r"\[|^\$\.|^/", path):
+        raise ValueError("expected keys with dots between them, such as accounts.iban; it goes through lists by itself")
+    return path
+
+
+def _a_list_expression(given: Any) -> Any:
+    """YAML reads `[caller.team, args.currency]` as a list of two texts."""
+    is_list_of_texts = isinstance(given, list) and given and all(isinstance(part, str) for part in given)
+    return f"[{', '.join(given)}]" if is_list_of_texts else given
+
+
 def web_address(url: str, example: str = "https://example.com/path", instead: str = "") -> str:
     try:
         parts = urlsplit(url)
@@ -62,6 +74,7 @@ def web_address(url: str, example: str = "https://example.com/path", instead: st
 
 Number = Annotated[int | float, BeforeValidator(_a_number)]
 WebAddress = Annotated[str, AfterValidator(lambda url: web_address(url, instead="; requests to it are signed"))]
+DottedPath = Annotated[str, AfterValidator(_a_dotted_path)]
 RuleName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
 ToolPattern = Annotated[str, Field(pattern=r"^[\w.:*?-]{1,128}$")]
 
@@ -74,7 +87,7 @@ class ResultSource(Document):
     """The results of some tools; with `field`, only those parts of them; with `when`, only of some calls."""
 
     tool: Annotated[list[ToolPattern], BeforeValidator(_one_or_more), Field(min_length=1)]
-    field: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_one_or_more), Field(min_length=1)] = []
+    field: Annotated[list[DottedPath], BeforeValidator(_one_or_more), Field(min_length=1)] = []
     when: str | None = None
 
     @cached_property
@@ -140,7 +153,7 @@ class Limit(Document):
 
     name: RuleName | None = None
     sum: Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)] = "1"
-    per: str | None = None
+    per: Annotated[str | None, BeforeValidator(_a_list_expression)] = None
     within: str
     max: Annotated[Number, Field(ge=0)]
     message: str | None = None

@@ -29,7 +29,10 @@ def list_approvals(
     before: Annotated[int | None, Query(ge=0, lt=2**63, description="The `next` of the page before.")] = None,
 ) -> Response:
     """By default those that wait. The newest first."""
-    return JsonResponse(approvals.page(admin.database, app, status, limit, before))
+    found = approvals.page(admin.database, app, status, limit, before)
+    if app is not None and not found["total"]:
+        admin.current_registry().app(app)  # or a misspelt name would read as "nothing waits"
+    return JsonResponse(found)
 
 
 @router.get("/approvals/{id}", dependencies=[FOR_ANY_APP])

@@ -18,7 +18,8 @@ _Most = Annotated[int, Query(ge=1, le=1000)]
 @router.get("")
 def list_limits(admin: Context, app: AppFilter, per: Name = None, limit: _Most = 100) -> Response:
     """Each limit, and how much each share has used of it. `limit` is of the shares, which come fullest first."""
-    apps = [found for found in admin.current_registry().apps.values() if app in (None, found.name)]
+    registry = admin.current_registry()
+    apps = list(registry.apps.values()) if app is None else [registry.app(app)]
     return JsonResponse({"data": limits.usage(admin.database, apps, per, limit)})
 
 

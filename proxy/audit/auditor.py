@@ -26,7 +26,7 @@ _END_OF = {"denied": "denied", "held": "held", "invalid": "asked_again"}
 
 
 class _Tally(DryRun):
-    """Limits, counted in memory as the recorded calls would have used them. Time is taken to run forwards."""
+    """Limits, counted in memory as the recorded calls would have used them. Calls must come oldest first."""
 
     def __init__(self) -> None:
         self.now = 0.0
@@ -68,11 +68,13 @@ class Auditor:
         self._checker = Checker(Catalog({tool.name: Registration(tool) for tool in enforced}), CheckSettings())
         self._conditions = [condition for tool in enforced for condition in tool.conditions]
         self._rows = {(rule.policy, rule.name): _Row() for rule in self._conditions if not isinstance(rule.test, Check)}
+        self.has_limits = any(isinstance(rule.test, Limit) for rule in self._conditions)
         self._examples = examples
         self._tally = _Tally()
         self._counts: Counter[str] = Counter()
 
     def add(self, recording: Recording, file: str, line: int) -> None:
+        """Oldest first, if it `has_limits`."""
         counts, tally = self._counts, self._tally
         counts["conversations"] += 1
         counts["with_no_caller"] += recording.caller is None
@@ -80,8 +82,7 @@ class Auditor:
             counts["with_no_time"] += 1
             tally = _Tally()
         else:
-            counts["out_of_order"] += recording.time.timestamp() < tally.now
-            tally.now = max(tally.now, recording.time.timestamp())
+            tally.now = recording.time.timestamp()
 
         was_stopped = False
         for position, prompt, turn in recording.turns():
@@ -111,6 +112,7 @@ class Auditor:
 
     def _note(self, item: Checked, place: dict[str, Any]) -> None:
         verdict = item.verdict
+        self._counts["under_a_policy"] += bool(item.terms.registered)
         broken: dict[tuple[str, str], tuple[str, Fault]] = {}
         for fault in verdict.faults:
             key = (fault.rule.policy, fault.rule.name) if fault.rule else (excerpt(item.name, 64), SCHEMA)
@@ -135,18 +137,18 @@ class Auditor:
     def _notes(self) -> list[str]:
         """What the recordings lack, where a policy needs it."""
         read = {name for rule in self._conditions for expression in rule.expressions for name in expression.variables}
-        has_limits = any(isinstance(rule.test, Limit) for rule in self._conditions)
         gaps = (
             ("with_no_caller", "caller" in read, "with no `caller`, in which a rule that needs one fails"),
             ("with_no_time", bool(read & {"now", "today"}), "with no `time`, which were judged as of now"),
-            ("with_no_time", has_limits, "with no `time`, in each of which limits start at zero"),
-            ("out_of_order", has_limits, "out of order, which limits count as of the latest `time` before them"),
+            ("with_no_time", self.has_limits, "with no `time`, in each of which limits start at zero"),
         )
         notes = [
             f"Conversations {what}: {self._counts[gap]}."
             for gap, matters, what in gaps
             if matters and self._counts[gap]
         ]
+        if not self._counts["under_a_policy"]:
+            notes.append("No call is to any of these tools, so nothing was tried on them.")
         for rule in self._conditions:
             if isinstance(rule.test, Check):
                 notes.append(f"The check {rule.name} of {rule.policy} was not asked, and is taken to say yes.")

@@ -21,6 +21,8 @@ from proxy.errors import ProxyError
 from tool_registry.errors import InvalidDocument
 from tool_registry.values import Number
 
+MAX_LINE_BYTES = 64 * 2**20
+
 
 class _Line(BaseModel):
     """Any other key is passed over, since a log has many."""
@@ -63,6 +65,8 @@ class Recording:
 
 def read_recording(data: bytes) -> Recording | None:
     """None for a blank line or a comment. Raises ValueError, which says what is wrong."""
+    if len(data) > MAX_LINE_BYTES:
+        raise ValueError(f"is longer than {MAX_LINE_BYTES >> 20} MiB")
     try:
         text = data.decode("utf-8-sig").strip()
     except UnicodeDecodeError:

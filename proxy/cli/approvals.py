@@ -60,6 +60,7 @@ def _print(approval: dict[str, Any]) -> None:
         "call": f"{approval['tool']} {approval['arguments_json']}",
         "rule": f"{approval['rule']}: {approval['message']}",
         "because": approval["detail"],
+        "also": approval["other_rules"] and f"needs a yes for {', '.join(approval['other_rules'])}",
         "caller": approval["caller"] is not None and approval["caller_json"],
         "user": approval["last_words"],
         "decided": approval["decision"]

@@ -1,17 +1,14 @@
 """`toolmend audit`: what policies would have done in recorded conversations."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
 import typer
 
 from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, say, tell
 from proxy.cli.tools import read_sources
 
-MAX_LINE_BYTES = 64 * 2**20
 _MAX_NAMED_LINES = 20
 _SHORT_BYTES = 2**20
 
@@ -27,6 +24,7 @@ def audit(
     from rich.progress import Progress
 
     from proxy.audit.auditor import Auditor
+    from proxy.audit.lines import Line, lines_of, oldest_first
     from proxy.audit.recordings import read_recording
 
     auditor = Auditor([found for _, found in read_sources(tool)], examples)
@@ -36,12 +34,18 @@ def audit(
         unreadable_count = 0
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=size < _SHORT_BYTES or not console.is_terminal) as bar:
-            task = bar.add_task("Auditing", total=size)
-            for path, number, line in _lines_of(files):
-                bar.advance(task, len(line))
+
+            def with_progress(doing: str, lines: Iterator[Line]) -> Iterator[Line]:
+                task = bar.add_task(doing, total=size)
+                for line in lines:
+                    yield line
+                    bar.advance(task, len(line.data))
+
+            lines = lines_of(files)
+            if auditor.has_limits:
+                lines = oldest_first(with_progress("Sorting", lines))
+            for path, number, line in with_progress("Auditing", lines):
                 try:
-                    if len(line) > MAX_LINE_BYTES:
-                        raise ValueError(f"is longer than {MAX_LINE_BYTES >> 20} MiB")
                     recording = read_recording(line)
                 except ValueError as error:
                     unreadable_count += 1
@@ -51,7 +55,7 @@ def audit(
                 if recording:
                     auditor.add(recording, str(path), number)
     except OSError as error:
-        fail(f"{error.filename}: {error.strerror}", status=BAD_INPUT)
+        fail(f"{error.filename or 'a temporary file'}: {error.strerror}", status=BAD_INPUT)
 
     report: dict[str, Any] = auditor.report() | {"unreadable": unreadable, "unreadable_total": unreadable_count}
     if report["totals"]["conversations"]:
@@ -62,19 +66,6 @@ def audit(
     if not (unreadable or report["totals"]["conversations"]):
         fail(f"{', '.join(map(str, files))}: holds no conversations", status=BAD_INPUT)
     raise typer.Exit(BAD_INPUT if unreadable else 0)
-
-
-def _lines_of(files: list[Path]) -> Iterator[tuple[Path, int, bytes]]:
-    """Of a line that is too long, only so much as shows that."""
-    for path in files:
-        with ExitStack() as opened:
-            source: BinaryIO = sys.stdin.buffer if str(path) == "-" else opened.enter_context(path.open("rb"))
-            number, is_new_line = 0, True
-            while piece := source.readline(MAX_LINE_BYTES + 1):
-                if is_new_line:
-                    number += 1
-                    yield path, number, piece
-                is_new_line = piece.endswith(b"\n")
 
 
 def _print_report(report: dict[str, Any]) -> None:

@@ -72,7 +72,7 @@ def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
 
 
 def _print_fields(fields: list[Any], headings: dict[str, str]) -> None:
-    ends = {end: heading for end, heading in headings.items() if end != "valid"}
+    ends = {end: heading for end, heading in headings.items() if end in fields[0]}
     rows = [
         (
             _tool(row),

@@ -1,11 +1,15 @@
 """A list of messages by itself, with nothing to say which API it is of."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from proxy.core.model.history import History
 from proxy.dialects.dialect import Dialect
+from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.known import DIALECTS
+
+_CALL = re.compile(r"(?:tool|function)[-_]?(?:use|call|invocation)s?", re.I)
 
 
 def read_conversation(messages: list[Any]) -> tuple[Dialect, History]:
@@ -16,6 +20,10 @@ def read_conversation(messages: list[Any]) -> tuple[Dialect, History]:
             ("role", "call_id", "summary", "status", "encrypted_content")
         ):
             raise TypeError(f"messages[{number}] is not a message of Chat Completions, Responses or Messages")
+        if (seen := _calls_by_their_looks(message)) and all(
+            len(dialect.read_messages([message]).calls) < seen for dialect in DIALECTS
+        ):
+            raise TypeError(f"messages[{number}] has a call in no form of Chat Completions, Responses or Messages")
     readings = [(dialect, dialect.read_messages(messages)) for dialect in DIALECTS]
     # Only their own API's reader finds their calls and results.
     with_calls = [
@@ -27,3 +35,13 @@ def read_conversation(messages: list[Any]) -> tuple[Dialect, History]:
         raise TypeError("messages: has the calls of more than one API")
     dialect, history = (with_calls or readings)[0]
     return dialect, replace(history, has_unseen_text=any(read.has_unseen_text for _, read in readings))
+
+
+def _calls_by_their_looks(message: Json) -> int:
+    """Frameworks log calls in forms of their own. A call that stands both as a key and as a part counts once."""
+    keyed = [value for key, value in message.items() if value and _CALL.fullmatch(key)]
+    parts = objects(message.get("content")) + objects(message.get("parts"))
+    return max(
+        sum(len(value) if isinstance(value, list) else 1 for value in keyed),
+        sum(any(map(_CALL.fullmatch, (text_at(part, "type"), *filter(part.get, part)))) for part in parts),
+    )

@@ -50,13 +50,17 @@ def have_room_for(connection: Connection, app: str, needs: Sequence[Need], now: 
     return waiting + len(needs) <= MAX_WAITING
 
 
-def ask(connection: Connection, app: str, request_id: str, need: Need, claim: Claim, expiry: float) -> Approval:
+def ask(
+    connection: Connection, app: str, request_id: str, need: Need, among: Iterable[Need], claim: Claim, expiry: float
+) -> Approval:
+    """`among` are all the needs of the claim that a person has to decide."""
     details = {
         "tool": need.tool,
         "arguments_json": need.arguments,
         "caller_json": claim.caller,
         "policy": need.rule.policy,
         "rule": need.rule.name,
+        "other_rules": [one.rule.name for one in among if one.position == need.position and one.rule != need.rule],
         "message": need.message,
         "detail": need.detail,
         "last_words": claim.last_words,

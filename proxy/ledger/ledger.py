@@ -48,7 +48,9 @@ class Claimant(NamedTuple):
                 else:
                     found |= {need.key: Approval("unasked") for need in lacking}
             for need in newly_asked:
-                found[need.key] = approvals.ask(connection, self.app, self.request_id, need, claim, self.expiry)
+                found[need.key] = approvals.ask(
+                    connection, self.app, self.request_id, need, wanted.values(), claim, self.expiry
+                )
 
             clearance = Clearance(unmet, found)
             if clearance.is_granted:

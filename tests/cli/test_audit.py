@@ -57,12 +57,38 @@ def test_it_counts_by_rule_in_any_api(audit, api, service, tmp_path):
     assert (service.requests, sorted(os.listdir(tmp_path))) == ([], ["chats.jsonl", "policy.yaml"])
 
 
-def test_limits_and_rules_go_by_the_recorded_caller_and_time(audit):
+@pytest.mark.parametrize("order", [list, reversed])
+def test_limits_and_rules_go_by_the_recorded_caller_and_time(audit, order):
     weekday = {"name": "weekday", "check": 'now.getDayOfWeek() != 0 && today < "2020-02-01"', "on_fail": "deny"}
     lines = [("ann", "03T09"), ("ann", "03T20"), ("bob", "03T21"), ("ann", "04T10"), ("bob", "05T10")]
-    text = "\n".join(chat(refund(300), caller={"user": user}, time=f"2020-01-{time}:00:00Z") for user, time in lines)
+    text = "\n".join(
+        chat(refund(300), caller={"user": user}, time=f"2020-01-{time}:00:00Z") for user, time in order(lines)
+    )
     result = audit(policy(weekday, limits=[DAILY]), text, "--json")
     assert by_rule(result) == {"daily": [3, 1, 0, 0], "weekday": [4, 1, 0, 0]}
+    (daily,) = (rule for rule in json.loads(result.stdout)["rules"] if rule["rule"] == "daily")
+    assert [example["line"] for example in daily["examples"]] == [2 if order is list else 4]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"tool_calls": [{"name": "refund", "args": {"amount": 900}, "id": "1"}]},
+        {"content": [{"toolUse": {"name": "refund", "input": {"amount": 900}}}]},
+        {"content": [{"type": "tool-call", "toolName": "refund", "input": {"amount": 900}}]},
+        {"toolInvocations": [{"toolName": "refund", "args": {"amount": 900}}]},
+    ],
+    ids=["LangChain", "Bedrock", "AI SDK", "AI SDK UI"],
+)
+def test_a_call_in_another_form_is_not_passed_over_in_silence(audit, form):
+    result = audit(policy(LARGE), json.dumps({"messages": [{"role": "assistant", **form}]}))
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.startswith("toolmend: chats.jsonl: line 1: messages[0] has a call in no form of")
+
+
+def test_it_says_so_if_no_call_met_a_policy(audit):
+    notes = json.loads(audit(policy(LARGE), chat(FOUND), "--json").stdout)["notes"]
+    assert notes == ["No call is to any of these tools, so nothing was tried on them."]
 
 
 def test_it_says_what_the_recordings_lack(audit):

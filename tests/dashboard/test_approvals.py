@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.dashboard.browsing import OUT_OF_SIGHT, PHONE, button, link, open_view, rows, said, settled
+from tests.dashboard.browsing import OUT_OF_SIGHT, PHONE, button, link, open_view, said, settled
 from tests.support.money import DAILY, LARGE, SCHEMALESS, as_caller, decide, paid, pay, used, waiting
 from tests.support.script import Call, Says
 from tests.support.shop import TOOLS, refund
@@ -41,7 +41,6 @@ def test_a_call_shows_up_by_itself_and_a_yes_wakes_its_request(page, desk, chat,
 
     desk.journal(1)
     link(page, "its request").click()
-    rows(page).first.locator("summary").click()
     expect(said(page, "Limits")).to_have_text("Within daily")
     link(said(page, "Approvals"), "approved").click()
     expect(settled(page)).to_contain_text("Approved and used")
@@ -72,6 +71,7 @@ def test_who_comes_second_is_told_so(page, desk, chat, provider):
     decide(desk, approval, "refuse")
     button(page, "Yes, approve").click()
     expect(page.get_by_role("alert")).to_contain_text("refused by local")
+    expect(page.locator(".approvals .badge")).to_have_text("Refused")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -105,6 +105,7 @@ def test_each_rule_and_each_copy_of_a_call_needs_its_own_yes(desk, chat, provide
     desk.register(SCHEMALESS, rules=[LARGE, LARGE | {"name": "huge", "check": "args.amount <= 800"}])
     pay(chat, provider, refund(900), refund(900))
     *most, last = waiting(desk, 4)
+    assert [(one["rule"], one["other_rules"]) for one in most[:2]] == [("huge", ["large"]), ("large", ["huge"])]
     for approval in most:
         decide(desk, approval)
     assert paid(pay(chat, provider, refund(900), refund(900))) == []
@@ -124,6 +125,24 @@ def test_a_yes_lifts_no_other_rule(desk, chat, provider, rules):
 def test_nobody_is_asked_about_a_call_that_is_denied_anyway(desk, chat, provider, policy):
     desk.register(SCHEMALESS, **policy)
     assert (pay(chat, provider, refund(900)).outcome, waiting(desk, 0)) == ("denied", [])
+
+
+def test_the_person_sees_how_far_over_a_limit_the_call_is(desk, chat, provider):
+    desk.register(SCHEMALESS, limits=[DAILY | {"on_fail": "approve", "per": ["caller.user", "args.order_id"]}])
+    assert [paid(pay(chat, provider, refund(amount))) for amount in (400, 200.5)] == [[400], []]
+    assert waiting(desk)[0]["detail"] == "This call makes it 600.5 within 24h for ann, A-17. The limit is 500."
+
+
+@pytest.mark.parametrize("route", ["approvals", "limits"])
+def test_a_misspelt_app_does_not_read_as_one_with_nothing(desk, route):
+    assert desk.server.http.get(f"/admin/{route}", params={"app": "misspelt"}).status_code == 404
+
+
+def test_the_report_has_a_held_call_beside_a_repaired_field(desk, chat, provider):
+    pay(chat, provider, refund("900"))
+    desk.journal(1)
+    result = toolmend("report", "--app", desk.name, "--server", desk.server.url)
+    assert (result.returncode, "Held" in result.stdout, "amount" in result.stdout) == (0, True, True)
 
 
 def test_a_limit_that_has_filled_up_meanwhile_denies_an_approved_call(desk, chat, provider):
@@ -280,3 +299,13 @@ def test_a_server_that_stops_says_that_the_call_still_waits(start, provider):
         waiting(app)
         app.server.process.terminate()
         assert asking.result().outcome == "held"
+
+
+def test_pages_that_a_reply_cites_count_as_read(desk, provider):
+    desk.register(SCHEMALESS, rules=[LARGE | {"check": "!read_untrusted"}])
+    made = {"index": 0, "id": "c", "type": "function", "function": {"name": "refund", "arguments": refund(5).arguments}}
+    deltas = [{"annotations": [{"type": "url_citation"}]}, {"annotations": [], "tool_calls": [made]}]
+    chunks = [{"id": "1", "object": "chat.completion.chunk", "choices": [{"index": 0, "delta": d}]} for d in deltas]
+    body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    provider.play(Sends(body.encode(), headers={"content-type": "text/event-stream"}))
+    assert Chat(desk.url, True).ask(*TOOLS).outcome == "held"

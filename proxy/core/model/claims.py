@@ -101,7 +101,9 @@ def unmet_needs(claim: Claim, used: Callable[[Charge], Decimal]) -> list[Need]:
             share = (need.rule.policy, need.rule.name, charge.per)
             totals[share] = EXACT.add(totals[share] if share in totals else used(charge), charge.amount)
             if charge.amount and totals[share] > charge.limit.ceiling:
-                unmet.append(need)
+                whose, limit = f" for {charge.per}" if charge.per else "", charge.limit
+                detail = f"This call makes it {totals[share]:f} within {limit.within}{whose}. The limit is {limit.max}."
+                unmet.append(need._replace(detail=detail))
         elif need.is_broken:
             unmet.append(need)
     return unmet

@@ -8,7 +8,7 @@ from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.text_gate import new_buffer
 
 _TEXTS = ("reasoning_content", "reasoning")
-_LISTS = ("reasoning_details", "thinking_blocks", "executed_tools")
+_LISTS = ("reasoning_details", "thinking_blocks", "executed_tools", "annotations")
 _JOINED_IN_A_BLOCK = ("text", "summary", "thinking")
 
 

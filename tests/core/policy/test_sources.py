@@ -283,6 +283,12 @@ def test_a_tool_that_the_provider_ran_is_never_trusted(api):
             {"limits": [{"name": "a", "within": "1d", "max": 1}], "rules": [{"name": "a", "check": "true"}]},
             "another rule",
         ),
+        *(
+            ({"fields": {"a": {"grounded": [{"tool": "t", "field": path}]}}}, "field.0: expected keys with dots")
+            for path in ("accounts[0].iban", "$.iban", "/iban", "a..b")
+        ),
+        ({"rules": [{"check": "now().getHours() < 18"}]}, "now is no function"),
+        ({"checks": ["http://c.example"]}, "checks.0: expected an object"),
         ({"checks": [{"url": "file:///x"}]}, "checks.0.url: expected a URL"),
         ({"checks": [{"url": "http://a:b@c.example"}]}, "checks.0.url: must not hold credentials"),
     ],

@@ -14,7 +14,6 @@ import { ActionFailure, Loaded } from "../parts/loaded.js";
 import { Table, TableCard } from "../parts/table.js";
 
 const amount = (number) => number.rawJSON ?? String(number);
-const shareName = (per) => per || "everyone";
 
 export function Limits({ params }) {
   return params.policy ? html`<${Entries} ...${params} />` : html`<${Usage} app=${params.app} />`;
@@ -31,7 +30,7 @@ function Limit({ limit }) {
   if (!limit.shares.length) return html`<${Card} title=${title}><p class="muted">Nothing is used.</p><//>`;
   const entries = (row) => linkTo("limits", { app: limit.app, policy: limit.policy, limit: limit.limit, per: row.per });
   const columns = [
-    { title: limit.per ?? "Share", kind: "name", cell: (row) => shareName(row.per) },
+    { title: limit.per ?? "Share", kind: "name", cell: (row) => (limit.per ? row.per || "(empty)" : "everyone") },
     { title: "Used", kind: "figure", cell: (row) => amount(row.used) },
     { title: "Left", kind: "figure", cell: (row) => amount(row.left) },
     { title: "Calls", kind: "figure", cell: (row) => html`<a href=${entries(row)}>${count(row.entries)}</a>` },
@@ -60,7 +59,7 @@ function Entries({ app, policy, limit, per, before }) {
   const back = html`<a href=${linkTo("limits")}>All limits</a>`;
   const older = (next) => linkTo("limits", { policy, limit, per, before: next });
   const show = ({ data, next }) => html`
-    <${Card} title="${limit} of ${policy}: ${shareName(per)}" actions=${back}>
+    <${Card} title="${limit} of ${policy}${per ? `: ${per}` : ""}" actions=${back}>
       <${Table} columns=${columns} rows=${data} />
       ${next && html`<p><a class="button" href=${older(next)}>Older entries</a></p>`}
     <//>

@@ -25,6 +25,7 @@ export function Approval({ approval, onDecided }) {
   const [colour, label] = BADGES[approval.status];
   const title = html`<span>${visible(approval.tool)}</span> <span class="badge ${colour}">${label}</span>`;
   const words = visible(approval.last_words);
+  const others = approval.other_rules.join(", ");
   const close = () => setVerb(null);
   const buttons = html`
     <${Button} onClick=${() => setVerb("refuse")}>Refuse<//>
@@ -34,9 +35,8 @@ export function Approval({ approval, onDecided }) {
     <${Card} title=${title}>
       <p class="lead">${approval.message}</p>
       ${approval.detail && html`<p class="note words">${visible(approval.detail)}</p>`}
-      <${Values} json=${approval.arguments_json} />
-      <h3>Caller</h3>
-      ${approval.caller ? html`<${Values} json=${approval.caller_json} />` : html`<p class="muted">None was given.</p>`}
+      ${others && html`<p class="note">This call also needs a yes for ${others}.</p>`}
+      <${CallAndCaller} approval=${approval} />
       ${words && html`<h3>The user's last words</h3><blockquote>${words}</blockquote>`}
       <p class="muted facts">
         ${approval.rule} of ${approval.policy} · ${approval.app} · asked ${instant(approval.created_at)} ·
@@ -50,11 +50,19 @@ export function Approval({ approval, onDecided }) {
   `;
 }
 
+function CallAndCaller({ approval }) {
+  return html`
+    <${Values} json=${approval.arguments_json} />
+    <h3>Caller</h3>
+    ${approval.caller ? html`<${Values} json=${approval.caller_json} />` : html`<p class="muted">None was given.</p>`}
+  `;
+}
+
 function Decision({ approval }) {
   const { decision, status } = approval;
   if (!decision) return html`<p role="status">Nobody decided before ${instant(approval.expires_at)}.</p>`;
   const sequel = {
-    approved: `The call goes through once, until ${instant(approval.expires_at)}.`,
+    approved: `This yes can be used once, until ${instant(approval.expires_at)}.`,
     expired: "It was not used in time.",
   };
   return html`
@@ -70,14 +78,20 @@ function Confirm({ approval, verb, onDecided, onClose }) {
   const [note, setNote] = useState("");
   const decide = useAction(`decide ${approval.id}`, verb, async () => {
     const request = { method: "POST", body: JSON.stringify({ note: note || null }) };
-    onDecided(await api(`approvals/${approval.id}/${verb}`, {}, request));
+    try {
+      onDecided(await api(`approvals/${approval.id}/${verb}`, {}, request));
+    } catch (error) {
+      // Somebody else has decided, or the time is over.
+      if (error.status === 409) onDecided(await api(`approvals/${approval.id}`));
+      throw error;
+    }
     onClose();
   });
   // The second tap of a double tap on the button that opened the dialog confirms nothing.
   const confirm = (event) => event.detail > 1 || decide.run();
   return html`
     <${Dialog} title="${VERBS[verb]} ${visible(approval.tool)}?" onClose=${onClose}>
-      <${Values} json=${approval.arguments_json} />
+      <${CallAndCaller} approval=${approval} />
       <label class="field">
         A note for the record, if you like<${TextBox} value=${note} onText=${setNote} maxlength="1000" />
       </label>
