@@ -101,10 +101,12 @@ class Errand:
             )
         return answer
 
-    def clear(self, claim: Claim) -> Clearance:
+    def clear(self, claim: Claim, stands: Callable[[], bool]) -> Clearance:
         """For a callback that is not awaited."""
         while need := self.undecided(clearance := self.take(claim)):
             self.note(need, self.put_to_the_callback(need, claim))
+            if self.has_only_yeses and not stands():
+                break
         return clearance
 
     def take(self, claim: Claim) -> Clearance:
@@ -123,10 +125,13 @@ class Errand:
             assert not self._has_given_back
             return Claimant(database, "default", self._id).take(claim, self._decided).clearance
 
+    @property
+    def has_only_yeses(self) -> bool:
+        return all(standing.status == "approved" for standing in self._decided.values())
+
     def undecided(self, clearance: Clearance) -> Need | None:
         """The next to put to the callback. After any answer but yes, there is no point in more."""
-        are_all_approved = all(standing.status == "approved" for standing in self._decided.values())
-        if self._guards.approve is None or not are_all_approved:
+        if self._guards.approve is None or not self.has_only_yeses:
             return None
         return next((need for need in clearance.to_approve if need.key not in self._decided), None)
 

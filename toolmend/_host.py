@@ -204,7 +204,7 @@ class ClientHost(Host):
                     # An SDK would take it for a broken connection, and send the request again.
                     log.exception("approve raised an error, so the call is held")
                     errand.note(need, None)
-                if not await stands():
+                if errand.has_only_yeses and not await stands():
                     break
         except DatabaseUnavailable as error:
             raise ProxyError(503, "database_unavailable", f"toolmend: {error}") from None

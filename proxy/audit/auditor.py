@@ -33,7 +33,7 @@ class _Tally(DryRun):
         self._entries: defaultdict[tuple[str, ...], deque[tuple[float, Decimal]]] = defaultdict(deque)
         self._totals: defaultdict[tuple[str, ...], Decimal] = defaultdict(Decimal)
 
-    def clear(self, claim: Claim) -> Clearance:
+    def clear(self, claim: Claim, stands: object = None) -> Clearance:
         clearance = super().clear(claim)
         for charge in claim.charges if clearance.is_granted else ():
             share = _share_of(charge)

@@ -90,6 +90,9 @@ def read_recording(data: bytes) -> Recording | None:
         raise ValueError(str(error).removeprefix("client: ")) from None
     except RecursionError:
         raise ValueError("is nested too deeply") from None
+    # Go writes the year 1 for a time that was never set.
+    if line.time and not 1970 <= line.time.year < 9999:
+        raise ValueError("time: is not a time at which a conversation can have been held")
     system = [{"role": "system", "content": line.system}] if line.system else []
     time = line.time and line.time.replace(tzinfo=line.time.tzinfo or UTC)
     return Recording(dialect, line.messages, system, tools, line.caller, time)

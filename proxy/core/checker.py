@@ -4,12 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from propcache import cached_property
 
 from proxy.core.check.arguments import is_plainly_valid
 from proxy.core.check.replies import check_reply
+from proxy.core.decide.claims import stands_as_judged
 from proxy.core.decide.decide import conclude, decide
 from proxy.core.decide.decisions import GONE_OUT, AskAgain, Clear, Deny, Ending, Final, GiveUp, Hold
 from proxy.core.decide.outcomes import CallEnd, call_ends
@@ -74,7 +76,8 @@ class Outside(Protocol):
 
     def ask(self, question: Question, context: Context) -> Answer: ...
 
-    def clear(self, claim: Claim) -> Clearance: ...
+    def clear(self, claim: Claim, stands: Callable[[], bool]) -> Clearance:
+        """After a wait for a person, it takes nothing unless the verdict on the calls still `stands`."""
 
 
 class Checker:
@@ -191,7 +194,8 @@ class Checker:
         choice = Choice.of(turns[0])
         decision = decide(choice, context)
         if isinstance(decision, Clear):
-            return choice, conclude(choice, context, decision, outside.clear(decision.claim))
+            stands = partial(stands_as_judged, decision.if_granted.delivered, context)
+            return choice, conclude(choice, context, decision, outside.clear(decision.claim, stands))
         return choice, decision
 
     @cached_property

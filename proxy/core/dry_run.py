@@ -13,7 +13,7 @@ class DryRun:
     def ask(self, question: Question, context: Context) -> Answer:
         return Answer(True)
 
-    def clear(self, claim: Claim) -> Clearance:
+    def clear(self, claim: Claim, stands: object = None) -> Clearance:
         unmet = unmet_needs(claim, self.used)
         return Clearance(unmet, {need.key: Approval("waiting") for need in Clearance(unmet, {}).to_approve})
 

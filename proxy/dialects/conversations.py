@@ -9,6 +9,7 @@ from proxy.dialects.dialect import Dialect
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.known import DIALECTS
 
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _CALL = re.compile(r"(?:tool|function)[-_]?(?:use|call|invocation)s?", re.I)
 
 
@@ -20,9 +21,9 @@ def read_conversation(messages: list[Any]) -> tuple[Dialect, History]:
             ("role", "call_id", "summary", "status", "encrypted_content")
         ):
             raise TypeError(f"messages[{number}] is not a message of Chat Completions, Responses or Messages")
-        if (seen := _calls_by_their_looks(message)) and all(
-            len(dialect.read_messages([message]).calls) < seen for dialect in DIALECTS
-        ):
+        if message.get("role") not in (None, *_ROLES):
+            raise TypeError(f"messages[{number}]: the role must be one of {', '.join(_ROLES)}")
+        if _has_a_foreign_call(message):
             raise TypeError(f"messages[{number}] has a call in no form of Chat Completions, Responses or Messages")
     readings = [(dialect, dialect.read_messages(messages)) for dialect in DIALECTS]
     # Only their own API's reader finds their calls and results.
@@ -37,11 +38,10 @@ def read_conversation(messages: list[Any]) -> tuple[Dialect, History]:
     return dialect, replace(history, has_unseen_text=any(read.has_unseen_text for _, read in readings))
 
 
-def _calls_by_their_looks(message: Json) -> int:
-    """Frameworks log calls in forms of their own. A call that stands both as a key and as a part counts once."""
-    keyed = [value for key, value in message.items() if value and _CALL.fullmatch(key)]
-    parts = objects(message.get("content")) + objects(message.get("parts"))
-    return max(
-        sum(len(value) if isinstance(value, list) else 1 for value in keyed),
-        sum(any(map(_CALL.fullmatch, (text_at(part, "type"), *filter(part.get, part)))) for part in parts),
-    )
+def _has_a_foreign_call(message: Json) -> bool:
+    """Frameworks log calls in forms of their own."""
+    keys = [key for key, value in message.items() if value and key not in ("tool_calls", "function_call")]
+    for part in objects(message.get("content")) + objects(message.get("parts")):
+        keys += [text_at(part, "type"), *filter(part.get, part)]
+    is_foreign = any(entry.keys().isdisjoint(("function", "custom")) for entry in objects(message.get("tool_calls")))
+    return is_foreign or any(_CALL.fullmatch(key) and key != "tool_use" for key in keys)

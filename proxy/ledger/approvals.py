@@ -27,7 +27,7 @@ _WEAKEST_FIRST = ("waiting", "approved", "refused")
 
 
 def standing(connection: Connection, app: str, needs: Sequence[Need], now: float) -> dict[tuple[int, str], Approval]:
-    """By the needs' keys. A no stands for every copy of a call, and any other approval for one."""
+    """By the needs' keys. A no stands for every copy of a call, and any other approval for the first that has none."""
     subjects = {need.subject for need in needs if need.subject}
     if not subjects:
         return {}
@@ -128,14 +128,13 @@ def page(
     return {"data": data, "has_more": has_more, "next": rows[limit - 1].number if has_more else None, "total": total}
 
 
-def decided_among(database: Database, ids: list[str]) -> set[str]:
-    found: set[str] = set()
+def decided_among(database: Database, ids: list[str]) -> dict[str, Approval]:
+    found: dict[str, Approval] = {}
+    decided = select(table.c.status, table.c.id, table.c.decided_by).where(table.c.status != "waiting")
     remaining = iter(ids)
     with database.read() as connection:
         while some := list(islice(remaining, _IDS_AT_ONCE)):
-            found.update(
-                connection.scalars(select(table.c.id).where(table.c.id.in_(some), table.c.status != "waiting"))
-            )
+            found |= {row.id: Approval(*row) for row in connection.execute(decided.where(table.c.id.in_(some)))}
     return found
 
 

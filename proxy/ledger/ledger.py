@@ -37,7 +37,8 @@ class Claimant(NamedTuple):
             wanted = {need.key: need for need in Clearance(unmet, {}).to_approve}
 
             # A need that is met anyway is not kept waiting by what is on record. A no stops it all the same.
-            on_record = approvals.standing(connection, self.app, claim.needs, now) if decided is None else {}
+            neediest_first = sorted(claim.needs, key=lambda need: need.key not in wanted)
+            on_record = approvals.standing(connection, self.app, neediest_first, now) if decided is None else {}
             found = {key: one for key, one in on_record.items() if key in wanted or one.status != "waiting"}
             lacking, newly_asked = [need for key, need in wanted.items() if key not in found], []
             if decided is not None:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from proxy.config.app_settings import AppSettings
-from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.claims import Approval, Claim, Clearance
 from proxy.errors import ProxyError
 from proxy.ledger import approvals
 from proxy.ledger.ledger import Claimant, Taken
@@ -31,12 +31,12 @@ class Clearing:
         self._loop = asyncio.get_running_loop()
         # One thread, so that giving back comes after taking even for a request that was cancelled in between.
         self._thread = ThreadPoolExecutor(1, "ledger")
-        self._waiters: dict[asyncio.Future[bool], set[str]] = {}
+        self._waiters: dict[asyncio.Future[dict[str, Approval]], set[str]] = {}
         self._counted_apps: set[str] = set()
 
     async def clear(
         self,
-        app: App,
+        app: str,
         request_id: str,
         settings: AppSettings,
         claim: Claim,
@@ -44,7 +44,7 @@ class Clearing:
         stands: Callable[[], Awaitable[bool]],
     ) -> Clearance:
         """Waits for approvals until that time of the loop's clock. Raises ProxyError."""
-        claimant = Claimant(self._database, app.name, request_id, settings.approval_expiry)
+        claimant = Claimant(self._database, app, request_id, settings.approval_expiry)
         tell = partial(self._tell, claimant, claim, settings)
         while True:
             taking = self._thread.submit(claimant.take, claim)
@@ -56,11 +56,21 @@ class Clearing:
             except (DatabaseUnavailable, TimeoutError):
                 message = "toolmend: the call needs a limit or an approval, and the database is unavailable"
                 raise ProxyError(503, "database_unavailable", message) from None
-            if not (clearance.may_yet_be_granted and await self._is_decided(clearance, until)):
+            if not (clearance.may_yet_be_granted and (decided := await self._decisions(clearance, until))):
                 return clearance
             # The yes is kept for the next request, which is judged by the rules as they are now.
-            if not (await self._has_the_same_tools(app) and await stands()):
-                return clearance
+            if not await stands():
+                refused = {id: one for id, one in decided.items() if one.status == "refused"}
+                now = {key: refused.get(one.id or "", one) for key, one in clearance.approvals.items()}
+                return clearance._replace(approvals=now)
+
+    async def has_the_same_tools(self, app: App) -> bool:
+        try:
+            await asyncio.to_thread(self._registry.refresh)
+        except DatabaseUnavailable:
+            return False
+        then, now = app, self._registry.apps.get(app.name, App(app.name))
+        return {one.tool.digest for one in then.tools.values()} == {one.tool.digest for one in now.tools.values()}
 
     async def give_back(self, app: str, request_id: str) -> None:
         def give_back() -> None:
@@ -75,13 +85,14 @@ class Clearing:
     async def wake(self, is_draining: Callable[[], bool]) -> None:
         """A chore. One query serves all who wait here, and finds a decision whichever replica took it."""
         waiters = dict(self._waiters)
-        decided: set[str] = set()
+        decided: dict[str, Approval] = {}
         if waiters and not is_draining():
             ids = list(set().union(*waiters.values()))
             decided = await asyncio.to_thread(approvals.decided_among, self._database, ids)
         for waiter, awaited in waiters.items():
-            if not waiter.done() and (awaited & decided or is_draining()):
-                waiter.set_result(bool(awaited & decided))
+            found = {id: decided[id] for id in awaited if id in decided}
+            if not waiter.done() and (found or is_draining()):
+                waiter.set_result(found)
 
     async def count_waiting(self, apps: Iterable[str]) -> None:
         """A chore, for the apps with a policy that asks for approvals."""
@@ -94,22 +105,14 @@ class Clearing:
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
 
-    async def _has_the_same_tools(self, app: App) -> bool:
-        try:
-            await asyncio.to_thread(self._registry.refresh)
-        except DatabaseUnavailable:
-            return False
-        then, now = app, self._registry.apps.get(app.name, App(app.name))
-        return {one.tool.digest for one in then.tools.values()} == {one.tool.digest for one in now.tools.values()}
-
-    async def _is_decided(self, clearance: Clearance, until: float) -> bool:
-        waiter: asyncio.Future[bool] = self._loop.create_future()
+    async def _decisions(self, clearance: Clearance, until: float) -> dict[str, Approval]:
+        waiter: asyncio.Future[dict[str, Approval]] = self._loop.create_future()
         self._waiters[waiter] = {one.id for one in clearance.approvals.values() if one.id and one.status == "waiting"}
         try:
             async with asyncio.timeout_at(until):
                 return await waiter
         except TimeoutError:
-            return False
+            return {}
         finally:
             del self._waiters[waiter]
 

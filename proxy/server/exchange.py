@@ -150,8 +150,11 @@ class Exchange(Host):
             wait = min(self.settings.approval_wait, self.settings.approval_expiry)
             self._waits_until = asyncio.get_running_loop().time() + wait
         return await self._services.clearing.clear(
-            self._app, self.client.id, self.settings, claim, self._waits_until, stands
+            self.app_name, self.client.id, self.settings, claim, self._waits_until, stands
         )
+
+    async def has_the_same_tools(self) -> bool:
+        return await self._services.clearing.has_the_same_tools(self._app)
 
     async def give_back(self) -> None:
         await self._services.clearing.give_back(self.app_name, self.client.id)

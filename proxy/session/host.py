@@ -90,6 +90,10 @@ class Host(ABC):
         It may wait for a person. After that it takes nothing unless the verdict on the calls still `stands`.
         """
 
+    async def has_the_same_tools(self) -> bool:
+        """As when the request came."""
+        return True
+
     @abstractmethod
     async def give_back(self) -> None:
         """All that `clear` has taken for this request."""

@@ -73,6 +73,7 @@ class Session:
         self._courses: list[_Course] = []
         self._has_claims = False
         """Whether limits or approvals may have been taken for calls that have not gone out."""
+        self._may_have_waited = False
         self._is_large = len(request.original) > QUICK_REQUEST_BYTES
 
     async def run(self) -> None:
@@ -132,6 +133,12 @@ class Session:
                 error = error or decision.reply
                 if is_given_up:
                     break
+
+        # While one choice waited for a person, the verdicts on the others grew old too.
+        for course in self._courses if self._may_have_waited and len(self._courses) > 1 and not error else ():
+            if course.decision and course.decision.delivered and not await self._stands(course.decision):
+                message = "policy: the rules or the time changed while the reply awaited approval; ask again"
+                return ProxyError(422, "tool_call_held", message, final=True)
         return error
 
     async def _ask_again(self, course: _Course, decision: AskAgain) -> bool:
@@ -175,7 +182,7 @@ class Session:
         self._output.is_waiting = True
         # A mirror's calls have already gone out.
         self._has_claims = not self._output.is_mirror
-        stands = partial(self._think, stands_as_judged, asked.if_granted.delivered, self._context)
+        stands = partial(self._stands, asked.if_granted)
         try:
             clearance = await self._host.clear(asked.claim, stands)
         except ProxyError:
@@ -183,8 +190,13 @@ class Session:
                 raise
             # A limit in shadow stops nothing, even when it can't be read.
             asked, clearance = Clear(Claim([]), asked.if_granted), Clearance([], {})
+        self._may_have_waited |= bool(clearance.approvals)
         # It notes the clearance on the calls, so it must not start over.
         return conclude(choice, self._context, asked, clearance)
+
+    async def _stands(self, decision: Final) -> bool:
+        is_unchanged = await self._host.has_the_same_tools()
+        return is_unchanged and await self._think(stands_as_judged, decision.delivered, self._context)
 
     async def _give_back(self) -> None:
         if self._has_claims:

@@ -111,6 +111,7 @@ def test_a_file_as_people_save_it(audit):
 
 def test_a_line_that_cannot_be_read_is_named_and_the_rest_are_audited(audit):
     lines = [b"{nope", b"[]", b"{}", b'{"messages": ["hi"]}', b"\xff", b"[" * 100_000, chat(time="soon").encode()]
+    lines += [chat(time="0001-01-01T00:00:00Z").encode(), b'{"messages": [{"role": "human"}]}']
     result = audit(policy(LARGE), b"\n".join([*lines, chat(refund(900)).encode()]), "--json")
     assert (result.returncode, by_rule(result)) == (2, {"large": [0, 0, 1, 0]})
     causes = [
@@ -121,6 +122,8 @@ def test_a_line_that_cannot_be_read_is_named_and_the_rest_are_audited(audit):
         "is not UTF-8",
         "is nested",
         "time: ",
+        "time: is not a time",
+        "messages[0]: the role must be",
     ]
     starts = [f"toolmend: chats.jsonl: line {number}: {cause}" for number, cause in enumerate(causes, 1)]
     assert [line[: len(start)] for line, start in zip(result.stderr.splitlines(), starts, strict=True)] == starts

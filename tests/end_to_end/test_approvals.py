@@ -309,3 +309,40 @@ def test_pages_that_a_reply_cites_count_as_read(desk, provider):
     body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
     provider.play(Sends(body.encode(), headers={"content-type": "text/event-stream"}))
     assert Chat(desk.url, True).ask(*TOOLS).outcome == "held"
+
+
+def test_a_yes_goes_to_the_copy_of_a_call_that_is_over_the_limit(desk, chat, provider):
+    desk.register(SCHEMALESS, limits=[DAILY | {"on_fail": "approve"}])
+    for _ in range(2):
+        pay(chat, provider, refund(300), refund(300), user=1200)
+    decide(desk, *waiting(desk))
+    assert paid(pay(chat, provider, refund(300), refund(300), user=1200)) == [300, 300]
+    assert used(desk) == {("daily", "1200"): 600}
+
+
+def test_a_no_is_told_though_the_tools_changed_during_the_wait(desk, chat, provider):
+    desk.configure(approval_wait=60)
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(pay, chat, provider, refund(900))
+        (approval,) = waiting(desk)
+        desk.register({"name": "other"}, max_repeats=2)
+        decide(desk, approval, "refuse")
+        assert asking.result().text == REFUSED
+
+
+def test_a_choice_that_waited_beside_another_does_not_outrun_a_new_rule(desk, provider):
+    desk.configure(approval_wait=60)
+    desk.register(SCHEMALESS, rules=[LARGE], limits=[DAILY | {"max": 5000}])
+    calls = [{"id": "c", "function": {"name": "refund", "arguments": refund(n).arguments}} for n in (900, 200)]
+    choices = [
+        {"index": at, "finish_reason": "tool_calls", "message": {"role": "assistant", "tool_calls": [made]}}
+        for at, made in enumerate(calls)
+    ]
+    provider.play(Sends({"choices": choices}))
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(desk.post, "chat/completions", json=chat_request(*TOOLS, n=2), headers=as_caller("ann"))
+        (approval,) = waiting(desk)
+        desk.register(SCHEMALESS, rules=[{"check": "false", "on_fail": "deny"}], limits=[DAILY | {"max": 5000}])
+        decide(desk, approval)
+        response = asking.result()
+    assert (response.status_code, response.json()["error"]["code"], used(desk)) == (422, "tool_call_held", {})

@@ -1,6 +1,7 @@
 """Approvals, limits and checks with no server."""
 
 import asyncio
+import time
 
 import anthropic
 import openai
@@ -94,3 +95,23 @@ def test_the_checker_counts_what_it_lets_through(service, tmp_path):
 def test_what_a_policy_needs_is_asked_for_at_once(options, lacking):
     with pytest.raises(ValueError, match=lacking):
         toolmend.Checker([policy(**options)])
+
+
+def test_a_yes_that_comes_after_closing_time_lets_nothing_through():
+    closing = int(time.time()) + 3
+
+    def approve(approval):
+        time.sleep(max(closing - time.time(), 0) + 0.1)
+        return True
+
+    checker = toolmend.Checker([policy(LARGE, {"check": f"int(now) < {closing}", "on_fail": "deny"})], approve=approve)
+    results = [checker.check("refund", refund(900).arguments) for _ in range(2)]
+    # On a slow machine the time may be over before the call is first judged.
+    assert [result.outcome for result in results] in (["held", "denied"], ["denied", "denied"])
+
+
+@pytest.mark.parametrize("blank", [{"name": "", "arguments": ""}, {"name": None, "arguments": None}])
+def test_a_blank_call_in_a_history_is_passed_over(blank):
+    messages = [{"role": "assistant", "function_call": blank, "tool_calls": [{"id": "1", "function": blank}]}]
+    checker = toolmend.Checker([policy({"check": "size(calls) == 0"})])
+    assert checker.check("refund", refund(5).arguments, messages=messages).outcome == "valid"

@@ -26,7 +26,7 @@ from tool_registry.cel.errors import EvaluationFailed, FieldAbsent
 from tool_registry.conditions import Condition, Grounded, MaxRepeats
 from tool_registry.expressions import Expression
 from tool_registry.policy import Limit, ResultSource, Rule, dotted
-from tool_registry.values import Path, canonical, identity, members_of
+from tool_registry.values import Path, dump, identity, members_of
 
 _MAX_UNGROUNDED = 20
 
@@ -110,7 +110,8 @@ class _ExaminedCall:
             # What can't be counted can't be approved either: it would be missing from the sum.
             fault = Fault("rule", "uncountable", rule=condition, denies=not condition.is_shadow, cause=str(error))
             return verdict.with_findings(findings_of(replace(condition, on_fail="deny"), [fault]))
-        whose = ", ".join(part if isinstance(part, str) else canonical(part) for part in _listed(_plainly_spelt(per)))
+        parts = _listed(_plainly_spelt(per))
+        whose = ", ".join(part if isinstance(part, str) else dump(part) for part in parts)
         charge = Charge(condition, limit, whose, max(Decimal(amount), Decimal(0)))
         return replace(verdict, charges=(*verdict.charges, charge))
 
@@ -190,7 +191,7 @@ def _listed(value: Any) -> list[Any]:
 def _plainly_spelt(value: Any) -> Any:
     """Or the model could write an account in another way, and have a new share of a limit for it."""
     if isinstance(value, dict):
-        return {key: _plainly_spelt(item) for key, item in value.items()}
+        return {key: _plainly_spelt(item) for key, item in sorted(value.items())}
     if isinstance(value, list):
         return list(map(_plainly_spelt, value))
     return plain_spelling(value.strip()) if isinstance(value, str) else value

@@ -191,13 +191,14 @@ def test_spellings_of_one_value(value, holding, lacking):
         ("site:a.example/x,b.example url=http://2130706433", ["a.example/x,b.example", "http://2130706433"]),
         ("10.0.0.1:80 mailto:a@b.example javascript:go()", ["10.0.0.1:80", "a@b.example", "javascript:go("]),
         ("**a@b.example**, 'c@b.example' to:d@b.example", ["a@b.example", "c@b.example", "d@b.example"]),
-        ("Q3.report.pdf 你好。谢谢 R&D 100% &#" + "9" * 5000 + ";", []),
+        ("Q3.report.pdf 你好。谢谢 R&D 100%", []),
+        ('handlers[0](event) //TODO action="delete" <img src="cid:logo"> ![chart](chart.png)', []),
         ("a.pdf.example b.zip a.txt@c.example", ["a.pdf.example", "b.zip", "a.txt@c.example"]),
-        ("请看https://a.example/x，谢谢", ["https://a.example/x"]),
+        ("请看https://a.example/x， 📧a@b.example，谢谢", ["https://a.example/x", "a@b.example"]),
     ],
 )
 def test_what_counts_as_a_link(text, links):
-    assert list(links_in(text)) == links
+    assert set(links_in(text)) == set(links)
 
 
 @pytest.mark.parametrize(
@@ -224,6 +225,23 @@ def test_what_counts_as_a_link(text, links):
         ("evil\ufe0f.example", False),
         ("evil'ann@a.example", False),
         ("_ann@a.example", False),
+        ("&#" + "9" * 5000 + "; evil&#46;example", False),
+        ("x src='#\n\n![a](https://evil.example/s)\n\n'", False),
+        ("](#https://evil.example/s)", False),
+        ('[x](https://a.example/x：y@134744072/s "t")', False),
+        ("(https://a.example/x)@134744072/s", False),
+        ("![x](<https://a.example/x secret>)", False),
+        ("https://a.example/x，secret", False),
+        ('![x](///134744072 "t")', False),
+        ("![x][1]\n\n[1]://134744072", False),
+        ('<img/src="/\n/evil.\ncom">', False),
+        ("www.i❤.ws evil.भारत", False),
+        ("evil.भारत", False),
+        ("www.evil.example+a.pdf", False),
+        ("<b>Email:</b>&nbsp;ann@a.example, Ann &lt;ann@a.example&gt;, **ann@a.example today**", True),
+        ('[https://a.example/x](https://a.example/x "Title") [x](<https://a.example/x>)', True),
+        ('➡️https://a.example/x „https://a.example/x“ 请看：https://a.example/x！ "ann@a.example","Ann"', True),
+        ('<a href="https://a.example/?b=1&currency=EUR">https://a.example/x</a>', True),
     ],
 )
 def test_each_link_in_a_text_needs_a_source(text, found):
