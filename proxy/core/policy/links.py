@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from tool_registry.budget import require_isolation, tick
 
 _TOO_LONG_TO_SEARCH_HERE = 32 * 1024
-_TOO_LONG_TO_PARSE_HERE = 2 * 1024
+_TOO_LONG_TO_PARSE_HERE = 1024
 _MARKUP = re.compile(r"[<\[&\\]")
 # Python would read the start of `&timestamp=` as a sign, where a browser does not.
 _BARE_AMPERSAND = re.compile(r"&(?!#|\w+;)")
