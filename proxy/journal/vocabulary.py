@@ -11,7 +11,7 @@ _OUTCOMES = {
     "withdrawn": ("Withdrawn", "The model gave it up, for words or for another call."),
     "exhausted": ("Exhausted", "It was still wrong at the cap, or the request failed before it could be delivered."),
     "denied": ("Denied", "It broke a rule or a limit that allows no second try, or its approval was refused."),
-    "held": ("Held for approval", "It needed a person's approval, and did not get it while the reply waited."),
+    "held": ("Held", "It needed a person's approval, and did not get it while the reply waited."),
     "unchecked": ("Unchecked", "It is to a custom tool, or to one whose schema could not be read in full."),
     "invalid": ("Invalid", "It was wrong where nothing may be asked again: in shadow mode, or when left to an agent."),
 }
