@@ -76,3 +76,16 @@ def test_a_definition_has_its_fault_named_and_can_be_saved(page, app):
     button(page, "Save").click()
     expect(page.locator(".notice")).to_contain_text("Saved f as version 1")
     assert app.admin("GET", "tools/f").json()["parameters"]["properties"] == {"n": {"type": "integer"}}
+
+
+def test_an_example_that_comes_late_does_not_land_under_the_cursor(page, app):
+    app.register(WEATHER)
+    held = hold(page, "**/example?*")
+    page.goto(f"{app.server.url}/ui#try?app={app.name}")
+    until(page, lambda: held)
+    box = page.get_by_label("Arguments")
+    box.focus()
+    held[0].continue_()
+    expect(button(page, "Use an example")).to_be_enabled()
+    page.keyboard.insert_text(GOOD.arguments)
+    expect(box).to_have_value(GOOD.arguments)

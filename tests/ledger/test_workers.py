@@ -53,10 +53,11 @@ def test_twenty_payments_at_once_never_pass_a_limit(replica, provider):
         paying = pool.submit(twenty_at_once, one)
         eventually(lambda: used(other)["daily", "ann"] > 480)
         kill(one)
-    counted = used(other)["daily", "ann"]
-    assert 480 + 40 * paying.result().count(True) <= counted <= 920
     kill(other)
+    # Only now, since a commit that the kill caught in its last step may show no sooner.
     again = replica()
+    counted = used(again)["daily", "ann"]
+    assert 480 + 40 * paying.result().count(True) <= counted <= 920
     assert (counted + 40 * twenty_at_once(again).count(True), used(again)) == (920, {("daily", "ann"): 920})
 
 

@@ -6,18 +6,26 @@ import { Disclosure, TextBox } from "../../parts/controls.js";
 const HISTORY_HINT = "- {name: get_order, args: {id: A-17}, result: {id: A-17, total: 40}}";
 const DEFINITION_HINT = "parameters: {type: object, properties: {days: {type: integer}}}";
 
-function TextArea({ label, text, hint, onText }) {
+function TextArea({ label, text, hint, onText, ...properties }) {
   const id = useId();
   const input = (event) => onText(event.target.value);
   return html`
     <div class="field">
       <label for=${id}>${label}</label>
-      <textarea id=${id} rows="5" spellcheck=${false} placeholder=${hint} value=${text} onInput=${input} />
+      <textarea
+        id=${id}
+        rows="5"
+        spellcheck=${false}
+        placeholder=${hint}
+        value=${text}
+        onInput=${input}
+        ...${properties}
+      />
     </div>
   `;
 }
 
-export function CallFields({ name, sent, isAnswer, tools, change }) {
+export function CallFields({ name, sent, isAnswer, tools, change, onEditing }) {
   const id = useId();
   const names = tools.map((tool) => tool.name);
   const typeArguments = (text) => change({ arguments: text });
@@ -26,7 +34,13 @@ export function CallFields({ name, sent, isAnswer, tools, change }) {
       <label for=${id}>Tool</label>
       <${TextBox} id=${id} required value=${name} names=${names} onText=${(text) => change({ name: text })} />
     </div>
-    <${TextArea} label="Arguments, as a model might write them" text=${sent} onText=${typeArguments} />
+    <${TextArea}
+      label="Arguments, as a model might write them"
+      text=${sent}
+      onText=${typeArguments}
+      onFocus=${() => onEditing(sent)}
+      onBlur=${() => onEditing(undefined)}
+    />
     <label class="row">
       <input type="checkbox" checked=${isAnswer} onChange=${(event) => change({ answer: event.target.checked })} />
       It is a structured answer

@@ -5,7 +5,7 @@ import { api, toolPath } from "../../data/api.js";
 import { pauseInTyping, useApi, useLoad } from "../../data/load.js";
 import { useKept } from "../../data/store.js";
 import { go } from "../../frame/route.js";
-import { html } from "../../html.js";
+import { html, useState } from "../../html.js";
 import { Card } from "../../parts/card.js";
 import { Button } from "../../parts/controls.js";
 import { LoadFailure } from "../../parts/loaded.js";
@@ -39,10 +39,13 @@ export function Trial({ params }) {
   const listing = useApi("tools", { app });
   const tools = listing.data?.data;
   const name = form.name ?? tools?.[0]?.name ?? "";
-  const tool = tools?.find((known) => known.name === name);
+  const known = tools ?? [];
+  const tool = known.find((one) => one.name === name);
   const definition = unlessBlank(form.definition);
   const example = useExample(app, name, tool, definition);
-  const sent = form.arguments ?? example.data ?? "";
+  // An example that comes late must not land under the cursor.
+  const [editing, setEditing] = useState();
+  const sent = form.arguments ?? editing ?? example.data ?? "";
   const body = { name, arguments: sent, tool: definition, history: unlessBlank(form.history), answer: form.answer };
   const request = { method: "POST", body: JSON.stringify(body) };
   const check = useAction("check", [app, body, tool?.version], () => api("check", { app }, request));
@@ -66,7 +69,7 @@ export function Trial({ params }) {
     <div class="halves">
       <${Card} title="Try a call, with no model">
         <form class="stacked" onSubmit=${submit}>
-          <${CallFields} name=${name} sent=${sent} isAnswer=${form.answer} tools=${tools ?? []} change=${change} />
+          <${CallFields} ...${{ name, sent, change }} isAnswer=${form.answer} tools=${known} onEditing=${setEditing} />
           <${HistoryField} text=${form.history} change=${change} />
           <${DefinitionField} text=${form.definition} isNeeded=${tools?.length === 0} change=${change}>
             <${Button} unready=${!canSave} onClick=${save}>Save this definition…<//>
