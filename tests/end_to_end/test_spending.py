@@ -164,8 +164,9 @@ def test_a_call_that_fails_after_it_was_cleared_gives_everything_back(start, pro
 
     for table in ("calls", "limit_entries"):
         rename(table, "away")
-        with pytest.raises(STATUS_ERRORS, match="503"):
+        with pytest.raises(STATUS_ERRORS, match="503") as raised:
             pay(chat, provider, refund(900))
+        assert raised.value.response.json()["error"]["code"] == "database_unavailable"
         rename("away", table)
         assert used(app) == {}
     assert paid(pay(chat, provider, refund(900))) == [900]

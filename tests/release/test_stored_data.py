@@ -13,11 +13,10 @@ EXAMPLE_NAMES = sorted(path.stem for path in EXAMPLES.glob("*.yaml"))
 
 
 def as_in(old, new):
-    """`new` without the keys that `old` lacks, since an answer may gain fields, and a filter new outcomes."""
+    """`new` without the keys that `old` lacks, since an answer may gain fields, and a filter the outcome `held`."""
     if isinstance(old, dict) and isinstance(new, dict):
-        if "," in str(new.get("outcome")):
-            known = old["outcome"].split(",")
-            new = new | {"outcome": ",".join(one for one in new["outcome"].split(",") if one in known)}
+        if ",held" in str(new.get("outcome")) and ",held" not in str(old.get("outcome")):
+            new = new | {"outcome": new["outcome"].replace(",held", "")}
         return {key: as_in(old[key], new[key]) for key in old if key in new}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return list(map(as_in, old, new))
