@@ -31,7 +31,8 @@ MAX_LENGTH = 2000
 _EXACT_DIGITS = 15
 
 _HISTORY = ("calls", "messages", "read_untrusted")
-_CIRCUMSTANCES = ("today", "now", "caller", *_HISTORY)
+_TIME = ("today", "now")
+_CIRCUMSTANCES = (*_TIME, "caller", *_HISTORY)
 _VARIABLES = ("args", *_CIRCUMSTANCES)
 _TYPE_NAMES = {kind.value: kind for kind in Type}
 _ARITHMETIC = ("+", "-", "unary -", "*", "/")
@@ -57,6 +58,7 @@ class Expression:
         if unknown:
             raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(known)} and CEL's functions")
         self.reads_history = not self.variables.isdisjoint(_HISTORY)
+        self.reads_time = not self.variables.isdisjoint(_TIME)
         self.reads_circumstances = not self.variables.isdisjoint(_CIRCUMSTANCES)
         self._speaks_of_null = any(isinstance(term, Constant) and term.constant is None for term in self._terms)
         self._computes = not functions.isdisjoint(_ARITHMETIC)

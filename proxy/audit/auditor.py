@@ -136,10 +136,12 @@ class Auditor:
 
     def _notes(self) -> list[str]:
         """What the recordings lack, where a policy needs it."""
-        read = {name for rule in self._conditions for expression in rule.expressions for name in expression.variables}
+        expressions = [expression for rule in self._conditions for expression in rule.expressions]
+        reads_caller = any("caller" in expression.variables for expression in expressions)
+        reads_time = any(expression.reads_time for expression in expressions)
         gaps = (
-            ("with_no_caller", "caller" in read, "with no `caller`, in which a rule that needs one fails"),
-            ("with_no_time", bool(read & {"now", "today"}), "with no `time`, which were judged as of now"),
+            ("with_no_caller", reads_caller, "with no `caller`, in which a rule that needs one fails"),
+            ("with_no_time", reads_time, "with no `time`, which were judged as of now"),
             ("with_no_time", self.has_limits, "with no `time`, in each of which limits start at zero"),
         )
         notes = [

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from proxy.core.model.history import History
+from proxy.dialects import transcript
 from proxy.dialects.dialect import Dialect
 from proxy.dialects.envelope import Json, objects, text_at
 from proxy.dialects.known import DIALECTS
 
-_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_ROLES = (*transcript.ROLES, "tool", "function")
 _CALL = re.compile(r"(?:tool|function)[-_]?(?:use|call|invocation)s?", re.I)
 
 

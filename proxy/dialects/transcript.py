@@ -8,7 +8,7 @@ from proxy.core.model.history import History, Message, PastCall, Role
 from proxy.dialects import envelope
 from proxy.dialects.envelope import text_at
 
-_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
+ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 # Where a part of a message or of a result keeps its text: plain parts, a shell's output, documents and search results.
 _TEXT_KEYS = ("text", "refusal", "stdout", "stderr", "content", "source")
 _MAX_NESTING = 6
@@ -34,7 +34,7 @@ class Transcript:
         self.has_unseen_text = False
 
     def add_message(self, role_name: str, content: Any, *, is_beside_results: bool = False) -> None:
-        role = _ROLES.get(role_name)
+        role = ROLES.get(role_name)
         if role is None:
             return
         text = plain_text(content)

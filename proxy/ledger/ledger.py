@@ -36,14 +36,18 @@ class Claimant(NamedTuple):
             unmet = unmet_needs(claim, lambda charge: limits.used(connection, self.app, charge, now))
             wanted = {need.key: need for need in Clearance(unmet, {}).to_approve}
 
-            # A need that is met anyway is not kept waiting by what is on record. A no stops it all the same.
-            neediest_first = sorted(claim.needs, key=lambda need: need.key not in wanted)
-            on_record = approvals.standing(connection, self.app, neediest_first, now) if decided is None else {}
-            found = {key: one for key, one in on_record.items() if key in wanted or one.status != "waiting"}
-            lacking, newly_asked = [need for key, need in wanted.items() if key not in found], []
-            if decided is not None:
+            if decided is None:
+                neediest_first = sorted(claim.needs, key=lambda need: need.key not in wanted)
+                on_record = approvals.standing(connection, self.app, neediest_first, now)
+                # A need that is met anyway is not kept waiting by what is on record. A no stops it all the same.
+                found = {key: one for key, one in on_record.items() if key in wanted or one.status != "waiting"}
+                lacking = [need for key, need in wanted.items() if key not in found]
+            else:
+                on_record, lacking = {}, []
                 found = {key: decided.get(key, Approval("waiting")) for key in wanted}
-            elif lacking and all(approval.status != "refused" for approval in found.values()):
+
+            newly_asked = []
+            if lacking and all(approval.status != "refused" for approval in found.values()):
                 if approvals.have_room_for(connection, self.app, lacking, now):
                     newly_asked = lacking
                 else:

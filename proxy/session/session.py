@@ -135,8 +135,9 @@ class Session:
                     break
 
         # While one choice waited for a person, the verdicts on the others grew old too.
-        for course in self._courses if self._may_have_waited and len(self._courses) > 1 and not error else ():
-            if course.decision and course.decision.delivered and not await self._stands(course.decision):
+        if self._may_have_waited and len(self._courses) > 1 and not error:
+            going = [course.decision for course in self._courses if course.decision and course.decision.delivered]
+            if going and not await self._stands(going):
                 message = "policy: the rules or the time changed while the reply awaited approval; ask again"
                 return ProxyError(422, "tool_call_held", message, final=True)
         return error
@@ -182,7 +183,7 @@ class Session:
         self._output.is_waiting = True
         # A mirror's calls have already gone out.
         self._has_claims = not self._output.is_mirror
-        stands = partial(self._stands, asked.if_granted)
+        stands = partial(self._stands, [asked.if_granted])
         try:
             clearance = await self._host.clear(asked.claim, stands)
         except ProxyError:
@@ -194,9 +195,13 @@ class Session:
         # It notes the clearance on the calls, so it must not start over.
         return conclude(choice, self._context, asked, clearance)
 
-    async def _stands(self, decision: Final) -> bool:
-        is_unchanged = await self._host.has_the_same_tools()
-        return is_unchanged and await self._think(stands_as_judged, decision.delivered, self._context)
+    async def _stands(self, decisions: list[Final]) -> bool:
+        if not await self._host.has_the_same_tools():
+            return False
+        for decision in decisions:
+            if not await self._think(stands_as_judged, decision.delivered, self._context):
+                return False
+        return True
 
     async def _give_back(self) -> None:
         if self._has_claims:

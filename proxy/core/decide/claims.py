@@ -52,7 +52,7 @@ def claim_of(going: Sequence[Checked], context: Context) -> Claim | None:
 def stands_as_judged(going: Sequence[Checked], context: Context) -> bool:
     """Whether the time that has passed since the calls were checked makes no difference to any rule."""
     expressions = [expression for item in going for rule in item.conditions for expression in rule.expressions]
-    if not any(expression.variables & {"now", "today"} for expression in expressions):
+    if not any(expression.reads_time for expression in expressions):
         return True
     afresh = [replace(item, verdict=replace(item.verdict, rules=[], charges=())) for item in going]
     for then, now in zip(going, in_conversation(afresh, context), strict=True):
