@@ -20,6 +20,14 @@ def pytest_addoption(parser):
     parser.addoption("--generated", type=int, default=2000, metavar="N", help="cases for each generated test")
 
 
+def pytest_collection_modifyitems(items):
+    def applies(item):
+        api = getattr(item, "callspec", None) and item.callspec.params.get("api")
+        return all(getattr(api, "api", api) not in mark.args for mark in item.iter_markers("not_in"))
+
+    items[:] = filter(applies, items)
+
+
 @pytest.fixture
 def generated(request):
     return request.config.getoption("--generated")
@@ -86,13 +94,13 @@ def api(request):
 
 @pytest.fixture
 def play(api, stream):
-    """Runs a test six times, with no server: for each API, whole and streamed."""
+    """Runs a test with no server, for each API, whole and streamed."""
     return Playbook(api.api, stream)
 
 
 @pytest.fixture
 def client(app, api, stream):
-    """Runs a test six times: for each API, whole and streamed."""
+    """Runs a test for each API, whole and streamed."""
     return api(app.url, stream)
 
 

@@ -24,7 +24,7 @@ from proxy.dialects.base import Continuations, Request
 from proxy.errors import ProxyError
 from proxy.healing.memory import HealingMemory
 from proxy.http.headers import Headers, for_another_body, for_client
-from proxy.http.paths import beside, with_model
+from proxy.http.paths import beside
 from proxy.observe.call_log import CallLog
 from proxy.observe.logs import as_text, log
 from proxy.records import RequestRecord
@@ -131,6 +131,7 @@ class ClientHost(Host):
         callers: list[bytes],
     ) -> None:
         self.client = Outbox()
+        self.url = str(request.url)
         self.app_name = "default"
         self.checker = wrapping.checker
         self.settings = wrapping.settings.model_copy(update={"upstream": str(request.url.copy_with(query=None))})
@@ -150,13 +151,10 @@ class ClientHost(Host):
     async def send(self, request: Request | None, *, readable: bool = True) -> _Response:
         if request is None or not request.is_rewritten:
             return await self._send(self._request)
-        url = str(self._request.url)
-        if request.model == self.settings.retry_model:
-            url = with_model(url, request.model)
-        return await self._send(self._like_the_request("POST", url, request.body))
+        return await self._send(self._like_the_request("POST", request.url, request.body))
 
     async def get(self, path: str) -> _Response:
-        return await self._send(self._like_the_request("GET", beside(str(self._request.url), path), None))
+        return await self._send(self._like_the_request("GET", beside(self.url, path), None))
 
     async def release(self, *, everything: bool = False) -> None:
         """A stream that was given up must end before the next request: a local server may have only one slot."""

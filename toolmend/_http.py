@@ -13,7 +13,7 @@ from typing import Any
 
 from proxy.errors import ProxyError
 from proxy.http.headers import CALLER
-from proxy.http.paths import dialect_of, error_dialect, plain_path
+from proxy.http.paths import dialect_by_headers, dialect_of, owner_of, plain_path
 from proxy.http.routes import is_safe_by_body, require_no_call
 from proxy.observe.logs import log
 from proxy.session.serve import send_error, serve
@@ -121,7 +121,11 @@ def _run_for(client: Any, http: Any, request: Any, options: dict[str, Any]) -> _
             if error.code == "validator_failed":
                 log.error(error.message, exc_info=error.__cause__)
             names = [(name.lower(), value) for name, value in request.headers.raw]
-            await send_error(host.client, dialect or error_dialect(names), error)
+            await send_error(
+                host.client,
+                dialect or owner_of(path.removeprefix(wrapping.base_path)) or dialect_by_headers(names),
+                error,
+            )
 
     return _Run(host, session())
 

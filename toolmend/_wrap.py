@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, Unpack
+from typing import TypeVar, Unpack
+from urllib.parse import urlsplit
 
 from proxy.core.checker import Checker
 from proxy.core.model.context import Context
@@ -15,13 +16,11 @@ from toolmend._guards import Approve, Guards
 from toolmend._host import Wrapping
 from toolmend._http import wrapped_http_client
 from toolmend._results import Result
+from toolmend._sdks import sdk_of
 from toolmend._settings import WrapSettings, read_settings
 from toolmend._tools import ToolSource, catalog_of
 
 Client = TypeVar("Client")
-
-# Bedrock's and Vertex's clients are none of these, and speak routes that are not checked.
-_CLIENTS = {"openai.OpenAI", "openai.AsyncOpenAI", "anthropic.Anthropic", "anthropic.AsyncAnthropic"}
 
 
 def wrap(
@@ -34,30 +33,26 @@ def wrap(
     signing_secret: str | None = None,
     **settings: Unpack[WrapSettings],
 ) -> Client:
-    """A copy of an OpenAI or Anthropic client, whose tool calls are checked, repaired and asked for again.
+    """A copy of an OpenAI, Anthropic, Ollama or Gemini client, whose calls are checked, repaired and asked for again.
 
     `tools` adds schemas, validators and policies to the tools that each request offers. `on_call` is told of each call.
     `approve` decides about calls that need approval, `database` keeps limits, and `signing_secret` signs checks.
     """
-    kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(client).__mro__}
-    if kinds.isdisjoint(_CLIENTS):
-        raise TypeError(f"wrap takes one of {', '.join(sorted(_CLIENTS))}, and got {type(client).__name__}")
+    sdk = sdk_of(client)
     if inspect.iscoroutinefunction(on_call):
         raise TypeError("on_call must be a plain function: it is not awaited")
-    sdk: Any = client
-    if isinstance(getattr(sdk._client, "wrapping", None), Wrapping):
+    if any(isinstance(getattr(http, "wrapping", None), Wrapping) for http in sdk.http_clients):
         raise TypeError("this client is already wrapped; wrap the original, with all the tools")
     own = read_settings(settings, WrapSettings.__optional_keys__)
-    if inspect.iscoroutinefunction(approve) and not inspect.iscoroutinefunction(sdk._client.send):
+    if inspect.iscoroutinefunction(approve) and not any(
+        inspect.iscoroutinefunction(http.send) for http in sdk.http_clients
+    ):
         raise TypeError("approve is async, and the client is not")
     catalog = catalog_of(tools, own.unknown_keys)
     guards = Guards(catalog, approve, database, signing_secret)
-    wrapping = Wrapping(_CheckerOfModels(catalog, own), own, sdk.base_url.path.rstrip("/"), on_call, guards)
-    changes = {"http_client": wrapped_http_client(sdk._client, wrapping)}
-    # WebSockets don't pass through the HTTP client. Under a policy they fail on this address, which says why.
-    if wrapping.checker.is_guarded and hasattr(sdk, "websocket_base_url"):
-        changes["websocket_base_url"] = "toolmend://websockets-are-not-checked"
-    wrapped: Client = sdk.copy(**changes)
+    wrapping = Wrapping(_CheckerOfModels(catalog, own), own, urlsplit(sdk.base_url).path.rstrip("/"), on_call, guards)
+    http_clients = [wrapped_http_client(http, wrapping) for http in sdk.http_clients]
+    wrapped: Client = sdk.copy(http_clients, allows_websockets=not wrapping.checker.is_guarded)
     return wrapped
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from proxy.config.documents import without_json_extras
-from proxy.core.model.history import History
+from proxy.core.model.history import History, Message
 from proxy.core.model.prompt import OfferedTools, Prompt
 from proxy.core.model.reply import Call, Turn
 from proxy.dialects import envelope
 from proxy.dialects.conversations import read_conversation
 from proxy.dialects.dialect import Dialect
 from proxy.dialects.known import DIALECTS
+from proxy.dialects.transcript import plain_text
 from proxy.errors import ProxyError
 from tool_registry.errors import InvalidDocument
 from tool_registry.values import Number
@@ -38,7 +39,7 @@ class _Line(BaseModel):
 class Recording:
     dialect: Dialect
     messages: list[Any]
-    system: list[Any]
+    system: str
     tools: OfferedTools | None
     caller: dict[str, Any] | None
     time: datetime | None
@@ -60,7 +61,10 @@ class Recording:
             yield position, Prompt(self.tools, partial(self._history_before, position)), Turn("", calls, "calls")
 
     def _history_before(self, position: int) -> History:
-        return self.dialect.read_messages(self.system + self.messages[:position])
+        history = self.dialect.read_messages(self.messages[:position])
+        return (
+            replace(history, messages=(Message("system", self.system), *history.messages)) if self.system else history
+        )
 
 
 def read_recording(data: bytes) -> Recording | None:
@@ -93,15 +97,14 @@ def read_recording(data: bytes) -> Recording | None:
     # Go writes the year 1 for a time that was never set.
     if line.time and not 1970 <= line.time.year < 9999:
         raise ValueError("time: is not a time at which a conversation can have been held")
-    system = [{"role": "system", "content": line.system}] if line.system else []
     time = line.time and line.time.replace(tzinfo=line.time.tzinfo or UTC)
-    return Recording(dialect, line.messages, system, tools, line.caller, time)
+    return Recording(dialect, line.messages, plain_text(line.system), tools, line.caller, time)
 
 
 def _offered(tools: list[Any]) -> OfferedTools:
     """In the form of whichever API finds the most schemas in them."""
     body = envelope.dumps({"tools": tools})
-    readings = [dialect.read_request(body).offers or OfferedTools([]) for dialect in DIALECTS]
+    readings = [dialect.read_request(body, "").offers or OfferedTools([]) for dialect in DIALECTS]
 
     def worth(offered: OfferedTools) -> tuple[int, int]:
         named = [tool for tool in offered.by_name.values() if tool.name]
@@ -109,5 +112,5 @@ def _offered(tools: list[Any]) -> OfferedTools:
 
     best = max(readings, key=worth)
     if not any(worth(best)):
-        raise ValueError("tools: are not in the form of Chat Completions, Responses or Messages")
+        raise ValueError("tools: are in the form of no API that toolmend checks")
     return best

@@ -1,8 +1,10 @@
 """A request and its stream, as each dialect provides them."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
+from urllib.parse import quote
 
 from msgspec import Raw
 from propcache import cached_property
@@ -12,7 +14,7 @@ from proxy.core.model.history import History
 from proxy.core.model.ids import with_fresh_ids
 from proxy.core.model.prompt import ANY_TOOL, AnswerForm, OfferedTools, Prompt, ToolChoice
 from proxy.core.model.reply import Call, Reply, ToolResult, Turn, UpstreamCallError
-from proxy.dialects import envelope, strict
+from proxy.dialects import envelope, sse, strict
 from proxy.dialects.call_errors import call_error_in
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, text_at
@@ -23,6 +25,7 @@ from proxy.dialects.tool_choice import read_tool_choice
 from proxy.errors import bad_upstream_reply
 
 MAX_REPLY_BYTES = 64 * 2**20
+MAX_CHOICES = 256
 MAX_CONTINUED = 500
 
 Continuations = dict[str, Any]
@@ -34,6 +37,13 @@ _KEYS_READ = (
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
     *("continue_final_message", "mcp_servers", "web_search_options"),
 )
+_DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
+
+
+class Splitter(Protocol):
+    def feed(self, chunk: bytes) -> list[Event]: ...
+
+    def end(self) -> list[Event]: ...
 
 
 class StreamFailed(Exception):
@@ -46,7 +56,10 @@ class StreamFailed(Exception):
 class Stream(ABC):
     """Reads one attempt's events. The first attempt's stream also writes what the client gets."""
 
-    def __init__(self) -> None:
+    content_type = sse.CONTENT_TYPE
+
+    def __init__(self, splitter: Splitter | None = None) -> None:
+        self.splitter = splitter or sse.Splitter()
         self.holding = False
         self.call_error: UpstreamCallError | None = None
         """Once set, the attempt is over and the rest of it need not be read."""
@@ -113,14 +126,16 @@ class Request(ABC):
     _decoder: ClassVar[Any]
     _strict_form: ClassVar[strict.StrictForm] = strict.OPENAI
     _schema_key: ClassVar[str] = "parameters"
+    _stream_type: ClassVar[bytes] = sse.CONTENT_TYPE
 
     def __init_subclass__(cls) -> None:
         cls._decoder = envelope.only(*cls._keys_read)
 
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, url: str = "") -> None:
         """Raises ValueError unless the body is a JSON object."""
         self.fields = envelope.fields(body, self._decoder)
         self.original = body
+        self.url = url
         self._changes: dict[str, Raw | None] = {}
         self.strict_tools: frozenset[tuple[str, str]] = frozenset()
         """The tools that toolmend has put into a form in which null stands for a field left out."""
@@ -150,6 +165,7 @@ class Request(ABC):
         # Not a copy, which would bring along what was cached about the old fields.
         changed = object.__new__(type(self))
         changed.original = self.original
+        changed.url = self.url
         changed.strict_tools = self.strict_tools
         changed.fields = self.fields | encoded
         changed._changes = self._changes | encoded
@@ -159,6 +175,12 @@ class Request(ABC):
         changed = self.replacing()
         changed.fields = {key: raw for key, raw in self.fields.items() if key not in keys}
         changed._changes |= dict.fromkeys(keys)
+        return changed
+
+    def for_model(self, model: str) -> Self:
+        changed = self.replacing(model=model)
+        # Azure takes the model from the path.
+        changed.url = _DEPLOYMENT.sub(quote(model, safe=""), self.url, count=1)
         return changed
 
     def with_converted(self, tools: Any, strict_tools: frozenset[tuple[str, str]]) -> Self:
@@ -177,24 +199,27 @@ class Request(ABC):
 
     def prompt(self) -> Prompt:
         """All that the core is to know of this request."""
-        token_limit = None
-        for key in ("max_tokens", "max_output_tokens", "max_completion_tokens"):
-            if key in self.fields and type(limit := self.get(key)) is int and limit > 0:
-                token_limit = limit
-        form = self.answer_form
+        form, limit = self.answer_form, self._token_limit()
         return Prompt(
             tools=self.offers,
             read_history=self.read_history,
             tool_choice=self.tool_choice,
             allows_parallel_calls=self.allows_parallel_calls,
-            token_limit=token_limit,
+            token_limit=limit if type(limit) is int and limit > 0 else None,
             answer_form=form,
             wants_json=form is not None or self._constrains_its_output,
             is_streamed=self.is_streamed,
+            resumes_a_reply=self._resumes_a_reply,
             has_stored_history=self.has_stored_history,
             text=self.original,
             tools_text=memoryview(self.fields.get("tools", b"")),
         )
+
+    def _token_limit(self) -> Any:
+        for key in ("max_completion_tokens", "max_output_tokens", "max_tokens"):
+            if key in self.fields and (limit := self.get(key)):
+                return limit
+        return None
 
     @cached_property
     def offers(self) -> OfferedTools | None:
@@ -257,12 +282,17 @@ class Request(ABC):
         return False
 
     @property
+    def _resumes_a_reply(self) -> bool:
+        return False
+
+    @property
     @abstractmethod
     def answer_form(self) -> AnswerForm | None:
         """None unless the request asks for JSON, and its own response will carry that."""
 
-    def require_enforceable(self) -> None:  # noqa: B027
-        """Raises ProxyError for a feature under which calls would get past the check."""
+    def enforceable(self) -> Self:
+        """Without any feature under which calls would get past the check. Raises ProxyError if it needs one."""
+        return self
 
     @abstractmethod
     def with_rules(self, rules: str) -> Self: ...
@@ -282,9 +312,9 @@ class Request(ABC):
         # Only where every field has to be required does null stand for one that is left out.
         return self.with_converted(tools, frozenset(converted if self._strict_form.all_required else ()))
 
-    @abstractmethod
     def _functions_in(self, tools: Any) -> Iterator[tuple[str, Json]]:
-        """Each definition that may hold a schema, with its namespace."""
+        """Each definition that could be made strict, with its namespace."""
+        yield from ()
 
     def followed_by(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         """The re-prompt: the turn with `text` for its text, then a result for each call, or else the note."""
@@ -305,6 +335,14 @@ class Request(ABC):
 
     @abstractmethod
     def new_stream(self, new_scanner: NewScanner) -> Stream: ...
+
+    def stream_for(self, content_type: bytes, new_scanner: NewScanner) -> Stream | None:
+        """None if a reply of that type is whole."""
+        # Some servers label a stream as plain text, or not at all.
+        is_unlabelled = b"json" not in content_type and b"html" not in content_type
+        if self._stream_type in content_type or (is_unlabelled and self.is_streamed):
+            return self.new_stream(new_scanner)
+        return None
 
     # Where the provider stores replies, what it stored may differ from what the client saw. Continuations bridge that.
 

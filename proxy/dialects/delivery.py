@@ -1,11 +1,12 @@
 """What a dialect is given to write the client's reply from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from propcache import cached_property
 
-from proxy.core.model.reply import FinalChoice, Reply, Turn, new_id
+from proxy.core.model.reply import FinalChoice, Finish, Reply, Turn, new_id
 from proxy.dialects.envelope import Json
 
 
@@ -27,7 +28,8 @@ class Delivery:
 
     @property
     def is_untouched(self) -> bool:
-        return self.report is None and self.endings[0].text == self.attempts[0].turns[0].text
+        pairs = zip(self.endings, self.attempts[0].turns, strict=False)
+        return self.report is None and all(ending.text == turn.text for ending, turn in pairs)
 
     @property
     def report_field(self) -> Json:
@@ -53,3 +55,11 @@ class Delivery:
         # With several choices, a retry may have been another's.
         sources = [first, *retries] if len(self.endings) > 1 else [*retries, first]
         return next((source for source in sources if source.turn.finish == finish and source.turn.reason), None)
+
+    def reason_for(self, position: int, words: Mapping[Finish, str]) -> str | None:
+        """Upstream's own word for how that choice ends, where that still holds. Otherwise the dialect's."""
+        ending, first = self.endings[position], self.attempts[0].turns[position]
+        if source := self.broken_off_by(position):
+            return source.turn.reason
+        is_as_sent = ending.finish == first.finish and ending.finish != "calls" and not ending.addition
+        return first.reason if is_as_sent and first.reason else words[ending.finish]

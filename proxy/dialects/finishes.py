@@ -15,6 +15,7 @@ _REASONS: dict[Finish, tuple[str, ...]] = {
     "limit": (
         *("length", "max_output_tokens"),  # OpenAI
         *("max_tokens", "model_context_window_exceeded"),  # Anthropic, Gemini
+        "continuation",  # Gemini, whose SDK then asks for the rest
         "model_length",  # Mistral
     ),
     "filtered": (

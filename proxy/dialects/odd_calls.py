@@ -3,6 +3,8 @@
 from proxy.core.model.reply import Call
 from proxy.dialects.envelope import text_at
 
+UNSIGNED = "skip_thought_signature_validator"
+"""Google's stand-in for the signature of a call that its API did not issue."""
 # Each kind of call keeps what the model wrote under a key of its own.
 _INPUT_KEYS = ("custom", "input", "operation", "action")
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from proxy.errors import bad_upstream_reply
 
+CONTENT_TYPE = b"text/event-stream"
 MAX_EVENT_BYTES = 32 * 2**20
 # How the names begin of the events that make up a reply, in any dialect.
 _OF_THE_REPLY = ("response.", "content_block", "message", "error")
@@ -21,6 +22,11 @@ def frame(data: bytes, name: str = "") -> bytes:
     if name:
         return b"event: %b\ndata: %b\n\n" % (name.encode(errors="replace"), data)
     return b"data: %b\n\n" % data
+
+
+def mind_event_size(size: int) -> None:
+    if size > MAX_EVENT_BYTES:
+        raise bad_upstream_reply(f"an event is larger than {MAX_EVENT_BYTES >> 20} MiB")
 
 
 class Splitter:
@@ -43,8 +49,7 @@ class Splitter:
         self._buffer += chunk
         end = self._buffer.rfind(b"\n\n", searched)
         if end < 0:
-            if len(self._buffer) > MAX_EVENT_BYTES:
-                raise bad_upstream_reply(f"an event is larger than {MAX_EVENT_BYTES >> 20} MiB")
+            mind_event_size(len(self._buffer))
             return b""
         whole = bytes(self._buffer[: end + 2])
         del self._buffer[: end + 2]

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable
 
 from proxy.core.model.findings import MAX_ARGUMENT_BYTES
+from proxy.core.model.reply import Turn
 from proxy.core.read.leaks.scanner import Scanner
 from proxy.core.read.openings import OpeningGate
 
@@ -62,6 +63,36 @@ class TextGate:
         """Releases what is held, and all that follows. Beside a native call, only an answer still waits."""
         if not isinstance(self._scanner, OpeningGate):
             self._scanner = None
+
+
+class StreamedText:
+    """A turn's text so far, and how much of it the client has."""
+
+    def __init__(self, new_scanner: NewScanner) -> None:
+        self.gate = TextGate(new_scanner)
+        self.text = new_buffer()
+        self.sent = 0
+
+    def add_text(self, piece: str) -> str:
+        """Returns the text that may go now."""
+        start = self.gate.length
+        self.text.write(piece)
+        self.gate.feed(piece)
+        # A buffer that has been read from takes four bytes a character, so it is read only if text has waited.
+        if self.sent == start and self.gate.released == self.gate.length:
+            self.sent = self.gate.length
+            return piece
+        return self.take_released()
+
+    def take_released(self) -> str:
+        start, self.sent = self.sent, self.gate.released
+        if start == self.sent:
+            return ""
+        return read_span(self.text, start, self.sent)
+
+    def as_streamed(self, turn: Turn) -> Turn:
+        turn.may_leak, turn.sent = self.gate.holds_text, self.sent
+        return turn
 
 
 def new_buffer() -> io.StringIO:

@@ -26,10 +26,14 @@ class _Call:
 
 
 class Transcript:
-    def __init__(self) -> None:
+    """Where `ids_are_optional`, a result without one answers the next call of its name, or else just the next."""
+
+    def __init__(self, *, ids_are_optional: bool = False) -> None:
+        self._ids_are_optional = ids_are_optional
         self._messages: list[Message] = []
         self._calls: list[_Call] = []
-        self._unanswered: dict[str, deque[_Call]] = {}
+        self._unanswered: dict[str | tuple[str], deque[_Call]] = {}
+        """By id, and by name."""
         self._turn = 0
         self.has_unseen_text = False
 
@@ -48,21 +52,25 @@ class Transcript:
     def add_call(self, call_id: str, name: str, arguments: Any) -> None:
         call = _Call(call_id, name, _as_json(arguments), self._turn, len(self._calls))
         self._calls.append(call)
-        namesakes = self._unanswered.get(call_id)
-        if namesakes and namesakes[0].turn == self._turn:
-            namesakes.append(call)
-        else:
-            # Some servers number their calls anew in each turn, so the id now means this call.
-            self._unanswered[call_id] = deque([call])
+        for key in (call_id, (name,), ("",)) if self._ids_are_optional else (call_id,):
+            namesakes = self._unanswered.get(key)
+            if namesakes and namesakes[0].turn == self._turn:
+                namesakes.append(call)
+            else:
+                # Some servers number their calls anew in each turn, so the id now means this call.
+                self._unanswered[key] = deque([call])
 
-    def add_result(self, call_id: str, content: Any, *, is_error: bool = False) -> None:
+    def add_result(self, call_id: str, content: Any, *, name: str = "", is_error: bool = False) -> None:
         text = _as_json(content) if isinstance(content, dict) else plain_text(content)
         is_in_parts = (
             isinstance(content, list) and len(content) > 1 and sum(bool(plain_text(part)) for part in content) > 1
         )
         self._turn += 1
-        position = None
-        if waiting := self._unanswered.get(call_id):
+        goes_by_name = self._ids_are_optional and (not call_id or (name and call_id not in self._unanswered))
+        waiting, position = self._unanswered.get((name,) if goes_by_name else call_id), None
+        while waiting and waiting[0].result is not None:
+            waiting.popleft()
+        if waiting:
             call = waiting.popleft()
             call.result, call.is_error, position = text, is_error, call.position
         self._messages.append(Message("tool", text, position, is_in_parts=is_in_parts))

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from proxy.errors import ProxyError
 from proxy.http.encodings import Decoder
-from proxy.http.headers import Headers, header, stamped
+from proxy.http.headers import Headers, header, is_stream, stamped
 from proxy.http.trace_context import trace_id_in
 
 MAX_REQUEST_BYTES = 64 * 2**20
@@ -40,6 +40,7 @@ class Client:
         self.interruption: Exception | None = None
         self.on_stream: Callable[[], None] | None = None
         self._tail = b"\n\n"
+        self._event_ends: tuple[bytes, ...] = (b"\n\n", b"\r\n\r\n")
         self._has_more_body = True
         self._receive = receive
         self._send = send
@@ -106,7 +107,9 @@ class Client:
             await asyncio.sleep(0)
         self.status, self._error_event = status, error_event
         headers = stamped(headers, self.id.encode())
-        if self.on_stream and header(headers, b"content-type").startswith(b"text/event-stream"):
+        if error_event and b"event-stream" not in header(headers, b"content-type").lower():
+            self._event_ends = (b"\n",)
+        if self.on_stream and (error_event or is_stream(headers)):
             self.on_stream()
             headers.append((b"x-accel-buffering", b"no"))
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
@@ -122,7 +125,7 @@ class Client:
     async def fail(self, error_body: Any) -> None:
         """Ends a response that has begun. With no way to say why, it stays unfinished, and the connection is cut."""
         # After half an event, ours would only be read as the rest of it.
-        if self._error_event and not self.finished and self._tail.endswith((b"\n\n", b"\r\n\r\n")):
+        if self._error_event and not self.finished and self._tail.endswith(self._event_ends):
             await self.write(self._error_event(error_body), last=True)
 
     async def _chunks(self) -> AsyncIterator[bytes]:

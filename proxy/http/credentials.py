@@ -4,8 +4,9 @@ import secrets
 from collections.abc import Iterable
 from urllib.parse import unquote_to_bytes
 
+from proxy.dialects.dialect import Dialect
 from proxy.errors import ProxyError
-from proxy.http.headers import Headers, header
+from proxy.http.headers import Headers
 
 _BEARER, _ANTHROPIC, _AZURE, _GEMINI = b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key"
 _KEY_HEADERS = (_BEARER, _ANTHROPIC, _AZURE, _GEMINI)
@@ -16,9 +17,11 @@ def is_key(given: bytes, key: str) -> bool:
     return secrets.compare_digest(given, key.encode())
 
 
-def admitted_by(headers: Headers, client_keys: tuple[str, ...]) -> set[bytes]:
+def admitted_by(headers: Headers, query: bytes, client_keys: tuple[str, ...]) -> set[bytes]:
     """The names of the headers that hold a good key. With no `client_keys`, any key is good, and none is needed."""
     given = [(name, _key_in(name, value)) for name, value in headers if name in _KEY_HEADERS]
+    # Gemini also takes its key in the query.
+    given += [(_GEMINI, unquote_to_bytes(each[4:])) for each in query.split(b"&") if each.startswith(b"key=")]
     if not client_keys:
         return {name for name, _ in given}
     good = {name for name, key in given for client_key in client_keys if is_key(key, client_key)}
@@ -27,11 +30,12 @@ def admitted_by(headers: Headers, client_keys: tuple[str, ...]) -> set[bytes]:
     return good
 
 
-def usual_key_header(headers: Headers, path: str) -> bytes:
+def usual_key_header(api: Dialect, path: str) -> bytes:
     """For a caller that sent no key, and so does not show which header its provider reads."""
-    if header(headers, b"anthropic-version") or path.startswith("/messages"):
-        return _ANTHROPIC
-    return _AZURE if path.startswith("/openai/") else _BEARER
+    if path.startswith("/openai/") and api.key_header == _BEARER:
+        return _AZURE
+    # Within a project, Vertex wants a token.
+    return _BEARER if "/projects/" in path else api.key_header
 
 
 def with_key(headers: Headers, names: Iterable[bytes], key: str) -> Headers:

@@ -60,11 +60,16 @@ def date_header() -> tuple[bytes, bytes]:
     return b"date", _http_date(int(time.time()))
 
 
+def is_stream(headers: Headers) -> bool:
+    kind = header(headers, b"content-type").lower()
+    return b"event-stream" in kind or b"ndjson" in kind
+
+
 def is_open_event_stream(headers: Headers) -> bool:
     """Whether an event of ours could be added to the body."""
     if header(headers, b"content-encoding") or header(headers, b"content-length"):
         return False
-    return b"event-stream" in header(headers, b"content-type").lower()
+    return is_stream(headers)
 
 
 def with_content_type(headers: Headers, content_type: bytes) -> Headers:

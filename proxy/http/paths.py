@@ -1,4 +1,4 @@
-"""Takes a request's path to its app and to its upstream URL, which never leaves the upstream's prefix."""
+"""Takes a request's path to its app and to its upstream URL, which stays under the upstream's root."""
 
 import re
 from functools import lru_cache
@@ -12,22 +12,26 @@ from proxy.http.headers import Headers
 from tool_registry.apps import DEFAULT_APP
 
 _ROOTS = "|".join(re.escape(root) for dialect in DIALECTS for root in dialect.roots)
-PROXIED = re.compile(rf"(?:/apps/(?P<app>[^/]+))?(?:/v1(?=/|$)|(?={_ROOTS}))(?P<rest>.*)", re.S)
+PROXIED = re.compile(rf"(?:/apps/(?P<app>[^/]+))?(?P<whole>(?:/v1(?=/|$)|(?={_ROOTS}))(?P<rest>.*))", re.S)
 MAX_PATH_LENGTH = 4096
 
 _URL_CHARACTERS = "/%:@!$&'()*+,;=?~[]"
-_DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/?]+")
+# Gemini has its Chat Completions under `/v1beta/openai`.
+_VERSION = re.compile(r"/v1(?:alpha|beta1?)?(?:/openai)?\Z")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\ufffd]")
 
 
 class Route(NamedTuple):
-    """`rest` is as the client spelt it. `plain` is what an upstream may take it for."""
+    """`whole` is as the client spelt it, and `rest` that without `/v1`. `plain` is what an upstream may take it for."""
 
     app: str
+    whole: str
     rest: str
     plain: str
     dialect: Dialect | None
     """Whose checked route it is."""
+    owner: Dialect | None
+    """Whose path it is, if no other API has such paths."""
 
 
 @lru_cache(maxsize=256)
@@ -36,15 +40,21 @@ def route_of(raw_path: bytes) -> Route:
     if not found or len(raw_path) > MAX_PATH_LENGTH:
         raise ProxyError(400, "invalid_path", "client: the path is too long, or its prefix is percent-encoded")
     plain = plain_path(found["rest"])
-    return Route(found["app"] or DEFAULT_APP, found["rest"], plain, dialect_of(plain))
+    return Route(
+        found["app"] or DEFAULT_APP, found["whole"], found["rest"], plain, dialect_of(plain), owner_of(found["whole"])
+    )
 
 
 def dialect_of(plain: str) -> Dialect | None:
     return next((dialect for dialect in DIALECTS if dialect.checks(plain)), None)
 
 
-def error_dialect(headers: Headers) -> Dialect:
-    """For a route that is no dialect's own."""
+def owner_of(path: str) -> Dialect | None:
+    return next((dialect for dialect in DIALECTS if dialect.own_paths and re.fullmatch(dialect.own_paths, path)), None)
+
+
+def dialect_by_headers(headers: Headers) -> Dialect:
+    """For a path that does not show whose it is."""
     names = {name for name, _ in headers}
     return next((dialect for dialect in DIALECTS if dialect.telltale_header in names), DIALECTS[0])
 
@@ -66,9 +76,13 @@ def _split(upstream: str) -> tuple[str, str]:
     return upstream.partition("?")[0].rstrip("/"), urlsplit(upstream).query
 
 
-def upstream_url(upstream: str, rest: str, query: bytes) -> str:
+def upstream_url(upstream: str, route: Route, api: Dialect, query: bytes) -> str:
+    """`api` is the one that the client speaks."""
     base, own_query = _split(upstream)
-    url = _joined(base, rest)
+    if route.owner or (api.own_paths and not route.dialect):
+        url = _VERSION.sub("", base) + route.whole
+    else:
+        url = _joined(base, route.rest)
     if not own_query and not query:
         return url
     queries = (own_query, quote(query, safe=_URL_CHARACTERS))
@@ -88,8 +102,3 @@ def beside(url: str, path: str) -> str:
     address, _, query = url.partition("?")
     other = address.rstrip("/").rpartition("/")[0] + path
     return f"{other}{'&' if '?' in path else '?'}{query}" if query else other
-
-
-def with_model(url: str, model: str) -> str:
-    """Azure takes the model from the path."""
-    return _DEPLOYMENT.sub(quote(model, safe=""), url, count=1)

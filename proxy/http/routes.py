@@ -8,11 +8,11 @@ from proxy.dialects.known import DIALECTS
 from proxy.errors import ProxyError
 
 _ID = r"/[^/:]+"
-_PREFIX = rf"(?:/openai)?(?:/v1(?:beta)?)?(?:/deployments{_ID})?"
+_PREFIX = rf"(?:/openai|/upload)?(?:/v1(?:alpha|beta1?)?)?(?:/deployments{_ID})?"
 
 _CARRY_NO_CALL = re.compile(
     rf"""(?:HEAD|OPTIONS)\ .*
-    | GET\ {_PREFIX}(?:/models(?:/.*)?|/files(?:{_ID})?|/api/(?:tags|version|ps))
+    | GET\ {_PREFIX}(?:/models(?:/.*)?|/files(?:{_ID})?)
     | POST\ {_PREFIX}/(?:embeddings|moderations|rerank|tokenize|files
         |audio/(?:speech|transcriptions|translations)|images/(?:generations|edits|variations))
     | DELETE\ {_PREFIX}/files{_ID}
@@ -23,14 +23,14 @@ _CARRY_NO_CALL = re.compile(
 _OF_DIALECTS = [route.replace(" ", f" {_PREFIX}", 1) for dialect in DIALECTS for route in dialect.safe_routes]
 _OF_DIALECTS_CARRY_NO_CALL = re.compile("|".join(_OF_DIALECTS).replace("/{id}", _ID))
 # With one of these keys a completion is a structured answer, and Mistral's conversation a turn of an agent.
-_SAFE_BY_BODY = re.compile(rf"POST {_PREFIX}/(?:completions|conversations)")
-_ASK_FOR_MORE = {"inputs", "tools", "response_format", "json_schema", "guided_json", "structured_outputs"}
+_SAFE_BY_BODY = re.compile(rf"POST {_PREFIX}/(?:completions|conversations|api/generate)")
+_ASK_FOR_MORE = {"inputs", "tools", "format", "response_format", "json_schema", "guided_json", "structured_outputs"}
 _USE_A_MODEL = re.compile(
     rf"""\w+\ {_PREFIX}/(?:chat|completions|responses|conversations|messages|embeddings|moderations|rerank|tokenize
         |audio|images|videos|files|uploads|batches|vector_stores|containers|assistants|threads|cachedcontents)(?:/.*)?
     | (?:GET|HEAD|OPTIONS|POST)\ {_PREFIX}/(?:models?|publishers
         |api/(?:chat|generate|embed|embeddings|tags|show|ps|version)
-        |projects{_ID}/locations{_ID}/(?:publishers|endpoints/openapi))(?:/.*)?
+        |projects{_ID}/locations{_ID}/(?:publishers|cachedcontents|endpoints/openapi|endpoints{_ID}:\w*generatecontent))(?:/.*)?
     """,
     re.VERBOSE,
 )

@@ -146,11 +146,13 @@ class Metrics:
 class Visit:
     """Counts one request. `status` overrides the one that was sent, for a stream that ended in an error."""
 
-    __slots__ = ("_metrics", "_open", "app", "dialect", "status")
+    __slots__ = ("_metrics", "_open", "app", "dialect", "speaks", "status")
 
     def __init__(self, metrics: Metrics) -> None:
         self.app = OTHER
         self.dialect: Dialect | None = None
+        self.speaks: Dialect | None = None
+        """The client's API, also on a route that is not checked."""
         self.status = 0
         self._metrics = metrics
         self._open: Any = None

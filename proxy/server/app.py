@@ -75,6 +75,9 @@ class Worker:
             title="toolmend", version=version("toolmend"), lifespan=self._lifespan, docs_url=None, redoc_url=None
         )
         self._api.get("/healthz", tags=["probes"], summary="Whether the process is alive")(self._health)
+        # Ollama's command line asks its base URL whether anybody is there.
+        for root in ("/", "/apps/{app}", "/apps/{app}/"):
+            self._api.api_route(root, methods=["GET", "HEAD"], include_in_schema=False)(self._health)
         self._api.get("/readyz", tags=["probes"], summary="Whether it wants new requests")(self._readiness)
         self._api.get("/metrics", tags=["probes"], summary="Prometheus metrics", dependencies=[Depends(guard_metrics)])(
             self._exposition

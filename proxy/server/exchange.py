@@ -17,7 +17,7 @@ from proxy.executor.checks import CheckExecutor
 from proxy.healing.memory import HealingMemory
 from proxy.http.client import Client
 from proxy.http.headers import CALLER, Headers, for_upstream, with_header
-from proxy.http.paths import beside, with_model
+from proxy.http.paths import beside
 from proxy.http.secrecy import MaskedResponse, secrets_of
 from proxy.http.upstream import Content, Response, Upstream
 from proxy.observe.metrics import Metrics
@@ -89,8 +89,7 @@ class Exchange(Host):
         body, url, is_rewritten = self.body, self.url, request is not None and request.is_rewritten
         if request and is_rewritten:
             body = await self.aside_if(len(request.original) > QUICK_REQUEST_BYTES, lambda: request.body)
-            if request.model == self.settings.retry_model:
-                url = with_model(url, request.model)
+            url = request.url
         headers = for_upstream(self.client.headers, readable=readable, rewritten=is_rewritten)
         return await self.send_up("POST", url, headers, body, request)
 

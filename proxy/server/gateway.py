@@ -12,7 +12,7 @@ from proxy.core.checker import Checker
 from proxy.errors import ProxyError
 from proxy.http.client import Client, ClientLeft
 from proxy.http.headers import for_upstream
-from proxy.http.paths import error_dialect, route_of, upstream_url
+from proxy.http.paths import dialect_by_headers, route_of, upstream_url
 from proxy.http.routes import is_safe_by_body, require_no_call
 from proxy.http.upstream import Content
 from proxy.observe.logs import log, log_failure
@@ -100,16 +100,17 @@ class Gateway:
     async def _serve(self, scope: Scope, client: Client, visit: Visit, trace: "RequestTrace | None") -> None:
         method, route = scope["method"], route_of(scope["raw_path"])
         visit.dialect = route.dialect
+        visit.speaks = api = route.dialect or route.owner or dialect_by_headers(client.headers)
         await self._freshness.ensure()
         app = self._registry.apps.get(route.app)
         if app is None:
             raise ProxyError(404, "unknown_app", f"client: there is no app {route.app[:64]!r}")
         visit.app = app.name
         settings, checker = self._checker_of(app, client.header(b"user-agent").startswith(_KNOWN_AGENTS))
-        client.headers, query = admit(scope, route.plain, app.keys, settings.upstream)
+        client.headers, query = admit(scope, route.plain, api, app.keys, settings.upstream)
         if client.header(b"upgrade").lower() == b"websocket":
             raise ProxyError(426, "websocket_not_supported", "client: toolmend has no WebSockets; use HTTP")
-        url = upstream_url(settings.upstream, route.rest, query)
+        url = upstream_url(settings.upstream, route, api, query)
         exchange = Exchange(self._services, client, app, settings, checker, url, trace)
 
         if route.dialect and method == "POST":
@@ -142,7 +143,7 @@ class Gateway:
         if client.finished:
             return
         visit.status = problem.status
-        await send_error(client, visit.dialect or error_dialect(client.headers), problem)
+        await send_error(client, visit.speaks or dialect_by_headers(client.headers), problem)
 
 
 def _checker_of(settings: Settings, app: App, from_known_agent: bool) -> tuple[AppSettings, Checker]:

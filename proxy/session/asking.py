@@ -42,7 +42,7 @@ class Asker:
         if self._output.is_mirror:
             return await self._ask(request)
         if context.offers_tools or context.guarded_tools:
-            request.require_enforceable()
+            request = request.enforceable()
 
         if context.offers_tools:
             healer.checked |= {"form", "arguments", "choice"}

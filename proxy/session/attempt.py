@@ -9,7 +9,7 @@ from proxy.core.model.reply import Reply, Turn
 from proxy.dialects import envelope
 from proxy.dialects.base import MAX_REPLY_BYTES, Request, Stream, StreamFailed
 from proxy.dialects.call_errors import call_error_in
-from proxy.dialects.dialect import Dialect, Splitter
+from proxy.dialects.dialect import Dialect
 from proxy.dialects.text_gate import NewScanner
 from proxy.errors import ProxyError, bad_upstream_reply
 from proxy.http.encodings import Decoder
@@ -38,7 +38,6 @@ class Attempt:
     status: int
     headers: Headers
     _content_type: bytes
-    _splitter: Splitter
 
     def __init__(self, dialect: Dialect, request: Request, *, is_retry: bool) -> None:
         self.request = request
@@ -62,11 +61,9 @@ class Attempt:
 
     def begin(self, status: int, headers: Headers, new_scanner: NewScanner) -> None:
         self.status, self.headers = status, headers
-        self._content_type = kind = header(headers, b"content-type").lower()
-        # Some servers label a stream as plain text, or not at all.
-        is_unlabelled = b"json" not in kind and b"html" not in kind
-        if 200 <= status < 300 and (self._dialect.stream_type in kind or (is_unlabelled and self.request.is_streamed)):
-            self.stream, self._splitter = self.request.new_stream(new_scanner), self._dialect.new_splitter()
+        self._content_type = header(headers, b"content-type").lower()
+        if 200 <= status < 300:
+            self.stream = self.request.stream_for(self._content_type, new_scanner)
         if encoding := header(headers, b"content-encoding"):
             try:
                 self._decoder = Decoder(encoding)
@@ -93,7 +90,7 @@ class Attempt:
                         raise bad_upstream_reply(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MiB")
                     self.body += piece
                     continue
-                events = self._splitter.feed(piece)
+                events = self.stream.splitter.feed(piece)
                 if not self._decoder:
                     self.backlog = 0 if events else self.backlog + len(piece)
                 for event in events:
@@ -111,7 +108,7 @@ class Attempt:
         self._ended = time.perf_counter()
         try:
             if self.stream and not self.is_over:
-                return b"".join(map(self.stream.feed, self._splitter.end()))
+                return b"".join(map(self.stream.feed, self.stream.splitter.end()))
         except Exception as error:
             self._failure = error
         return b""

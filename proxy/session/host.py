@@ -50,6 +50,8 @@ class Client(Protocol):
 
 class Host(ABC):
     client: Client
+    url: str
+    """Where the client's request goes."""
     app_name: str
     settings: AppSettings
     checker: Checker

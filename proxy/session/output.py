@@ -3,7 +3,6 @@
 from proxy.dialects.base import Request, Stream, StreamFailed
 from proxy.dialects.call_errors import error_object
 from proxy.dialects.delivery import Delivery
-from proxy.dialects.dialect import Dialect
 from proxy.dialects.envelope import text_at
 from proxy.errors import ProxyError
 from proxy.http.headers import Headers, for_client, is_open_event_stream, with_content_type, with_header
@@ -16,13 +15,12 @@ OUTCOME_HEADER = b"x-toolmend-outcome"
 class Output:
     """In shadow mode it `is_mirror`: upstream's bytes go on as they come, whatever the session makes of them."""
 
-    def __init__(self, host: Host, dialect: Dialect, *, is_mirror: bool) -> None:
+    def __init__(self, host: Host, *, is_mirror: bool) -> None:
         self.is_mirror = is_mirror
         self.is_waiting = False
         """For a retry, a check or an approval."""
         self._host = host
         self._client = host.client
-        self._dialect = dialect
         self._stream: Stream | None = None
         self._first_body: bytes | bytearray = b""
         self._status = 200
@@ -98,7 +96,7 @@ class Output:
 
     async def _start_stream(self, stream: Stream) -> None:
         if not self._client.status:
-            headers = with_content_type(for_client(self._headers, decoded=True), self._dialect.stream_type)
+            headers = with_content_type(for_client(self._headers, decoded=True), stream.content_type)
             await self._client.start(self._status, headers, stream.error)
 
     async def _respond(self, status: int, headers: Headers, body: bytes) -> None:

@@ -24,7 +24,7 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
     """`body` is no longer compressed. Raises ProxyError for the caller to `send_error`."""
     checker = host.checker
     try:
-        request = await host.aside_if(len(body) > QUICK_REQUEST_BYTES, _read, dialect, body, checker.is_guarded)
+        request = await host.aside_if(len(body) > QUICK_REQUEST_BYTES, _read, host, dialect, body)
     except (ValueError, ProxyError) as error:
         await forward_unread(host, error)
         return
@@ -85,9 +85,10 @@ async def send_error(client: Client, dialect: Dialect, error: ProxyError) -> Non
     await client.write(data, last=True)
 
 
-def _read(dialect: Dialect, body: bytes, is_guarded: bool) -> Request:
+def _read(host: Host, dialect: Dialect, body: bytes) -> Request:
+    is_guarded = host.checker.is_guarded
     try:
-        request = dialect.read_request(body)
+        request = dialect.read_request(body, host.url)
         request.offers  # noqa: B018  # Read now, where their faults are the client's.
     except RecursionError:
         raise ProxyError(400, "request_too_deep", "client: the request is nested too deeply") from None

@@ -67,7 +67,7 @@ class Session:
         self._request = request
         self._context = context
         self._healer = healer
-        self._output = Output(host, dialect, is_mirror=context.mode != "enforce")
+        self._output = Output(host, is_mirror=context.mode != "enforce")
         self._asker = Asker(host, dialect, context, healer, self._output, begun)
         self._record = RequestRecord(origin, began=begun.began if begun else time.perf_counter())
         self._courses: list[_Course] = []
@@ -151,7 +151,7 @@ class Session:
 
         request, retry_model = course.request, self._host.settings.retry_model
         if retry_model and decision.is_last:
-            request = request.replacing(model=retry_model)
+            request = request.for_model(retry_model)
         try:
             reply = await self._asker.ask_again(request)
         except (NoReply, StreamFailed, ProxyError) as failure:

@@ -48,7 +48,7 @@ async def try_shortcut(
     host: Host, dialect: Dialect, request: Request, context: Context, origin: Origin
 ) -> Begun | None:
     """None once the client has its reply."""
-    request.require_enforceable()
+    request = request.enforceable()
     begun = Begun()
     try:
         begun.response = response = await host.send(request)

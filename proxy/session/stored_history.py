@@ -50,5 +50,5 @@ async def fetch_history(host: Host, request: Request, first_reply: Reply) -> His
 
 
 def _unavailable(cause: str) -> ProxyError:
-    message = f"toolmend: a rule needs the stored history, which could not be fetched ({cause}); send it in `input`"
+    message = f"toolmend: a rule needs the stored history, which could not be fetched ({cause}); send it in the request"
     return ProxyError(424, "history_unavailable", message)

@@ -47,7 +47,7 @@ def test_it_counts_by_rule_in_any_api(audit, api, service, tmp_path):
     totals = {"conversations": 3, "conversations_stopped": 3, "calls": 6, "denied": 1, "held": 1, "asked_again": 1}
     assert (result.returncode, report["totals"]) == (0, totals)
     example = {"file": "chats.jsonl", "line": 2, "message_index": 1, "tool": "refund", "arguments": refund(5).arguments}
-    if api.api == "messages":
+    if api.api in ("messages", "ollama", "gemini"):
         example["arguments"] = example["arguments"].replace(" ", "")
     assert report["rules"][0]["examples"][0] == example | {
         "result": "asked_again",

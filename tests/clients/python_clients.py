@@ -4,10 +4,14 @@ import asyncio
 
 import agents
 import anthropic
+import ollama
 import openai
 import pydantic_ai
+from google import genai
 from langchain.agents import create_agent
 from langchain_anthropic import ChatAnthropic
+from langchain_google_genai import ChatGoogleGenerativeAI
+from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -36,6 +40,30 @@ def anthropic_tool_runner(url, api, get_weather):
     return runner.until_done().content[0].text
 
 
+def ollama_sdk(url, api, get_weather):
+    client, history = ollama.Client(host=url), [{"role": "user", "content": QUESTION}]
+    while True:
+        messages = [chunk.message for chunk in client.chat("m", history, tools=[get_weather], stream=True)]
+        text, calls = (
+            "".join(each.content for each in messages),
+            [c for each in messages for c in each.tool_calls or ()],
+        )
+        if not calls:
+            return text
+        history.append({"role": "assistant", "content": text, "tool_calls": calls})
+        for function in (call.function for call in calls):
+            history.append({"role": "tool", "tool_name": function.name, "content": get_weather(**function.arguments)})
+
+
+def gemini_chat(url, api, get_weather):
+    """The SDK runs the calls itself."""
+    client = genai.Client(api_key=KEY, http_options={"base_url": url})
+    chat = client.chats.create(model="m", config={"tools": [get_weather]})
+    parts = [part for chunk in chat.send_message_stream(QUESTION) for part in chunk.parts or ()]
+    assert chat.get_history(curated=True) == chat.get_history()
+    return "".join(part.text or "" for part in parts if not part.thought)
+
+
 def agents_sdk(url, api, get_weather, **options):
     async def run():
         kind = agents.OpenAIResponsesModel if api == "responses" else agents.OpenAIChatCompletionsModel
@@ -56,6 +84,10 @@ def agents_sdk_with_stored_state(url, api, get_weather):
 def langchain(url, api, get_weather):
     if api == "messages":
         model = ChatAnthropic(model="m", base_url=url, api_key=KEY, max_tokens=1000, streaming=True)
+    elif api == "ollama":
+        model = ChatOllama(model="m", base_url=url)
+    elif api == "gemini":
+        model = ChatGoogleGenerativeAI(model="gemini-3-flash", base_url=url, api_key=KEY, streaming=True)
     else:
         model = ChatOpenAI(
             model="m", base_url=f"{url}/v1", api_key=KEY, streaming=True, use_responses_api=api != "chat"

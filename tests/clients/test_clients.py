@@ -27,10 +27,12 @@ def vercel_ai_sdk(url, api, get_weather):
 
 CLIENTS = {
     clients.official_sdk: ALL,
+    clients.ollama_sdk: ("ollama",),
+    clients.gemini_chat: ("gemini",),
     clients.anthropic_tool_runner: ("messages",),
     clients.agents_sdk: ("chat", "responses"),
     clients.agents_sdk_with_stored_state: ("responses",),
-    clients.langchain: ALL,
+    clients.langchain: (*ALL, "ollama", "gemini"),
     clients.pydantic_ai_agent: ALL,
     vercel_ai_sdk: ALL,
 }
@@ -50,5 +52,5 @@ def test_a_tool_loop(app, provider, run, name, thinking):
     provider.play(*(Says(sent, thinking=thinking) for sent in turns), Says("Sunny in both."))
     assert run(app.url, name, get_weather) == "Sunny in both."
     assert ran == [("Lima", 1), ("Oslo", 3)]
-    assert [request.json["stream"] for request in provider.requests] == [True] * 4
+    assert [request.is_streamed for request in provider.requests] == [True] * 4
     assert [entry["outcome"] for entry in app.journal(2, api=name)] == ["reprompted", "repaired"]

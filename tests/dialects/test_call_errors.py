@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import messages_provider, responses_provider
+from tests.support import gemini_provider, messages_provider, responses_provider
 from tests.support.chat_provider import DONE, chunk, completion
 from tests.support.playbook import Playbook
 from tests.support.responses_provider import response
@@ -99,6 +99,8 @@ def test_llama_cpp_sends_a_bare_error_in_a_messages_stream():
 def ended_by(api, stream, reason):
     if api == "chat":
         return [chunk({"role": "assistant"}), chunk({}, reason), DONE] if stream else completion({}, finish=reason)
+    if api == "gemini":
+        return [gemini_provider.response([], reason)] if stream else gemini_provider.response([], reason)
     if api == "messages":
         whole = messages_provider.message([], reason)
         return list(messages_provider.events_of(whole)) if stream else whole
@@ -107,6 +109,7 @@ def ended_by(api, stream, reason):
 
 
 @pytest.mark.parametrize("reason", ["UNEXPECTED_TOOL_CALL", "malformed_function_call", "malformed_tool_use"])
+@pytest.mark.not_in("ollama")
 def test_a_reason_for_ending_may_report_a_bad_call(play, reason):
     played = play(Sends(ended_by(play.api, play.stream, reason)), Says(GOOD))
     assert (played.calls, played.finish, played.attempts) == ([OSLO], "calls", 2)

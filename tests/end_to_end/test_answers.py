@@ -4,6 +4,7 @@ import json
 import threading
 
 from tests.support.script import Says
+from tests.support.sdks import first_keep_alive, says_nothing
 from tests.support.server import eventually
 from tests.support.tools import TICKET, asking_for
 
@@ -44,10 +45,4 @@ def test_answers_can_be_left_alone(client, provider, app):
 def test_a_held_answer_keeps_the_stream_alive(api, app, provider):
     app.configure(structured_output="hold")
     provider.play(Says('{"title": ', gate=threading.Event()))
-    history = {"input" if api.api == "responses" else "messages": [{"role": "user", "content": "Hello"}]}
-    request = {"model": "m", "stream": True, **history, **asking_for(api.api, TICKET["parameters"])}
-    with app.server.http.stream("POST", f"{app.url}/v1/{api.path}", json=request) as response:
-        events = (json.loads(line[5:]) for line in response.iter_lines() if line.startswith("data:"))
-        next(events)
-        waiting = next(events)
-    assert waiting.get("type") in ("ping", "response.in_progress") or waiting["choices"][0]["delta"] == {}
+    assert says_nothing(first_keep_alive(app, api, **asking_for(api.api, TICKET["parameters"])))

@@ -214,6 +214,7 @@ def test_the_first_decision_stands(desk, chat, provider):
     assert [desk.metric("toolmend_approvals_total", event=event) for event in ("asked", "refused")] == [1, 1]
 
 
+@pytest.mark.not_in("ollama")
 def test_an_app_that_forces_a_call_gets_an_error_with_the_id(desk, api, provider):
     with pytest.raises(STATUS_ERRORS) as raised:
         pay(api(desk.url, False), provider, refund(900), choice="forced")

@@ -18,6 +18,7 @@ def test_at_the_cap_the_app_gets_a_message_and_no_call(client, provider):
     assert len(provider.requests) == seen.report["attempts"] == 3
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_the_error_names_the_faults_and_tells_sdks_not_to_retry(client, provider, app):
     app.configure(on_exhausted="error", max_retries=1)
     provider.play(Says(BAD), Says(BAD))
@@ -29,6 +30,7 @@ def test_the_error_names_the_faults_and_tells_sdks_not_to_retry(client, provider
         assert (raised.value.status_code, raised.value.response.headers["x-should-retry"]) == (422, "false")
 
 
+@pytest.mark.not_in("ollama")
 def test_a_forced_call_cannot_be_withdrawn_and_ends_in_an_error(client, provider):
     provider.play(Says(BAD), Says("Which day?"), Says("Really, which day?"))
     with pytest.raises(ERRORS, match="after 2 re-prompts"):

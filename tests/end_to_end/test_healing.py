@@ -16,6 +16,7 @@ def compaction(api, model, **fields):
     return {"model": model, "input" if api == "responses" else "messages": broken_history(api), **fields}
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_a_session_with_a_broken_history_goes_on(client, provider, app, server):
     provider.improvise = strict_about_history(client.api, Says(GOOD))
     client.history = broken_history(client.api)
@@ -30,6 +31,7 @@ def test_a_session_with_a_broken_history_goes_on(client, provider, app, server):
     assert len(provider.requests) == 3
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_a_request_with_no_tools_is_healed_too(api, stream, provider, app):
     provider.improvise = strict_about_history(api.api, Says("Short"))
     for _ in range(2):
@@ -70,6 +72,7 @@ def test_a_flag_turns_it_off(provider, start):
     assert len(provider.requests) == 1
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_a_request_with_no_tools_is_cured_of_faults_that_are_named_one_at_a_time(api, stream, provider, app):
     taken = refusing('"tools"', "`tools` must not be an empty array.", strict_about_history(api.api, Says("Short")))
     provider.improvise = refusing("ud83c", "no low surrogate in string", taken)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.script import Says, call, fails
 from tests.support.tools import BAD, GOOD, OSLO, tool
 
@@ -20,7 +22,10 @@ def test_the_calling_rules_are_the_same_on_every_turn(client, provider, app):
     client.ask()
     client.go_on()
     bodies = [request.json for request in provider.requests]
-    prompts = {json.dumps(b.get("system") or b.get("instructions") or b["messages"][0]) for b in bodies}
+    prompts = {
+        json.dumps(b.get("system") or b.get("instructions") or b.get("systemInstruction") or b["messages"][0])
+        for b in bodies
+    }
     assert len(prompts) == 1
     assert all(request.body.count(b"Never invent a value") == 1 for request in provider.requests)
 
@@ -35,6 +40,7 @@ def test_the_calling_rules_follow_the_apps_own_system_prompt(chat, provider, app
     assert user["role"] == "user"
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_the_strict_form_is_sent_and_undone(client, provider, app):
     app.configure(strict=True)
     unsaid = {} if client.api == "messages" else {"pinned": None}
@@ -52,6 +58,7 @@ def test_what_the_strict_form_leaves_out_still_binds(client, provider, app):
     assert client.ask(NOTE).calls == [("note", {"text": "xy"})]
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_a_schema_with_no_strict_form_is_sent_as_it_is(client, provider, app):
     app.configure(strict=True)
     free_form = tool("store", data="object")
@@ -60,6 +67,7 @@ def test_a_schema_with_no_strict_form_is_sent_as_it_is(client, provider, app):
     assert offered(provider.requests[0]) == (None, free_form["parameters"])
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_a_provider_that_refuses_the_strict_form_is_not_sent_it_again(client, provider, app):
     app.configure(strict=True)
     provider.play(fails(400, "strict is not supported"), Says(GOOD), Says("Sunny."))
@@ -72,7 +80,7 @@ def test_only_the_last_retry_goes_to_the_stronger_model(client, provider, app):
     app.configure(retry_model="large")
     provider.play(Says(BAD), Says(BAD), Says(GOOD))
     assert client.ask().calls == [OSLO]
-    assert [request.json["model"] for request in provider.requests] == ["m", "m", "large"]
+    assert [request.model for request in provider.requests] == ["m", "m", "large"]
 
 
 def test_a_tool_whose_calls_may_not_be_changed_is_not_sent_in_strict_form(chat, provider, app):

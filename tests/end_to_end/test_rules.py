@@ -89,12 +89,13 @@ def test_check_takes_a_history(app):
     assert "calls.0.name" in json.dumps(check(40, calls=[{}]))
 
 
+@pytest.mark.not_in("ollama")
 def test_an_app_that_forced_the_call_gets_the_denial_as_an_error(app, client, provider):
     app.register({"name": "refund"}, rules=[LIMIT])
     provider.play(Says(refund(FORBIDDEN)))
     with pytest.raises(ERRORS) as raised:
         client.ask(REFUND, choice="forced")
-    assert "tool_call_denied" in json.dumps(raised.value.body)
+    assert "tool_call_denied" in json.dumps(getattr(raised.value, "body", None) or raised.value.details)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,13 @@
 """Text streams as it arrives. Only calls wait."""
 
-import json
 import threading
 
 import pytest
 
 from tests.support.script import Says
+from tests.support.sdks import first_keep_alive, says_nothing
 from tests.support.server import eventually
 from tests.support.tools import BAD, GOOD, OSLO, WEATHER
-
-
-def request_for(api):
-    history = {"input" if api.api == "responses" else "messages": [{"role": "user", "content": "Hello"}]}
-    return {"model": "m", "stream": True, "tools": [api.offer(WEATHER)], **history}
 
 
 @pytest.mark.parametrize(
@@ -34,11 +29,7 @@ def test_text_arrives_while_the_model_is_still_writing(api, app, provider, text)
 
 def test_a_held_call_keeps_the_stream_alive_with_real_events(api, app, provider):
     provider.play(Says(GOOD, pause=600))
-    with app.server.http.stream("POST", f"{app.url}/v1/{api.path}", json=request_for(api)) as response:
-        events = (json.loads(line[5:]) for line in response.iter_lines() if line.startswith("data:"))
-        next(events)
-        waiting = next(events)
-    assert waiting.get("type") in ("ping", "response.in_progress") or waiting["choices"][0]["delta"] == {}
+    assert says_nothing(first_keep_alive(app, api, tools=[api.offer(WEATHER)]))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +37,8 @@ def test_a_held_call_keeps_the_stream_alive_with_real_events(api, app, provider)
 )
 def test_the_upstream_request_ends_when_the_client_leaves(api, app, provider, script):
     provider.play(*script)
-    with app.server.http.stream("POST", f"{app.url}/v1/{api.path}", json=request_for(api)):
+    path, body = api.streamed_request(tools=[api.offer(WEATHER)])
+    with app.server.http.stream("POST", app.url + path, json=body):
         eventually(lambda: len(provider.requests) == len(script))
         assert app.metric("toolmend_open_streams", api=api.api) == 1
     assert provider.abandoned.wait(30)

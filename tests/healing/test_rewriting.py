@@ -11,6 +11,7 @@ from proxy.dialects.known import DIALECTS
 from proxy.healing.rewriting import heal
 from tests.support.refusing import SYSTEM, USER, choice_of, message, past_call, result, text_part
 from tests.support.server import ROOT
+from tests.support.shop import FOUND, history
 from tests.support.tools import TICKET, asking_for, tool
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS, ids=lambda dialect: dialect.name)
@@ -21,6 +22,10 @@ def busy_request(api):
     schema = tool("", a={"$ref": "#/$defs/a"}, b={"enum": [1]}, c={"anyOf": [True]})["parameters"] | {
         "$defs": {"a": {}}
     }
+    if api in ("ollama", "gemini"):
+        tools = [{"type": "function", "function": {"name": "a.b", "parameters": schema}}]
+        said = {"contents" if api == "gemini" else "messages": [*history(api, FOUND), past_call("chat")]}
+        return said | {"tools": tools} | asking_for(api, TICKET["parameters"])
     offered = {"name": "a.b", "input_schema" if api == "messages" else "parameters": schema}
     tools = {
         "chat": [{"type": "function", "function": offered}, {"type": "custom", "custom": {"name": "c"}}],
@@ -56,7 +61,7 @@ def test_no_rewrite_changes_the_body_that_it_is_given(dialect):
     body = busy_request(dialect.name)
     before = copy.deepcopy(body)
     changed = [row.name for row in dialect.healings if row.rewrite(body) != before]
-    assert (body, "schema-ref" in changed) == (before, True)
+    assert (body, "schema-ref" in changed) == (before, dialect.name != "gemini")
 
 
 def test_the_manual_lists_every_healing():

@@ -3,13 +3,11 @@
 import asyncio
 import time
 
-import anthropic
 import openai
 import pytest
 from standardwebhooks import Webhook
 
 import toolmend
-from tests.support import sdks
 from tests.support.money import DAILY, LARGE, OVER, SECRET, YES, as_caller, no, paid, pay
 from tests.support.script import Says, Sends
 from tests.support.shop import TOOLS, policy, refund
@@ -17,12 +15,11 @@ from tests.support.tools import chat_request
 
 
 @pytest.fixture
-def wrapped(provider, api, stream, monkeypatch):
+def wrapped(provider, api, stream):
     def wrapped(document, **options):
-        kind = anthropic.Anthropic if api is sdks.Messages else openai.OpenAI
-        client = toolmend.wrap(kind(api_key="sk-test-key", base_url=provider.url, max_retries=0), [document], **options)
-        monkeypatch.setattr(sdks, "_client", lambda kind: client)
-        return api(provider.url.removesuffix("/v1"), stream)
+        conversation = api(provider.url.removesuffix("/v1"), stream)
+        conversation.wrap = lambda client: toolmend.wrap(client, [document], **options)
+        return conversation
 
     return wrapped
 

@@ -1,22 +1,27 @@
 """`toolmend.wrap`, with the official SDKs on real sockets. The playbook runs each of its scenarios through it too."""
 
 import asyncio
+import gc
 import json
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 
 import anthropic
 import httpx
 import httpx2
+import ollama
 import openai
 import pytest
+from google import genai
 
 import toolmend
 from tests.support import sdks
 from tests.support.models import Refund, counting_refund
 from tests.support.script import Says, Sends, call, fails
 from tests.support.server import eventually, free_port
+from tests.support.shop import LIMIT, policy
 from tests.support.tools import BAD, GOOD, OSLO, SLOPPY, WEATHER, chat_request
 
 REFUND = {"name": "Refund", "parameters": Refund.model_json_schema()}
@@ -28,6 +33,10 @@ def refund(amount):
 
 
 def new_client(provider, api, is_async=False, **options):
+    if api is sdks.Gemini:
+        return genai.Client(api_key="sk-test-key", http_options={"base_url": provider.url.removesuffix("/v1")})
+    if api is sdks.Ollama:
+        return (ollama.Client, ollama.AsyncClient)[is_async](provider.url.removesuffix("/v1"))
     if api is sdks.Messages:
         kind, url = (anthropic.Anthropic, anthropic.AsyncAnthropic)[is_async], provider.url.removesuffix("/v1")
     else:
@@ -36,13 +45,13 @@ def new_client(provider, api, is_async=False, **options):
 
 
 @pytest.fixture
-def wrapped(provider, api, stream, monkeypatch):
+def wrapped(provider, api, stream):
     """A conversation through a wrapped client, for each API, whole and streamed."""
 
     def wrapped(*tools, **options):
-        client = toolmend.wrap(new_client(provider, api), tools, **options)
-        monkeypatch.setattr(sdks, "_client", lambda kind: client)
-        return api(provider.url.removesuffix("/v1"), stream)
+        conversation = api(provider.url.removesuffix("/v1"), stream)
+        conversation.wrap = lambda client: toolmend.wrap(client, tools, **options)
+        return conversation
 
     return wrapped
 
@@ -120,7 +129,7 @@ def test_a_policy_alone_takes_the_requests_schema(wrapped, provider):
 def test_a_model_whose_name_only_resembles_the_tools_is_an_error(wrapped, provider, name, beside):
     with pytest.raises(sdks.STATUS_ERRORS, match="the model is named") as raised:
         wrapped(Refund, *beside).ask(REFUND | {"name": name})
-    assert (raised.value.status_code, provider.requests) == (400, [])
+    assert (sdks.status_of(raised.value), provider.requests) == (400, [])
 
 
 @pytest.mark.parametrize("stream", [True])
@@ -151,13 +160,27 @@ def test_a_stored_response_goes_on_from_its_retry_and_rules_see_it(wrapped, prov
     assert outcomes == ["reprompted", None, "denied"]
 
 
+@asynccontextmanager
+async def closed_after(client):
+    async with getattr(client, "aio", client):
+        yield client
+
+
 async def ask_async(client, api, stream):
     """The arguments that the app gets."""
+    if api is sdks.Gemini:
+        asked = {"model": "m", "contents": "Please help.", "config": {"tools": [api.offer(WEATHER)]}}
+        models = client.aio.models
+        reply = await (models.generate_content_stream if stream else models.generate_content)(**asked)
+        return ([chunk async for chunk in reply][-1] if stream else reply).function_calls[0].args
     asked = {
         "model": "m",
         "tools": [api.offer(WEATHER)],
         "input" if api is sdks.Responses else "messages": api("", stream).history,
     }
+    if api is sdks.Ollama:
+        reply = await client.chat(stream=stream, **asked)
+        return ([chunk async for chunk in reply][-2] if stream else reply).message.tool_calls[0].function.arguments
     if api is sdks.Messages:
         if not stream:
             return (await client.messages.create(max_tokens=99, **asked)).content[-1].input
@@ -178,7 +201,7 @@ def test_an_async_client_serves_requests_side_by_side(provider, api, stream):
     provider.improvise = lambda request: Says(GOOD) if "soon" in request.body.decode() else Says("Hm.", BAD, pause=0.05)
 
     async def main():
-        async with new_client(provider, api, is_async=True) as original:
+        async with closed_after(new_client(provider, api, is_async=True)) as original:
             client = toolmend.wrap(original)
             assert type(client) is type(original)
             return await asyncio.gather(*(ask_async(client, api, stream) for _ in range(8)))
@@ -190,7 +213,7 @@ def test_a_cancelled_request_ends_upstream(provider, api):
     provider.play(Says("Thinking.", GOOD, gate=threading.Event()))
 
     async def main():
-        async with new_client(provider, api, is_async=True) as original:
+        async with closed_after(new_client(provider, api, is_async=True)) as original:
             asking = asyncio.create_task(ask_async(toolmend.wrap(original), api, stream=True))
             await asyncio.to_thread(eventually, lambda: provider.requests)
             await asyncio.sleep(0.1)
@@ -330,3 +353,29 @@ def test_what_cannot_be_wrapped_is_refused(plain):
         toolmend.wrap(toolmend.wrap(plain).with_options(timeout=1))
     with pytest.raises(TypeError, match="plain function"):
         toolmend.wrap(plain, on_call=ask_async)
+
+
+def test_a_gemini_client_that_nothing_else_refers_to_stays_open_and_the_original_is_not_checked(provider):
+    client = toolmend.wrap(new_client(provider, sdks.Gemini))
+    gc.collect()
+    provider.play(Says(SLOPPY), Says(SLOPPY))
+    asked = {"model": "m", "contents": "Hi", "config": {"tools": [sdks.Gemini.offer(WEATHER)]}}
+    assert client.models.generate_content(**asked).function_calls[0].args == OSLO[1]
+    original = client._api_client.original
+    assert original.models.generate_content(**asked).function_calls[0].args == json.loads(SLOPPY.arguments)
+
+
+def test_under_a_policy_geminis_other_ways_to_a_call_are_closed(provider):
+    client = toolmend.wrap(new_client(provider, sdks.Gemini), [policy(LIMIT)])
+    provider.play(Sends({"totalTokens": 7}))
+    assert client.models.count_tokens(model="m", contents="Hi").total_tokens == 7
+    with pytest.raises(genai.errors.ClientError, match="route_not_checked"):
+        client.batches.create(model="m", src=[{"contents": "Hi"}])
+
+    async def talk():
+        async with client.aio.live.connect(model="m"):
+            pass
+
+    with pytest.raises(Exception, match="websockets-are-not-checked"):
+        asyncio.run(talk())
+    assert len(provider.requests) == 1

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.provider import open_stream
 from tests.support.script import END_OF_TEXT, INSIDE_CALL, Says, Sends, sse
-from tests.support.sdks import ERRORS, Chat
+from tests.support.sdks import ERRORS, Chat, status_of
 from tests.support.server import free_port
 from tests.support.tools import BAD, GOOD, OSLO, chat_request
 
@@ -58,7 +58,7 @@ def test_an_upstream_that_is_down_is_a_502(client, app, provider):
     app.configure(upstream=f"http://127.0.0.1:{free_port()}/v1")
     with pytest.raises(ERRORS, match="can't be reached") as raised:
         client.ask()
-    assert raised.value.status_code == 502
+    assert status_of(raised.value) == 502
     app.configure()
     provider.play(Says(GOOD))
     assert client.ask().calls == [OSLO]

@@ -41,8 +41,11 @@ def test_a_success_with_no_body_passes(app, provider, status):
 
 
 @pytest.mark.parametrize("beat", [b"event: ping\ndata: ping\n\n", b"event: keep-alive\ndata: 1767225600\n\n"])
+@pytest.mark.not_in("ollama")
 def test_a_heartbeat_passes_wherever_it_comes(provider, api, beat):
-    events = wire(provider, Says("Looking.", SLOPPY), stream=True, dialect=api.path.rpartition("/")[2])
+    events = wire(
+        provider, Says("Looking.", SLOPPY), stream=True, dialect={"chat": "completions"}.get(api.api, api.api)
+    )
     played = Playbook(api.api, stream=True)(Sends([piece for event in events for piece in (beat, event)]))
     assert (played.calls, played.body.count(beat)) == ([OSLO], len(events))
 

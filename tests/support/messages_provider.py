@@ -5,7 +5,7 @@ import json
 from uuid import uuid4
 
 from tests.support.chat_provider import require_sound_call
-from tests.support.script import END_OF_TEXT, INSIDE_CALL, pieces, require
+from tests.support.script import END_OF_TEXT, INSIDE_CALL, as_value, pieces, require
 
 
 def signature(thinking, blocks_before):
@@ -50,14 +50,6 @@ def events_of(whole, arguments=None):
     yield {"type": "message_stop"}
 
 
-def _input(arguments):
-    # A whole reply has no way to carry broken JSON but as a string.
-    try:
-        return json.loads(arguments)
-    except (ValueError, RecursionError):
-        return arguments
-
-
 class Messages:
     def validate(self, request):
         waiting, ids = [], []
@@ -89,7 +81,7 @@ class Messages:
             blocks.append({"type": "web_search_tool_result", "tool_use_id": "srvtoolu_1", "content": []})
         blocks += [{"type": "text", "text": says.text}] * bool(says.text)
         for call in says.calls:
-            own = {"id": call.id or f"toolu_{uuid4().hex[:9]}", "name": call.name, "input": _input(call.arguments)}
+            own = {"id": call.id or f"toolu_{uuid4().hex[:9]}", "name": call.name, "input": as_value(call.arguments)}
             blocks.append({"type": "tool_use", **own, **call.extra})
         return message(blocks, "max_tokens" if says.cut else "tool_use" if says.calls else "end_turn", says.tokens)
 

@@ -8,12 +8,15 @@ import json
 import random
 import re
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import anthropic
+import httpx
 import httpx2
+import ollama
 import openai
+from google import genai
 
 import toolmend
 from proxy.config.app_settings import AppSettings, with_profile
@@ -27,9 +30,9 @@ from proxy.session.attempt import Attempt
 from proxy.session.host import Host
 from proxy.session.prevention import StrictTools
 from proxy.session.serve import send_error, serve
-from tests.support import chat_provider, messages_provider, responses_provider, sdks
+from tests.support import chat_provider, gemini_provider, messages_provider, ollama_provider, responses_provider, sdks
 from tests.support.provider import Received
-from tests.support.script import END_OF_TEXT, INSIDE_CALL, Says, sse
+from tests.support.script import END_OF_TEXT, INSIDE_CALL, Says
 from tests.support.tools import WEATHER
 from tool_registry.apps import Registration
 from tool_registry.budget import OverBudget
@@ -41,9 +44,11 @@ _SIDES = {
     "chat": (chat_provider.Chat, sdks.Chat),
     "responses": (responses_provider.Responses, sdks.Responses),
     "messages": (messages_provider.Messages, sdks.Messages),
+    "ollama": (ollama_provider.Ollama, sdks.Ollama),
+    "gemini": (gemini_provider.Gemini, sdks.Gemini),
 }
-_JSON, _EVENTS = [(b"content-type", b"application/json")], [(b"content-type", b"text/event-stream")]
-_MOMENT = re.compile(rb'"created(_at)?":\d+')
+_JSON = [(b"content-type", b"application/json")]
+_MOMENT = re.compile(rb'"created(_at)?":(\d+|"[^"]*")')
 
 
 @dataclass
@@ -119,6 +124,10 @@ class Playbook:
         dialect, (provider, sdk) = _DIALECTS[self.api], _SIDES[self.api]
         history = said if isinstance(said, list) else [{"role": "user", "content": said}]
         body = {"model": "m", "input" if self.api == "responses" else "messages": history, "stream": self.stream}
+        route = dialect.route
+        if self.api == "gemini":
+            body = {"contents": sdks.Gemini.contents_of(history)}
+            route = "/v1beta/models/m:" + ("streamGenerateContent" if self.stream else "generateContent")
         body |= {"tools": list(map(sdk.offer, tools))} if tools else {}
         body |= {"stream_options": {"include_usage": True}} if self.stream and self.api == "chat" else {}
         body = json.dumps(body | (request or {})).encode()
@@ -127,7 +136,7 @@ class Playbook:
             policies = [by_name[name] | {"policy": policy} for name, policy in policies.items()]
         registered = {document["name"]: _registration(json.dumps(document)) for document in policies or ()}
         # With the route, as a wrapped client knows it, so that both remember the same healings.
-        upstream = settings.pop("upstream", "http://127.0.0.1:9").removesuffix("/v1") + dialect.route
+        upstream = settings.pop("upstream", "http://127.0.0.1:9").removesuffix("/v1") + route
         own = with_profile(AppSettings(upstream=upstream, **settings))
         host = _ScriptedHost(own, Checker(Catalog(registered), own), self, provider(), replies, body)
         played, healings, seed = host.played, _copy_of(self.healings), random.random()
@@ -143,7 +152,7 @@ class Playbook:
                 played.error = error
         played.status, played.headers, played.body = host.client.status, host.client.headers, host.client.body
         if played.status == 200 and not played.error:
-            _read_as_the_app(played, dialect, body)
+            _read_as_the_app(played, dialect, body, host.url)
         elif played.error:
             _run(send_error(host.client, dialect, played.error))
 
@@ -206,12 +215,14 @@ class _ScriptedHost(Host):
     def __init__(self, settings, checker, playbook, provider, replies, body):
         self.client, self.app_name, self.checker = _Client(), "app", checker
         self.settings, self.callers = settings, []
+        self.url = settings.upstream + ("?alt=sse" if ":stream" in settings.upstream else "")
         self.healings, self.strict_tools = playbook.healings, StrictTools()
         self.played, self.responses = Played(), []
         self._too_costly, self._provider, self._replies, self._body = playbook.too_costly, provider, replies, body
 
     async def send(self, request, *, readable=True):
-        self.played.requests.append(received := Received("POST", "", {}, request.body if request else self._body))
+        url, sent = (request.url, request.body) if request else (self.url, self._body)
+        self.played.requests.append(received := Received("POST", url, {}, sent))
         reply = self._replies[min(self.played.attempts, len(self._replies)) - 1]
         reply = reply(received) if callable(reply) else reply
         if isinstance(reply, ProxyError):
@@ -220,16 +231,16 @@ class _ScriptedHost(Host):
         if isinstance(reply, Says):
             asked = received.json
             self._provider.validate(asked)
-            say = self._provider.events if asked["stream"] else self._provider.whole
+            say = self._provider.events if received.is_streamed else self._provider.whole
             status, body = 200, say(reply, asked)
         else:
             status, body = reply.status, reply.body
         if isinstance(body, bytes | dict):
             response = _Response(status, _JSON, [body if isinstance(body, bytes) else json.dumps(body).encode()])
         else:
-            response = _Response(
-                status, _EVENTS, [sse(event) for event in body if event not in (END_OF_TEXT, INSIDE_CALL)]
-            )
+            kind, frame = received.framing
+            chunks = [frame(event) for event in body if event not in (END_OF_TEXT, INSIDE_CALL)]
+            response = _Response(status, [(b"content-type", kind.encode())], chunks)
         self.responses.append(response)
         return response
 
@@ -268,8 +279,8 @@ class _ScriptedHost(Host):
         self.played.record = record
 
 
-def _read_as_the_app(played, dialect, body):
-    reader = Attempt(dialect, dialect.read_request(body), is_retry=False)
+def _read_as_the_app(played, dialect, body, url):
+    reader = Attempt(dialect, dialect.read_request(body, url), is_retry=False)
     reader.begin(200, played.headers, None)
     reader.feed(played.body)
     reader.end()
@@ -289,31 +300,44 @@ class _Rerun:
     requests: list = field(default_factory=list)
     outcomes: list = field(default_factory=list)
 
-    def answer(self, request):
+    def answer(self, request, http=httpx2):
         if request.method == "POST":
             self.requests.append(request.content)
         response = self.responses.pop(0)
-        return httpx2.Response(response.status, headers=response.headers, content=iter(response.chunks))
+        return http.Response(response.status, headers=response.headers, content=iter(response.chunks))
 
 
 _RERUN = _Rerun()
 
 
 @cache
-def _wrapped(api, policies, settings):
+def _sdk(api):
+    url, http = "http://127.0.0.1:9", httpx2.Client(transport=httpx2.MockTransport(_RERUN.answer))
+    if api == "ollama":
+        return ollama.Client(url, transport=httpx.MockTransport(partial(_RERUN.answer, http=httpx)))
+    if api == "gemini":
+        return genai.Client(api_key="sk-test-key", http_options={"base_url": url, "httpx_client": http})
     kind, path = (anthropic.Anthropic, "") if api == "messages" else (openai.OpenAI, "/v1")
-    http = httpx2.Client(transport=httpx2.MockTransport(_RERUN.answer))
-    sdk = kind(api_key="sk-test-key", base_url=f"http://127.0.0.1:9{path}", http_client=http)
-    return toolmend.wrap(
-        sdk, json.loads(policies), on_call=lambda result: _RERUN.outcomes.append(result.outcome), **json.loads(settings)
+    return kind(api_key="sk-test-key", base_url=url + path, http_client=http)
+
+
+@cache
+def _wrapped(api, policies, settings):
+    """Its HTTP client."""
+    sdk = toolmend.wrap(
+        _sdk(api),
+        json.loads(policies),
+        on_call=lambda result: _RERUN.outcomes.append(result.outcome),
+        **json.loads(settings),
     )
+    return sdk._api_client._httpx_client if api == "gemini" else sdk._client
 
 
 def _assert_wrap_agrees(host, dialect, body, policies, settings):
     _RERUN.responses, _RERUN.requests, _RERUN.outcomes = list(host.responses), [], []
-    http = _wrapped(dialect.name, policies, json.dumps(settings))._client
+    http = _wrapped(dialect.name, policies, json.dumps(settings))
     with patch("toolmend._host._CONTINUATIONS", {}), patch("toolmend._host._STRICT_TOOLS", StrictTools()):
-        response = http.post(host.settings.upstream, content=body)
+        response = http.post(host.url, content=body)
     played = host.played
     assert _RERUN.requests == [request.body for request in played.requests]
     assert (response.status_code, _MOMENT.sub(b"", response.content)) == (

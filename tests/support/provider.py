@@ -10,7 +10,9 @@ from functools import cached_property
 from aiohttp import web
 
 from tests.support.chat_provider import Chat
+from tests.support.gemini_provider import Gemini
 from tests.support.messages_provider import Messages
+from tests.support.ollama_provider import NDJSON, Ollama
 from tests.support.responses_provider import Responses
 from tests.support.script import END_OF_TEXT, INSIDE_CALL, Refused, Says, Sends, sse
 
@@ -27,10 +29,35 @@ class Received:
         return json.loads(self.body)
 
     @property
+    def api(self):
+        path = self.path.partition("?")[0]
+        return "gemini" if "enerateContent" in path else "ollama" if "/api/" in path else path.rpartition("/")[2]
+
+    @property
+    def model(self):
+        return self.path.rpartition("/")[2].partition(":")[0] if self.api == "gemini" else self.json["model"]
+
+    @property
+    def history_key(self):
+        return next(key for key in ("messages", "input", "contents") if key in self.json)
+
+    @property
+    def is_streamed(self):
+        return ":stream" in self.path or self.json.get("stream", self.api == "ollama")
+
+    @property
+    def framing(self):
+        """The content type of a stream, and how it writes an event."""
+        return (NDJSON, Ollama.frame) if self.api == "ollama" else ("text/event-stream", sse)
+
+    @property
     def feedback(self):
         """The tool results, or the user's words, with which the history ends."""
+        if "contents" in self.json:
+            parts = self.json["contents"][-1]["parts"]
+            return [part.get("text") or part["functionResponse"]["response"]["error"] for part in parts]
         said = []
-        for item in reversed(self.json.get("messages") or self.json["input"]):
+        for item in reversed(self.json[self.history_key]):
             content = item.get("output") or item.get("content")
             if item.get("role") == "assistant" or content is None:
                 break
@@ -43,6 +70,7 @@ class Provider:
 
     def __init__(self):
         self.dialects = {"completions": Chat(), "responses": Responses(), "messages": Messages()}
+        self.dialects |= {"ollama": Ollama(), "gemini": Gemini()}
         self.reset()
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -85,22 +113,22 @@ class Provider:
                 raise Refused("the script has no more replies")
             step = self._script.popleft() if self._script else self.improvise(received)
             if isinstance(step, Says):
-                return await self._say(step, request, received.json)
-            return await (self._send(step, request) if isinstance(step, Sends) else step(request))
+                return await self._say(step, request, received)
+            return await (self._send(step, request, received) if isinstance(step, Sends) else step(request))
         except Refused as refusal:
             self.refusals.append(str(refusal))
-            return web.json_response({"error": {"message": str(refusal)}}, status=400)
+            return web.json_response({"error": {"code": 400, "message": str(refusal)}}, status=400)
         except (asyncio.CancelledError, ConnectionError):
             abandoned.set()
             raise asyncio.CancelledError from None
 
-    async def _say(self, says, request, body):
-        dialect = self.dialects[request.path.rpartition("/")[2]]
+    async def _say(self, says, request, received):
+        dialect, body, (kind, frame) = self.dialects[received.api], received.json, received.framing
         dialect.validate(body)
-        if not body.get("stream"):
+        if not received.is_streamed:
             await asyncio.sleep(says.pause)
             return web.json_response(dialect.whole(says, body))
-        response = await open_stream(request)
+        response = await open_stream(request, {"content-type": kind})
         for event in dialect.events(says, body):
             if event is END_OF_TEXT:
                 while says.gate and not says.gate.is_set():
@@ -108,18 +136,19 @@ class Provider:
             elif event is INSIDE_CALL:
                 await asyncio.sleep(says.pause)
             else:
-                await response.write(sse(event))
+                await response.write(frame(event))
         return response
 
-    async def _send(self, sends, request):
+    async def _send(self, sends, request, received):
         if isinstance(sends.body, bytes):
             return web.Response(body=sends.body, status=sends.status, headers=sends.headers)
         if isinstance(sends.body, dict):
             return web.json_response(sends.body, status=sends.status, headers=sends.headers)
-        response = await open_stream(request, sends.headers)
+        kind, frame = received.framing
+        response = await open_stream(request, {"content-type": kind} | sends.headers)
         for event in sends.body:
             if event not in (END_OF_TEXT, INSIDE_CALL):
-                await response.write(sse(event))
+                await response.write(frame(event))
         return response
 
 

@@ -16,6 +16,12 @@ CHOICES = {
         "messages": {"type": "tool", "name": "get_time"},
     },
 }
+_MODES = {
+    "none": {"mode": "NONE"},
+    "any": {"mode": "ANY"},
+    "named": {"mode": "ANY", "allowedFunctionNames": ["get_time"]},
+    "allowed": {"mode": "VALIDATED", "allowedFunctionNames": ["get_time"]},
+}
 
 
 def request(dialect, **fields):
@@ -23,6 +29,8 @@ def request(dialect, **fields):
 
 
 def choosing(play, choice):
+    if play.api == "gemini":
+        return {"tools": (WEATHER, CLOCK), "request": {"toolConfig": {"functionCallingConfig": _MODES[choice]}}}
     return {"tools": (WEATHER, CLOCK), "request": {"tool_choice": CHOICES[choice][play.api]}}
 
 

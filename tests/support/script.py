@@ -46,6 +46,14 @@ def pieces(text, size=5):
     return [text[start : start + size] for start in range(0, len(text), size)]
 
 
+def as_value(arguments):
+    """Where arguments are an object, there is no way to carry broken JSON but as a string."""
+    try:
+        return json.loads(arguments)
+    except (ValueError, RecursionError):
+        return arguments
+
+
 def sse(event):
     if isinstance(event, bytes):
         return event

@@ -2,7 +2,9 @@
 
 import json
 
+from tests.support.gemini_provider import SIGNATURE
 from tests.support.script import call
+from tests.support.sdks import Gemini
 from tests.support.tools import tool
 
 GET_ORDER = tool("get_order", ["id"], id="string")
@@ -43,7 +45,7 @@ def history(api, *steps):
             continue
         made, result = step
         items += _exchange(api, f"past{number}", made, result if isinstance(result, str) else json.dumps(result))
-    return items
+    return Gemini.contents_of(items) if api == "gemini" else items
 
 
 def _exchange(api, id, made, result):
@@ -53,6 +55,16 @@ def _exchange(api, id, made, result):
             {"type": "function_call", "call_id": id, **function},
             {"type": "function_call_output", "call_id": id, "output": result},
         ]
+    if api == "ollama":
+        entry = {"function": function | {"arguments": json.loads(made.arguments)}}
+        return [
+            {"role": "assistant", "tool_calls": [entry]},
+            {"role": "tool", "tool_name": made.name, "content": result},
+        ]
+    if api == "gemini":
+        part = {"functionCall": {"name": made.name, "args": json.loads(made.arguments)}, "thoughtSignature": SIGNATURE}
+        answer = {"functionResponse": {"name": made.name, "response": {"output": result}}}
+        return [{"role": "model", "parts": [part]}, {"role": "user", "parts": [answer]}]
     if api == "messages":
         use = {"type": "tool_use", "id": id, "name": made.name, "input": json.loads(made.arguments)}
         return [

@@ -32,6 +32,11 @@ TICKET = tool("Ticket", ["title", "priority"], title="string", priority={"enum":
 
 def asking_for(api, schema):
     """The fields with which a request asks for an answer called Ticket. With no schema, for any JSON."""
+    if api == "ollama":
+        return {"format": schema | {"title": "Ticket"} if schema else "json"}
+    if api == "gemini":
+        config = {"responseJsonSchema": schema | {"title": "Ticket"}} if schema else {}
+        return {"generationConfig": {"responseMimeType": "application/json"} | config}
     if api == "messages":
         return {"output_config": {"format": {"type": "json_schema", "schema": (schema or {}) | {"title": "Ticket"}}}}
     named = {"name": "Ticket", "schema": schema}

@@ -59,8 +59,8 @@ class Context:
         """None if there is no answer to check."""
         self.guards_the_answer = form is not None and any(tool.name == form.name for tool in self.guarded_tools)
         if form:
-            is_switched_off = settings.structured_output == "off" and not self.guards_the_answer
-            if is_switched_off or self.terms_of_answer(form).mode == "off":
+            is_left_alone = settings.structured_output == "off" or prompt.resumes_a_reply
+            if (is_left_alone and not self.guards_the_answer) or self.terms_of_answer(form).mode == "off":
                 self.answer_form = None
 
         self.mode = settings.mode

@@ -117,6 +117,8 @@ class Prompt(Struct):
     answer_form: AnswerForm | None = None
     wants_json: bool = False
     is_streamed: bool = False
+    resumes_a_reply: bool = False
+    """Its reply is only the rest of an earlier one."""
     has_stored_history: Callable[[], bool] = lambda: False
     """Whether the provider keeps turns that `read_history` lacks."""
     strict_tools: frozenset[tuple[str, str]] = frozenset()

@@ -6,39 +6,19 @@ from proxy.dialects.chat.fragments import Fragments
 from proxy.dialects.chat.reasoning import Reasoning
 from proxy.dialects.envelope import Json
 from proxy.dialects.finishes import known_finish
-from proxy.dialects.text_gate import NewScanner, TextGate, new_buffer, read_span
+from proxy.dialects.text_gate import NewScanner, StreamedText
 
 
-class StreamedChoice:
+class StreamedChoice(StreamedText):
     def __init__(self, new_scanner: NewScanner) -> None:
-        self.gate = TextGate(new_scanner)
-        self.text = new_buffer()
+        super().__init__(new_scanner)
         self.other_parts: list[Json] = []
         """Of a content that comes as a list."""
         self.fragments = Fragments()
         self.reasoning = Reasoning()
         self.finish_reason: str | None = None
         self.closing_fields: Json = {}
-        self.sent = 0
-        """How many characters of the text the client has."""
         self.role_sent = False
-
-    def add_text(self, piece: str) -> str:
-        """Returns the text that may go now."""
-        start = self.gate.length
-        self.text.write(piece)
-        self.gate.feed(piece)
-        # A buffer that has been read from takes four bytes a character, so it is read only if text has waited.
-        if self.sent == start and self.gate.released == self.gate.length:
-            self.sent = self.gate.length
-            return piece
-        return self.take_released()
-
-    def take_released(self) -> str:
-        start, self.sent = self.sent, self.gate.released
-        if start == self.sent:
-            return ""
-        return read_span(self.text, start, self.sent)
 
     def end(self, reason: str, choice: Json) -> None:
         # Some servers put a finish reason on every chunk. A cut or a failure must not be forgotten.
@@ -51,7 +31,4 @@ class StreamedChoice:
         calls = [call.entry() for call in self.fragments.calls]
         said = content.assembled(self.other_parts, self.text.getvalue())
         message = {"role": "assistant", "content": said, **self.reasoning.fields(), "tool_calls": calls}
-        turn = wire.read_turn(message, self.finish_reason or "")
-        turn.may_leak = self.gate.holds_text
-        turn.sent = self.sent
-        return turn
+        return self.as_streamed(wire.read_turn(message, self.finish_reason or ""))

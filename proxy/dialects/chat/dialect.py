@@ -22,10 +22,11 @@ CHAT = Dialect(
     checks=lambda path: path.endswith("/chat/completions"),
     read_request=ChatRequest,
     read_messages=history.read_history,
-    usage=UsageFields(("prompt_tokens",), "completion_tokens"),
+    usage=UsageFields(("prompt_tokens",), ("completion_tokens",)),
     error_body=error_body,
     healings=healings_for(healing.SHAPE),
     mere_calls=mere_calls,
     roots=("/openai/",),  # Azure
     safe_routes=("DELETE /chat/completions/{id}",),
+    roles=("tool", "function"),
 )

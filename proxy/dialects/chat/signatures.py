@@ -8,9 +8,8 @@ from proxy.core.model.reply import Call, ToolResult, Turn, new_id
 from proxy.dialects.chat.wire import write_call
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects, text_at
+from proxy.dialects.odd_calls import UNSIGNED
 
-# Google's stand-in for the signature of a call that its API did not issue.
-_UNSIGNED = "skip_thought_signature_validator"
 _FORMAT = "google-gemini-v1"
 
 
@@ -50,7 +49,7 @@ def with_stand_in(message: Json, model: str) -> Json:
     extra = object_at(calls[0], "extra_content")
     if text_at(object_at(extra, "google"), "thought_signature"):
         return message
-    first = calls[0] | {"extra_content": extra | {"google": {"thought_signature": _UNSIGNED}}}
+    first = calls[0] | {"extra_content": extra | {"google": {"thought_signature": UNSIGNED}}}
     signed = message | {"tool_calls": [first, *calls[1:]]}
     if "google/gemini" in model:
         signed["reasoning_details"] = [*details, _unsigned_detail(first)]
@@ -58,7 +57,7 @@ def with_stand_in(message: Json, model: str) -> Json:
 
 
 def _unsigned_detail(entry: Json) -> Json:
-    return {"type": "reasoning.encrypted", "data": _UNSIGNED, "id": entry.get("id"), "format": _FORMAT}
+    return {"type": "reasoning.encrypted", "data": UNSIGNED, "id": entry.get("id"), "format": _FORMAT}
 
 
 def details_of(turn: Turn) -> list[Json]:
@@ -95,7 +94,7 @@ def _stand_in(entry: Json, call: Call, turn: Turn, model: str) -> list[Json]:
     is_openrouter = any(detail.get("format") == _FORMAT for detail in details_of(turn))
     is_gemini = "gemini" in model.lower() or "google" in object_at(turn.wire, "extra_content")
     if is_gemini and not is_openrouter:
-        entry.setdefault("extra_content", {"google": {"thought_signature": _UNSIGNED}})
+        entry.setdefault("extra_content", {"google": {"thought_signature": UNSIGNED}})
     # Vertex names its models as OpenRouter does, so that name gets both forms.
     if is_openrouter or "google/gemini" in model:
         return [_unsigned_detail(entry)]

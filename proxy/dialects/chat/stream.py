@@ -4,7 +4,7 @@ from typing import Any
 
 from proxy.core.model.reply import Reply, UpstreamCallError
 from proxy.dialects import envelope, sse
-from proxy.dialects.base import Stream
+from proxy.dialects.base import MAX_CHOICES, Stream
 from proxy.dialects.call_errors import error_object
 from proxy.dialects.chat import content, signatures, wire
 from proxy.dialects.chat.choice import StreamedChoice
@@ -16,7 +16,6 @@ from proxy.dialects.finishes import is_malformed_call
 from proxy.dialects.text_gate import NewScanner
 from proxy.errors import bad_upstream_reply
 
-_MAX_CHOICES = 256
 _HEAD = ("id", "object", "created", "model", "system_fingerprint", "service_tier")
 
 
@@ -199,8 +198,8 @@ class ChatStream(Stream):
         if type(index) is not int:
             index = 0
         if index not in self._choices:
-            if len(self._choices) >= _MAX_CHOICES:
-                raise bad_upstream_reply(f"the reply has more than {_MAX_CHOICES} choices")
+            if len(self._choices) >= MAX_CHOICES:
+                raise bad_upstream_reply(f"the reply has more than {MAX_CHOICES} choices")
             self._choices[index] = StreamedChoice(self._new_scanner)
         return self._choices[index]
 

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from proxy.core.model.reply import Call, Turn, UpstreamCallError, new_id
+from proxy.core.model.reply import Call, Finish, Turn, UpstreamCallError, new_id
 from proxy.dialects.call_errors import malformed_call_reason
 from proxy.dialects.chat.content import text_of
 from proxy.dialects.chat.reasoning import reasoning_in
@@ -12,7 +12,14 @@ from proxy.dialects.envelope import Json, arguments_text, object_at, objects, te
 from proxy.dialects.finishes import finish_for, is_malformed_call, stated
 from proxy.dialects.odd_calls import with_wire_facts
 
-_FINISH_REASONS = {"stop": "stop", "limit": "length", "filtered": "content_filter", "failed": "error"}
+_REASONS: dict[Finish, str] = {
+    "stop": "stop",
+    "calls": "tool_calls",
+    "limit": "length",
+    "filtered": "content_filter",
+    "failed": "error",
+}
+_LEGACY_REASONS: dict[Finish, str] = {**_REASONS, "calls": "function_call"}
 
 
 def read_turn(message: Json, finish_reason: str) -> Turn:
@@ -108,14 +115,7 @@ def write_call(call: Call) -> Json:
 
 
 def finish_reason(delivery: Delivery, position: int, *, legacy: bool) -> str | None:
-    ending, first = delivery.endings[position], delivery.attempts[0].turns[position]
-    if ending.finish == "calls":
-        return "function_call" if legacy else "tool_calls"
-    if source := delivery.broken_off_by(position):
-        return source.turn.reason
-    if ending.finish == first.finish and first.reason and not ending.addition:
-        return first.reason
-    return _FINISH_REASONS[ending.finish]
+    return delivery.reason_for(position, _LEGACY_REASONS if legacy else _REASONS)
 
 
 def new_head(kind: str, model: str) -> Json:

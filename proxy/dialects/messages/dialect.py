@@ -25,9 +25,10 @@ MESSAGES = Dialect(
     checks=lambda path: path.endswith("/messages"),
     read_request=MessagesRequest,
     read_messages=partial(history.read_history, None),
-    usage=UsageFields(("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"), "output_tokens"),
+    usage=UsageFields(("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"), ("output_tokens",)),
     error_body=_error_body,
     healings=healings_for(healing.SHAPE),
     safe_routes=("POST /messages/count_tokens",),
     telltale_header=b"anthropic-version",
+    key_header=b"x-api-key",
 )

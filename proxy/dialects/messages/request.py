@@ -16,6 +16,7 @@ from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, objects, text_at
 from proxy.dialects.messages import history, wire
 from proxy.dialects.messages.stream import MessagesStream
+from proxy.dialects.object_arguments import read_arguments
 from proxy.dialects.offers import definitions, function_offer, name_in, remembered
 from proxy.dialects.parts import Part, first_parts, place, place_in_history
 from proxy.dialects.text_gate import NewScanner
@@ -45,16 +46,8 @@ def _read_part(block: Any, raw: Raw) -> Part:
     if part.kind == "text":
         part.written.write(text_at(block, "text"))
     elif part.kind == "call" and block.get("input") not in (None, {}):
-        # An input is read from its own bytes, for its numbers' spelling and its repeated keys.
-        part.written.write(_input_text(envelope.fields(raw)["input"], object_at(block, "input")))
+        part.written.write(read_arguments(envelope.fields(raw)["input"]))
     return part
-
-
-def _input_text(raw: Raw, values: Json) -> str:
-    # A nested value may become a file's text, and its spacing here is the server's and not the model's.
-    if any(isinstance(value, dict | list) for value in values.values()):
-        return envelope.compact(raw).decode()
-    return bytes(raw).decode()
 
 
 class MessagesRequest(Request):
@@ -90,12 +83,13 @@ class MessagesRequest(Request):
         asked = member(self.fields, "output_format") or member(self.fields, "output_config", "format")
         return answer_form(name_in(asked, "type"), asked)
 
-    def require_enforceable(self) -> None:
+    def enforceable(self) -> Self:
         # A thread's later requests carry no tools. On this code the SDK's tool runner sends whole histories instead.
         if self.get("thread"):
             code = "thread_unsupported_request"
             message = "client: toolmend can't check the calls of a thread; send the whole conversation without `thread`"
             raise ProxyError(400, code, message, details={"error_code": code})
+        return self
 
     def with_rules(self, rules: str) -> Self:
         system = self.get("system")

@@ -1,14 +1,10 @@
 """Content blocks, to and from parts. Whole and streamed replies share this."""
 
-import json
-
-from msgspec import Raw
-
 from proxy.core.model.reply import Call, Reply, Turn, UpstreamCallError, new_id
-from proxy.dialects import envelope
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, arguments_text, object_at, text_at
 from proxy.dialects.finishes import finish_for, is_malformed_call, stated
+from proxy.dialects.object_arguments import write_arguments
 from proxy.dialects.odd_calls import with_wire_facts
 from proxy.dialects.parts import Part, PartKind, Placed
 
@@ -85,7 +81,7 @@ def _ran_on_the_server(block: Json) -> bool:
 
 def write_block(placed: Placed) -> Json:
     if placed.call:
-        return call_block(placed.call) | {"input": _input(placed.call.arguments)}
+        return call_block(placed.call) | {"input": write_arguments(placed.call.arguments)}
     if placed.part is None:
         return {"type": "text", "text": placed.text}
     if placed.part.kind != "text":
@@ -95,19 +91,6 @@ def write_block(placed: Placed) -> Json:
 
 def call_block(call: Call) -> Json:
     return {**(call.wire or {}), "type": "tool_use", "id": call.id, "name": call.name, "input": {}}
-
-
-def _input(arguments: str) -> Raw | Json:
-    if not arguments:
-        return {}
-    raw = arguments.encode(errors="backslashreplace")
-    try:
-        envelope.fields(raw)
-        json.loads(arguments, parse_constant=int)
-    except (ValueError, RecursionError):
-        # Only `passthrough` gets here. An input has to be an object, and `{}` might pass for a good call.
-        return {"INVALID_JSON": arguments}
-    return Raw(raw)
 
 
 def stop_fields(delivery: Delivery) -> Json:

@@ -6,7 +6,7 @@ from typing import Any
 
 from proxy.dialects.envelope import Json, object_at
 from proxy.dialects.rewrites.root_unions import UNIONS
-from proxy.dialects.rewrites.shape import Change, Shape, with_object
+from proxy.dialects.rewrites.shape import Change, Path, with_object
 from proxy.dialects.rewrites.tool_lists import with_each_definition
 
 DEFINITIONS = ("$defs", "definitions")
@@ -32,8 +32,8 @@ def in_tools(change: Change, body: Json, *, keeps_strict: bool = False) -> Json:
     return with_each_definition(body, changed)
 
 
-def in_answer(shape: Shape, change: Change, body: Json) -> Json:
-    for path in shape.answer_schemas:
+def in_answer(paths: tuple[Path, ...], change: Change, body: Json) -> Json:
+    for path in paths:
         body = with_object(body, path, change)
     return body
 

@@ -5,12 +5,18 @@ from functools import partial
 from proxy.dialects.rewrites import contents, custom_tools, ids, names, options, references, schemas, turns
 from proxy.dialects.rewrites import wordings as said
 from proxy.dialects.rewrites.healings import Guess, Healing, Wording
-from proxy.dialects.rewrites.shape import Change, Shape
+from proxy.dialects.rewrites.shape import Change, Path, Shape
 from proxy.dialects.rewrites.subschemas import everywhere, in_answer, in_tools
 
 
 def healings_for(shape: Shape) -> tuple[Healing, ...]:
-    return (*_of_options(shape), *_of_calls(shape), *_of_turns(shape), *_of_tools(shape), *_of_schemas(shape))
+    return (
+        *_of_options(shape),
+        *_of_calls(shape),
+        *_of_turns(shape),
+        *_of_tools(shape),
+        *of_schemas(shape.answer_schemas),
+    )
 
 
 def _of_options(shape: Shape) -> list[Healing]:
@@ -101,13 +107,13 @@ def _of_tools(shape: Shape) -> list[Healing]:
     ]
 
 
-def _of_schemas(shape: Shape) -> list[Healing]:
+def of_schemas(answer_schemas: tuple[Path, ...]) -> list[Healing]:
     def of_tools(name: str, change: Change, named_by: list[Wording], keeps_strict: bool = False) -> Healing:
         rewrite = partial(in_tools, change, keeps_strict=keeps_strict)
         return Healing(name, rewrite, named_by, Guess.ODD, loosens="arguments")
 
     def of_both(name: str, change: Change, named_by: list[Wording], keeps_strict: bool = False) -> list[Healing]:
-        of_answer = Healing(name, partial(in_answer, shape, change), named_by, Guess.ODD, loosens="answer")
+        of_answer = Healing(name, partial(in_answer, answer_schemas, change), named_by, Guess.ODD, loosens="answer")
         return [of_tools(name, change, named_by, keeps_strict), of_answer]
 
     any_type = partial(in_tools, everywhere(schemas.with_some_type))

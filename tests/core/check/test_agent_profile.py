@@ -121,7 +121,7 @@ def test_an_id_that_the_history_holds_is_replaced():
 
 def test_usage_counts_only_the_output_that_is_kept(agent):
     played = agent(Says(DAMAGED, tokens=(100, 5000)), Says(GOOD, tokens=(5200, 20)))
-    counts = [count for count in played.usage.values() if isinstance(count, int)]
+    counts = [count for name, count in played.usage.items() if isinstance(count, int) and "duration" not in name]
     assert set(counts) <= {100, 20, 120, 0}
     assert 5020 in played.report["usage"].values()
 

@@ -68,7 +68,11 @@ def test_unclosed_json_is_never_closed(play):
 
 
 def test_json_that_the_server_closed_at_the_token_limit_counts_as_cut(play):
-    limit = {"max_output_tokens" if play.api == "responses" else "max_tokens": 50}
+    limit = {
+        "responses": {"max_output_tokens": 50},
+        "ollama": {"options": {"num_predict": 50}},
+        "gemini": {"generationConfig": {"maxOutputTokens": 50}},
+    }.get(play.api, {"max_tokens": 50})
     assert play(Says(call("get_weather", city="Os", days=3), tokens=(100, 50)), Says(GOOD), request=limit).calls == [
         OSLO
     ]

@@ -48,6 +48,7 @@ def test_beside_a_native_call_text_is_text(play):
     assert (played.text, played.calls) == (GOOD_AS_MARKUP, [OSLO])
 
 
+@pytest.mark.not_in("ollama")
 def test_nothing_is_recovered_under_tool_choice_none(play):
     played = play(Says(GOOD_AS_MARKUP), **choosing(play, "none"))
     assert (played.text, played.calls, played.attempts) == (GOOD_AS_MARKUP, [], 1)
@@ -59,6 +60,8 @@ def test_a_reply_that_is_to_be_json_stays_json(play):
         "chat": {"response_format": {"type": "json_object"}},
         "responses": {"text": {"format": schema}},
         "messages": {"output_config": {"format": schema}},
+        "ollama": {"format": "json"},
+        "gemini": {"generationConfig": {"responseMimeType": "application/json"}},
     }
     assert play(Says(GOOD_AS_JSON), request=asked[play.api]).text == GOOD_AS_JSON
 
@@ -92,6 +95,7 @@ def test_a_refused_call_with_one_reading_is_repaired(play):
 
 
 @pytest.mark.parametrize("choice", ["named", "allowed"])
+@pytest.mark.not_in("ollama")
 def test_a_leaked_call_to_a_tool_that_tool_choice_rules_out_is_reprompted(play, choice):
     played = play(Says(GOOD_AS_MARKUP), Says(markup(TIME)), **choosing(play, choice))
     assert result_of(played) == reprompted(TIME)
@@ -150,12 +154,16 @@ def test_markup_for_a_tool_that_may_have_been_searched_for_must_be_sound(text, r
     assert result_of(responses(Says(text), request=SEARCHING)) == result
 
 
+@pytest.mark.not_in("ollama")
 def test_bare_arguments_for_the_one_tool_allowed_are_a_named_repair(play):
     played = play(Says(TIME.arguments), said=f"Use {TIME.arguments}", **choosing(play, "named"))
-    assert (played.calls, played.repairs, all(wire_ids(played))) == (as_seen([TIME]), ["leaked-call"], True)
+    assert (played.calls, played.repairs) == (as_seen([TIME]), ["leaked-call"])
+    assert all(wire_ids(played)) == (play.api != "gemini")
 
 
 def forcing(api, name):
+    if api == "gemini":
+        return {"toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [name]}}}
     choice = {"chat": {"type": "function", "function": {"name": name}}, "responses": {"type": "function", "name": name}}
     return {"tool_choice": choice.get(api, {"type": "tool", "name": name})}
 
@@ -163,6 +171,7 @@ def forcing(api, name):
 @pytest.mark.parametrize(
     "text", [GOOD.arguments, fenced('{"City": "Oslo", "days": "3"}'), f'{{"arguments": {GOOD.arguments}}}']
 )
+@pytest.mark.not_in("ollama")
 def test_under_a_forced_tool_its_bare_arguments_are_that_call(play, text):
     played = play(Says(text), tools=[WEATHER, CLOCK], request=forcing(play.api, "get_weather"))
     assert (played.calls, played.text, played.finish, played.attempts) == ([OSLO], "", "calls", 1)
@@ -182,6 +191,7 @@ def test_under_a_forced_tool_its_bare_arguments_are_that_call(play, text):
         "[1]",
     ],
 )
+@pytest.mark.not_in("ollama")
 def test_other_text_under_a_forced_tool_is_no_call(play, text, unknown_keys):
     optional = WEATHER | {"parameters": WEATHER["parameters"] | {"required": []}}
     request = forcing(play.api, "get_weather")

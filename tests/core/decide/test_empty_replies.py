@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.requests import choosing
 from tests.support.results import result_of, untouched
 from tests.support.script import Says, fails
 from tests.support.tools import CLOCK, GOOD, OSLO, WEATHER
@@ -32,6 +33,6 @@ def test_a_reply_that_is_empty_for_a_reason_passes(play, reply):
     assert (result_of(played), played.report) == (untouched(), None)
 
 
+@pytest.mark.not_in("ollama")
 def test_an_empty_reply_passes_where_no_call_was_allowed(play):
-    none = {"type": "none"} if play.api == "messages" else "none"
-    assert result_of(play(Says(tokens=(100, 30)), Says(GOOD), request={"tool_choice": none})) == untouched()
+    assert result_of(play(Says(tokens=(100, 30)), Says(GOOD), **choosing(play, "none"))) == untouched()

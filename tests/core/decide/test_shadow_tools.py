@@ -38,10 +38,12 @@ def test_a_cut_retry_that_ends_in_a_shadow_call_goes_out_with_its_length(play):
     assert (result_of(played), played.finish) == (reprompted(GOOD, TIME, attempts=3), "limit")
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_a_shadow_call_does_not_lift_the_limit_of_one(play):
     assert result_of(play(*says([GOOD, TIME], [GOOD]), policies=SHADOW, **one_at_a_time(play))) == reprompted(GOOD)
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_the_model_may_choose_the_shadow_call(play):
     assert play(*says([GOOD, TIME], [TIME]), policies=SHADOW, **one_at_a_time(play)).calls == as_seen([TIME])
 

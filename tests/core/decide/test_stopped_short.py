@@ -104,11 +104,13 @@ def test_a_reply_that_was_cut_or_has_run_a_tool_is_left_alone(stream, reply):
     assert result_of(played) == untouched(text=ANNOUNCED)
 
 
+@pytest.mark.not_in("ollama")
 def test_nothing_is_asked_where_no_call_is_possible(ask, play):
     assert result_of(ask(Says(ANNOUNCED), Says(GOOD), **choosing(play, "none"))) == untouched(text=ANNOUNCED)
     assert result_of(ask(Says(ANNOUNCED), Says(GOOD), tools=(), request={"tools": []})) == untouched(text=ANNOUNCED)
 
 
+@pytest.mark.not_in("ollama")
 def test_an_agent_that_demands_a_call_has_the_model_asked_once(ask, play):
     demand = partial(ask, profile="agent", **choosing(play, "any"))
     played = demand(Says("It is sunny."), Says(GOOD))

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from proxy.dialects.envelope import arguments_text
 from tests.support.playbook import Playbook
 from tests.support.requests import one_at_a_time
 from tests.support.results import exhausted, reprompted, result_of
@@ -29,7 +30,7 @@ HOW_FAR = Says("How far should I look?")
 
 
 def history_of(request):
-    return request.json.get("messages") or request.json["input"]
+    return request.json[request.history_key]
 
 
 def calls_in_history(request):
@@ -43,7 +44,9 @@ def calls_in_history(request):
             if turn.get("type") == "function_call"
             else [entry["function"] for entry in turn.get("tool_calls", [])]
         )
-        found += [(function["name"], json.loads(function["arguments"])) for function in functions]
+        found += [(function["name"], json.loads(arguments_text(function["arguments"]))) for function in functions]
+        parts = [part["functionCall"] for part in turn.get("parts", []) if "functionCall" in part]
+        found += [(part["name"], part["args"]) for part in parts]
     return found
 
 
@@ -69,8 +72,7 @@ def test_the_same_bad_call_is_not_answered_in_the_same_words(play):
 def test_every_retry_begins_with_the_request_and_forces_nothing(play, language):
     played = play(Says(NO_RADIUS), Says(""), Says(FOUND), tools=[FIND], said=ASKED, language=language)
     for number, retry in enumerate(played.requests[1:], 1):
-        key = "messages" if "messages" in retry.json else "input"
-        assert retry.json | {key: history_of(retry)[:1]} == played.requests[0].json
+        assert retry.json | {retry.history_key: history_of(retry)[:1]} == played.requests[0].json
         assert {"en": "Do not change the user's intent", "zh": "不要改变用户的意图"}[language] in played.told(number)
 
 
@@ -103,9 +105,9 @@ def test_a_reprompt_says_that_nothing_has_run_and_asks_for_all_the_calls(play, t
 
 
 def test_a_reprompt_changes_nothing_but_the_history(play):
-    played = play(Says(BAD), Says(GOOD), request={"vendor_option": {"top_k": 5}})
+    played = play(Says(BAD), Says(GOOD), request={"safetySettings": [{"threshold": "OFF"}]})
     first, retry = (dict(request.json) for request in played.requests)
-    key = "input" if "input" in first else "messages"
+    key = played.requests[0].history_key
     assert retry.pop(key)[:1] == first.pop(key)
     assert retry == first
 
@@ -146,6 +148,7 @@ def test_a_questioned_call_keeps_its_arguments_in_the_history(play):
     assert result_of(played) == reprompted(CHANGED_PAYMENT, attempts=3)
 
 
+@pytest.mark.not_in("ollama", "gemini")
 def test_calls_to_choose_among_keep_their_arguments_in_the_history(play):
     played = play(*says([GOOD, ALSO_GOOD], [GOOD]), **one_at_a_time(play))
     assert calls_in_history(played.requests[1]) == as_seen([GOOD, ALSO_GOOD])

@@ -72,7 +72,9 @@ def test_a_reprompted_request_continues_the_callers_trace(app, client, provider,
     root, first, call, retry = spans = receiver.spans_of(entry["id"])
 
     assert [span.name for span in spans] == [
-        f"POST /v1/{client.path}",
+        {"ollama": "POST /api/chat", "gemini": "POST /{version}/models/{model}:generateContent"}.get(
+            client.api, f"POST /v1/{client.path}"
+        ),
         "chat m",
         "check_tool_call get_weather",
         "chat large",

@@ -1,0 +1,1 @@
+"""Google's own API, for Gemini and Vertex."""
