@@ -1,26 +1,32 @@
 """What a request leaves behind. The metrics, the log, the journal and the traces read it once the client is served."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from proxy.core.decide.decisions import GONE_OUT
+from proxy.core.check.results import Result
+from proxy.core.decide.decisions import GONE_OUT, Ending
 from proxy.core.decide.outcomes import CallEnd
 from proxy.core.model.checked import Checked, CheckedAnswer
 from proxy.core.model.excerpts import printable
 from proxy.core.model.findings import STOPPED, STOPPED_SHORT, STRICT_NULL, RuleResult
 from proxy.core.model.names import qualified
+from proxy.core.model.prompt import OfferedTools
+from proxy.core.model.reply import Turn
+from tool_registry.apps import Registration
 from tool_registry.policy import Limit
 
 STREAM_ERROR = "upstream_error"
+NO_CALL = "(no call)"
 _MAX_FINDINGS = 50
 # Records are read on the event loop, and one call may have had a repair for each of 200,000 items.
 _MAX_REPAIRS_READ = 2000
 
 
-class Origin(NamedTuple):
+class Origin(Struct):
     """The request that a record belongs to. `journal` is its app's setting."""
 
     id: str
@@ -29,6 +35,13 @@ class Origin(NamedTuple):
     model: str
     journal: str
     trace_id: str | None = None
+    mode: str = "enforce"
+    offered: OfferedTools | None = None
+    may_call: bool = False
+    """Whether it offers tools, and does not forbid them."""
+    results: Sequence[Result] = ()
+    """Those that it brings of calls that came to nothing."""
+    registered: Mapping[str, Registration] = MappingProxyType({})
 
 
 class AttemptRecord(Struct):
@@ -87,6 +100,7 @@ class CallRecord(Struct):
 
     end: CallEnd
     first: Checked
+    """Its first try at a call, if it has one."""
     tool: str
     """Safe to print."""
     is_answer: bool
@@ -101,9 +115,15 @@ class CallRecord(Struct):
     retry_seconds: float = 0
     retry_tokens: int = 0
     """Its share of the re-prompts."""
+    is_cost_unreported: bool = False
+    """Whether upstream left any of them uncounted."""
     retry_model: str | None = None
     upstream_failure: str | None = None
     """As `AttemptRecord.failure`, if that ended the call's retries."""
+
+    @property
+    def is_call(self) -> bool:
+        return not self.first.is_only_owed
 
     @property
     def after_a_stop(self) -> str | None:
@@ -140,6 +160,16 @@ class RequestRecord(Struct):
     checks_began: float = 0
     check_seconds: float = 0
     is_journalled: bool = False
+    turns: Sequence[Turn] = ()
+    """Of the first choice."""
+    lost_as: Ending | None = None
+    """If the client got no reply."""
+    refused_with: str | None = None
+    """Upstream's status or an error's code, for a request that was only forwarded."""
+
+    @property
+    def upstream_failure(self) -> str | None:
+        return self.attempts[-1].failure if self.was_checked and self.attempts else self.refused_with
 
     def calls(self) -> list[CallRecord]:
         """Those of the first reply, and the later ones that went out or that a policy stopped."""
@@ -152,22 +182,27 @@ class RequestRecord(Struct):
             calls.append(call)
             if end.outcome in ("exhausted", "reprompted", "withdrawn"):
                 call.retry_model = self.attempts[-1].retry_model
-            if end.outcome == "exhausted":
+            if end.outcome == "exhausted" or (end.outcome == "withdrawn" and end.attempts > 1):
                 call.upstream_failure = self.attempts[-1].failure
             if end.attempts > 1 and is_of_first_reply:
                 retried.append(call)
 
-        for call in retried:
+        for number, call in enumerate(retried):
             retries = [attempt for attempt in self.attempts if attempt.is_retry]
             call.retry_seconds = sum(retry.seconds for retry in retries) / len(retried)
-            call.retry_tokens = round(sum(sum(retry.tokens) for retry in retries) / len(retried))
+            # In whole shares that add up.
+            call.retry_tokens = (sum(sum(retry.tokens) for retry in retries) + number) // len(retried)
+            call.is_cost_unreported = not all(any(retry.tokens) for retry in retries)
         return calls
 
 
 def _laid_out(end: CallEnd) -> CallRecord:
     first, last = end.tries[0], end.tries[-1]
+    is_plain = first is last and not (first.verdict.faults or first.verdict.repairs or first.verdict.rules)
+    if not is_plain:
+        first = next((item for item in end.tries if not item.is_only_owed), first)
     call = CallRecord(end, first, tool_name(first), isinstance(first, CheckedAnswer))
-    if first is last and not (first.verdict.faults or first.verdict.repairs or first.verdict.rules):
+    if is_plain:
         return call
 
     findings: list[Finding] = []
@@ -194,6 +229,8 @@ def _laid_out(end: CallEnd) -> CallRecord:
 def tool_name(item: Checked) -> str:
     if item.tool or isinstance(item, CheckedAnswer):
         return printable(qualified(item.tool.namespace if item.tool else "", item.name))
+    if item.is_only_owed:
+        return NO_CALL
     # A name that no request offered may have run on into the arguments, so only its first word is kept.
     word = re.match(r"[\w.-]{1,64}", item.name)
     return word[0] if word else "(unnamed)"

@@ -62,6 +62,13 @@ class Catalog:
                 self._combined[key] = self._combine(own, sorted(others), app_mode)
             return self._combined[key]
 
+    def beside(self, name: str) -> list[Tool]:
+        """The registrations of other names that apply to a tool of this one."""
+        return [self.tools[owner].tool for owner in sorted(self.matching(name) - {name})]
+
+    def with_draft(self, tool: Tool) -> "Catalog":
+        return Catalog({**self.tools, tool.name: Registration(tool)})
+
     def guarded(self, app_mode: Mode) -> list[Tool]:
         """The tools with a policy that has to hold before a call goes out."""
         if app_mode not in self._guarded:

@@ -47,6 +47,10 @@ class _CombinedTool(Tool):
     def schemas(self) -> list[dict[str, JsonValue]]:
         return [schema for part in self.parts for schema in part.schemas]
 
+    @property
+    def registrations(self) -> list[Tool]:
+        return self.parts + self.observed
+
     @cached_property
     def conditions(self) -> list[Condition]:
         observed = [replace(condition, is_shadow=True) for part in self.observed for condition in part.conditions]

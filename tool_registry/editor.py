@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tool_registry.apps import DEFAULT_APP, FILE_VERSION
 from tool_registry.errors import DatabaseUnavailable, DeclaredInFile, Forbidden, NotFound, StaleVersion
@@ -14,6 +14,13 @@ from tool_registry.storage.history import APP_SETTINGS, KILL_SWITCH, History, Ve
 from tool_registry.tool import Tool
 
 Settings = dict[str, Any]
+
+
+class Text(NamedTuple):
+    """A document as it was written. If it `matters`, other wording alone makes a new version."""
+
+    text: str
+    matters: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,10 @@ class Editor:
         with self._writing(app) as history:
             return [self._put(history, app, tool.name, tool.document(), if_match) for tool in tools]
 
+    def put_tool(self, app: str, tool: Tool, text: Text | None, if_match: str | None = None) -> Written:
+        with self._writing(app) as history:
+            return self._put(history, app, tool.name, tool.document(), if_match, text)
+
     def replace_tools(self, app: str, tools: list[Tool]) -> tuple[list[Written], list[str]]:
         """As `put_tools`, and deletes the app's other stored tools in the same step. Also returns their names."""
         kept = {tool.name for tool in tools}
@@ -49,7 +60,9 @@ class Editor:
                 history.append(app, entry.name, None, entry)
         return written, sorted(entry.name for entry in others)
 
-    def revise_tool(self, app: str, tool: Tool, based_on: int, if_match: str | None = None) -> Written:
+    def revise_tool(
+        self, app: str, tool: Tool, based_on: int, if_match: str | None = None, text: Text | None = None
+    ) -> Written:
         """Writes only if the tool is still at the version that the revision started from, or still absent."""
         with self._writing(app) as history:
             self._refuse_file_entry(app, tool.name)
@@ -57,7 +70,7 @@ class Editor:
             version = last.version if last and _exists(last) else FILE_VERSION
             if version != based_on:
                 raise StaleVersion(f"{_describe(app, tool.name)} has changed meanwhile")
-            return self._put(history, app, tool.name, tool.document(), if_match)
+            return self._put(history, app, tool.name, tool.document(), if_match, text)
 
     def delete_tool(self, app: str, name: str, if_match: str | None = None) -> None:
         with self._writing(app) as history:
@@ -66,9 +79,15 @@ class Editor:
     def rollback(self, app: str, name: str, version: int, if_match: str | None = None) -> tuple[Tool, Written]:
         with self._writing(app) as history:
             self._refuse_file_entry(app, name)
-            for entry in history.versions(app, name):
+            versions = history.versions(app, name)
+            # The newest version of a deleted tool is its deletion.
+            if if_match is not None and versions and not _exists(versions[0]):
+                _require_match(if_match, versions[0].version, _describe(app, name))
+                if_match = None
+            for entry in versions:
                 if entry.version == version and entry.document is not None:
-                    return Tool.model_validate(entry.document), self._put(history, app, name, entry.document, if_match)
+                    written = self._put(history, app, name, entry.document, if_match, Text(entry.text or "", True))
+                    return Tool.model_validate(entry.document), written
             raise NotFound(f"the tool {name!r} has no version {version}")
 
     def put_app(self, app: str, settings: Settings, if_match: str | None = None) -> Written:
@@ -114,7 +133,9 @@ class Editor:
             self.registry.refresh()
         time.sleep(FRESH_SECONDS)
 
-    def _put(self, history: History, app: str, name: str, document: Any, if_match: str | None) -> Written:
+    def _put(
+        self, history: History, app: str, name: str, document: Any, if_match: str | None, text: Text | None = None
+    ) -> Written:
         self._refuse_file_entry(app, name)
         last = history.last(app, name)
         current = last if _exists(last) else None
@@ -123,7 +144,8 @@ class Editor:
             _require_match(if_match, version, _describe(app, name))
         if version is None and document is None:
             raise NotFound(f"{_describe(app, name)} does not exist")
-        if version is not None and _holds(current, document):
+        is_reworded = text and text.matters and current and text.text != (current.text or "")
+        if version is not None and _holds(current, document) and not is_reworded:
             return Written(version, created=False, changed=False)
         if not self.may_add_checks and (addresses := _addresses_in(document)):
             known: list[Any] = [entry.tool.document() for entry in self.registry.app(app).tools.values()]
@@ -132,7 +154,8 @@ class Editor:
                 raise Forbidden(
                     f"{_describe(app, name)} has a check at a new address, which needs the server's admin token"
                 )
-        return Written(history.append(app, name, document, last).version, created=not current, changed=True)
+        appended = history.append(app, name, document, last, (text and text.text) or None)
+        return Written(appended.version, created=not current, changed=True)
 
     def _in_file(self, app: str, name: str) -> bool:
         declared = self.registry.declared.get(app)
@@ -174,7 +197,18 @@ def _version_of(app: str, name: str, current: Version | None) -> int | None:
 def _holds(current: Version | None, document: Any) -> bool:
     stored = current.document if current else None
     # As JSON, because Python takes 1 and true for equal.
-    return json.dumps(stored, sort_keys=True) == json.dumps(document, sort_keys=True)
+    is_the_same = json.dumps(stored, sort_keys=True) == json.dumps(document, sort_keys=True)
+    return is_the_same and _orders_in(stored) == _orders_in(document)
+
+
+def _orders_in(value: Any) -> list[list[str]]:
+    """Of the keys of an object, only the order of its `properties` is its author's."""
+    if isinstance(value, list):
+        return [order for item in value for order in _orders_in(item)]
+    if not isinstance(value, dict):
+        return []
+    own = [list(value["properties"])] if isinstance(value.get("properties"), dict) else []
+    return own + _orders_in([value[key] for key in sorted(value)])
 
 
 def _require_match(if_match: str, version: int | None, subject: str) -> None:

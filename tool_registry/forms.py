@@ -74,7 +74,10 @@ def read_form(source: Any, name: str | None = None) -> Tool:
         fields["parameters"] = {"type": "object", "properties": {}}
 
     if name is not None and fields.setdefault("name", name) != name:
-        raise InvalidDocument([("name", f"the document says {fields['name']!r} but the URL says {name!r}")])
+        reason = (
+            f"says {fields['name']!r}, but this is the tool {name!r}. To rename it, add a new tool and delete this one"
+        )
+        raise InvalidDocument([("name", reason)])
     try:
         return Tool.model_validate(fields)
     except ValidationError as error:

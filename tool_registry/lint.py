@@ -1,16 +1,16 @@
 """Finds what, in a tool's definition, leads models to make bad calls."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 
+from tool_registry.combined import combined
 from tool_registry.lint_severities import SEVERITIES, Severity
 from tool_registry.policy import Policy
 from tool_registry.schema.document import Schema
-from tool_registry.schema.keywords import Validator
+from tool_registry.schema.misspellings import meant_by
 from tool_registry.schema.positions import Branch, SchemaPosition
 from tool_registry.soundness import positions_at
-from tool_registry.spelling import fold
 from tool_registry.tool import Tool
 from tool_registry.values import Path, pointer
 
@@ -33,7 +33,6 @@ _CHOICES = re.compile(
     re.I,
 )
 _EXAMPLE = re.compile(r"e\.g\.|such as|for example|\blike\b|例如", re.I)
-_KEYWORDS = {fold(keyword): keyword for keyword in Validator.VALIDATORS}
 _MAX_FIELDS = 2000
 
 
@@ -172,13 +171,6 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
         lambda f: any(b.stated("properties") and not _declares_required(b) for b in f.of_type("object")),
         "`required` names a field that `properties` lacks. Is one of them misspelt?",
     ),
-    (
-        "misspelt-keyword",
-        lambda f: any(
-            _KEYWORDS.get(fold(key), key) != key for b in f.branches for node in b.nodes for key in node.body
-        ),
-        "A keyword has the wrong case or separators, as in `min_length` for `minLength`, and so has no effect.",
-    ),
     ("deep-nesting", _opens_third_level, "Flatten this: models misplace fields three or more levels down."),
     (
         "string-or-number",
@@ -195,19 +187,41 @@ _CHECKS: tuple[tuple[str, Callable[[_Field], object], str], ...] = (
 )
 
 
-def lint(tool: Tool) -> list[LintFinding]:
-    """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself."""
+def lint(tool: Tool, others: Sequence[Tool] = ()) -> list[LintFinding]:
+    """A finding's path is that of the argument: `/address/city`, `/labels/*`, or `/` for the tool itself.
+
+    `others` are the registrations that apply to it by their patterns.
+    """
+    own = _own_findings(tool)
+    for other in others:
+        applied = Tool(name=other.name, parameters=tool.parameters or other.parameters, policy=other.policy)
+        together = combined([tool, other], "enforce").policy
+        found = [*_policy_findings(together), *_rule_findings(applied), *_denial_findings(applied)]
+        own += [
+            replace(one, advice=f"With the policy of `{other.name}`: {one.advice}") for one in found if one not in own
+        ]
+    return own
+
+
+def _own_findings(tool: Tool) -> list[LintFinding]:
     if tool.parameters is None:
         return list(dict.fromkeys([*_policy_findings(tool.policy), *_denial_findings(tool)]))
 
     findings = []
     if _is_abbreviated(tool.name):
         findings.append(LintFinding("abbreviated-name", "/", "Spell the tool's name out: models guess at short forms."))
-    root = SchemaPosition.root(Schema(tool.parameters, literal=True))
-    for field in _fields(root, tool.description):
+    schema = Schema(tool.parameters, literal=True)
+    places: dict[int, Path] = {}
+    for field in _fields(SchemaPosition.root(schema), tool.description):
+        places |= {id(node.body): field.path for branch in field.branches for node in branch.nodes}
         for name, applies, advice in _CHECKS:
             if applies(field):
                 findings.append(LintFinding(name, pointer(field.path) or "/", advice))
+    for _, body in schema.bodies():
+        for key in body:
+            if meant := meant_by(key):
+                advice = f"`{key}` is no keyword, and so has no effect. Is `{meant}` meant?"
+                findings.append(LintFinding("misspelt-keyword", pointer(places.get(id(body), ())) or "/", advice))
 
     findings += _policy_findings(tool.policy)
     findings += _rule_findings(tool)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import regex
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -35,6 +36,18 @@ ENDINGS_STRICTEST_FIRST: tuple[OnExhausted, ...] = ("error", "message", "auto", 
 _ROLES = ("user", "tool", "system")
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_WINDOW_DAYS = 3660
+
+
+def spelt(pattern: str, in_words: str) -> AfterValidator:
+    # This module's `\w` takes in combining marks, which many scripts need.
+    fits = regex.compile(pattern).fullmatch
+
+    def checked(name: str) -> str:
+        if not fits(name):
+            raise ValueError(in_words)
+        return name
+
+    return AfterValidator(checked)
 
 
 def _one_or_more(given: Any) -> Any:
@@ -75,8 +88,12 @@ def web_address(url: str, example: str = "https://example.com/path", instead: st
 Number = Annotated[int | float, BeforeValidator(_a_number)]
 WebAddress = Annotated[str, AfterValidator(lambda url: web_address(url, instead="; requests to it are signed"))]
 DottedPath = Annotated[str, AfterValidator(_a_dotted_path)]
-RuleName = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
-ToolPattern = Annotated[str, Field(pattern=r"^[\w.:*?-]{1,128}$")]
+RuleName = Annotated[
+    str, spelt(r"\w[\w .-]{0,63}", "a name is a letter or a digit, then up to 63 of those, spaces, dots, _ and -")
+]
+ToolPattern = Annotated[
+    str, spelt(r"[\w.:*?-]{1,128}", "a pattern is a tool's name, in which * stands for any text and ? for a character")
+]
 
 
 class Document(BaseModel):

@@ -9,13 +9,15 @@ from typing import Annotated, Any
 from pydantic import Field, JsonValue
 
 from tool_registry.conditions import Condition, conditions_of
-from tool_registry.policy import Document, Policy, ToolPattern
+from tool_registry.policy import Document, Policy, ToolPattern, spelt
+
+_NAME = "a tool's name is up to 128 letters, digits, underscores, hyphens, colons and dots, and begins with no dot"
 
 
 class Tool(Document):
     """With no `parameters`, it is only a policy for the schema in the request."""
 
-    name: Annotated[str, Field(pattern=r"^[\w:-][\w.:-]{0,127}$")]
+    name: Annotated[str, spelt(r"[\w:-][\w.:-]{0,127}", _NAME)]
     match: list[ToolPattern] = Field(default_factory=list)
     description: str = ""
     parameters: dict[str, JsonValue] | None = None
@@ -24,6 +26,11 @@ class Tool(Document):
     @property
     def schemas(self) -> list[dict[str, JsonValue]]:
         return [] if self.parameters is None else [self.parameters]
+
+    @property
+    def registrations(self) -> list["Tool"]:
+        """Those that it was made of."""
+        return [self]
 
     @cached_property
     def conditions(self) -> list[Condition]:

@@ -19,11 +19,18 @@ from benchmarks.traffic import tool
 from proxy.core.model.findings import Outcome
 from proxy.journal.entries import JournalEntry, JournalFinding
 from proxy.journal.writer import JournalWriter
+from proxy.observe.labels import VERSION_LENGTH, ToolSet, digest_of
+from proxy.turns import TurnRecord
 from tool_registry.storage.database import Database
 
 _CALLS, _DAYS, _TOOLS, _MODELS = 1_000_000, 6.9, 40, 4
 _OUTCOMES: dict[Outcome, int] = {"valid": 80, "repaired": 12, "reprompted": 7, "exhausted": 1}
 _SCHEMA = json.dumps(tool(0)["parameters"]).encode()
+_VERSION = digest_of(_SCHEMA)[:VERSION_LENGTH]
+_TOOL_SETS = [
+    ToolSet(f"set-{first}", tuple((f"forecast_{number}", _VERSION) for number in range(first, _TOOLS)))
+    for first in range(5)
+]
 _VIEWS = {
     "Overview": "overview",
     "Calls": "calls",
@@ -31,6 +38,9 @@ _VIEWS = {
     "Calls of the worst field": "calls?tool=forecast_7&field=units&kind=enum&counted=true",
     "Calls, by part of a name": "calls?tool_contains=cast_1&model_contains=el-2",
     "Calls, filtered so that none match": "calls?outcome=withdrawn",
+    "Turns with no call, that offered one tool": "calls?turn=words,empty,rejected&offered=forecast_7&counted=true",
+    "Calls that a policy governed": "calls?policy=forecast_7",
+    "Compare": "compare",
     "Suggestions": "suggestions",
     "Registry": "registry",
     "The editor": "registry?tool=forecast_7&edit=yaml",
@@ -106,7 +116,10 @@ def _entries() -> Iterator[JournalEntry]:
             findings=findings,
             counted_as=(name, model),
             arguments=json.dumps(tries),
-            schema=_SCHEMA if rejected else None,
+            schema=_SCHEMA,
+            schema_version=_VERSION,
+            turn=TurnRecord("rejected" if outcome == "exhausted" else "call", False, rejected, outcome == "reprompted"),
+            tool_set=_TOOL_SETS[number % len(_TOOL_SETS)],
         )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,16 +20,18 @@ from proxy.core.checker import Checker, Trial
 from proxy.core.model.settings import Language
 from proxy.dialects import envelope
 from proxy.executor.steps import in_steps
-from tool_registry.apps import Registration
-from tool_registry.catalog import Catalog, catalog_of
-from tool_registry.errors import InvalidDocument
+from proxy.journal.calls import newest_calls
+from proxy.journal.filters import CallFilter
+from proxy.journal.rechecks import Need, Recorded, knowable, left_out, needs_of, recorded_in
+from tool_registry.catalog import catalog_of
+from tool_registry.errors import InvalidDocument, NotFound
 from tool_registry.forms import read_form
 from tool_registry.policy import Policy
 from tool_registry.soundness import NOT_AN_OBJECT, problems_of
 
 router = APIRouter(tags=["check"])
 
-_OPTIONS = ("name", "arguments", "tool", "history", *Circumstances.model_fields)
+_OPTIONS = ("name", "arguments", "tool", "history", "call", *Circumstances.model_fields)
 _EXAMPLE = {"name": "get_weather", "arguments": '{"city": "Oslo", "days": "3",}'}
 
 
@@ -39,11 +42,13 @@ class _Asked(NamedTuple):
     """Whether the arguments came as text."""
     problems: list[dict[str, Any]]
     """Of the given tool's schema."""
+    lacks: Callable[[Trial], list[dict[str, Any]]]
+    is_recorded: bool
 
 
 @router.post("/check", openapi_extra=takes_body(_EXAMPLE, ("json",)))
 async def check_call(admin: Context, body: Body, app: AppName) -> Response:
-    """Does what the proxy would, under the app's settings: with `tool` if it is given, or else with the app's tools.
+    """Does what the proxy would, under the app's settings: with the app's tools, and `tool` among them.
 
     `tool` is a tool's document, or its YAML as a string.
     `arguments` is the model's text, or an object. It comes back in the same form as the app gets it, or as null.
@@ -51,10 +56,16 @@ async def check_call(admin: Context, body: Body, app: AppName) -> Response:
     `calls` and `messages` are the history, and `parameters` the schema in the request, as in `toolmend test`.
     `caller` and `now` say who asks, and when. No service is asked and no limit is read; `not_checked` names those.
     `history` is the first two as YAML text, or a list of `calls` alone.
+    `call` is the `number` of a journalled call, whose request's schema, tools and time then apply.
+    `lacks` says what the proxy would have had, and this check had not. With `call`, the outcome is then `unchecked`.
     """
     asked = await asyncio.to_thread(_read, admin, body, app)
     trial = await in_steps(admin.executor.run_slow, asked.try_call, aside=asyncio.to_thread)
     result = trial.as_json(asked.language)
+    # A denial stands, whatever else is missing.
+    result["lacks"] = [] if result["outcome"] == "denied" else asked.lacks(trial)
+    if result["lacks"] and asked.is_recorded:
+        result |= {"outcome": "unchecked", "arguments": None, "ending": None, "delivered": None, "feedback": None}
     if result["arguments"] and not asked.is_text:
         result["arguments"] = Raw(result["arguments"].encode())
     reason = trial.item.verdict.schema_problem
@@ -69,7 +80,7 @@ def _read(admin: Admin, body: bytes, app_name: str) -> _Asked:
     arguments = envelope.loads(written) if is_text else written.decode(errors="replace")
     given = _circumstances(fields)
     app = admin.current_registry().app(app_name)
-    settings = with_profile(admin.settings.of_app(app.settings))
+    settings = admin.settings.of_app(app.settings)
     tools, schema, problems = catalog_of(app), given.schema_text, []
 
     source = _document("tool", fields) if "tool" in fields else None
@@ -83,16 +94,51 @@ def _read(admin: Admin, body: bytes, app_name: str) -> _Asked:
                     raise InvalidDocument(unsound)
                 tool, schema = tool.model_copy(update={"parameters": None}), json.dumps(tool.parameters).encode()
                 problems = InvalidDocument(unsound).problems
-            tools = Catalog({tool.name: Registration(tool)})
+            tools = tools.with_draft(tool)
     except InvalidDocument as error:
         raise error.inside("tool") from error
 
     # Unlike a call's arguments, an answer need not be an object.
     problems = [(place, why) for place, why in problems if not (given.answer and why == NOT_AN_OBJECT)]
-    try_call = partial(Checker(tools, settings).try_call, name, arguments, schema=schema, **given.options)
-    return _Asked(
-        try_call, settings.language, is_text, Places(source if isinstance(source, str) else "").located(problems)
-    )
+    known: list[Need] = ["caller"] if given.caller is not None else []
+    known += ["history"] if not fields.keys().isdisjoint(("history", "calls", "messages")) else []
+    recorded, gap = _recorded(admin, app_name, fields, name, given), None
+    if recorded and not recorded.gap:
+        recorded = recorded if schema == b"null" else recorded._replace(schema=schema)
+        # To take the conversation for empty would blame a call for what the journal lacks.
+        try_call = partial(
+            recorded.tried_by, knowable(tools, known), settings, arguments, given.read_history, given.caller
+        )
+    else:
+        gap = recorded and recorded.gap
+        try_call = partial(
+            Checker(tools, with_profile(settings)).try_call, name, arguments, schema=schema, **given.options
+        )
+
+    def lacks(trial: Trial) -> list[dict[str, Any]]:
+        by_need: defaultdict[str, list[str]] = defaultdict(list, {gap: []} if gap else {})
+        for rule in left_out(trial, tools, settings, known):
+            for need in needs_of(rule).difference(known):
+                by_need[need].append(rule.name)
+        return [{"what": what, "rules": rules} for what, rules in sorted(by_need.items())]
+
+    located = Places(source if isinstance(source, str) else "").located(problems)
+    return _Asked(try_call, settings.language, is_text, located, lacks, recorded is not None)
+
+
+def _recorded(admin: Admin, app: str, fields: Mapping[str, Any], name: str, given: Circumstances) -> Recorded | None:
+    """None unless `call` is given, and is one of this name."""
+    number = envelope.loads(fields["call"]) if "call" in fields else None
+    if number is None:
+        return None
+    if type(number) is not int or not 0 <= number < 2**63:
+        raise InvalidDocument([("call", "expected the number of a journalled call")])
+    with admin.database.read() as connection:
+        found = recorded_in(connection, newest_calls(connection, CallFilter(app=app, numbers=[number]), 1))
+    if not found:
+        raise NotFound(f"the journal has no call {number}")
+    is_the_same = (found[0].row.tool, bool(found[0].row.answer)) == (name, given.answer)
+    return found[0] if is_the_same else None
 
 
 def _fields(body: bytes) -> Mapping[str, Any]:

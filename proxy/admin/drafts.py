@@ -14,11 +14,13 @@ from proxy.admin.periods import Period
 from proxy.admin.tool_texts import example_of
 from proxy.config.documents import read_document
 from proxy.config.places import Places
+from proxy.config.tool_text import form_of, text_in
 from proxy.config.writing import changed_lines
 from proxy.journal.replays import Replay
 from tool_registry import policy
 from tool_registry import tool as stored
 from tool_registry.apps import Registration
+from tool_registry.catalog import catalog_of
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool
 from tool_registry.lint import lint
@@ -60,21 +62,23 @@ async def check_draft(admin: Context, app: AppName, draft: Draft) -> Response:
 async def replay_draft(admin: Context, app: AppName, window: Period, draft: Draft) -> Response:
     """How the tool's journalled calls would end now, and how under the draft."""
     found = (await asyncio.to_thread(admin.current_registry)).app(app)
-    replay = Replay(found, await asyncio.to_thread(draft.tool), admin.settings.of_app(found.settings).unknown_keys)
+    replay = await asyncio.to_thread(lambda: Replay(found, draft.tool(), admin.settings.of_app(found.settings)))
     calls, skipped = await asyncio.to_thread(replay.read, admin.database, replace(window, app=app))
     return JsonResponse(await replay.run(calls, skipped, admin.executor))
 
 
 def _report(admin: Admin, app: str, draft: _Draft) -> tuple[dict[str, Any], stored.Tool | None]:
-    tools, places = admin.current_registry().app(app).tools, Places(draft.text)
+    found, places = admin.current_registry().app(app), Places(draft.text)
+    tools = found.tools
     try:
         tool = draft.tool()
     except InvalidDocument as error:
         findings = {"errors": places.located(error.problems), "warnings": [], "diff": None}
         return {"ok": False, **_state(draft.name, tools), **findings}, None
-    warnings = [finding.shown() | places.of_argument(finding.path) for finding in lint(tool)]
-    before = tools[tool.name].tool.document() if tool.name in tools else None
-    findings = {"errors": [], "warnings": warnings, "diff": changed_lines(before, tool.document())}
+    others = catalog_of(found).beside(tool.name)
+    warnings = [finding.shown() | places.of_argument(finding.path) for finding in lint(tool, others)]
+    before = text_in(admin.registry.versions(app, tool.name)[0], form_of(draft.text)) if tool.name in tools else ""
+    findings = {"errors": [], "warnings": warnings, "diff": changed_lines(before, draft.text.replace("\r\n", "\n"))}
     return {"ok": True, **_state(tool.name, tools), **findings}, tool
 
 

@@ -2,16 +2,18 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Path, Query, Response
 
 from proxy.admin.context import Context, IfMatch, JsonResponse, versioned
 from proxy.admin.guard import FOR_ANY_APP, AppFilter
 from proxy.admin.periods import Period
 from proxy.admin.tools import written_tool
 from proxy.admin.writes import Editing
+from proxy.config.tool_text import edited
 from proxy.errors import ProxyError
 from proxy.journal.names import known_names
 from proxy.journal.rule_stats import rule_stats
+from proxy.journal.schemas import schema_text
 from proxy.journal.stats import stats
 from proxy.journal.suggestions import suggestions
 from proxy.journal.vocabulary import vocabulary
@@ -41,6 +43,12 @@ def get_names(admin: Context, app: AppFilter) -> Response:
     return JsonResponse(names | {"journal": settings.journal, "journal_days": admin.settings.journal_days})
 
 
+@router.get("/schemas/{version}")
+def get_schema(admin: Context, app: AppFilter, version: Annotated[str, Path(pattern="^[0-9a-f]{12}$")]) -> Response:
+    """A schema that requests offered, by its `schema_version`. It is kept with `--journal values`."""
+    return JsonResponse({"schema_version": version, "text": schema_text(admin.database, app, version)})
+
+
 @router.get("/vocabulary", dependencies=[FOR_ANY_APP])
 def get_vocabulary() -> Response:
     """Outcomes, repairs and the journal's other names, each with a line of explanation."""
@@ -50,17 +58,21 @@ def get_vocabulary() -> Response:
 @router.get("/suggestions")
 def list_suggestions(admin: Context, window: Period) -> Response:
     found = suggestions(admin.database, admin.current_registry(), admin.settings, window)
-    return JsonResponse({"data": [suggestion.shown for suggestion in found], "since": iso(window.since)})
+    return JsonResponse(
+        {"data": [suggestion.shown for suggestion in found if not suggestion.is_applied], "since": iso(window.since)}
+    )
 
 
 @router.post("/suggestions/{id}/apply")
 def apply_suggestion(admin: Context, editor: Editing, id: str, window: Period, if_match: IfMatch = None) -> Response:
     """Makes a new version of the tool, which can be rolled back. Send the query that listed the suggestion."""
     for suggestion in suggestions(admin.database, admin.current_registry(), admin.settings, window):
-        if suggestion.shown["id"] == id:
+        if suggestion.shown["id"] == id and not suggestion.is_applied:
             if suggestion.document is None:
                 raise ProxyError(409, "advice_only", "this suggestion is advice: it has no change to apply")
             app, based_on = suggestion.shown["app"], suggestion.shown["tool_version"] or FILE_VERSION
-            written = editor.revise_tool(app, suggestion.document, based_on, if_match)
+            before = admin.registry.versions(app, suggestion.document.name)[0].text if based_on else None
+            text = edited(before, suggestion.shown["change"], suggestion.document) if before else None
+            written = editor.revise_tool(app, suggestion.document, based_on, if_match, text)
             return versioned(written_tool(suggestion.document, written, app), written.version)
     raise NotFound("there is no such suggestion; it may have been applied, or the evidence has changed")

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Query, Response
 from proxy.admin.context import Admin, Context, JsonResponse
 from proxy.admin.examples import example_for
 from proxy.admin.guard import AppName
-from proxy.config.writing import Format, as_text, changed_lines
+from proxy.config.tool_text import form_of, lines_between, text_in
+from proxy.config.writing import Format
 from proxy.times import iso
 from tool_registry.budget import OverBudget
 from tool_registry.errors import NotFound
@@ -20,15 +21,19 @@ router = APIRouter(tags=["tools"])
 
 @router.get("/tools/{name}/text")
 def get_text(admin: Context, name: str, app: AppName, format: Format = "yaml", version: int | None = None) -> Response:
-    """The live version, or another, as text that `PUT` takes back. Numbers are exactly as stored."""
+    """The live version, or another, as text that `PUT` takes back. Numbers are exactly as stored.
+
+    It is `as_written` if that was kept, unless it is YAML and JSON is asked for.
+    """
     if version is None:
         version = admin.current_registry().tool(app, name).version
-    document = _version(admin, app, name, version).document
-    if document is None:
+    entry = _version(admin, app, name, version)
+    if entry.document is None:
         raise NotFound(f"version {version} of the tool {name!r} is its deletion")
     live = admin.registry.app(app).tools.get(name)
-    text = as_text(document, format)
-    return JsonResponse({"text": text, "format": format, "version": version, "file": live and live.file})
+    text = text_in(entry, format)
+    form = {"format": form_of(text), "as_written": text == entry.text}
+    return JsonResponse({"text": text, **form, "version": version, "file": live and live.file})
 
 
 @router.get("/tools/{name}/diff")
@@ -42,7 +47,7 @@ def get_diff(
 ) -> Response:
     """The lines of two versions, each marked as the same, added or removed. A deletion has none."""
     before, after = _version(admin, app, name, start), _version(admin, app, name, to)
-    lines = changed_lines(before.document, after.document, format)
+    lines = lines_between(before, after, format)
     return JsonResponse({"from": before.version, "to": after.version, "lines": lines})
 
 

@@ -1,14 +1,20 @@
 """The registry's tools."""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from proxy.admin.context import Context, Document, IfMatch, JsonResponse, takes_body, versioned
+from proxy.admin.context import Body, Context, Document, IfMatch, JsonResponse, takes_body, versioned
 from proxy.admin.guard import AppName
 from proxy.admin.writes import Editing
+from proxy.config.documents import read_document
+from proxy.config.tool_text import text_of
+from proxy.config.writing import as_text
 from proxy.times import iso
 from tool_registry.apps import FILE_VERSION, Registration
+from tool_registry.catalog import catalog_of
 from tool_registry.editor import Written
 from tool_registry.errors import InvalidDocument
 from tool_registry.forms import read_tool, read_tools
@@ -18,6 +24,7 @@ from tool_registry.tool import Tool
 router = APIRouter(prefix="/tools", tags=["tools"])
 
 Prune = Annotated[bool, Query(description="Also delete the app's other stored tools.")]
+Exact = Annotated[bool, Query(description="Any change of the text makes a new version.")]
 
 _EXAMPLE = {
     "name": "get_weather",
@@ -50,14 +57,32 @@ def put_tools(
 @router.get("/{name}")
 def get_tool(admin: Context, name: str, app: AppName) -> Response:
     registration = admin.current_registry().tool(app, name)
-    return versioned(_shown(registration, app) | _warnings(registration.tool), registration.version)
+    others = catalog_of(admin.registry.app(app)).beside(name)
+    return versioned(_shown(registration, app) | _warnings(registration.tool, others), registration.version)
+
+
+@router.get("/{name}/applied")
+def get_applied(admin: Context, name: str, app: AppName) -> Response:
+    """The other registrations that apply to a tool of this name by their `match`. It need not be registered."""
+    found = admin.current_registry().app(app)
+    applied = []
+    for other in catalog_of(found).beside(name):
+        patterns = [pattern for pattern in other.match if fnmatchcase(name, pattern)]
+        shown = _shown(found.tools[other.name], app) | _warnings(other)
+        applied.append(shown | {"matched_by": patterns, "text": as_text(other.document())})
+    return JsonResponse({"data": applied})
 
 
 @router.put("/{name}", openapi_extra=takes_body(_EXAMPLE), responses={201: {"description": "The tool is new."}})
-def put_tool(editor: Editing, name: str, app: AppName, document: Document, if_match: IfMatch = None) -> Response:
-    """Takes JSON or YAML, in the OpenAI, Anthropic or MCP form. The same content makes no new version."""
-    tool = read_tool(document, name)
-    (written,) = editor.put_tools(app, [tool], if_match)
+def put_tool(
+    editor: Editing, name: str, app: AppName, body: Body, if_match: IfMatch = None, exact: Exact = False
+) -> Response:
+    """Takes JSON or YAML, in the OpenAI, Anthropic or MCP form, and keeps the text with its comments.
+
+    The same content and comments make no new version.
+    """
+    tool = read_tool(read_document(body), name)
+    written = editor.put_tool(app, tool, text_of(body, exact=exact), if_match)
     return versioned(written_tool(tool, written, app), written.version, 201 if written.created else 200)
 
 
@@ -114,5 +139,5 @@ def _shown(registration: Registration, app: str) -> dict[str, Any]:
     }
 
 
-def _warnings(tool: Tool) -> dict[str, Any]:
-    return {"warnings": [finding.shown() for finding in lint(tool)]}
+def _warnings(tool: Tool, others: Sequence[Tool] = ()) -> dict[str, Any]:
+    return {"warnings": [finding.shown() for finding in lint(tool, others)]}

@@ -28,7 +28,7 @@ def report(
     if as_json:
         print_json(stats | {"suggestions": suggestions})
         return
-    if not stats["totals"]["calls"]:
+    if not stats["totals"]["calls"] and not stats["totals"]["turns"]:
         remote.call("GET", "tools")  # fails if there is no such app
         say("The journal has no calls for that period. Send some through toolmend, with --journal summary or values.")
         _print_rules(stats)
@@ -43,22 +43,45 @@ def _print_stats(stats: Any) -> None:
     totals = stats["totals"]
     calls = "1 call" if totals["calls"] == 1 else f"{totals['calls']:,} calls"
     say(f"{calls} since {stats['since'][:16].replace('T', ' ')} UTC.")
-    say(f"Re-prompts cost {totals['retry_tokens']:,} tokens and {totals['retry_seconds']:,.1f} s.")
+    cost = "an unreported number of" if totals["retry_tokens"] is None else _tokens(totals)
+    say(f"Re-prompts cost {cost} tokens and {totals['retry_seconds']:,.1f} s.")
     headings = dict(_HEADINGS)
     if totals["invalid"]:
         headings["invalid"] = ">Invalid (shadow)"
-    if totals.get("denied"):
-        headings["denied"] = ">Denied"
-    if totals.get("held"):
-        headings["held"] = ">Held"
+    for outcome in ("repaired", "denied", "held"):
+        in_shadow = totals[f"shadow_{outcome}"]
+        if in_shadow:
+            headings[outcome] = (
+                f">Would be {outcome}" if in_shadow == totals[outcome] else f">{outcome.title()}, or would be"
+            )
+        elif totals[outcome]:
+            headings[outcome] = f">{outcome.title()}"
+    _print_turns(stats["models"][:_ROWS])
     _print_outcomes("Tool", [(_tool(row), row) for row in stats["tools"][:_ROWS]], headings)
     _say_how_many(len(stats["tools"]), "tools")
-    _print_outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS]], headings)
+    _print_outcomes("Model", [(row["model"], row) for row in stats["models"][:_ROWS] if row["calls"]], headings)
     _say_how_many(len(stats["models"]), "models")
     _print_outcomes("Version", _versions_of_changed(stats["tools"]), headings)
     if stats["fields"]:
         _print_fields(stats["fields"][:_ROWS], headings)
         _say_how_many(stats.get("fields_total", len(stats["fields"])), "fields")
+
+
+def _print_turns(models: list[Any]) -> None:
+    rows = []
+    for model in models:
+        if turns := model["turns"]:
+            counts = (turns[name] for name in ("turns", "no_call", "stopped_short", "upstream_failed"))
+            rows.append((model["model"], *counts, model["failed"] or 0, model["repeated"] or 0))
+    if rows:
+        say()
+        print_table(("Model", ">Turns", ">No call", ">Stopped short", ">Upstream failed", ">Errors", ">In vain"), rows)
+
+
+def _tokens(row: Any) -> str:
+    if row["retry_tokens"] is None:
+        return "not reported"
+    return f"{'at least ' * bool(row['unreported'])}{row['retry_tokens']:,}"
 
 
 def _say_how_many(count: int, what: str) -> None:
@@ -68,16 +91,18 @@ def _say_how_many(count: int, what: str) -> None:
 
 def _versions_of_changed(tools: list[Any]) -> list[tuple[str, Any]]:
     changed = [tool for tool in tools if len(tool["versions"]) > 1][:_ROWS]
-    return [(f"{_tool(tool)} {_version(row)}", row) for tool in changed for row in tool["versions"]]
+    return [(f"{_tool(tool)} {_version(row)}", row) for tool in changed for row in tool["versions"] if row["calls"]]
 
 
 def _print_fields(fields: list[Any], headings: dict[str, str]) -> None:
     ends = {end: heading for end, heading in headings.items() if end in fields[0]}
+    if any(row["denied"] for row in fields):
+        ends["denied"] = ">Against a rule"
     rows = [
         (
             _tool(row),
             row["field"] or "(whole call)",
-            row["kind"],
+            ", ".join(one["kind"] for one in row["kinds"]),
             f"{row.get('rate', row['share']):.1%}",
             *(row[end] for end in ends),
         )
@@ -113,7 +138,7 @@ def _print_outcomes(heading: str, rows: list[tuple[str, Any]], shares: dict[str,
                 name,
                 f"{row['calls']:,}",
                 *(f"{row[share] / row['calls']:.1%}" for share in shares),
-                f"{row['retry_tokens']:,}",
+                _tokens(row),
             )
             for name, row in rows
         ]

@@ -34,9 +34,9 @@ def _for_yaml(value: Any) -> Any:
     return DoubleQuotedScalarString(value) if isinstance(value, str) and not value.isprintable() else value
 
 
-def changed_lines(before: Any, after: Any, form: Format = "yaml") -> list[dict[str, str]]:
-    """Every line of both documents, each marked. None is no document."""
-    old, new = _lines(before, form), _lines(after, form)
+def changed_lines(before: str, after: str) -> list[dict[str, str]]:
+    """Every line of both texts, each marked."""
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
     matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _MAX_EXACT_LINES)
     lines = []
     for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes():
@@ -46,7 +46,3 @@ def changed_lines(before: Any, after: Any, form: Format = "yaml") -> list[dict[s
         lines += [{"change": "removed", "text": text} for text in old[old_start:old_end]]
         lines += [{"change": "added", "text": text} for text in new[new_start:new_end]]
     return lines
-
-
-def _lines(document: Any, form: Format) -> list[str]:
-    return [] if document is None else as_text(document, form).removesuffix("\n").split("\n")

@@ -145,21 +145,32 @@ class Checker:
         outside: Outside | None = None,
     ) -> Trial:
         """As if the prompt offered all the tools, and this one with `schema`; or asked for this answer."""
-        call = Call(name, text, new_id())
         if is_answer:
             # With no schema, any JSON would pass as an answer, and a misspelt name with it.
             if name not in self.tools.tools and schema == b"null":
                 raise InvalidDocument([("name", f"no tool is called {name!r}; register it, or give its schema")])
-            turn = Turn(text)
             prompt = Prompt(None, read_history, answer_form=AnswerForm(name, schema), wants_json=True)
         else:
             offered = self._offered
             key, _ = offered.names.resolve(name)
-            # A name that only a pattern matches is offered too.
-            if (key and schema != b"null") or (not key and self.tools.find(name)):
+            # So is a name that only a pattern matches, or that comes with its schema.
+            if schema != b"null" or (not key and self.tools.find(name)):
                 offered = offered.extended([OfferedTool(key[1] if key else name, schema)])
-            turn, prompt = Turn("", [call], "calls"), Prompt(offered, read_history)
+            prompt = Prompt(offered, read_history)
+        return self.try_in(prompt, Call(name, text, new_id()), caller=caller, now=now, outside=outside)
 
+    def try_in(
+        self,
+        prompt: Prompt,
+        call: Call,
+        *,
+        caller: dict[str, Any] | None = None,
+        now: datetime | None = None,
+        outside: Outside | None = None,
+    ) -> Trial:
+        """Where the prompt asks for an answer, the call's arguments are that."""
+        name, text = call.name, call.arguments
+        turn = Turn(text) if prompt.answer_form else Turn("", [call], "calls")
         context = self.context_for(prompt)
         unchecked = Trial(Checked(name, text, Verdict(text, checked=False), Terms("off"), "off"), "observed", call)
         if context is None:
@@ -200,4 +211,6 @@ class Checker:
 
     @cached_property
     def _offered(self) -> OfferedTools:
-        return OfferedTools(OfferedTool(name, b"null") for name in self.tools.tools)
+        fallbacks = [entry.tool.policy.fallback for entry in self.tools.tools.values()]
+        names = [*self.tools.tools, *(fallback.name for fallback in fallbacks if fallback)]
+        return OfferedTools(OfferedTool(name, b"null") for name in names)

@@ -29,10 +29,12 @@ async def _complete(request: web.Request) -> web.Response:
     except ValueError as error:
         return web.json_response({"error": {"message": f"invalid tool call arguments: {error}"}}, status=400)
     scene = Scene(**json.loads(body["messages"][0]["content"]))
+    if scene.status != 200:
+        return web.json_response({"error": {"message": "Too many requests."}}, status=scene.status)
     turns = sum(message["role"] == "assistant" for message in body["messages"])
     message, said = _message(scene, turns - 1 if scene.past_call else turns)
     # About four characters make a token.
-    prompt, completion = len(await request.text()) // 4, len(said) // 4
+    prompt, completion = len(await request.text()) // 4, len(said) // 4 or 20
     finish = "tool_calls" if "tool_calls" in message else "stop"
     return web.json_response(
         {
@@ -54,6 +56,8 @@ def _read_past_calls(messages: list[dict[str, Any]]) -> None:
 
 def _message(scene: Scene, attempt: int) -> tuple[dict[str, Any], str]:
     """Also the text that the model wrote."""
+    if not attempt and scene.words is not None:
+        return {"content": scene.words}, scene.words
     if attempt and scene.retry_words:
         return {"content": scene.retry_words}, scene.retry_words
     said = scene.arguments[min(attempt, len(scene.arguments) - 1)]

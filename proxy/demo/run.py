@@ -19,7 +19,7 @@ from proxy.config.loading import Configuration
 from proxy.config.settings import Settings
 from proxy.demo import shop
 from proxy.demo.provider import call_of, start_provider
-from proxy.demo.script import POLICIES, TOOLS, TOUR, Scene, traffic
+from proxy.demo.script import EARLIER_TOOLS, POLICIES, TOOLS, TOUR, Scene, mishaps, traffic
 from proxy.server.app import Worker
 from tool_registry.storage.database import Database
 
@@ -97,8 +97,8 @@ async def _play_a_day(app: httpx.AsyncClient, clock: _Clock) -> None:
     for hours_ago in range(23, -1, -1):
         clock.seconds_ago = hours_ago * 3600
         count = round(26 + 14 * math.sin(hours_ago / 3.5)) + chance.randint(-3, 3)
-        for scene in traffic(count, chance):
-            await _ask(app, scene, TOOLS)
+        for scene in [*traffic(count, chance), *mishaps(hours_ago)]:
+            await _ask(app, scene, EARLIER_TOOLS if hours_ago > 11 else TOOLS)
         for scene in shop.traffic(hours_ago, shop_chance):
             trace = f"00-{shop_chance.randbytes(16).hex()}-{shop_chance.randbytes(8).hex()}-01"
             await _ask(app, scene, shop.TOOLS, traceparent=trace)
@@ -112,7 +112,8 @@ async def _ask(app: httpx.AsyncClient, scene: Scene, tools: list[dict[str, Any]]
         request["response_format"] = {"type": "json_schema", "json_schema": form}
     else:
         request["tools"] = [{"type": "function", "function": tool} for tool in tools]
-    return (await app.post("/v1/chat/completions", json=request, headers=headers)).raise_for_status().json()
+    response = await app.post("/v1/chat/completions", json=request, headers=headers)
+    return (response if response.status_code == scene.status else response.raise_for_status()).json()
 
 
 def _history(scene: Scene) -> list[dict[str, Any]]:

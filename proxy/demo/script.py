@@ -1,5 +1,6 @@
 """The demo's tools, and what its scripted model says."""
 
+import copy
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,6 +37,9 @@ TOOLS = [
         amount={"type": "number", "exclusiveMinimum": 0, "description": "The amount, in euros."},
     ),
 ]
+# Halfway through the day, the app describes a field. Only its requests say so.
+EARLIER_TOOLS = copy.deepcopy(TOOLS)
+del EARLIER_TOOLS[0]["parameters"]["properties"]["days"]["description"]
 POLICIES = {"send_payment": {"fields": {"amount": {"critical": True}}}}
 
 
@@ -54,6 +58,9 @@ class Scene:
     """The name, arguments and result of a call in the request's history."""
     answer_schema: dict[str, Any] | None = None
     """If set, the request asks for an answer, and `arguments` are the replies' texts."""
+    words: str | None = None
+    """What it says in place of its first call."""
+    status: int = 200
 
 
 TOUR = (
@@ -71,6 +78,24 @@ def traffic(count: int, chance: random.Random) -> Iterator[Scene]:
         model, slip_rate = chance.choice((("small-model", 0.45), ("large-model", 0.12)))
         tool, good, slips = chance.choices(_calls(chance), (5, 4, 1))[0]
         yield Scene(tool, chance.choice(slips) if chance.random() < slip_rate else (good,), model)
+
+
+def mishaps(hour: int) -> list[Scene]:
+    """Turns with no call, and calls that came to nothing. Each comes round every few hours."""
+    oslo = '{"city": "Oslo", "days": 3}'
+    scenes = [
+        *(
+            Scene("get_weather", (oslo,), model, words="It is sunny in Oslo.")
+            for model in ("small-model", "large-model")
+        ),
+        Scene("get_weather", (oslo,), words="Let me check the forecast for you."),
+        Scene("get_weather", (oslo,), words=""),
+        Scene("get_weather", (oslo,), words="", retry_words=" "),
+        Scene("get_weather", (oslo,), past_call=("get_weather", oslo, "Error: the service is down.")),
+        Scene("get_weather", (oslo,), "large-model", status=429),
+        Scene("get_weather", (oslo,), words="Which city do you mean?"),
+    ]
+    return scenes[hour % 4 :: 4]
 
 
 def _calls(chance: random.Random) -> list[tuple[str, str, list[tuple[str, ...]]]]:

@@ -126,7 +126,6 @@ class Request(ABC):
     _decoder: ClassVar[Any]
     _strict_form: ClassVar[strict.StrictForm] = strict.OPENAI
     _schema_key: ClassVar[str] = "parameters"
-    _stream_type: ClassVar[bytes] = sse.CONTENT_TYPE
 
     def __init_subclass__(cls) -> None:
         cls._decoder = envelope.only(*cls._keys_read)
@@ -340,7 +339,7 @@ class Request(ABC):
         """None if a reply of that type is whole."""
         # Some servers label a stream as plain text, or not at all.
         is_unlabelled = b"json" not in content_type and b"html" not in content_type
-        if self._stream_type in content_type or (is_unlabelled and self.is_streamed):
+        if sse.CONTENT_TYPE in content_type or (is_unlabelled and self.is_streamed):
             return self.new_stream(new_scanner)
         return None
 

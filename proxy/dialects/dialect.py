@@ -35,6 +35,7 @@ class Dialect:
     """If the server with those headers skips a part of that request and says nothing, what it logs about it."""
     mere_calls: Callable[[Request, bytes], tuple[list[Call], Json | None] | None] | None = None
     """The calls and the usage of a whole reply, if its bytes will do as long as those calls are valid."""
+    history_key: str = "messages"
     roots: tuple[str, ...] = ()
     """How its paths may begin, other than with `/v1`."""
     own_paths: str | None = None

@@ -74,6 +74,14 @@ def appended(array: Raw, more: list[Any]) -> Raw:
     return Raw(b"".join([unclosed, separator, dumps(more)[1:]]))
 
 
+def as_array(raw: Raw | None) -> Raw:
+    """A lone object becomes its one item, and anything else none."""
+    start = bytes(memoryview(raw)[:1]) if raw else b""
+    if raw and start == b"[":
+        return raw
+    return Raw(dumps([raw] if start == b"{" else []))
+
+
 def objects(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 

@@ -46,7 +46,8 @@ def require_no_call(method: str, path: str, body: bytes | None = None) -> None:
     if _CARRY_NO_CALL.fullmatch(route) or _OF_DIALECTS_CARRY_NO_CALL.fullmatch(route):
         return
     with suppress(ValueError, RecursionError):
-        if body is not None and _ASK_FOR_MORE.isdisjoint(map(str.casefold, envelope.fields(body or b"{}"))):
+        given = [key for key, value in envelope.fields(body or b"{}").items() if bytes(value) not in (b'""', b"null")]
+        if body is not None and _ASK_FOR_MORE.isdisjoint(map(str.casefold, given)):
             return
     raise unchecked(f"{method} {path[:200]} may carry a call, and is not checked")
 

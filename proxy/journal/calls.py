@@ -8,11 +8,12 @@ from sqlalchemy import Connection, Row, func, select
 
 from proxy.journal.filters import CallFilter
 from proxy.journal.stories import story_of
+from proxy.journal.turn_marks import read_mark
 from proxy.times import iso
 from tool_registry.storage.database import Database
 from tool_registry.storage.tables import calls
 
-_PLAIN = ("app", "api", "model", "tool", "mode", "outcome", "attempts", "tokens", "retry_tokens")
+_PLAIN = ("app", "api", "model", "tool", "mode", "outcome", "attempts", "schema_version")
 
 
 def page_of_calls(database: Database, wanted: CallFilter, *, limit: int, before: int | None = None) -> dict[str, Any]:
@@ -51,6 +52,10 @@ def shown_call(row: Row[Any]) -> dict[str, Any]:
         "time": iso(row.at),
         **{name: getattr(row, name) for name in _PLAIN},
         "tool_version": row.tool_version or None,
+        # No model answers for nothing.
+        "tokens": row.tokens or None,
+        "retry_tokens": row.retry_tokens or (None if row.attempts > 1 else 0),
+        "turn": row.turn and read_mark(row.turn),
         "seconds": round(row.seconds, 4),
         "retry_seconds": round(row.retry_seconds, 4),
         "faults": json.loads(row.faults),
@@ -67,6 +72,7 @@ def shown_call(row: Row[Any]) -> dict[str, Any]:
         "checks": [],
         "retry_model": None,
         "stopped_short": None,
+        "upstream_failure": None,
         **json.loads(row.details or "{}"),
     }
     return call | story_of(call)

@@ -8,7 +8,7 @@ from proxy.config.writing import as_text
 from proxy.errors import ProxyError
 from proxy.journal.calls import newest_calls, shown_call
 from proxy.journal.filters import CallFilter
-from proxy.journal.rejections import schemas_of
+from proxy.journal.schemas import schemas_of
 from tool_registry.errors import NotFound
 from tool_registry.storage.database import Database
 
@@ -27,7 +27,7 @@ def case_of(database: Database, number: int, app: str | None) -> str:
     if not rows:
         raise NotFound(f"the journal has no call {number}")
     call = shown_call(rows[0])
-    if not call["values_kept"] or call["arguments"][0]["shortened"]:
+    if not call["values_kept"] or not call["tool"] or call["arguments"][0]["shortened"]:
         raise ProxyError(409, "values_not_kept", "the call's arguments were not kept whole; see --journal values")
     case: dict[str, Any] = {
         "name": f"{call['tool']} at {call['time']}",

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from proxy.journal.corrections import TODAY, Mistake
+from proxy.journal.corrections import Mistake
 from tool_registry.schema.document import Schema
 from tool_registry.schema.positions import SchemaPosition
 from tool_registry.soundness import positions_at
@@ -28,20 +28,10 @@ def change_for(mistake: Mistake, correction: str, tool: Tool) -> Json:
         change["parameters"] = _declaring(steps)
     if mistake.kind == "value-alias":
         option: Json = {"value_aliases": {mistake.wrote: json.loads(correction)}}
-    elif mistake.kind == "key-alias":
+    else:
         known = tool.policy.fields[field].key_aliases if field in tool.policy.fields else []
         option = {"key_aliases": list(dict.fromkeys([*known, mistake.wrote]))}
-    elif correction == TODAY or len(steps) > 1 or tool.parameters is None:
-        option = {"default_expr": correction}
-    else:
-        return {"parameters": {"properties": {field: {"default": json.loads(correction)}}}}
     return change | {"policy": {"fields": {field: option}}}
-
-
-def merged(document: Any, change: Any) -> Any:
-    if isinstance(document, dict) and isinstance(change, dict):
-        return document | {key: merged(document.get(key), value) for key, value in change.items()}
-    return change
 
 
 def _declaring(steps: tuple[str, ...]) -> Json:

@@ -10,13 +10,11 @@ from tool_registry.policy import dotted
 from tool_registry.spelling import fold
 from tool_registry.values import UNDEFINED, Path, dump, identity
 
-TODAY = "today"
-
 
 class Mistake(NamedTuple):
     """`field` is dotted. For a key it is the object that held it. `wrote` is the wrong value or key."""
 
-    kind: Literal["value-alias", "key-alias", "default"]
+    kind: Literal["value-alias", "key-alias"]
     field: str
     wrote: str = ""
 
@@ -33,7 +31,7 @@ class NoCorrection(Enum):
 
 
 Correction = str | NoCorrection
-"""A value as JSON, a field's name, or TODAY."""
+"""A value as JSON, or a field's name."""
 Found = Iterator[tuple[Mistake, Correction]]
 
 
@@ -48,7 +46,7 @@ def mistakes_in(call: RejectedCall) -> Found:
         if fault["kind"] == "extra":
             yield from _extra_key(path, before, after)
         elif fault["kind"] == "missing":
-            yield from _missing_field(path, before, after, call.day)
+            yield from _missing_field(path, before, after)
         else:
             yield from _wrong_value(path, before, after, fault["kind"])
 
@@ -69,15 +67,12 @@ def _extra_key(path: Path, before: Any, after: Any) -> Found:
         yield Mistake("key-alias", dotted(holder), key), renames[key]
 
 
-def _missing_field(path: Path, before: Any, after: Any, day: str) -> Found:
+def _missing_field(path: Path, before: Any, after: Any) -> Found:
     holder, field = path[:-1], path[-1]
     renames = _renames(_at(before, holder), _at(after, holder))
     for key, heir in renames.items():
         if key == field or heir in (field, NoCorrection.DROPPED):
             yield Mistake("key-alias", dotted(holder), key), heir
-    if field not in renames.values():
-        is_today = _at(after, path) == day
-        yield Mistake("default", dotted(path)), TODAY if is_today else _correction(after, path)
 
 
 def _correction(after: Any, path: Path) -> Correction:

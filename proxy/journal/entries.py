@@ -1,12 +1,16 @@
-"""One checked call, as the journal keeps it."""
+"""One checked call, or a turn that had none, or what came of a call that ran, as the journal keeps it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from proxy.core.model.findings import Outcome
+from proxy.observe.labels import ToolSet
 from proxy.records import RuleRecord
+from proxy.turns import TurnRecord
+
+# The sources of entries that are no call of their own.
+OF_A_TURN, OF_A_RESULT = "turn", "result"
 
 
 class JournalFinding(NamedTuple):
@@ -31,7 +35,7 @@ class JournalEntry(Struct):
     tool: str
     tool_version: int
     mode: str
-    outcome: Outcome
+    outcome: str
     attempts: int
     tokens: int
     retry_tokens: int
@@ -48,3 +52,10 @@ class JournalEntry(Struct):
     answer: bool | None = None
     source: str | None = None
     """None for a call of a first reply. Of the others, only denied and held ones are counted."""
+    schema_version: str | None = None
+    is_cost_unreported: bool = False
+    turn: TurnRecord | None = None
+    """Only one entry of a request has this, and its `tool_set`."""
+    tool_set: ToolSet | None = None
+    patterns: Sequence[str] = ()
+    """The registrations that applied to the call by their `match`."""

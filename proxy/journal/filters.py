@@ -5,20 +5,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
-from sqlalchemy import ColumnElement, Integer, and_, func, or_
+from sqlalchemy import ColumnElement, Integer, and_, func, or_, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from proxy.core.model.findings import STOPPED, Kind
-from proxy.journal.rule_marks import mark
+from proxy.journal.entries import OF_A_RESULT, OF_A_TURN
+from proxy.journal.rule_marks import RESULTS, mark
 from proxy.journal.window import Window
 from proxy.observe.labels import OTHER
 from tool_registry.storage.tables import HAS_FINDINGS, calls
 
 Condition = ColumnElement[bool]
 
-_EXACT = ("request_id", "trace_id", "app", "api", "mode")
+_EXACT = ("request_id", "trace_id", "app", "api", "mode", "schema_version")
 
 
 class _Position(FunctionElement[int]):
@@ -68,6 +69,11 @@ class CallFilter:
     policy: str | None = None
     rule_result: str | None = None
     repair: str | None = None
+    schema_version: str | None = None
+    turns: Collection[str] = ()
+    """Results or flags, or `any`. Each turn has one row."""
+    tool_sets: Collection[str] | None = None
+    result: str | None = None
 
     @classmethod
     def of(cls, window: Window) -> Self:
@@ -76,7 +82,14 @@ class CallFilter:
 
     def conditions(self) -> list[Condition]:
         exact = [calls.c[name] == getattr(self, name) for name in _EXACT if getattr(self, name) is not None]
-        conditions = [*exact, *self._on_names(), *self._on_ends(), *self._on_place(), *self._on_rule()]
+        conditions = [
+            *exact,
+            *self._on_names(),
+            *self._on_ends(),
+            *self._on_sources(),
+            *self._on_place(),
+            *self._on_rule(),
+        ]
         if on_findings := list(self._on_findings()):
             conditions.append(and_(HAS_FINDINGS, *on_findings))
         return conditions
@@ -107,9 +120,24 @@ class CallFilter:
             yield calls.c.tool_version.in_(self.tool_versions)
         if self.retried:
             yield calls.c.attempts > 1
+
+    def _on_sources(self) -> Iterator[Condition]:
+        """Rows that are no calls are found only by what asks for them."""
+        source = calls.c.source
+        if self.tool_sets is not None:
+            yield calls.c.tool_set.in_(self.tool_sets)
+        if self.result:
+            yield and_(source == OF_A_RESULT, calls.c.outcome == self.result)
+        elif self.turns:
+            yield calls.c.tool_set.is_not(None)
+            if "any" not in self.turns:
+                yield or_(*(_holds(calls.c.turn, name) for name in self.turns))
         # Of later calls, only the rules and the denials are counted.
-        if self.counted and self.rule is None:
-            yield or_(calls.c.source.is_(None), calls.c.outcome.in_(STOPPED))
+        elif self.counted and self.rule is None:
+            yield or_(source.is_(None), calls.c.outcome.in_(STOPPED), *[source == OF_A_TURN] * self.retried)
+        else:
+            shows_turns = self.retried or self.request_id or self.trace_id
+            yield or_(source.is_(None), source.not_in([OF_A_RESULT] if shows_turns else [OF_A_RESULT, OF_A_TURN]))
 
     def _on_place(self) -> Iterator[Condition]:
         if self.since is not None:
@@ -121,8 +149,12 @@ class CallFilter:
 
     def _on_rule(self) -> Iterator[Condition]:
         if self.rule is None:
+            if self.policy is not None:
+                marks = (_holds(calls.c.rules, f"\t{result}\t{self.policy}\t") for result in RESULTS)
+                marked = select(calls.c.id).where(calls.c.rules.is_not(None), or_(*marks)).correlate(None)
+                yield or_(calls.c.tool == self.policy, calls.c.id.in_(marked))
             return
-        results = [self.rule_result] if self.rule_result else ["broken", "broken_in_shadow"]
+        results = {None: RESULTS[1:], "any": RESULTS}.get(self.rule_result, [self.rule_result or ""])
         yield calls.c.rules.is_not(None)
         yield or_(*(_holds(calls.c.rules, mark(self.rule, result, self.policy)) for result in results))
 

@@ -1,16 +1,15 @@
 """Reads rejected calls back from the journal, with all that it takes to check them again."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from proxy.journal.filters import CallFilter
+from proxy.journal.schemas import schemas_of
 from proxy.journal.window import Window
-from proxy.times import iso
-from tool_registry.storage.tables import calls, offered_schemas
+from tool_registry.storage.tables import calls
 
 _CORRECTABLE = ("reprompted", "exhausted", "withdrawn", "invalid")
 
@@ -21,7 +20,6 @@ class RejectedCall:
 
     number: int
     request_id: str
-    day: str
     retries: int
     raw: str
     untyped: frozenset[str]
@@ -43,12 +41,6 @@ def rejected_calls(connection: Connection, window: Window, limit: int) -> list[R
     return found
 
 
-def schemas_of(connection: Connection, rows: Sequence[Row[Any]]) -> dict[str, bytes]:
-    """What the calls' requests offered, by digest."""
-    digests = offered_schemas.c.digest.in_({row.schema_digest for row in rows})
-    return {row.digest: row.document.encode() for row in connection.execute(select(offered_schemas).where(digests))}
-
-
 def _newest_rows(connection: Connection, window: Window, limit: int) -> list[Row[Any]]:
     # With no bound on the time, the database keeps to the index of these calls.
     wanted = replace(CallFilter.of(window), since=None).conditions()
@@ -65,7 +57,6 @@ def _call(row: Row[Any], tries: list[Any], schema: bytes) -> RejectedCall:
     return RejectedCall(
         number=row.id,
         request_id=row.request_id,
-        day=iso(row.at)[:10],
         retries=row.attempts - 1,
         raw=tries[0]["raw"],
         untyped=frozenset(tries[0]["untyped"]),

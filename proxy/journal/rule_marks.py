@@ -10,9 +10,11 @@ RESULTS = ("held", "broken", "broken_in_shadow")
 _MAX_BYTES = 2000
 
 
-def marks_of(rules: Sequence[RuleRecord]) -> str:
+def marks_of(rules: Sequence[RuleRecord], patterns: Sequence[str]) -> str:
+    """A registration that applied by its pattern leaves a mark too, as if of a rule with no name."""
     broken_first = sorted(rules, key=lambda rule: rule.held)
     marks = "".join(mark(printable(rule.name), rule.result, rule.policy) for rule in broken_first)
+    marks += "".join(mark("", "held", policy) for policy in patterns)
     return marks.encode()[:_MAX_BYTES].decode(errors="ignore")
 
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from proxy.core.decide.decisions import GONE_OUT, Ending
+from proxy.journal.entries import OF_A_RESULT, OF_A_TURN
+from proxy.journal.vocabulary import ORIGINS, OUTCOMES, RESULTS, TURNS, WOULD_BE
 
 Json = dict[str, Any]
 
@@ -22,7 +24,10 @@ def usual_ending(outcome: str, mode: str) -> Ending | None:
 
 def story_of(call: Json) -> Json:
     ending = call.get("ending") or usual_ending(call["outcome"], call["mode"])
+    if call["origin"] in (OF_A_TURN, OF_A_RESULT):
+        ending = None
     return {
+        **_headline(call),
         "values_kept": bool(call["arguments"]),
         "tries": [_try(call, index) for index in range(_count_of_tries(call))],
         "ending": ending,
@@ -30,7 +35,37 @@ def story_of(call: Json) -> Json:
     }
 
 
+def _headline(call: Json) -> Json:
+    """`label` and `summary` say whose doing it was, and whether it was done or only would have been."""
+    outcome = call["outcome"]
+    if call["origin"] == OF_A_TURN:
+        label, summary = TURNS[call["turn"]["result"] if call["turn"] else "words"]
+        if call["turn"] and call["turn"]["stopped_short"]:
+            label, summary = TURNS["stopped-short"]
+    elif call["origin"] == OF_A_RESULT:
+        label, summary = RESULTS[outcome]
+    elif call["origin"] == "fallback":
+        label, summary = ORIGINS["fallback"]
+    elif call["mode"] == "shadow" and outcome in WOULD_BE:
+        label, summary = WOULD_BE[outcome]
+    # An earlier release counted such a reply as a call.
+    elif call["tool"] == "(unnamed)" and {fault["fault"] for fault in call["faults"]} == {"stalled"}:
+        label, summary = TURNS["empty"] if outcome != "reprompted" else OUTCOMES[outcome]
+    else:
+        label, summary = OUTCOMES[outcome]
+    if failure := call["upstream_failure"]:
+        what = "the retry" if call["attempts"] > 1 else "the request"
+        summary += (
+            f" Upstream answered {what} with {failure}."
+            if failure.isdigit()
+            else f" Upstream failed {what}: {failure}."
+        )
+    return {"label": label, "summary": summary}
+
+
 def _count_of_tries(call: Json) -> int:
+    if call["origin"] in (OF_A_TURN, OF_A_RESULT) and not call["faults"]:
+        return 0
     if listed := call["arguments"] or call.get("asked"):
         return len(listed)
     last_rejected = max((fault["attempt"] for fault in call["faults"]), default=0)

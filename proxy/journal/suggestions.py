@@ -12,14 +12,15 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from proxy.config.settings import Settings
+from proxy.config.tool_text import merged
 from proxy.core.check.arguments import check
 from proxy.core.check.violations import expected_at
 from proxy.core.model.contract import ToolSpec, compiled
 from proxy.core.model.findings import STOPPED
-from proxy.journal.changes import change_for, field_of, merged
-from proxy.journal.corrections import TODAY, Correction, Mistake, NoCorrection, mistakes_in
+from proxy.journal.changes import change_for, field_of
+from proxy.journal.corrections import Correction, Mistake, NoCorrection, mistakes_in
 from proxy.journal.definitions import versions_alike
-from proxy.journal.groups import FAULT_ENDS, OUTCOMES, REJECTED
+from proxy.journal.groups import FAULT_ENDS, OUTCOMES, OVERLAP, REJECTED
 from proxy.journal.rejections import RejectedCall, rejected_calls
 from proxy.journal.window import Query, Window, key_of, named_by, query_of_tool
 from proxy.observe.labels import OTHER
@@ -38,7 +39,7 @@ ENOUGH = 10
 _OFTEN = 0.05
 _MAX_TOOLS = 20
 _MAX_VERSIONS = 50
-# No description or default would have saved a call that a rule denied.
+# No description would have saved a call that a rule denied.
 _REJECTED_FAULTS = ("reprompted", "lost", "invalid")
 _REJECTED_OUTCOMES = ",".join(outcome for end in _REJECTED_FAULTS for outcome in FAULT_ENDS[end])
 _CALLS_IN_ALL, _CALLS_PER_TOOL = 2000, 1000
@@ -56,6 +57,8 @@ class Suggestion:
     covers: tuple[str, ...] = ()
     numbers: Mapping[str, list[int]] = field(default_factory=dict)
     """For each figure of a change, the calls that it counts."""
+    is_applied: bool = False
+    """Then it is no longer listed, but its calls can still be found."""
 
 
 @dataclass
@@ -121,8 +124,12 @@ def suggestions(database: Database, registry: Registry, settings: Settings, wind
     found: list[Suggestion] = []
     for subject in subjects:
         changes = list(_changes(subject))
-        covered = {name for change in changes for name in change.covers}
-        uncovered = [row for row in faults if subject.counted_in(row) and row.field not in ("", OTHER, *covered)]
+        covered = {name for change in changes if not change.is_applied for name in change.covers}
+        uncovered = [
+            row
+            for row in faults
+            if subject.counted_in(row) and row.kind != OVERLAP and row.field not in ("", OTHER, *covered)
+        ]
         found += changes
         found += _advice_on(subject, uncovered, list(filter(subject.counted_in, counts)), _versions(subject, registry))
     return sorted(found, key=_worth, reverse=True)
@@ -192,8 +199,6 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
         changed = read_tool(merged(tool.document(), change))
     except InvalidDocument:
         return None
-    if changed.document() == tool.document():
-        return None
 
     @cache
     def passes(raw: str, untyped: frozenset[str], schema: bytes) -> bool:
@@ -208,9 +213,8 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
     summary = {
         "value-alias": f"Read {wrote} as {correction} in {name}.",
         "key-alias": f"Read the key {wrote} as {name}.",
-        "default": f"Give {name} the default {'today’s date' if correction == TODAY else correction}.",
     }[mistake.kind]
-    shown = _shown(subject, mistake.kind, name, summary, change) | {
+    shown = _shown(subject, mistake.kind, name, summary, change, [mistake.folded.wrote, correction]) | {
         "evidence": {
             "text": f"{agreeing} retries made this very correction, and none made another.",
             "calls": len(evidence.calls),
@@ -224,7 +228,13 @@ def _change(subject: _Subject, mistake: Mistake, correction: str, evidence: _Evi
     numbers = _numbers_behind(subject, evidence, saved)
     query = subject.window.query | {"suggestion": shown["id"]}
     shown["queries"] = {figure: query | {"evidence": figure} for figure in numbers}
-    return Suggestion(shown, changed, (name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")), numbers)
+    return Suggestion(
+        shown,
+        changed,
+        (name, f"{mistake.field}.{mistake.wrote}".removeprefix(".")),
+        numbers,
+        changed.document() == tool.document(),
+    )
 
 
 def _numbers_behind(subject: _Subject, evidence: _Evidence, saved: list[RejectedCall]) -> dict[str, list[int]]:
@@ -260,8 +270,8 @@ def _queries_of_advice(subject: _Subject, name: str, kind: str, versions: list[i
 
 def _remedy(subject: _Subject, name: str, kind: str) -> str:
     steps = tuple(0 if step == "*" else step for step in name.split("."))
-    if kind == "missing" and not subject.tool.policy.holds_critical(steps):
-        return f"If one value is usually right for {name}, make it the default. If not, describe it as required."
+    if kind == "missing":
+        return f"In the description that your app sends, say that {name} is required, and where its value comes from."
     if kind == "extra":
         return (
             f"Models send {name}, which is not declared. Declare it, or name the right field in the tool's description."
@@ -291,9 +301,10 @@ def _advice(subject: _Subject, name: str, kind: str, rejections: int, total: int
     return shown
 
 
-def _shown(subject: _Subject, kind: str, name: str, summary: str, change: Json | None) -> Json:
+def _shown(subject: _Subject, kind: str, name: str, summary: str, change: Json | None, about: Any = None) -> Json:
+    """`about` tells it from others for that field, whatever the tool's version."""
     place = {"app": subject.app.name, "tool": subject.name, "field": name, "kind": kind}
-    digest = hashlib.sha256(json.dumps([place | {"tool": subject.key}, change]).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(json.dumps([place | {"tool": subject.key}, about]).encode()).hexdigest()[:16]
     in_file = subject.name in subject.app.tools and not subject.version
     note = "The tool is declared in a file: make the change there." if in_file and change else None
     return {

@@ -4,7 +4,7 @@ from typing import Any
 
 from proxy.journal.groups import LOST, REJECTED
 
-_OUTCOMES = {
+OUTCOMES = {
     "valid": ("Valid", "The call was right as the model sent it."),
     "repaired": ("Repaired", "It was put right with no second request."),
     "reprompted": ("Re-prompted", "It was right after the model was asked again."),
@@ -14,6 +14,31 @@ _OUTCOMES = {
     "held": ("Held", "It needed a person's approval, and did not get it while the reply waited."),
     "unchecked": ("Unchecked", "It is to a custom tool, or to one whose schema could not be read in full."),
     "invalid": ("Invalid", "It was wrong where nothing may be asked again: in shadow mode, or when left to an agent."),
+}
+WOULD_BE = {
+    "repaired": ("Would be repaired", "In shadow mode it went out as it was. It would have been repaired."),
+    "denied": ("Would be denied", "In shadow mode it went out. It would have been denied."),
+    "held": ("Would be held", "In shadow mode it went out. It would have been held for approval."),
+}
+TURNS = {
+    "call": ("With a call", "The app got a call."),
+    "answer": ("With an answer", "The app got the structured answer that it asked for."),
+    "no-call": (
+        "No call",
+        "The app got a reply with no call: words, nothing, or only what is left of a rejected call.",
+    ),
+    "words": ("In words", "The model answered in words, and tried no call."),
+    "empty": ("Empty reply", "The reply was empty, with no words and no call."),
+    "rejected": ("Calls rejected", "The model tried a call, and none went out."),
+    "stopped-short": ("Stopped short", "The model announced a call, and did not make it."),
+    "upstream-failed": ("Upstream failed", "The app got upstream's error."),
+    "unfinished": ("Unfinished", "The client left, or toolmend could not serve the request."),
+    "reprompted": ("Re-prompted", "The model was asked again."),
+    "recovered": ("Ended in a call", "After re-prompts the app got a good call of the model's."),
+}
+RESULTS = {
+    "failed": ("Result was an error", "This request brought the result of an earlier call, and that was an error."),
+    "repeated": ("Repeated in vain", "The model made the same call again: after an error, or to get the same result."),
 }
 _GROUPS = {
     "lost": ("Lost", "Withdrawn or exhausted.", LOST),
@@ -34,14 +59,14 @@ _ENDINGS = {
     "upstream-failed": ("Upstream failed", "Upstream failed before the call could go out, and the app got an error."),
     "client-left": ("Client left", "The client left, or the server stopped, before the call could go out."),
 }
-_ORIGINS = {
+ORIGINS = {
     "first-reply": (
         "First reply",
         "The model sent it unprompted. The statistics count these calls, and denied or held ones.",
     ),
     "joined": ("Joined", "A retry added it to the calls that it corrected."),
     "change-of-course": ("Change of course", "A retry sent it in place of a rejected call."),
-    "fallback": ("Fallback", "The policy's fallback, which toolmend sent in place of a rejected call."),
+    "fallback": ("Fallback", "toolmend made this call: it is the policy's fallback, sent in place of a rejected call."),
 }
 _KINDS = {
     "syntax": "The arguments are not JSON.",
@@ -60,6 +85,7 @@ _KINDS = {
     "choice": "The request's own limits rule the call out.",
     "conflict": "The request's schema and the registered one contradict each other, so no call could pass.",
     "stopped-short": "The reply announced or owed a call, and made none.",
+    "empty": "The reply was empty, or lacked the call that its finish reason promised.",
 }
 _REPAIRS = {
     "trailing-comma": "Dropped a comma before a closing bracket.",
@@ -162,10 +188,13 @@ _HEALINGS = {
 
 def vocabulary() -> dict[str, list[dict[str, Any]]]:
     return {
-        "outcomes": _labelled(_OUTCOMES),
+        "outcomes": _labelled(OUTCOMES),
         "groups": [_term(name, label, line) | {"outcomes": of} for name, (label, line, of) in _GROUPS.items()],
+        "would_be": _labelled(WOULD_BE),
+        "turns": _labelled(TURNS),
+        "results": _labelled(RESULTS),
         "endings": _labelled(_ENDINGS),
-        "origins": _labelled(_ORIGINS),
+        "origins": _labelled(ORIGINS),
         "kinds": _named(_KINDS),
         "repairs": _named(_REPAIRS),
         "healings": _named(_HEALINGS),

@@ -62,18 +62,18 @@ class Window:
         return {"counted": "true", "since": iso(self.since), **given}
 
     def sums(
-        self, connection: Connection, table: Table, keys: Sequence[str], amounts: Sequence[str]
+        self, connection: Connection, table: Table, keys: Sequence[str], amounts: Sequence[str], *more: Any
     ) -> Sequence[Row[Any]]:
         groups = [table.c[name] for name in keys]
-        query = select(*groups, *(func.sum(table.c[name]).label(name) for name in amounts))
+        query = select(*groups, *(func.sum(table.c[name]).label(name) for name in amounts), *more)
         return connection.execute(query.where(*self._conditions(table)).group_by(*groups)).all()
 
     def _conditions(self, table: Table) -> list[ColumnElement[bool]]:
         wanted = {"app": self.app, "model": self.model}
         conditions = [table.c[name] == value for name, value in wanted.items() if value is not None]
-        if self.tool is not None:
+        if self.tool is not None and "tool" in table.c:
             conditions.append(table.c.tool.in_([self.tool, key_of(self.tool, is_answer=True)]))
-        if self.answer is not None:
+        if self.answer is not None and "tool" in table.c:
             conditions.append(table.c.tool.endswith(_ANSWER_MARK) == self.answer)
         return [table.c.hour >= self.first_hour, *conditions]
 

@@ -1,9 +1,35 @@
 """Bounds the names that clients and models can put into metrics and statistics."""
 
+import hashlib
+import json
+from collections import defaultdict
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from msgspec import Raw
+
 from proxy.core.model.excerpts import printable
+from proxy.core.model.names import qualified
+from proxy.core.model.prompt import OfferedTools
+from proxy.dialects import envelope
 from proxy.records import CallRecord
 
 OTHER = "other"
+VERSION_LENGTH = 12
+_MAX_MEMBERS = 500
+_REMEMBERED_BYTES = 16 * 1024
+
+
+class ToolSet(NamedTuple):
+    """The tools that a request offers. `members` has each one's name and the version of its schema."""
+
+    digest: str
+    members: tuple[tuple[str, str], ...] = ()
+
+
+def digest_of(schema: bytes) -> str:
+    """Its start names the schema's version."""
+    return hashlib.sha256(envelope.compact(Raw(schema))).hexdigest()
 
 
 class Labels:
@@ -15,6 +41,12 @@ class Labels:
         self._tools = Capped(250)
         # Invented names have their own cap, so that they can't crowd out the real tools.
         self._invented_tools = Capped(30)
+        self.offered_tool = Capped(250)
+        # An app may write a customer's own ids into a schema.
+        self._schemas: defaultdict[str, Capped] = defaultdict(lambda: Capped(100))
+        self._last_schemas: dict[str, tuple[bytes, str]] = {}
+        self._tool_sets = Capped(1000)
+        self._known_sets: WeakKeyDictionary[OfferedTools, ToolSet] = WeakKeyDictionary()
 
     def model(self, name: str) -> str:
         return name if name in self._models.seen else self._models(printable(name))
@@ -22,10 +54,35 @@ class Labels:
     def field(self, name: str) -> str:
         return self._fields(printable(name))
 
-    def tool(self, call: CallRecord) -> str:
+    def tool(self, name: str, version: int) -> str:
+        return name if version else self._tools(name)
+
+    def tool_of(self, call: CallRecord) -> str:
         if call.first.tool is None and not call.is_answer:
             return self._invented_tools(call.tool)
-        return call.tool if call.first.terms.version else self._tools(call.tool)
+        return self.tool(call.tool, call.first.terms.version)
+
+    def schema_version(self, tool: str, schema: bytes | None) -> str | None:
+        if schema is None or schema == b"null":
+            return None
+        if tool not in self._schemas and len(self._schemas) >= 4 * _MAX_MEMBERS:
+            return OTHER
+        # Most calls are of a few tools, and each comes with the very same bytes.
+        last, version = self._last_schemas.get(tool, (None, ""))
+        if last is not schema:
+            version = self._schemas[tool](digest_of(schema)[:VERSION_LENGTH])
+            if len(schema) <= _REMEMBERED_BYTES:
+                self._last_schemas[tool] = schema, version
+        return version
+
+    def tool_set(self, offered: OfferedTools) -> ToolSet:
+        if known := self._known_sets.get(offered):
+            return known
+        named = {printable(qualified(*key)): tool.schema for key, tool in list(offered.by_name.items())[:_MAX_MEMBERS]}
+        members = tuple((name, self.schema_version(name, named[name]) or "") for name in sorted(named))
+        digest = self._tool_sets(hashlib.sha256(json.dumps(members).encode()).hexdigest()[:VERSION_LENGTH])
+        known = self._known_sets[offered] = ToolSet(digest, () if digest == OTHER else members)
+        return known
 
 
 class Capped:

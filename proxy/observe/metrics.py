@@ -80,6 +80,27 @@ class Metrics:
         )
         self.reprompts = self._add(Counter, "reprompts", "Extra upstream requests.", "application model")
         self.reprompt_tokens = self._add(Counter, "reprompt_tokens", "Tokens of re-prompts.", "application model")
+        self.unreported_reprompts = self._add(
+            Counter, "unreported_reprompts", "Re-prompts whose tokens upstream did not count.", "application model"
+        )
+        self.turns = self._add(
+            Counter, "turns", "Requests that offered tools, by what the app got.", "application model result"
+        )
+        self.turns_without_call = self._add(
+            Counter, "turns_without_call", "Those with no call, for each tool offered.", "application model tool result"
+        )
+        self.reprompted_turns = self._add(
+            Counter, "reprompted_turns", "Those with re-prompts, by whether they helped.", "application model result"
+        )
+        self.retried_calls = self._add(
+            Counter, "retried_calls", "Calls that were asked for again.", "application model tool outcome"
+        )
+        self.retried_call_tokens = self._add(
+            Counter, "retried_call_tokens", "Tokens of their re-prompts.", "application model tool"
+        )
+        self.fruitless_calls = self._add(
+            Counter, "fruitless_calls", "Calls that failed, or were repeated in vain.", "application model tool result"
+        )
         self.stopped_short = self._add(
             Counter, "stopped_short", "Turns that announced a call and made none.", "application model result"
         )

@@ -11,6 +11,7 @@ from proxy.observe.labels import Labels
 from proxy.observe.logs import Line, write_lines
 from proxy.observe.metrics import Metrics
 from proxy.records import RequestRecord
+from proxy.turns import read_record
 from tool_registry.errors import DatabaseUnavailable
 
 
@@ -31,7 +32,7 @@ class Bookkeeper:
         self._waiting.append(record)
 
     async def journal_now(self, record: RequestRecord) -> bool:
-        entries = entries_of(record, record.calls(), self._labels, self._clock())
+        entries = entries_of(read_record(record), self._labels, self._clock())
         try:
             await asyncio.to_thread(self._journal.write, entries)
         except DatabaseUnavailable:
@@ -43,10 +44,10 @@ class Bookkeeper:
         now = self._clock()
         lines: list[Line] = []
         for record in records:
-            calls = record.calls()
-            count(record, calls, self._metrics, self._labels)
-            lines += self._log.lines_of(record, calls)
+            request = read_record(record)
+            count(request, self._metrics, self._labels)
+            lines += self._log.lines_of(record, request.calls)
             if not record.is_journalled:
-                for entry in entries_of(record, calls, self._labels, now):
+                for entry in entries_of(request, self._labels, now):
                     self._journal.add(entry)
         write_lines(lines)

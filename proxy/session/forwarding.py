@@ -19,7 +19,7 @@ _MAX_REFUSAL_BYTES = 2**20
 
 async def forward(host: Host, request: Request, healer: Healer, origin: Origin) -> None:
     began = time.perf_counter()
-    attempts = []
+    attempts, refused_with = [], None
     try:
         response = await host.send(await host.aside_if(healer.remembers, healer.begin, request), readable=False)
         start = b""
@@ -31,10 +31,17 @@ async def forward(host: Host, request: Request, healer: Healer, origin: Origin) 
                     response, start = taken, b""
             if response.status < 300:
                 healer.taken()
+            elif response.status >= 400:
+                refused_with = str(response.status)
             await relay(response, host.client, request.new_stream(None).error, start)
         attempts.append(AttemptRecord(began, time.perf_counter() - began))
+    except ProxyError as error:
+        refused_with = error.code
+        raise
     finally:
-        host.report(RequestRecord(origin, attempts, healer.record(), was_checked=False))
+        record = RequestRecord(origin, attempts, healer.record(), was_checked=False, refused_with=refused_with)
+        record.lost_as, record.seconds = "upstream-failed" if refused_with else None, time.perf_counter() - began
+        host.report(record)
 
 
 async def relay(

@@ -2,10 +2,12 @@
 
 from contextlib import nullcontext, suppress
 
+from proxy.core.check.results import Result, fruitless
 from proxy.core.model.context import Context
 from proxy.dialects import envelope
 from proxy.dialects.base import MAX_CONTINUED, Request
 from proxy.dialects.dialect import Dialect
+from proxy.dialects.latest import latest_results
 from proxy.errors import ProxyError
 from proxy.healing.healer import Healer
 from proxy.http.routes import unchecked
@@ -24,7 +26,7 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
     """`body` is no longer compressed. Raises ProxyError for the caller to `send_error`."""
     checker = host.checker
     try:
-        request = await host.aside_if(len(body) > QUICK_REQUEST_BYTES, _read, host, dialect, body)
+        request, results = await host.aside_if(len(body) > QUICK_REQUEST_BYTES, _read, host, dialect, body)
     except (ValueError, ProxyError) as error:
         await forward_unread(host, error)
         return
@@ -38,9 +40,12 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
         await host.forget(spent)
 
     healer = Healer(host.healings, host.settings, dialect, request, checker.tools)
+    client, settings = host.client, host.settings
     origin = Origin(
-        host.client.id, host.app_name, dialect.name, request.model, host.settings.journal, host.client.trace_id
+        client.id, host.app_name, dialect.name, request.model, settings.journal, client.trace_id, settings.mode
     )
+    origin.offered, origin.results, origin.registered = request.offers, results, checker.tools.tools
+    origin.may_call = request.offers is not None and request.tool_choice.mode != "none"
     try:
         context = checker.context_for(request.prompt())
         if context and checker.tools and host.callers:
@@ -85,7 +90,7 @@ async def send_error(client: Client, dialect: Dialect, error: ProxyError) -> Non
     await client.write(data, last=True)
 
 
-def _read(host: Host, dialect: Dialect, body: bytes) -> Request:
+def _read(host: Host, dialect: Dialect, body: bytes) -> tuple[Request, list[Result]]:
     is_guarded = host.checker.is_guarded
     try:
         request = dialect.read_request(body, host.url)
@@ -96,7 +101,8 @@ def _read(host: Host, dialect: Dialect, body: bytes) -> Request:
         raise ProxyError(400, "invalid_request", f"client: write the key {key!r} in lower case")
     if is_guarded and request.is_fetched_later:
         raise unchecked("a background response that is not streamed is fetched by GET, which is not checked")
-    return request
+    history, unseen = latest_results(dialect, request)
+    return request, fruitless(history, unseen) if unseen else []
 
 
 def _may_take_the_shortcut(host: Host, dialect: Dialect, context: Context, healer: Healer) -> bool:

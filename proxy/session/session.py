@@ -100,6 +100,7 @@ class Session:
             if error:
                 await self._fail(error)
         finally:
+            self._record.lost_as = lost_as
             if lost_as:
                 self._note_calls(with_error=True)
                 for end in self._record.ends:
@@ -275,6 +276,7 @@ class Session:
     def _note_calls(self, *, with_error: bool) -> None:
         """With an error no call goes out, whatever was decided for its own choice."""
         self._record.ends = ends = []
+        self._record.turns = [checked.turn for course in self._courses[:1] for checked in course.choice.turns]
         for course in self._courses:
             decision = course.decision
             if decision is None or (with_error and isinstance(decision.reply, FinalChoice)):

@@ -65,7 +65,8 @@ async def try_shortcut(
     except BaseException:
         if begun.response:
             begun.response.close()
-        host.report(RequestRecord(origin, [AttemptRecord(begun.began, time.perf_counter() - begun.began)]))
+        attempt = AttemptRecord(begun.began, time.perf_counter() - begun.began)
+        host.report(RequestRecord(origin, [attempt], lost_as="client-left"))
         raise
 
     answered, body = time.perf_counter(), begun.read_so_far
@@ -92,6 +93,7 @@ async def try_shortcut(
         await host.client.start(200, [*headers, (OUTCOME_HEADER, b"valid"), (b"content-length", b"%d" % len(body))])
         await host.client.write(body, last=True)
     except BaseException:
+        record.lost_as = "client-left"
         for end in ends:
             end.ending, end.outcome = "client-left", "exhausted"
         raise

@@ -295,3 +295,59 @@ def test_rules_see_a_result_as_the_function_gave_it(given, result, is_error):
         ("tool", result),
     ]
     assert [(made.result, made.is_error) for made in read.calls] == [(result, is_error)]
+
+
+FORBIDDEN = response(call_parts([refund(900)]))
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        json.dumps(FORBIDDEN).encode() + b"\n\n",
+        b": " + json.dumps(FORBIDDEN).encode() + b"\n\n",
+        {"response": FORBIDDEN},
+    ],
+)
+def test_a_call_outside_a_proper_chunk_does_not_get_past_its_policy(event):
+    stream = Sends([event, response([{"text": "Done."}], "STOP")])
+    played = Playbook("gemini", stream=True)(stream, tools=[REFUND], policies=[policy(LIMIT)])
+    assert (played.status, played.error, b"functionCall" in played.body) == (200, None, False)
+
+
+@pytest.mark.parametrize("key", ["response_json_schema", "_responseJsonSchema"])
+def test_a_null_in_one_spelling_does_not_hide_an_answers_schema_in_the_other(play, key):
+    config = {"responseMimeType": "application/json", "responseJsonSchema": None, key: {"title": "refund"}}
+    request = {"generationConfig": None, "generation_config": config}
+    played = play(
+        lambda _: sent(play, response([{"text": '{"amount": 900}'}], "STOP")),
+        tools=(),
+        policies=[policy(LIMIT)],
+        request=request,
+    )
+    assert (played.error.code, b"900" in played.body) == ("tool_call_denied", False)
+
+
+def test_a_retrys_call_is_signed_if_its_signature_stood_on_another_part(play):
+    parts = [{"text": "", "thoughtSignature": SIGNATURE}, {"functionCall": {"name": OSLO[0], "args": OSLO[1]}}]
+    played = play(Says(BAD), sent(play, response(parts, "STOP")))
+    assert [made.wire["thoughtSignature"] for made in played.turn.calls] == [UNSIGNED]
+
+
+def test_a_malformed_candidate_does_not_condemn_another(play):
+    both = response(call_parts([BAD]), "MALFORMED_FUNCTION_CALL")
+    both["candidates"].append(response(call_parts([GOOD]), "STOP", index=1)["candidates"][0])
+    played = play(sent(play, both), Says(GOOD))
+    assert (list(map(calls_in, documents_of(played)[-1]["candidates"])), played.attempts) == ([[OSLO]] * 2, 2)
+
+
+def test_the_citations_of_every_chunk_arrive():
+    cited = [response(call_parts([GOOD]), citationMetadata={"a": 1}), response([], "STOP", citationMetadata={"b": 2})]
+    played = Playbook("gemini", stream=True)(Sends(cited))
+    assert [chunk["candidates"][0]["citationMetadata"] for chunk in documents_of(played)] == [{"a": 1}, {"b": 2}]
+
+
+def test_a_fine_tuned_model_of_openais_is_no_path_of_geminis(app, provider):
+    app.configure(upstream=provider.url.replace("/v1", "/paas/v4"))
+    provider.play(Sends({}))
+    app.server.http.get(f"{app.url}/v1/models/ft:gpt-4o:org::abcXyz12")
+    assert provider.requests[0].path == "/paas/v4/models/ft:gpt-4o:org::abcXyz12"

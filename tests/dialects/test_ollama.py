@@ -100,7 +100,8 @@ def test_a_reprompt_has_the_thinking_a_named_result_and_the_same_options(play):
 def test_a_request_that_only_loads_the_model_is_answered_as_it_is(play, reason):
     sent = {"model": "m", "message": {"role": "assistant", "content": ""}, "done": True, "done_reason": reason}
     played = play(Sends(sent), said=[], request={"format": "json"}, inject_rules=True)
-    assert (json.loads(played.body), played.attempts, played.requests[0].json["messages"]) == (sent, 1, [])
+    assert json.loads(played.body).items() >= sent.items()
+    assert [request.json["messages"] for request in played.requests] == [[]]
 
 
 class Address(BaseModel):
@@ -144,7 +145,7 @@ def test_other_routes_are_forwarded_also_under_a_policy(app, provider, route):
     app.register({"name": "refund"}, rules=[LIMIT])
     method, name = route.split()
     provider.play(Sends({"models": []}))
-    response = app.server.http.request(method, f"{app.url}/api/{name}", json={"model": "m"})
+    response = app.server.http.request(method, f"{app.url}/api/{name}", json={"model": "m", "format": ""})
     assert (response.json(), provider.requests[0].path) == ({"models": []}, f"/api/{name}")
 
 
@@ -157,3 +158,30 @@ def test_under_a_policy_an_answer_cannot_be_had_from_generate(app, provider):
 
 def test_the_command_lines_greeting_is_answered(app):
     assert [app.server.http.head(url).status_code for url in ("/", app.url, f"{app.url}/")] == [200] * 3
+
+
+def test_an_optional_parameter_of_a_function_keeps_its_null(app, provider):
+    def book(day: int | None, seats: int):
+        """Book it."""
+
+    provider.play(Says(call("book", day=None, seats="2")))
+    reply = ollama.Client(app.url).chat("m", [USER], tools=[book])
+    assert reply.message.tool_calls[0].function.arguments == {"day": None, "seats": 2}
+
+
+def test_a_schema_that_was_written_by_hand_is_not_loosened(play):
+    offered = tool("order", item={"$ref": "#/$defs/Item"}, note={"type": "string", "description": "A note."})
+    offered["parameters"]["$defs"] = {"Item": {"type": "object"}, "Unused": {"type": "object"}}
+    played = play(Says(call("order", note={"x": 1})), Says(call("order", note="x")), tools=[offered])
+    assert (played.calls, played.attempts) == ([("order", {"note": "x"})], 2)
+
+
+def test_the_rest_of_an_answer_that_the_app_began_is_left_alone(play):
+    said = [USER, {"role": "assistant", "content": '{"amount": '}]
+    played = play(Says("5}"), tools=(), said=said, request={"format": "json"})
+    assert (played.text, played.attempts) == ("5}", 1)
+
+
+def test_lines_that_are_labelled_as_plain_json_are_a_stream():
+    lines = [line(tool_calls=entries([SLOPPY])), line("stop")]
+    assert Playbook("ollama", stream=True)(Sends("\n".join(map(json.dumps, lines)).encode())).calls == [OSLO]

@@ -1,12 +1,14 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from proxy.journal.calls import page_of_calls
 from proxy.journal.filters import CallFilter
 from proxy.journal.recorder import entries_of
 from proxy.journal.writer import JournalWriter
 from proxy.observe.labels import Labels
+from proxy.turns import read_record
 from tool_registry.storage.database import Database
 
 
@@ -23,8 +25,8 @@ class Journal:
         self.requests += 1
         origin = {"id": str(self.requests), "journal": "values"} | origin
         record = played.record
-        record.origin = record.origin._replace(**origin)
-        for entry in entries_of(record, record.calls(), self.labels, self.now):
+        record.origin = replace(record.origin, **origin)
+        for entry in entries_of(read_record(record), self.labels, self.now):
             self.writer.add(entry)
 
     def rows_of(self, played, **origin):

@@ -96,7 +96,9 @@ class Database:
             return sqlite.insert(table)
         return postgresql.insert(table)
 
-    def insert_many(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[Any]) -> None:
+    def insert_many(
+        self, connection: Connection, table: Table, columns: Sequence[str], rows: list[Any], ending: str = ""
+    ) -> None:
         """Rows as tuples, straight to the driver: cheaper than `execute`, and the journal pays this per call."""
         mark = "?" if self._file else "%s"
         marks = f"({', '.join([mark] * len(columns))})"
@@ -105,7 +107,7 @@ class Database:
         for start in range(0, len(rows), step):
             some = rows[start : start + step]
             statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
-            connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+            connection.exec_driver_sql(f"{statement} {ending}", tuple(chain.from_iterable(some)))
 
     def migrate(self, revision: str = "head") -> None:
         """Safe when several processes start at the same moment: one migrates, and the others wait."""

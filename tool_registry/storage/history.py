@@ -31,6 +31,7 @@ class Version:
     document: dict[str, Any] | None
     created_at: float
     author: str | None = None
+    text: str | None = None
 
 
 class History:
@@ -60,8 +61,10 @@ class History:
     def last(self, app: str, name: str) -> Version | None:
         return next(iter(self.versions(app, name, limit=1)), None)
 
-    def append(self, app: str, name: str, document: dict[str, Any] | None, last: Version | None) -> Version:
-        entry = Version(app, name, last.version + 1 if last else 1, document, time.time(), self._author)
+    def append(
+        self, app: str, name: str, document: dict[str, Any] | None, last: Version | None, text: str | None = None
+    ) -> Version:
+        entry = Version(app, name, last.version + 1 if last else 1, document, time.time(), self._author, text)
         stored = {"document": None if document is None else json.dumps(document)}
         revision = select(clock.c.revision).scalar_subquery()
         self._connection.execute(insert(entries).values(vars(entry) | stored | {"revision": revision}))
@@ -84,4 +87,4 @@ def writing(database: Database, author: str) -> Iterator[History]:
 
 def _entry(row: Row[Any]) -> Version:
     document = None if row.document is None else json.loads(row.document)
-    return Version(row.app, row.name, row.version, document, row.created_at, row.author)
+    return Version(row.app, row.name, row.version, document, row.created_at, row.author, row.text)

@@ -20,6 +20,8 @@ registry_entries = Table(
     Column("document", Text),
     Column("created_at", Double, nullable=False),
     Column("author", Text),
+    # As its author wrote it, with comments, where that says more than the document.
+    Column("text", Text),
 )
 
 notes = Table(
@@ -73,11 +75,16 @@ calls = Table(
     Column("counted_model", Text),
     # What came of each rule that applied.
     Column("rules", Text),
+    # One row of each request says what came of it as a whole, and which tools it offered.
+    Column("turn", Text),
+    Column("tool_set", Text),
+    # Of the schema in the request.
+    Column("schema_version", Text),
     Index("ix_calls_rules", "id", "at", "app", "rules", sqlite_where=_RULED, postgresql_where=_RULED),
     Index("ix_calls_trace", "trace_id", "id", sqlite_where=_TRACED, postgresql_where=_TRACED),
     Index("ix_calls_rejected", "tool", "outcome", "id", sqlite_where=_RECHECKABLE, postgresql_where=_RECHECKABLE),
     # A filter that few calls match reads this through, and not the far larger rows.
-    Index("ix_calls_filters", *_FILTERED),
+    Index("ix_calls_filters", *_FILTERED, "turn", "tool_set", "schema_version"),
     Index("ix_calls_findings", *_FILTERED, sqlite_where=HAS_FINDINGS, postgresql_where=HAS_FINDINGS),
 )
 
@@ -90,6 +97,19 @@ offered_schemas = Table(
     Column("seen_at", Double, nullable=False),
 )
 
+# Each is a JSON object of the names of tools that were offered together, with the versions of their schemas.
+tool_sets = Table(
+    "tool_sets",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("members", Text, nullable=False),
+    Column("seen_at", Double, nullable=False),
+)
+
+_OUTCOMES = ("valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid")
+# `watched` are the calls for which the next four are known. A release before them counted none.
+_LATER = ("watched", "failed", "repeated", "retried", "unreported", "shadow_repaired", "shadow_denied", "shadow_held")
+
 # Hourly sums of `calls`, so that statistics cost the same however many calls there were.
 call_counts = Table(
     "call_counts",
@@ -99,14 +119,32 @@ call_counts = Table(
     Column("tool", Text, primary_key=True),
     Column("tool_version", Integer, primary_key=True, autoincrement=False),
     Column("model", Text, primary_key=True),
-    *(
-        Column(name, BigInteger, nullable=False)
-        for name in ("valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid")
-    ),
-    *(Column(name, BigInteger, nullable=False, server_default="0") for name in ("denied", "held")),
+    *(Column(name, BigInteger, nullable=False) for name in _OUTCOMES),
+    *(Column(name, BigInteger, nullable=False, server_default="0") for name in ("denied", "held", *_LATER)),
     Column("retries", BigInteger, nullable=False),
     Column("retry_tokens", BigInteger, nullable=False),
     Column("retry_seconds", Double, nullable=False),
+)
+
+schema_counts = Table(
+    "schema_counts",
+    metadata,
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    *(Column(name, Text, primary_key=True) for name in ("app", "tool", "schema_version", "model")),
+    *(Column(name, BigInteger, nullable=False) for name in (*_OUTCOMES, "denied", "held", *_LATER)),
+    *(Column(name, BigInteger, nullable=False) for name in ("retries", "retry_tokens")),
+    Column("retry_seconds", Double, nullable=False),
+)
+
+turn_counts = Table(
+    "turn_counts",
+    metadata,
+    Column("hour", Integer, primary_key=True, autoincrement=False),
+    *(Column(name, Text, primary_key=True) for name in ("app", "model", "tool_set", "result")),
+    *(
+        Column(name, BigInteger, nullable=False)
+        for name in ("turns", "stopped_short", "reprompted", "reprompts", "recovered")
+    ),
 )
 
 fault_counts = Table(

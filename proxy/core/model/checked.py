@@ -59,6 +59,11 @@ class Checked:
         verdict = self.verdict
         return self.mode == "enforce" and bool(verdict.repairs) and (not verdict.faults or verdict.is_faithful)
 
+    @property
+    def is_only_owed(self) -> bool:
+        """Whether it stands for a call that the model did not even try."""
+        return isinstance(self, FaultyReply) and self.verdict.faults[0] in (STALLED, STOPPED_SHORT, NO_CALL)
+
     def with_repair(self, repair: Repair) -> Self:
         return replace(self, verdict=replace(self.verdict, repairs=[repair, *self.verdict.repairs]))
 
@@ -173,7 +178,7 @@ class CheckedTurn:
 
     @property
     def tried_a_call(self) -> bool:
-        return bool(self.items) and not self.answer and self.fault not in (STALLED, STOPPED_SHORT, NO_CALL)
+        return bool(self.items) and not self.answer and not self.items[0].is_only_owed
 
 
 def size_of(items: Sequence[Checked]) -> int:

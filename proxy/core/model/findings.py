@@ -25,6 +25,7 @@ Kind = Literal[
     "choice",
     "conflict",
     "stopped-short",
+    "empty",
 ]
 Outcome = Literal["valid", "repaired", "reprompted", "withdrawn", "exhausted", "unchecked", "invalid", "denied", "held"]
 STOPPED: tuple[Outcome, ...] = ("denied", "held")
@@ -85,7 +86,7 @@ CONFIRMABLE = frozenset(("changed", "left-out", "added", "call-left-out", "extra
 """The codes of a retry's differences that go out if the model sends them again."""
 
 CUT_OFF = Fault("truncated", "cut-off")
-STALLED = Fault("syntax", "stalled")
+STALLED = Fault("empty", "stalled")
 STOPPED_SHORT = Fault("stopped-short", "stopped-short")
 ALREADY_RUN = Fault("changed", "already-run")
 NO_CALL = Fault("choice", "no-call")

@@ -25,9 +25,10 @@ GEMINI = Dialect(
     ),
     error_body=lambda error: wire.error_body(error.status, error.message, error.code, error.details),
     healings=(Healing("missing-signature", history.with_stand_ins, wordings.MISSING_SIGNATURE),),
+    history_key="contents",
     roots=("/v1alpha/", "/v1beta/", "/v1beta1/", "/upload/v1"),
     # Under `/v1`, what tells them from OpenAI's is a method, such as `:countTokens`.
-    own_paths=r"/(?:v1\w+|upload)/.*|.*(?::|%3[aA])[a-z]+[A-Z]\w*/?",
+    own_paths=r"/(?:v1\w+|upload)/.*|.*/[^/:]*(?::|%3[aA])[a-z]+[A-Z]\w*/?",
     safe_routes=(
         f"GET {_MODELS}(?:/{{id}})?",
         f"POST {_MODELS}/{{id}}:(?:counttokens|computetokens|embedcontent|batchembedcontents)",

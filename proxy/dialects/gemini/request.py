@@ -11,16 +11,16 @@ from propcache import cached_property
 from proxy.core.model.history import History
 from proxy.core.model.prompt import ANY_TOOL, AnswerForm, ChosenTool, OfferedTool, OfferedTools, ToolChoice
 from proxy.core.model.reply import Reply, ToolResult, Turn
-from proxy.dialects import envelope
+from proxy.dialects import envelope, sse
 from proxy.dialects.answer_forms import answer_form, member
 from proxy.dialects.base import Request, Stream
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json
 from proxy.dialects.gemini import history, wire
 from proxy.dialects.gemini.schemas import schema_in
-from proxy.dialects.gemini.spelling import as_array, field, key_in, listed, snake, unread, with_field
+from proxy.dialects.gemini.spelling import field, key_in, listed, snake, unread, with_field
 from proxy.dialects.gemini.stream import GeminiStream
-from proxy.dialects.offers import name_in, remembered
+from proxy.dialects.offers import definitions, name_in, remembered
 from proxy.dialects.parts import place, place_in_history
 from proxy.dialects.rewrites.shape import without
 from proxy.dialects.text_gate import NewScanner
@@ -34,8 +34,8 @@ _MODEL_AND_METHOD = re.compile(r"(?P<model>[^/?]*)(?::|%3[aA])(?P<method>[^/?:]*
 @remembered
 def _offers(tools: Raw) -> OfferedTools:
     offers, knows_more = [], False
-    for tool in unread(tools):
-        for function in unread(field(tool, "functionDeclarations")):
+    for tool in definitions(envelope.as_array(tools)):
+        for function in definitions(envelope.as_array(field(tool, "functionDeclarations"))):
             offers.append(OfferedTool(name_in(function), bytes(schema_in(function, "parameters"))))
         # Its actions come as calls of functions that nobody has declared.
         knows_more |= field(tool, "computerUse") is not None
@@ -140,7 +140,7 @@ class GeminiRequest(Request):
 
     def _with_turn(self, turn: Turn, text: str, answers: list[ToolResult], note: str) -> Self:
         placed = place_in_history(turn, text, answers, signed_reasoning=False)
-        parts = wire.write_parts(placed, lost_a_call=len(answers) < len(turn.calls))
+        parts = wire.write_parts(placed, lost_a_signature=len(answers) < len(turn.calls))
         results: list[Json] = [
             {"functionResponse": wire.names_of(answer.call) | {"response": {"error": answer.result}}}
             for answer in answers
@@ -149,7 +149,7 @@ class GeminiRequest(Request):
             {"role": "model", "parts": [part for part in parts if part != {"text": ""}]},
             {"role": "user", "parts": results or [{"text": note}]},
         ]
-        retry = self.replacing(contents=envelope.appended(as_array(self.fields.get("contents")), more))
+        retry = self.replacing(contents=envelope.appended(envelope.as_array(self.fields.get("contents")), more))
         # The history now belongs to one candidate, and asks for a reply of its own.
         if self._field("generationConfig", "candidateCount") not in (None, 1):
             retry = retry._with_field(
@@ -169,7 +169,10 @@ class GeminiRequest(Request):
         first = delivery.attempts[0]
         candidates: list[Json] = []
         for position, own in enumerate(listed(field(first.wire, "candidates")) or [{"index": 0}]):
-            parts = wire.write_parts(place(first.turns[position].wire or [], delivery.endings[position]))
+            parts = wire.write_parts(
+                place(first.turns[position].wire or [], delivery.endings[position]),
+                lost_a_signature=wire.lost_a_signature(delivery),
+            )
             candidates.append(wire.write_candidate(own, parts, delivery, position))
         return envelope.dumps((delivery.first_wire or {}) | {"candidates": candidates} | wire.closing_fields(delivery))
 
@@ -178,7 +181,7 @@ class GeminiRequest(Request):
 
     def stream_for(self, content_type: bytes, new_scanner: NewScanner) -> Stream | None:
         # A gateway may send events though it was not asked to.
-        if self._stream_type in content_type:
+        if sse.CONTENT_TYPE in content_type:
             return GeminiStream(new_scanner, is_array=False)
         if self.is_streamed and not self._asks_for_events and b"json" in content_type:
             return self.new_stream(new_scanner)

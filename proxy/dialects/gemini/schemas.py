@@ -17,9 +17,10 @@ _KEYWORDS = {snake(name): name for name in (*_BOUNDS, "anyOf", "additionalProper
 
 def schema_in(holder: dict[str, Raw], name: str) -> Raw:
     """`name` is that of the subset: `parameters` or `responseSchema`."""
-    plain = field(holder, f"{name.removesuffix('Schema')}JsonSchema")
-    if plain and bytes(plain) != b"null":
-        return Raw(plain)
+    plain_name = f"{name.removesuffix('Schema')}JsonSchema"
+    for plain in (field(holder, plain_name), field(holder, f"_{plain_name}")):
+        if plain and bytes(plain) != b"null":
+            return Raw(plain)
     return Raw(envelope.dumps(_from_subset(envelope.loads(field(holder, name) or b"null"))))
 
 

@@ -9,7 +9,8 @@ from msgspec import Raw
 
 from proxy.dialects import envelope
 from proxy.dialects.envelope import Json, objects
-from proxy.dialects.offers import definitions
+
+_NULL = Raw(b"null")
 
 
 @cache
@@ -19,7 +20,7 @@ def snake(name: str) -> str:
 
 def key_in(holder: Mapping[str, Any], name: str) -> str:
     """As the holder spells it. An SDK's dump may have one spelling as null."""
-    return snake(name) if holder.get(name) is None and snake(name) in holder else name
+    return snake(name) if snake(name) in holder and holder.get(name) in (None, _NULL) else name
 
 
 def field(holder: Any, *names: str) -> Any:
@@ -36,13 +37,6 @@ def listed(value: Any) -> list[Json]:
     return [value] if isinstance(value, dict) else objects(value)
 
 
-def as_array(raw: Raw | None) -> Raw:
-    start = bytes(memoryview(raw)[:1]) if raw else b""
-    if raw and start == b"[":
-        return raw
-    return Raw(envelope.dumps([raw] if start == b"{" else []))
-
-
 def unread(raw: Raw | None) -> list[dict[str, Raw]]:
     """As `listed`, with each object's members left as they were written."""
-    return definitions(as_array(raw))
+    return [envelope.fields(item) for item in envelope.items(envelope.as_array(raw)) if bytes(item).startswith(b"{")]

@@ -18,15 +18,18 @@ from proxy.dialects.rewrites.shape import without
 from proxy.dialects.text_gate import NewScanner, StreamedText
 from proxy.errors import bad_upstream_reply
 
+_WITHOUT_CANDIDATES = ("promptFeedback", "usageMetadata", "modelVersion", "responseId", "createTime")
+
 
 class _Candidate(StreamedText):
     def __init__(self, new_scanner: NewScanner) -> None:
         super().__init__(new_scanner)
         self.parts: list[Part] = []
+        self.calls = 0
         self.fields: Json = {}
         """All but the content, over all chunks."""
         self.unsent: Json = {}
-        """Those of the fields that wait for the last chunk."""
+        """Those that came with the finish, and wait for it."""
 
 
 class GeminiStream(Stream):
@@ -43,19 +46,26 @@ class GeminiStream(Stream):
     # Reading
 
     def feed(self, event: sse.Event) -> bytes:
-        if not event.data:
-            return event.raw
-        if event.data.startswith(b"[DONE]"):
+        # The SDK also reads JSON that stands in no event.
+        data = event.data or (event.raw.strip() if event.raw.lstrip().startswith(b"{") else b"")
+        if not data:
+            return b"" if b"{" in event.raw else event.raw
+        if data.startswith(b"[DONE]"):
             return b""
-        chunk = self._decode(event.data)
+        chunk = self._decode(data)
         if not isinstance(chunk, dict) or chunk.get("error"):
             return self._failed(chunk)
+        # With no candidates, another field may hold the reply in a gateway's own form.
+        if not chunk.get("candidates"):
+            chunk = {key: chunk[key] for key in _WITHOUT_CANDIDATES if key in chunk}
+            self._head |= chunk
+            return self._frame(envelope.dumps(chunk)) if chunk else b""
         self._head |= without(chunk, "candidates")
 
-        read = list(wire.read_candidates(chunk, event.data))
+        read = list(wire.read_candidates(chunk, data))
         going = [self._read_candidate(candidate, parts) for candidate, parts in read]
         if going == [candidate for candidate, _ in read]:
-            return self._frame(event.data)
+            return self._frame(data)
         going = list(filter(None, going))
         return self._frame(envelope.dumps(chunk | {"candidates": going})) if going else b""
 
@@ -66,7 +76,8 @@ class GeminiStream(Stream):
         for part in parts:
             self._note(state, part)
             if part.call:
-                self._mind_call_count(sum(each.kind == "call" for each in state.parts))
+                state.calls += 1
+                self._mind_call_count(state.calls)
                 state.gate.open()
                 going += [{"text": held}] if (held := state.take_released()) else []
             elif part.kind != "text":
@@ -80,13 +91,14 @@ class GeminiStream(Stream):
         if state.gate.is_sealed or self.holding:
             fields.pop(wire.LOGPROBS, None)
         # A cut or a failure must not be forgotten, whatever follows it.
-        if not stated(text_at(fields, key)) or known_finish(state.fields.get(key, "stop")) != "stop":
+        if not stated(str(fields.get(key) or "")) or known_finish(str(state.fields.get(key, "stop"))) != "stop":
             fields.pop(key, None)
         state.fields |= fields
-        if key in fields or not going:
-            state.unsent |= fields
-            fields = {"index": index} if "index" in candidate else {}
-        return wire.with_parts({"content": candidate.get("content")} | fields, going) if going else {}
+        if key in fields:
+            state.unsent, fields = fields, {"index": index} if "index" in candidate else {}
+        # Such as the citations of a part that waits.
+        has_news = going or fields.keys() - {"index"}
+        return wire.with_parts({"content": candidate.get("content")} | fields, going) if has_news else {}
 
     def _note(self, state: _Candidate, part: Part) -> None:
         """A re-prompt sends the turn back, with its pieces of text joined."""
@@ -108,6 +120,9 @@ class GeminiStream(Stream):
 
     def reply(self) -> Reply:
         states = [self._candidates[index] for index in sorted(self._candidates)]
+        if blocked := field(self._head, "promptFeedback", "blockReason"):
+            for state in states:
+                state.fields.setdefault("finishReason", blocked)
         turns = [state.as_streamed(wire.read_turn(state.fields, state.parts)) for state in states]
         reply = wire.read_reply(self._head, turns)
         if self.call_error:
@@ -133,7 +148,11 @@ class GeminiStream(Stream):
             text = ending.text[state.sent :] + ending.sequel
             placed = [Placed(None, text)] * bool(text) + [Placed(None, call=call) for call in ending.calls]
             own = {"index": index} | state.unsent
-            candidates.append(wire.write_candidate(own, wire.write_parts(placed), delivery, position))
+            candidates.append(
+                wire.write_candidate(
+                    own, wire.write_parts(placed, lost_a_signature=wire.lost_a_signature(delivery)), delivery, position
+                )
+            )
         chunk = {"candidates": candidates} | self._head | wire.closing_fields(delivery)
         return self._frame(envelope.dumps(chunk)) + self._end
 

@@ -62,6 +62,8 @@ def _call_part(part: Json, arguments: str) -> Part:
     function = object_at(part, key_in(part, "functionCall"))
     if field(function, "partialArgs") or field(function, "willContinue"):
         raise bad_upstream_reply("a call came in pieces, which were not asked for")
+    if part.get("functionCall") and part.get("function_call"):
+        raise bad_upstream_reply("one part has two calls")
     call = Call(text_at(function, "name"), arguments or "{}", text_at(function, "id") or new_id(), wire=part)
     return Part("call", part, call)
 
@@ -87,7 +89,11 @@ def read_reply(response: Json, turns: list[Turn]) -> Reply | None:
         turns = [Turn(finish="filtered", reason=str(reason))]
     if not turns:
         return None
-    call_error = UpstreamCallError() if is_malformed_call(turns[0].reason) else None
+    malformed = [turn for turn in turns if is_malformed_call(turn.reason)]
+    call_error = UpstreamCallError() if len(malformed) == len(turns) else None
+    # A reply's error would hold for its other candidates too.
+    for call in () if call_error else (call for turn in malformed for call in turn.calls):
+        call.fault = UpstreamCallError().fault
     return Reply(turns, object_at(response, "usageMetadata") or None, call_error, response)
 
 
@@ -100,14 +106,14 @@ def _is_bare_signature(part: Json) -> bool:
     return not without(part, key_in(part, "thoughtSignature"), "thought")
 
 
-def write_parts(placed: list[Placed], *, lost_a_call: bool = False) -> list[Json]:
-    """Gemini 3 wants the first call signed. It is not if toolmend made it, or if the one before it was lost."""
+def write_parts(placed: list[Placed], *, lost_a_signature: bool = False) -> list[Json]:
+    """Gemini 3 wants the first call signed. It is not if toolmend made it, or if a part before it was lost."""
     parts, is_first = [], True
     for item in placed:
         own = item.part.wire if item.part else {}
         if item.call:
             part = _write_call(item.call)
-            parts.append(signed(part) if is_first and (item.call.wire is None or lost_a_call) else part)
+            parts.append(signed(part) if is_first and (item.call.wire is None or lost_a_signature) else part)
             is_first = False
         elif item.text is not None:
             parts.append(own | {"text": item.text})
@@ -116,6 +122,12 @@ def write_parts(placed: list[Placed], *, lost_a_call: bool = False) -> list[Json
         else:
             parts.append(own)
     return parts
+
+
+def lost_a_signature(delivery: Delivery) -> bool:
+    """Of a retry, only the calls go out."""
+    parts = [part for reply in delivery.attempts[1:] for part in reply.turns[0].wire or ()]
+    return any(field(part.wire, "thoughtSignature") for part in parts if not part.call)
 
 
 def _write_call(call: Call) -> Json:

@@ -15,6 +15,7 @@ from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, text_at
 from proxy.dialects.offers import definitions, name_in, remembered
 from proxy.dialects.ollama import history, wire
+from proxy.dialects.ollama.schemas import as_meant
 from proxy.dialects.ollama.stream import OllamaStream
 from proxy.dialects.rewrites.shape import without
 from proxy.dialects.text_gate import NewScanner
@@ -24,28 +25,11 @@ from proxy.dialects.text_gate import NewScanner
 def _offers(tools: Raw) -> OfferedTools:
     functions = [member(tool, "function") for tool in definitions(tools)]
     schemas = {name_in(function): bytes(function.get("parameters") or b"null") for function in functions}
-    return OfferedTools(OfferedTool(name, _with_lost_classes(schema)) for name, schema in schemas.items() if name)
-
-
-def _with_lost_classes(source: bytes) -> bytes:
-    """The Python SDK calls a parameter a string if it is of a class, and leaves the class in `$defs`."""
-    schema = envelope.loads(source) if b'"$defs"' in source else None
-    fields = object_at(schema, "properties")
-    written = envelope.dumps(fields)
-    references = [f"#/$defs/{name}" for name in object_at(schema, "$defs")]
-    lost = [{"$ref": reference} for reference in references if envelope.dumps(reference) not in written]
-    if not lost or schema is None:
-        return source
-    for name, field in fields.items():
-        is_bare = isinstance(field, dict) and field.keys() <= {"type", "description"}
-        if is_bare and "string" in text_at(field, "type"):
-            fields[name] = without(field, "type") | {"anyOf": [{"type": field["type"]}, *lost]}
-    return envelope.dumps(schema)
+    return OfferedTools(OfferedTool(name, as_meant(schema)) for name, schema in schemas.items() if name)
 
 
 class OllamaRequest(Request):
     _keys_read = ("model", "stream", "tools", "messages", "format", "options")
-    _stream_type = OllamaStream.content_type
 
     @cached_property
     def is_streamed(self) -> bool:
@@ -61,6 +45,12 @@ class OllamaRequest(Request):
 
     def read_history(self) -> History:
         return history.read_history(self._get_if_readable("messages"))
+
+    @property
+    def _resumes_a_reply(self) -> bool:
+        """Ollama goes on with a last message that is the model's own."""
+        last = envelope.items(envelope.as_array(self.fields.get("messages")))[-1:] if self.answer_form else []
+        return any(said.role == "assistant" for said in history.read_history(list(map(envelope.loads, last))).messages)
 
     @property
     def answer_form(self) -> AnswerForm | None:
@@ -87,7 +77,7 @@ class OllamaRequest(Request):
             result = {"role": "tool", "tool_name": answer.call.name, "content": answer.result}
             results.append(result | {"tool_call_id": answer.call.id} if wire.shows_id(answer.call) else result)
         more = [said, *(results or [{"role": "user", "content": note}])]
-        return self.replacing(messages=envelope.appended(self.fields.get("messages") or Raw(b"[]"), more))
+        return self.replacing(messages=envelope.appended(envelope.as_array(self.fields.get("messages")), more))
 
     def read_whole(self, body: bytes) -> Reply | None:
         whole = envelope.loads(body)
@@ -105,3 +95,8 @@ class OllamaRequest(Request):
 
     def new_stream(self, new_scanner: NewScanner) -> Stream:
         return OllamaStream(new_scanner, self.model)
+
+    def stream_for(self, content_type: bytes, new_scanner: NewScanner) -> Stream | None:
+        # A gateway may label the lines as plain JSON. A whole reply is one such line.
+        is_stream = OllamaStream.content_type in content_type or (self.is_streamed and b"html" not in content_type)
+        return self.new_stream(new_scanner) if is_stream else None

@@ -20,6 +20,7 @@ RESPONSES = Dialect(
     error_body=error_body,
     healings=healings_for(healing.SHAPE),
     silent_refusal=healing.silent_refusal,
+    history_key="input",
     roots=("/openai/",),  # Azure
     safe_routes=(
         "POST /responses/(?:input_tokens|compact)",

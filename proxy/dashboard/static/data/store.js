@@ -34,12 +34,26 @@ export function useStore(store) {
 const kept = new Map();
 
 // Like useState, but the value is still there when the operator comes back to the view.
-export function useKept(key, initial) {
-  const store = keptStore(key, initial);
+export function useKept(key, initial, options) {
+  const store = keptStore(key, initial, options);
   return [useStore(store), (value) => store.set(value)];
 }
 
-export function keptStore(key, initial) {
-  if (!kept.has(key)) kept.set(key, new Store(initial));
-  return kept.get(key);
+// What `outlastsReload` stays with the tab, also while that shows another site.
+export function keptStore(key, initial, { outlastsReload = false } = {}) {
+  if (kept.has(key)) return kept.get(key);
+  const name = `toolmend ${key}`;
+  const store = new Store((outlastsReload && JSON.parse(sessionStorage.getItem(name))) || initial);
+  if (outlastsReload) store.subscribe(() => remember(name, store.value));
+  kept.set(key, store);
+  return store;
+}
+
+export function isAnyRemembered(start) {
+  return Object.keys(sessionStorage).some((name) => name.startsWith(`toolmend ${start}`));
+}
+
+function remember(name, value) {
+  sessionStorage.removeItem(name);
+  if (value !== null) sessionStorage.setItem(name, JSON.stringify(value));
 }

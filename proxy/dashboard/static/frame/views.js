@@ -1,5 +1,6 @@
 import { Approvals } from "../views/approvals/approvals.js";
 import { Calls } from "../views/calls/calls.js";
+import { Compare } from "../views/compare.js";
 import { Limits } from "../views/limits.js";
 import { Overview } from "../views/overview/overview.js";
 import { Registry } from "../views/registry/registry.js";
@@ -10,6 +11,7 @@ import { Trial } from "../views/trial/trial.js";
 export const VIEWS = [
   { name: "overview", title: "Overview", View: Overview, ofJournal: true },
   { name: "calls", title: "Calls", View: Calls, ofJournal: true },
+  { name: "compare", title: "Compare", View: Compare, ofJournal: true },
   { name: "approvals", title: "Approvals", View: Approvals, ofAllApps: true },
   { name: "limits", title: "Limits", View: Limits },
   { name: "suggestions", title: "Suggestions", View: Suggestions, ofJournal: true },

@@ -8,8 +8,6 @@ import { useVocabulary } from "./vocabulary.js";
 const ALWAYS_SHOWN = ["valid", "repaired", "reprompted", "lost"];
 const SHOWN_IF_ANY = ["denied", "held", "invalid", "unchecked"];
 
-export const shownOutcomes = (totals) => [...ALWAYS_SHOWN, ...SHOWN_IF_ANY.filter((name) => totals[name] > 0)];
-
 export const callsOf = (row, figure) => linkTo("calls", { ...row.query, ...figure });
 
 // A zero has no calls to link to.
@@ -23,28 +21,46 @@ export function countColumn(title, key, figure) {
   return { title, kind: "figure", cell };
 }
 
+// The outcomes to show for these statistics. What shadow mode only would have done is one of its own.
+export function useOutcomes({ totals, figures }) {
+  const { term } = useVocabulary();
+  return [...ALWAYS_SHOWN, ...SHOWN_IF_ANY].flatMap((name) => {
+    const inShadow = (row) => row[`shadow_${name}`] ?? 0;
+    const done = { ...term("outcomes", name), amount: (row) => row[name] - inShadow(row), figure: figures[name] };
+    if (!inShadow(totals)) return totals[name] || ALWAYS_SHOWN.includes(name) ? [done] : [];
+    const wouldBe = { ...term("would_be", name), amount: inShadow, figure: figures[`shadow_${name}`] };
+    return done.amount(totals) ? [{ ...done, figure: { ...done.figure, mode: "enforce" } }, wouldBe] : [wouldBe];
+  });
+}
+
 // The columns for any rows of /admin/stats that sum up outcomes.
 export function useOutcomeColumns(stats) {
-  const { term } = useVocabulary();
-  const shareColumn = (name) => ({
-    title: term("outcomes", name).label,
-    hint: term("outcomes", name).explanation,
+  const shareColumn = ({ label, explanation, amount, figure }) => ({
+    title: label,
+    hint: explanation,
     kind: "figure",
     cell: (row) => html`
-      <${Figure} row=${row} figure=${stats.figures[name]} amount=${row[name]} title=${plural(row[name], "call")}>
-        ${percent(row[name], row.calls)}
+      <${Figure} row=${row} figure=${figure} amount=${amount(row)} title=${plural(amount(row), "call")}>
+        ${row.calls ? percent(amount(row), row.calls) : "–"}
       <//>
     `,
   });
   return [
-    { title: "Outcomes", kind: "wide", cell: (row) => html`<${OutcomeBar} row=${row} />` },
+    { title: "Outcomes", kind: "wide", cell: (row) => row.calls > 0 && html`<${OutcomeBar} row=${row} />` },
     countColumn("Calls", "calls"),
-    ...shownOutcomes(stats.totals).map(shareColumn),
+    ...useOutcomes(stats).map(shareColumn),
   ];
 }
 
+// For a bar or a column of the chart, which has one colour for an outcome in either mode.
+export function labelIn(row, { name, label }) {
+  const inShadow = row[`shadow_${name}`];
+  if (!inShadow) return label;
+  return inShadow === row[name] ? `Would be ${name}` : `${label}, or would be`;
+}
+
 export function describeOutcomes(row, outcomes) {
-  return outcomes.filter(({ name }) => row[name]).map(({ name, label }) => `${label}: ${count(row[name])}`);
+  return outcomes.filter(({ name }) => row[name]).map((one) => `${labelIn(row, one)}: ${count(row[one.name])}`);
 }
 
 function OutcomeBar({ row }) {

@@ -22,7 +22,7 @@ export function Table({ columns, rows }) {
 }
 
 // `textOf` gives what the filter looks at in a row. `total` may be more than the server sent.
-export function TableCard({ title, noun, columns, rows, textOf, total = rows.length }) {
+export function TableCard({ title, noun, columns, rows, textOf, actions, total = rows.length }) {
   const [showsAll, setShowsAll] = useKept(`all ${noun}`, false);
   const [part, setPart] = useKept(`filter ${noun}`, "");
   const matching = rows.filter((row) => contains(textOf(row), part));
@@ -35,7 +35,7 @@ export function TableCard({ title, noun, columns, rows, textOf, total = rows.len
     </button>
   `;
   return html`
-    <${Card} title=${title} actions=${isLong && filter}>
+    <${Card} title=${title} actions=${(isLong || actions) && [isLong && filter, actions]}>
       <${Table} columns=${columns} rows=${shown} />
       ${
         isLong &&

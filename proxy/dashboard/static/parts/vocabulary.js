@@ -30,7 +30,8 @@ export function Explained({ list, name }) {
 }
 
 export function Glossary() {
-  const { outcomes, groups, kinds, repairs } = useVocabulary();
+  const { outcomes, groups, turns, results, kinds, repairs } = useVocabulary();
+  const beyondCalls = [...turns, ...results];
   const lines = (terms, show) => html`
     <dl class="pairs">${terms.map((term) => html`<dt>${show(term.name)}</dt><dd>${term.explanation}</dd>`)}</dl>
   `;
@@ -40,6 +41,8 @@ export function Glossary() {
       <${Disclosure} name="glossary" summary="What the names mean">
         <h2>Outcomes</h2>
         ${lines([...outcomes, ...groups], (name) => html`<${Outcome} name=${name} />`)}
+        <h2>Turns and results</h2>
+        ${lines(beyondCalls, (name) => beyondCalls.find((term) => term.name === name).label)}
         <h2>Faults</h2>
         ${lines(kinds, asCode)}
         <h2>Repairs</h2>

@@ -30,7 +30,7 @@ function Nothing({ app, since }) {
         <p>A suggestion appears once ten retries have made the same correction, or a field keeps going wrong.</p>
         ${
           names.journal !== "values" &&
-          html`<p>Aliases and defaults are learnt only with <code>--journal values</code>.</p>`
+          html`<p>Aliases are learnt only with <code>--journal values</code>.</p>`
         }
         <p><a class="button" href=${linkTo("overview")}>See the worst fields</a></p>
       <//>
@@ -52,6 +52,8 @@ function Suggestion({ suggestion, scope }) {
   const apply = useAction(`apply ${id}`, suggestion.tool_version, () =>
     api(`suggestions/${id}/apply`, scope, { method: "POST" }),
   );
+  // Once the list has been loaded anew and still has it, it is to be applied again.
+  useLayoutEffect(() => apply.forget, [suggestion]);
   const title = html`
     <span><${ToolName} row=${suggestion} /></span>
     <span class="badge">${change ? suggestion.kind : "advice"}</span>

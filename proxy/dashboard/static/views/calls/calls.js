@@ -1,13 +1,13 @@
 import { useApi } from "../../data/load.js";
 import { linkTo } from "../../frame/route.js";
-import { html } from "../../html.js";
+import { html, useLayoutEffect, useRef } from "../../html.js";
 import { Card, Empty } from "../../parts/card.js";
 import { Button, Disclosure } from "../../parts/controls.js";
 import { NoCalls } from "../../parts/empty.js";
 import { count, instant, plural } from "../../parts/format.js";
 import { ActionFailure, LoadFailure, Loaded } from "../../parts/loaded.js";
 import { ToolName } from "../../parts/names.js";
-import { Glossary, Outcome } from "../../parts/vocabulary.js";
+import { Glossary } from "../../parts/vocabulary.js";
 import { CallDetail } from "./detail.js";
 import { Filters, filtersIn } from "./filters.js";
 import { useCalls } from "./pages.js";
@@ -31,8 +31,9 @@ export function Calls({ params }) {
 function Nothing({ params, names }) {
   if (params.id?.trim()) {
     return html`
-      <${Empty} title="No call has this id">
-        <p>Give a response's whole <code>x-toolmend-id</code>, or a trace id. Old calls leave the journal.</p>
+      <${Empty} title="Nothing has this id">
+        <p>Give a response's whole <code>x-toolmend-id</code>, or a trace id. Old calls leave the journal,
+          and a request with no tools is kept only if upstream failed it.</p>
       <//>
     `;
   }
@@ -54,25 +55,39 @@ function captionOf(params) {
 }
 
 function List({ page, older, params }) {
-  const isSought = Boolean(params.id?.trim());
+  const list = useRef();
+  const firstNew = useRef(null);
+  useLayoutEffect(() => {
+    list.current.querySelectorAll(".calls > details > summary")[firstNew.current]?.focus();
+    firstNew.current = null;
+  }, [page.data.length]);
+  function showOlder() {
+    firstNew.current = page.data.length;
+    older.run();
+  }
+  const areTurns = params.turn || page.data.every((call) => call.origin === "turn");
   return html`
-    <${Card} title=${plural(page.total, "call")} actions=${html`<span class="muted">${captionOf(params)}</span>`}>
-      <div class="calls">
-        ${page.data.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${isSought} />`)}
-      </div>
+    <${Card} title=${plural(page.total, areTurns ? "turn" : "call")} actions=${html`<span class="muted">${captionOf(params)}</span>`}>
+      <div ref=${list}><${CallRows} calls=${page.data} isSought=${Boolean(params.id?.trim())} /></div>
       <${ActionFailure} error=${older.error} />
       <p class="row">
         <span class="muted">${count(page.data.length)} of ${count(page.total)}</span>
-        ${page.has_more && html`<${Button} unready=${older.busy} onClick=${older.run}>Show older calls<//>`}
+        ${page.has_more && html`<${Button} unready=${older.busy} onClick=${showOlder}>Show older calls<//>`}
       </p>
     <//>
   `;
 }
 
+export function CallRows({ calls, isSought = false }) {
+  return html`
+    <div class="calls">${calls.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${isSought} />`)}</div>
+  `;
+}
+
 function Call({ call, isSought }) {
   const summary = html`
-    <span><${Outcome} name=${call.outcome} /></span>
-    <b><${ToolName} row=${call} /></b>
+    <span><span class="badge ${call.origin === "fallback" ? "" : call.outcome}" title=${call.summary}>${call.label}</span></span>
+    ${call.tool ? html`<b><${ToolName} row=${call} /></b>` : html`<span class="muted">no call</span>`}
     <span class="findings">${findingsOf(call).join(" · ")}</span>
     <span class="muted">${call.model}</span>
     <time class="muted" datetime=${call.time}>${instant(call.time)}</time>
@@ -93,7 +108,8 @@ function findingsOf(call) {
     ...call.repairs.map((made) => placed(made.field, made.repair)),
     ...call.changed.map((field) => placed(field, "changed")),
   ];
-  if (call.origin !== "first-reply") findings.unshift(call.origin);
+  if (!["first-reply", "turn", "result"].includes(call.origin)) findings.unshift(call.origin);
+  if (call.upstream_failure) findings.push(`upstream: ${call.upstream_failure}`);
   if (call.healed?.length) findings.push("request healed");
   return [...new Set(findings)];
 }

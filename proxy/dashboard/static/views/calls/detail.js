@@ -8,6 +8,7 @@ import { Explained, useVocabulary } from "../../parts/vocabulary.js";
 import { wordDiff } from "../../parts/word-diff.js";
 import { CopyCase } from "./copy-case.js";
 
+const ADDED_BY_A_RETRY = ["joined", "change-of-course"];
 const ASKED = {
   reprompt: "It was asked to correct the call.",
   push: "It was asked once more to make the call.",
@@ -16,29 +17,31 @@ const ASKED = {
 
 export function CallDetail({ call }) {
   const { term } = useVocabulary();
+  const isCall = call.origin !== "turn" && call.origin !== "result";
   const last = call.tries.at(-1);
   const [sent, got] = markedForms(last?.arguments, call.delivered?.arguments);
   const attempt = (item) =>
     html`<${Attempt} item=${item} call=${call} text=${item === last ? sent : item.arguments} />`;
   return html`
     <div class="detail">
-      <p class="muted">${term("outcomes", call.outcome).explanation}</p>
+      <p class="muted">${call.summary}</p>
       <dl class="pairs story">
         ${call.healed?.length > 0 && html`<${Healed} names=${call.healed} />`}
-        ${call.origin !== "first-reply" && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
+        ${call.ran_with && html`<dt>It ran with</dt><dd><pre>${call.ran_with}</pre></dd>`}
+        ${ADDED_BY_A_RETRY.includes(call.origin) && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
         ${call.tries.map(attempt)}
         ${call.broken_rules.length > 0 && html`<${BrokenRules} app=${call.app} rules=${call.broken_rules} />`}
         <${Guards} call=${call} />
         ${call.changed.length > 0 && html`<${Changed} fields=${call.changed} />`}
-        <dt>App got</dt>
-        <dd><${Delivered} call=${call} text=${got} /></dd>
+        ${isCall && html`<dt>App got</dt><dd><${Delivered} call=${call} text=${got} /></dd>`}
       </dl>
       ${
+        isCall &&
         !call.values_kept &&
         html`<p class="muted">Arguments were not kept. With <code>--journal values</code> they show here.</p>`
       }
       <${Facts} call=${call} />
-      <${NextSteps} call=${call} />
+      ${call.tool && html`<${NextSteps} call=${call} />`}
     </div>
   `;
 }
@@ -49,11 +52,13 @@ function markedForms(sent, got) {
 }
 
 function Attempt({ item, call, text }) {
+  const isOwed = item.faults.some(({ kind }) => kind === "empty" || kind === "stopped-short");
+  const author = call.origin === "fallback" ? "toolmend made" : "Model sent";
   const isUnsent = call.mode === "shadow" && item.repaired != null && item.repaired !== item.arguments;
   return html`
-    <dt>${call.tries.length > 1 ? `Attempt ${item.attempt}` : "Model sent"}</dt>
+    <dt>${call.tries.length > 1 ? `Attempt ${item.attempt}` : author}</dt>
     <dd>
-      <${CallText} name=${item.name} text=${text} />
+      ${(item.name || item.arguments) && html`<${CallText} name=${item.name} text=${text} />`}
       ${item.shortened && html`<p class="muted">Only the start of these arguments was kept.</p>`}
       <${Findings} faults=${item.faults} repairs=${item.repairs} />
       ${!item.feedback && item.messages.map((message) => html`<p>${message}</p>`)}
@@ -63,7 +68,7 @@ function Attempt({ item, call, text }) {
       item.asked &&
       html`
       <dt>Model was told</dt>
-      <dd>${item.feedback ? html`<blockquote>${item.feedback}</blockquote>` : ASKED[item.asked]}</dd>
+      <dd>${item.feedback ? html`<blockquote>${item.feedback}</blockquote>` : ASKED[isOwed ? "push" : item.asked]}</dd>
     `
     }
   `;
@@ -137,7 +142,7 @@ function Changed({ fields }) {
 function Facts({ call }) {
   const facts = [
     plural(call.attempts, "attempt"),
-    plural(call.tokens, "token"),
+    call.tokens === null ? "tokens not reported" : plural(call.tokens, "token"),
     duration(call.seconds),
     call.api,
     call.mode,
@@ -145,14 +150,16 @@ function Facts({ call }) {
   if (call.tool_version) facts.push(`version ${call.tool_version}`);
   if (call.retry_model) facts.push(`retried with ${call.retry_model}`);
   const sought = (label, id) => id && html` · ${label} <a href=${linkTo("calls", { id })}><code>${id}</code></a>`;
-  return html`<p class="muted facts">${facts.join(" · ")}${sought("id", call.id)}${sought("trace", call.trace_id)}</p>`;
+  const ids = [sought("id", call.id), sought("trace", call.trace_id)];
+  return html`<p class="muted facts">${facts.join(" · ")}${ids}</p>`;
 }
 
 function NextSteps({ call }) {
   const [first] = call.tries;
   const editor = linkTo("registry", { app: call.app, tool: call.tool, edit: "yaml" });
   const isWhole = first?.arguments != null && !first.shortened;
-  const trial = isWhole && { app: call.app, tool: call.tool, arguments: first.arguments, answer: call.answer || null };
+  const { app, tool, number, answer } = call;
+  const trial = isWhole && { app, tool, arguments: first.arguments, answer: answer || null, call: number };
   return html`
     <div class="row">
       <a class="button" href=${editor}>Change the policy</a>

@@ -1,7 +1,7 @@
 // Outcomes over time, as stacked columns. Each links to its calls.
 
 import { html } from "../../html.js";
-import { callsOf, describeOutcomes } from "../../parts/figures.js";
+import { callsOf, describeOutcomes, labelIn } from "../../parts/figures.js";
 import { count, hour } from "../../parts/format.js";
 import { useVocabulary } from "../../parts/vocabulary.js";
 
@@ -23,7 +23,9 @@ function columnsOf(hours, outcomes) {
   for (const row of hours) {
     const column = columns[Math.floor((hourOf(row) - first) / step)];
     column.calls += row.calls;
-    for (const { name } of outcomes) column[name] = (column[name] ?? 0) + row[name];
+    for (const name of outcomes.flatMap(({ name }) => [name, `shadow_${name}`])) {
+      column[name] = (column[name] ?? 0) + (row[name] ?? 0);
+    }
   }
   return { columns, step };
 }
@@ -66,7 +68,7 @@ export function Chart({ hours, totals }) {
   return html`
     <p class="legend">
       <span>${unit}</span>
-      ${outcomes.map(legendEntry)}
+      ${outcomes.map((outcome) => legendEntry({ ...outcome, label: labelIn(totals, outcome) }))}
     </p>
     <div class="chart" role="group" aria-label="${unit}, by outcome">
       <div class="scale">${[top, top / 2, 0].map((value) => html`<span>${count(value)}</span>`)}</div>

@@ -2,12 +2,14 @@ import { useApi } from "../../data/load.js";
 import { html } from "../../html.js";
 import { Card } from "../../parts/card.js";
 import { NoCalls } from "../../parts/empty.js";
-import { callsOf, shownOutcomes } from "../../parts/figures.js";
+import { callsOf, useOutcomes } from "../../parts/figures.js";
 import { count, duration, hour, percent, plural } from "../../parts/format.js";
 import { Loaded } from "../../parts/loaded.js";
+import { tokensOf } from "../../parts/measures.js";
 import { Glossary, useVocabulary } from "../../parts/vocabulary.js";
 import { Chart } from "./chart.js";
 import { Fields, Models, NeverMatched, Rules, Tools } from "./tables.js";
+import { Turns } from "./turns.js";
 
 const MAX_FIELDS = 10_000;
 
@@ -15,7 +17,7 @@ export function Overview({ params: { app, days } }) {
   const stats = useApi("stats", { app, days, limit: MAX_FIELDS });
   return html`
     <${Loaded} from=${stats} what="the statistics">
-      ${(data) => (data.totals.calls ? html`<${Statistics} stats=${data} />` : html`<${Nothing} app=${app} />`)}
+      ${(data) => (data.totals.calls || data.totals.turns ? html`<${Statistics} stats=${data} />` : html`<${Nothing} app=${app} />`)}
     <//>
   `;
 }
@@ -31,13 +33,17 @@ function Nothing({ app }) {
 function Statistics({ stats }) {
   const { totals } = stats;
   const all = html`<a href=${callsOf(totals)}>${plural(totals.calls, "call")}</a>`;
-  return html`
-    <${Totals} stats=${stats} />
+  const ofCalls = html`
     <${Card} title="Outcomes over time" actions=${html`<span class="muted">${all} since ${hour(stats.since)}</span>`}>
       <${Chart} hours=${stats.hours} totals=${totals} />
     <//>
     <${Fields} stats=${stats} />
     <${Tools} stats=${stats} />
+  `;
+  return html`
+    <${Totals} stats=${stats} />
+    ${totals.calls > 0 && ofCalls}
+    <${Turns} stats=${stats} />
     <${Rules} stats=${stats} />
     <${Models} stats=${stats} />
     <${NeverMatched} stats=${stats} />
@@ -45,22 +51,35 @@ function Statistics({ stats }) {
   `;
 }
 
-function Totals({ stats: { totals, figures } }) {
-  const { term } = useVocabulary();
-  const share = (name) => html`
-    <a class="card ${name}" href=${callsOf(totals, figures[name])} title=${term("outcomes", name).explanation}>
-      <span>${term("outcomes", name).label}</span>
-      <b>${percent(totals[name], totals.calls)}</b>
-      <span>${plural(totals[name], "call")}</span>
+function Totals({ stats }) {
+  const { totals, figures } = stats;
+  const { turns } = totals;
+  const noCall = useVocabulary().term("turns", "no-call");
+  const outcomes = useOutcomes(stats);
+  const share = ({ name, label, explanation, amount, figure }) => html`
+    <a class="card ${name}" href=${callsOf(totals, figure)} title=${explanation}>
+      <span>${label}</span>
+      <b>${percent(amount(totals), totals.calls)}</b>
+      <span>${plural(amount(totals), "call")}</span>
     </a>
   `;
   return html`
     <div class="totals">
-      ${shownOutcomes(totals).map(share)}
+      ${totals.calls > 0 && outcomes.map(share)}
+      ${
+        turns &&
+        html`
+        <a class="card" href=${callsOf(turns, stats.turn_figures.no_call)} title=${noCall.explanation}>
+          <span>${noCall.label}</span>
+          <b>${percent(turns.no_call, turns.turns)}</b>
+          <span>${count(turns.no_call)} of ${plural(turns.turns, "turn")}</span>
+        </a>
+      `
+      }
       <a class="card" href=${callsOf(totals, figures.retries)}>
         <span>Cost of retries</span>
-        <b>${count(totals.retry_tokens)}</b>
-        <span>tokens, and ${duration(totals.retry_seconds)}</span>
+        <b>${tokensOf(totals, totals.retry_tokens)}</b>
+        <span>${totals.retry_tokens === null ? "in tokens;" : "tokens, and"} ${duration(totals.retry_seconds)}</span>
       </a>
     </div>
   `;

@@ -3,23 +3,26 @@
 import { linkTo } from "../../frame/route.js";
 import { html } from "../../html.js";
 import { Card } from "../../parts/card.js";
-import { Figure, callsOf, countColumn, shownOutcomes, useOutcomeColumns } from "../../parts/figures.js";
+import { Figure, callsOf, countColumn, labelIn, useOutcomeColumns } from "../../parts/figures.js";
 import { count, duration, percent } from "../../parts/format.js";
+import { tokensOf, useMeasures } from "../../parts/measures.js";
 import { FieldName, ToolName, toolName } from "../../parts/names.js";
 import { TableCard } from "../../parts/table.js";
 import { Term, useVocabulary } from "../../parts/vocabulary.js";
 
 const TOOL = { title: "Tool", cell: (row) => html`<${ToolName} row=${row} />` };
 
-function linkedName(title, show) {
-  return { title, kind: "name", cell: (row) => html`<a href=${callsOf(row)}>${show(row)}</a>` };
+function linkedName(title, show, figure) {
+  // A model that made no call has only turns.
+  const rowsOf = (row) => callsOf(row.calls === 0 && row.turns ? row.turns : row, figure);
+  return { title, kind: "name", cell: (row) => html`<a href=${rowsOf(row)}>${show(row)}</a>` };
 }
 
 export function Tools({ stats }) {
   const columns = [
     linkedName("Tool", TOOL.cell),
     ...useOutcomeColumns(stats),
-    countColumn("Retry tokens", "retry_tokens", stats.figures.retries),
+    useMeasures(stats).tokens,
   ];
   return html`
     <${TableCard} title="Tools, worst first" noun="tools" columns=${columns} rows=${stats.tools} textOf=${toolName} />
@@ -34,16 +37,17 @@ export function Models({ stats }) {
     cell: (row) =>
       html`
       <${Figure} row=${row} figure=${stats.figures.retries} amount=${row.retries}>
-        ${format(row[key])} <small>a call</small>
+        ${row.calls ? format(row, row[key]) : "–"} ${row.calls > 0 && row[key] !== null && html`<small>a call</small>`}
       <//>
     `,
   });
   const nameOf = (row) => row.model || "(none)";
   const columns = [
     linkedName("Model", nameOf),
+    useMeasures(stats).noCall,
     ...useOutcomeColumns(stats),
-    added("Added tokens", "added_tokens_per_call", (tokens) => count(Math.round(tokens * 10) / 10)),
-    added("Added wait", "added_seconds_per_call", duration),
+    added("Added tokens", "added_tokens_per_call", tokensOf),
+    added("Added wait", "added_seconds_per_call", (_, seconds) => duration(seconds)),
   ];
   return html`<${TableCard} title="Models" noun="models" columns=${columns} rows=${stats.models} textOf=${nameOf} />`;
 }
@@ -56,11 +60,21 @@ export function Fields({ stats }) {
   const keyOf = (row) => JSON.stringify([row.app, row.tool, row.answer]);
   const callsOfTool = new Map(stats.tools.map((tool) => [keyOf(tool), tool.calls]));
   const share = (row) => percent(row.calls, callsOfTool.get(keyOf(row)) ?? row.calls);
-  const ends = shownOutcomes(stats.totals).filter((name) => name in stats.field_figures);
+  const anyOf = (name) => stats.fields.some((row) => row[name]);
+  // These count the calls of both modes.
+  const ends = [
+    ["repaired", labelIn(stats.totals, term("outcomes", "repaired"))],
+    ...["reprompted", "lost"].map((name) => [name, term("outcomes", name).label]),
+    ...[["denied", "Against a rule"], ["invalid", "Invalid"]].filter(([name]) => anyOf(name)),
+  ];
+  const kindOf = (row) => (one, at) => html`
+    ${at > 0 && ", "}<${Term} list="kinds" name=${one.kind} />
+    ${row.kinds.length > 1 && html` <${Figure} row=${one} amount=${one.calls}>${count(one.calls)}<//>`}
+  `;
   const columns = [
     linkedName("Field", (row) => html`<${FieldName} field=${row.field} />`),
     { ...TOOL, kind: "long" },
-    { title: "Fault", cell: (row) => html`<${Term} list="kinds" name=${row.kind} />` },
+    { title: "Fault", cell: (row) => row.kinds.map(kindOf(row)) },
     countColumn("Calls", "calls"),
     {
       title: "Share",
@@ -68,9 +82,9 @@ export function Fields({ stats }) {
       kind: "figure",
       cell: (row) => html`<${Figure} row=${row} amount=${row.calls}>${share(row)}<//>`,
     },
-    ...ends.map((name) => countColumn(term("outcomes", name).label, name, stats.field_figures[name])),
+    ...ends.map(([name, title]) => countColumn(title, name, stats.field_figures[name])),
   ];
-  const textOf = (row) => `${toolName(row)} ${row.field} ${row.kind}`;
+  const textOf = (row) => `${toolName(row)} ${row.field} ${row.kinds.map(({ kind }) => kind).join(" ")}`;
   const { fields: rows, fields_total: total } = stats;
   return html`<${TableCard} noun="fields" ...${{ title, columns, rows, total, textOf }} />`;
 }
@@ -79,7 +93,7 @@ export function Rules({ stats }) {
   if (!stats.rules.length) return null;
   const { held, broken, broken_in_shadow: inShadow } = stats.rule_figures;
   const columns = [
-    linkedName("Rule", (row) => row.rule),
+    linkedName("Rule", (row) => row.rule, { rule_result: "any" }),
     { ...TOOL, kind: "long" },
     countColumn("Passed", "held", held),
     countColumn("Broken", "broken", broken),

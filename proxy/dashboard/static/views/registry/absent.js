@@ -10,7 +10,7 @@ import { History } from "./history.js";
 export function UnknownTool({ name }) {
   return html`
     <${Empty} title=${`${name} is not registered`}>
-      <p>Its calls are checked against the schema in each request. Register it to give it a policy.</p>
+      <p>Its calls are checked against the schema in each request. Register it to give it a policy of its own.</p>
       <p class="row">
         <a class="button primary" href=${linkTo("registry", { tool: name, edit: "yaml" })}>Register it</a>
         <a class="button" href=${linkTo("registry")}>Back to the registry</a>

@@ -1,4 +1,4 @@
-// Writes that are confirmed first. Each names the version that the operator was shown.
+// Steps that are confirmed first. Each write names the version that the operator was shown.
 
 import { useAction } from "../../data/action.js";
 import { api, ifVersion, toolPath } from "../../data/api.js";
@@ -41,7 +41,7 @@ export function ConfirmRollback({ app, name, newest, version, isDeleted, onClose
   const verb = isDeleted ? "Restore" : "Roll back";
   const title = `${verb} ${name} to version ${version}?`;
   async function write() {
-    const request = { method: "POST", body: JSON.stringify({ version }), headers: isDeleted ? {} : ifVersion(newest) };
+    const request = { method: "POST", body: JSON.stringify({ version }), headers: ifVersion(newest) };
     const written = await api(`${toolPath(name)}/rollback`, { app }, request);
     return `${name} is back to what version ${version} held, as version ${written.version}.`;
   }
@@ -63,6 +63,24 @@ export function ConfirmDelete({ app, tool: { name, version }, onClose }) {
     <${Confirm} title=${`Delete ${name}?`} verb="Delete" version=${version} write=${write} onClose=${onClose}>
       <p>Its policy stops at once, and its calls are checked against the schema in each request alone.</p>
       <p>The history stays, so you can restore version ${version} later.</p>
+    <//>
+  `;
+}
+
+// For a step that throws typed text away.
+export function ConfirmLoss({ title, verb, onYes, onClose, children }) {
+  function confirm(event) {
+    if (event.detail > 1) return;
+    onClose();
+    onYes();
+  }
+  return html`
+    <${Dialog} title=${title} onClose=${onClose}>
+      <p>${children}</p>
+      <div class="row end">
+        <button type="button" autofocus onClick=${onClose}>Keep it</button>
+        <button type="button" class="primary" onClick=${confirm}>${verb}</button>
+      </div>
     <//>
   `;
 }

@@ -2,13 +2,17 @@
 
 import { api, ifVersion, toolPath } from "../../data/api.js";
 import { pauseInTyping, useLoad } from "../../data/load.js";
-import { keptStore, useKept } from "../../data/store.js";
+import { isAnyRemembered, keptStore, useStore } from "../../data/store.js";
 
-const keyOf = (app, name) => JSON.stringify(["draft", app, name]);
+const storeOf = (app, name) => keptStore(`draft ${JSON.stringify([app, name])}`, null, { outlastsReload: true });
+
+// A draft does not outlast its tab, and a page can't tell whether that is being closed.
+addEventListener("beforeunload", (event) => isAnyRemembered("draft ") && event.preventDefault());
 
 // A draft is `{ text, version }`: `version` is the one that it was made from, and is absent for a new tool.
-export const useDraft = (app, name) => useKept(keyOf(app, name), null);
-export const startDraft = (app, name, draft) => keptStore(keyOf(app, name)).set(draft);
+export const useDraft = (app, name) => [useStore(storeOf(app, name)), (draft) => startDraft(app, name, draft)];
+export const startDraft = (app, name, draft) => storeOf(app, name).set(draft);
+export const currentDraft = (app, name) => storeOf(app, name).value;
 
 export const postDraft = (path, query, name, text, signal) =>
   api(`drafts/${path}`, query, { method: "POST", body: JSON.stringify({ name, text }), signal });
@@ -26,7 +30,7 @@ export async function saveDraft(app, name, { text, version }) {
   if (checked.exists && !version) throw new Error(`Nothing was saved: there is already a tool named ${checked.name}.`);
   return api(
     toolPath(checked.name),
-    { app },
+    { app, exact: true },
     { method: "PUT", body: text, headers: version ? ifVersion(version) : {} },
   );
 }

@@ -3,6 +3,7 @@ import { html } from "../../html.js";
 import { MissingApp } from "../../parts/empty.js";
 import { LoadFailure, Loaded } from "../../parts/loaded.js";
 import { DeletedTool, DeletionNote, NoTools, UnknownTool } from "./absent.js";
+import { AppliedPolicies } from "./applied.js";
 import { Editor } from "./editor.js";
 import { ToolList } from "./list.js";
 import { Tool } from "./tool.js";
@@ -23,7 +24,8 @@ export function Registry({ params }) {
     if (params.edit && tool?.source !== "file") {
       return html`
         ${deletion && !tool && html`<${DeletionNote} name=${name} />`}
-        <${Editor} app=${app} name=${name} tool=${tool} format=${params.edit} />
+        <${Editor} app=${app} name=${name} tool=${tool} format=${params.edit} isSettling=${live.busy} />
+        ${name && html`<${AppliedPolicies} app=${app} name=${name} />`}
       `;
     }
     const chosen = html`<${Chosen} key="${app} ${name}" ...${{ app, name, tool, deletion, isSettled }} />`;
@@ -47,5 +49,5 @@ function Chosen({ app, name, tool, deletion, isSettled }) {
   if (!name) return html`<${NoTools} app=${app} />`;
   // Just after a write, the lists are still those from before it.
   if (!isSettled) return html`<p class="waiting">Loading ${name}…</p>`;
-  return html`<${UnknownTool} name=${name} />`;
+  return html`<${UnknownTool} name=${name} /><${AppliedPolicies} app=${app} name=${name} />`;
 }

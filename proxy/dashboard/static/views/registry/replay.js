@@ -2,8 +2,8 @@
 
 import { useAction } from "../../data/action.js";
 import { linkTo } from "../../frame/route.js";
-import { html } from "../../html.js";
-import { Button } from "../../parts/controls.js";
+import { html, useLayoutEffect } from "../../html.js";
+import { Button, Disclosure } from "../../parts/controls.js";
 import { count, plural } from "../../parts/format.js";
 import { ActionFailure } from "../../parts/loaded.js";
 import { Table } from "../../parts/table.js";
@@ -12,6 +12,8 @@ import { postDraft } from "./draft.js";
 
 export function Replay({ app, name, text }) {
   const replay = useAction("replay", [app, name, text], () => postDraft("replay", { app }, name, text));
+  // By the next visit there may be more calls, or another live version.
+  useLayoutEffect(() => replay.forget, []);
   return html`
     <section class="replay">
       <div class="card-head">
@@ -28,35 +30,63 @@ export function Replay({ app, name, text }) {
   `;
 }
 
-function leftOut({ calls, explanation }) {
-  return html`<p class="muted">${plural(calls, "call")} left out. ${explanation}</p>`;
+function headline({ total, replayed, differences }) {
+  const differing = differences.length > 0 && `${plural(differences.length, "call")} would end differently.`;
+  if (replayed === total) return differing || "No call would end differently.";
+  return `${count(total - replayed)} of ${plural(total, "call")} can't be predicted. ${differing || ""}`;
 }
 
 function Result({ result }) {
   if (!result.total) return html`<p>The journal has no calls of this tool.</p>`;
+  const leftOut = ({ calls, explanation }) => html`<p class="muted">${plural(calls, "call")} left out. ${explanation}</p>`;
+  const possible = result.possible_changes;
   return html`
+    <p class="lead">${headline(result)}</p>
     <p>Replayed ${count(result.replayed)} of ${plural(result.total, "call")}.</p>
     ${result.replayed > 0 && html`<${Comparison} result=${result} />`}
     ${result.skipped.map(leftOut)}
     ${result.notes.map((note) => html`<p class="muted">${note}</p>`)}
+    ${possible.length > 0 && html`<p>But for those rules:</p>${possible.map(moved)}`}
   `;
 }
 
-function Comparison({ result: { before, after, changes } }) {
-  const columns = [
-    { title: "Outcome", cell: (name) => html`<${Outcome} name=${name} />` },
-    { title: "As it is", kind: "figure", cell: (name) => count(before[name]) },
-    { title: "With the draft", kind: "figure", cell: (name) => html`<b>${count(after[name])}</b>` },
-  ];
-  const outcomes = Object.keys(after).filter((name) => name !== "unchecked" || before[name] || after[name]);
-  const moved = (change) => html`
+function moved(change) {
+  return html`
     <p>
-      ${plural(change.calls, "call")}: <${Outcome} name=${change.from} /> → <${Outcome} name=${change.to} />
+      ${plural(change.calls, "call")}: <${Effect} name=${change.from} /> → <${Effect} name=${change.to} />
+      ${change.from === change.to && ", with other arguments"}
       ${change.examples.length > 0 && html` <a href=${linkTo("calls", { id: change.examples[0] })}>See one</a>`}
     </p>
   `;
+}
+
+function Effect({ name }) {
+  return name === "observed" ? html`<span class="badge">Goes out as sent</span>` : html`<${Outcome} name=${name} />`;
+}
+
+function Comparison({ result: { before, after, changes, differences } }) {
+  const columns = [
+    { title: "Outcome", cell: (name) => html`<${Effect} name=${name} />` },
+    { title: "As it is", kind: "figure", cell: (name) => count(before[name] ?? 0) },
+    { title: "With the draft", kind: "figure", cell: (name) => html`<b>${count(after[name] ?? 0)}</b>` },
+  ];
+  const outcomes = Object.keys({ ...before, ...after }).filter((name) => name !== "unchecked" || before[name] || after[name]);
+  const got = ({ result, delivered }) =>
+    delivered ? html`<pre>${delivered.name} ${delivered.arguments}</pre>` : html`<${Effect} name=${result} />`;
+  const difference = (call) => html`
+    <dl class="pairs story difference">
+      <dt><a href=${linkTo("calls", { id: call.id })}>Model sent</a></dt>
+      <dd><pre>${call.tool} ${call.sent}</pre></dd>
+      <dt>As it is</dt><dd>${got(call.before)}</dd>
+      <dt>With the draft</dt><dd>${got(call.after)}</dd>
+    </dl>
+  `;
   return html`
     <${Table} columns=${columns} rows=${outcomes} />
-    ${changes.length ? changes.map(moved) : html`<p>No call would end differently.</p>`}
+    ${changes.map(moved)}
+    ${
+      differences.length > 0 &&
+      html`<${Disclosure} name="differences" summary="What the app would get, call by call">${differences.map(difference)}<//>`
+    }
   `;
 }

@@ -10,6 +10,8 @@ import { useOutcomeColumns } from "../../parts/figures.js";
 import { Loaded } from "../../parts/loaded.js";
 import { Wrapped } from "../../parts/names.js";
 import { Table } from "../../parts/table.js";
+import { versionName } from "../compare.js";
+import { AppliedPolicies, GovernedCalls } from "./applied.js";
 import { ConfirmDelete } from "./confirm.js";
 import { History } from "./history.js";
 import { LintFindings } from "./lint.js";
@@ -22,7 +24,7 @@ export function Tool({ app, tool }) {
   const actions = html`
     ${!inFile && html`<a class="button primary" href=${linkTo("registry", { tool: name, edit: "yaml" })}>Edit</a>`}
     <a class="button" href=${linkTo("try", { tool: name })}>Try a call</a>
-    <a class="button" href=${linkTo("calls", { app, tool: name })}>Its calls</a>
+    <a class="button" href=${linkTo("calls", tool.match ? { app, policy: name } : { app, tool: name })}>Its calls</a>
     ${!inFile && html`<button type="button" onClick=${() => setDeleting(true)}>Delete</button>`}
   `;
   const definition = (stored) => html`
@@ -36,8 +38,9 @@ export function Tool({ app, tool }) {
       ${tool.description && html`<p>${tool.description}</p>`}
       <${Loaded} from=${text} what="the definition">${definition}<//>
     <//>
+    <${AppliedPolicies} app=${app} name=${name} />
     <${Lint} app=${app} name=${name} />
-    <${Versions} app=${app} name=${name} />
+    <${tool.match ? GovernedCalls : Versions} app=${app} name=${name} />
     ${!inFile && html`<${History} app=${app} name=${name} newest=${tool.version} />`}
     ${isDeleting && html`<${ConfirmDelete} app=${app} tool=${tool} onClose=${() => setDeleting(false)} />`}
   `;
@@ -54,19 +57,20 @@ function Lint({ app, name }) {
 }
 
 function Versions({ app, name }) {
+  const compared = linkTo("compare", { app, days: null, of: `versions/${app}/${name}` });
   const show = (stats) => {
     if (!stats.tools.length) return html`<p class="muted">The journal has no calls of this tool yet.</p>`;
     return html`<${VersionTable} stats=${stats} />`;
   };
   return html`
-    <${Card} title="Calls by version">
+    <${Card} title="Calls by version" actions=${html`<a class="button" href=${compared}>Compare two</a>`}>
       <${Loaded} from=${useApi("stats", { app, tool: name })} what="the statistics">${show}<//>
     <//>
   `;
 }
 
 function VersionTable({ stats }) {
-  const version = { title: "Version", kind: "name", cell: (row) => (row.version ? `v${row.version}` : "unversioned") };
+  const version = { title: "Version", kind: "name", cell: versionName };
   // These figures are of all that is kept, so their links must not take the period along.
   const unbounded = (row) => ({ ...row, query: { ...row.query, days: null } });
   const rows = stats.tools.flatMap((tool) => tool.versions).map(unbounded);

@@ -1,9 +1,10 @@
 // The fields of the form that tries a call.
 
-import { html, useId } from "../../html.js";
+import { keptStore } from "../../data/store.js";
+import { html, useId, useLayoutEffect } from "../../html.js";
 import { Disclosure, TextBox } from "../../parts/controls.js";
 
-const HISTORY_HINT = "- {name: get_order, args: {id: A-17}, result: {id: A-17, total: 40}}";
+export const HISTORY_HINT = "- {name: get_order, args: {id: A-17}, result: {id: A-17, total: 40}}";
 const DEFINITION_HINT = "parameters: {type: object, properties: {days: {type: integer}}}";
 
 function TextArea({ label, text, hint, onText, ...properties }) {
@@ -48,7 +49,8 @@ export function CallFields({ name, sent, isAnswer, tools, change, onEditing }) {
   `;
 }
 
-export function HistoryField({ text, change }) {
+export function HistoryField({ text, change, isWanted }) {
+  useLayoutEffect(() => void (isWanted && keptStore("open history").set(true)), [isWanted]);
   const label = "History for rules to look at, oldest first (YAML or JSON)";
   return html`
     <${Disclosure} name="history" summary=${text.trim() ? "Earlier calls (in use)" : "Earlier calls"}>

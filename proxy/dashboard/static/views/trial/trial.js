@@ -5,20 +5,21 @@ import { api, toolPath } from "../../data/api.js";
 import { pauseInTyping, useApi, useLoad } from "../../data/load.js";
 import { useKept } from "../../data/store.js";
 import { go } from "../../frame/route.js";
-import { html, useState } from "../../html.js";
+import { html, useLayoutEffect, useState } from "../../html.js";
 import { Card } from "../../parts/card.js";
 import { Button } from "../../parts/controls.js";
 import { LoadFailure } from "../../parts/loaded.js";
-import { postDraft, startDraft } from "../registry/draft.js";
+import { postDraft, startDraft, useDraft } from "../registry/draft.js";
+import { ConfirmLoss } from "../registry/confirm.js";
 import { CallFields, DefinitionField, HistoryField } from "./fields.js";
 import { Verdict } from "./verdict.js";
 
 const unlessBlank = (text) => (text.trim() ? text : undefined);
 
 // A link fills the form, and has a form of its own. Until they are typed, `name` and `arguments` follow the registry.
-function useForm({ tool, arguments: given, answer }) {
+function useForm({ tool, arguments: given, answer, call }) {
   const fromLink = { name: tool, arguments: given, answer: answer === "true", history: "", definition: "" };
-  const [form, setForm] = useKept(JSON.stringify(["trial", tool, given]), fromLink);
+  const [form, setForm] = useKept(JSON.stringify(["trial", tool, given, call]), fromLink, { outlastsReload: true });
   return [form, (changes) => setForm({ ...form, ...changes })];
 }
 
@@ -47,10 +48,16 @@ export function Trial({ params }) {
   const [editing, setEditing] = useState();
   const sent = form.arguments ?? editing ?? example.data ?? "";
   const body = { name, arguments: sent, tool: definition, history: unlessBlank(form.history), answer: form.answer };
+  if (params.call) body.call = Number(params.call);
   const request = { method: "POST", body: JSON.stringify(body) };
-  const check = useAction("check", [app, body, tool?.version], () => api("check", { app }, request));
+  const check = useAction("check", [app, body], () => api("check", { app }, request));
+  // A policy or a setting may have changed since the verdict.
+  useLayoutEffect(() => void (check.hasRun && check.run()), [listing.data]);
+  const [draft] = useDraft(app, name);
+  const [isAsking, setAsking] = useState(false);
   const awaitsExample = form.arguments === undefined && example.data === undefined && !example.error;
   const hasOtherExample = example.data && example.data !== sent;
+  const lacksHistory = check.data?.lacks.some(({ what }) => what === "history") ?? false;
   const canSave = definition && name && tool?.source !== "file";
 
   function submit(event) {
@@ -70,9 +77,10 @@ export function Trial({ params }) {
       <${Card} title="Try a call, with no model">
         <form class="stacked" onSubmit=${submit}>
           <${CallFields} ...${{ name, sent, change }} isAnswer=${form.answer} tools=${known} onEditing=${setEditing} />
-          <${HistoryField} text=${form.history} change=${change} />
+          ${params.call && name === params.tool && html`<p class="muted">With the schema and the tools of its request.</p>`}
+          <${HistoryField} text=${form.history} change=${change} isWanted=${lacksHistory} />
           <${DefinitionField} text=${form.definition} isNeeded=${tools?.length === 0} change=${change}>
-            <${Button} unready=${!canSave} onClick=${save}>Save this definition…<//>
+            <${Button} unready=${!canSave} onClick=${draft && draft.text !== definition ? () => setAsking(true) : save}>Save this definition…<//>
           <//>
           <div class="row">
             <${Button} type="submit" class="primary" unready=${awaitsExample}>Check<//>
@@ -80,7 +88,15 @@ export function Trial({ params }) {
           </div>
         </form>
       <//>
-      <${Verdict} check=${check} sent=${sent} />
+      <${Verdict} check=${check} sent=${sent} name=${name} />
     </div>
+    ${
+      isAsking &&
+      html`
+      <${ConfirmLoss} title=${`Replace your draft of ${name}?`} verb="Replace" onYes=${save} onClose=${() => setAsking(false)}>
+        The editor has changes to ${name} that are not saved.
+      <//>
+    `
+    }
   `;
 }

@@ -1,0 +1,98 @@
+"""What came of a request as a whole, and of the calls whose results it brought."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from proxy.core.check.results import is_repeat
+from proxy.core.decide.decisions import GONE_OUT
+from proxy.core.model.excerpts import printable
+from proxy.core.model.names import qualified
+from proxy.core.read.announcements import announces_a_call
+from proxy.records import CallRecord, RequestRecord
+
+TurnResult = Literal["call", "answer", "words", "empty", "rejected", "upstream-failed", "unfinished"]
+WITHOUT_A_CALL = ("words", "empty", "rejected")
+UNLISTED = "(unlisted)"
+_LAST_WORDS = 8000
+
+
+class TurnRecord(NamedTuple):
+    result: TurnResult
+    stopped_short: bool = False
+    reprompts: int = 0
+    recovered: bool = False
+    """Whether its re-prompts ended in a call of the model's, or an answer, with no fault."""
+
+
+class Setback(NamedTuple):
+    """A call that ran and failed, or that was made again for nothing."""
+
+    kind: Literal["failed", "repeated"]
+    tool: str
+    arguments: str
+    schema: bytes | None
+    version: int
+
+
+class ReadRecord(NamedTuple):
+    """A request's record, with all that is worked out from it."""
+
+    record: RequestRecord
+    calls: list[CallRecord]
+    turn: TurnRecord | None
+    """None for a request that was forwarded and answered."""
+    setbacks: Sequence[Setback]
+
+
+_AT_ONCE = TurnRecord("call")
+
+
+def read_record(record: RequestRecord) -> ReadRecord:
+    calls, is_off = record.calls(), record.origin.mode == "off"
+    turn = _turn_of(record, calls) if (record.was_checked or record.lost_as) and not is_off else None
+    # The app will send a request again that got no reply.
+    has_setbacks = record.origin.results and not (is_off or record.lost_as)
+    return ReadRecord(record, calls, turn, _setbacks_of(record, calls) if has_setbacks else ())
+
+
+def _turn_of(record: RequestRecord, calls: list[CallRecord]) -> TurnRecord:
+    if len(record.attempts) == 1 and calls and calls[0].end.ending == "delivered" and not calls[0].is_answer:
+        return _AT_ONCE
+    gone = [end for end in record.ends if end.ending in GONE_OUT]
+    result: TurnResult
+    if record.lost_as:
+        result = "upstream-failed" if record.upstream_failure else "unfinished"
+    elif gone:
+        result = "answer" if any(call.is_answer and call.end.ending in GONE_OUT for call in calls) else "call"
+    elif any(call.is_call and call.end.ending != "left-as-text" for call in calls):
+        result = "rejected"
+    else:
+        is_empty = not any(turn.text.strip() or turn.refusal or turn.has_other_content for turn in record.turns)
+        result = "empty" if is_empty else "words"
+
+    stopped_short = any(call.after_a_stop for call in calls)
+    # Also where the app's settings have no question asked about it.
+    if result == "words" and not stopped_short and record.turns[0].finish == "stop" and record.origin.may_call:
+        stopped_short = announces_a_call(record.turns[0].text[-_LAST_WORDS:])
+    reprompts = sum(attempt.is_retry for attempt in record.attempts)
+    recovered = any(end.source != "fallback" and end.tries[-1].passes for end in gone) and not record.lost_as
+    return TurnRecord(result, stopped_short, reprompts, reprompts > 0 and recovered)
+
+
+def _setbacks_of(record: RequestRecord, calls: list[CallRecord]) -> list[Setback]:
+    origin, found = record.origin, []
+    delivered = [call.end.tries[-1] for call in calls if call.end.ending in GONE_OUT]
+    for result in origin.results:
+        offers = origin.offered.by_name.values() if origin.offered else ()
+        offer = next((offer for offer in offers if offer.name == result.name), None)
+        tool = printable(qualified(offer.namespace, offer.name)) if offer else UNLISTED
+        is_made_again = result.has_failed and any(
+            is_repeat(item.name, item.verdict.arguments, result) for item in delivered
+        )
+        registered = origin.registered.get(tool) or origin.registered.get(result.name)
+        about = (tool, result.arguments, offer.schema if offer else None, registered.version if registered else 0)
+        if result.has_failed:
+            found.append(Setback("failed", *about))
+        if result.was_in_vain or is_made_again:
+            found.append(Setback("repeated", *about))
+    return found
