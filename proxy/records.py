@@ -41,6 +41,8 @@ class Origin(Struct):
     """Whether it offers tools, and does not forbid them."""
     results: Sequence[Result] = ()
     """Those that it brings of calls that came to nothing."""
+    history_hash: int = 0
+    """Only if it has such results."""
     registered: Mapping[str, Registration] = MappingProxyType({})
 
 

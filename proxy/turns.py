@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from cachetools import LRUCache
+
 from proxy.core.check.results import is_repeat
 from proxy.core.decide.decisions import GONE_OUT
+from proxy.core.model.checked import CheckedCall
 from proxy.core.model.excerpts import printable
 from proxy.core.model.names import qualified
 from proxy.core.read.announcements import announces_a_call
@@ -14,6 +17,7 @@ TurnResult = Literal["call", "answer", "words", "empty", "rejected", "upstream-f
 WITHOUT_A_CALL = ("words", "empty", "rejected")
 UNLISTED = "(unlisted)"
 _LAST_WORDS = 8000
+_REMEMBERED = 10_000
 
 
 class TurnRecord(NamedTuple):
@@ -28,6 +32,7 @@ class Setback(NamedTuple):
     """A call that ran and failed, or that was made again for nothing."""
 
     kind: Literal["failed", "repeated"]
+    model: str
     tool: str
     arguments: str
     schema: bytes | None
@@ -47,12 +52,49 @@ class ReadRecord(NamedTuple):
 _AT_ONCE = TurnRecord("call")
 
 
-def read_record(record: RequestRecord) -> ReadRecord:
-    calls, is_off = record.calls(), record.origin.mode == "off"
-    turn = _turn_of(record, calls) if (record.was_checked or record.lost_as) and not is_off else None
-    # The app will send a request again that got no reply.
-    has_setbacks = record.origin.results and not (is_off or record.lost_as)
-    return ReadRecord(record, calls, turn, _setbacks_of(record, calls) if has_setbacks else ())
+class RecordReader:
+    """It remembers who made the latest calls, and which results it has counted."""
+
+    def __init__(self) -> None:
+        self._makers: dict[tuple[str, str], str] = {}
+        self._older_makers: dict[tuple[str, str], str] = {}
+        self._counted: LRUCache[tuple[str, int], bool] = LRUCache(_REMEMBERED)
+
+    def read(self, record: RequestRecord, *, is_early: bool = False) -> ReadRecord:
+        """A record that is read early, before its client is served, is read again. Its results count then."""
+        origin, calls = record.origin, record.calls()
+        if origin.mode == "off":
+            return ReadRecord(record, calls, None, ())
+        turn = _turn_of(record, calls) if record.was_checked or record.lost_as else None
+        # The app will send a request again that got no reply.
+        setbacks = self._setbacks_of(record, calls) if origin.results and not (record.lost_as or is_early) else ()
+        for call in calls:
+            if isinstance(made := call.end.tries[-1], CheckedCall):
+                self._makers[origin.app, made.new_id or made.call.id[:64]] = origin.model[:256]
+        if len(self._makers) > _REMEMBERED:
+            self._makers, self._older_makers = {}, self._makers
+        return ReadRecord(record, calls, turn, setbacks)
+
+    def _setbacks_of(self, record: RequestRecord, calls: list[CallRecord]) -> list[Setback]:
+        origin, found = record.origin, []
+        # An app that has a reply made anew sends the same results again.
+        is_new = (origin.app, origin.history_hash) not in self._counted
+        self._counted[origin.app, origin.history_hash] = True
+        offers = {offer.name: offer for offer in origin.offered.by_name.values()} if origin.offered else {}
+        delivered = [call.end.tries[-1] for call in calls if call.end.ending in GONE_OUT]
+        for result in origin.results:
+            offer = offers.get(result.name)
+            tool = printable(qualified(offer.namespace, offer.name)) if offer else UNLISTED
+            registered = origin.registered.get(tool) or origin.registered.get(result.name)
+            about = (tool, result.arguments, offer.schema if offer else None, registered.version if registered else 0)
+            # After an error an app may turn to a stronger model, which is not to blame.
+            key = (origin.app, result.id[:64])
+            maker = self._makers.get(key) or self._older_makers.get(key) or origin.model
+            if is_new:
+                found.append(Setback("failed" if result.has_failed else "repeated", maker, *about))
+            if result.has_failed and any(is_repeat(item.name, item.verdict.arguments, result) for item in delivered):
+                found.append(Setback("repeated", origin.model, *about))
+        return found
 
 
 def _turn_of(record: RequestRecord, calls: list[CallRecord]) -> TurnRecord:
@@ -75,24 +117,6 @@ def _turn_of(record: RequestRecord, calls: list[CallRecord]) -> TurnRecord:
     if result == "words" and not stopped_short and record.turns[0].finish == "stop" and record.origin.may_call:
         stopped_short = announces_a_call(record.turns[0].text[-_LAST_WORDS:])
     reprompts = sum(attempt.is_retry for attempt in record.attempts)
-    recovered = any(end.source != "fallback" and end.tries[-1].passes for end in gone) and not record.lost_as
+    of_retries = [end for end in gone if end.attempts > 1 and end.source != "fallback"]
+    recovered = any(end.tries[-1].passes for end in of_retries) and not record.lost_as
     return TurnRecord(result, stopped_short, reprompts, reprompts > 0 and recovered)
-
-
-def _setbacks_of(record: RequestRecord, calls: list[CallRecord]) -> list[Setback]:
-    origin, found = record.origin, []
-    delivered = [call.end.tries[-1] for call in calls if call.end.ending in GONE_OUT]
-    for result in origin.results:
-        offers = origin.offered.by_name.values() if origin.offered else ()
-        offer = next((offer for offer in offers if offer.name == result.name), None)
-        tool = printable(qualified(offer.namespace, offer.name)) if offer else UNLISTED
-        is_made_again = result.has_failed and any(
-            is_repeat(item.name, item.verdict.arguments, result) for item in delivered
-        )
-        registered = origin.registered.get(tool) or origin.registered.get(result.name)
-        about = (tool, result.arguments, offer.schema if offer else None, registered.version if registered else 0)
-        if result.has_failed:
-            found.append(Setback("failed", *about))
-        if result.was_in_vain or is_made_again:
-            found.append(Setback("repeated", *about))
-    return found

@@ -17,10 +17,12 @@ Settings = dict[str, Any]
 
 
 class Text(NamedTuple):
-    """A document as it was written. If it `matters`, other wording alone makes a new version."""
+    """A document as it was written, or else empty. If it `matters`, other wording alone makes a new version."""
 
     text: str
     matters: bool
+    is_by_hand: bool = False
+    """Then it also replaces a text that said more. A program's JSON does not."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Editor:
         with self._writing(app) as history:
             return [self._put(history, app, tool.name, tool.document(), if_match) for tool in tools]
 
-    def put_tool(self, app: str, tool: Tool, text: Text | None, if_match: str | None = None) -> Written:
+    def put_tool(self, app: str, tool: Tool, text: Text, if_match: str | None = None) -> Written:
         with self._writing(app) as history:
             return self._put(history, app, tool.name, tool.document(), if_match, text)
 
@@ -144,7 +146,7 @@ class Editor:
             _require_match(if_match, version, _describe(app, name))
         if version is None and document is None:
             raise NotFound(f"{_describe(app, name)} does not exist")
-        is_reworded = text and text.matters and current and text.text != (current.text or "")
+        is_reworded = text and current and _is_reworded(current, document, text)
         if version is not None and _holds(current, document) and not is_reworded:
             return Written(version, created=False, changed=False)
         if not self.may_add_checks and (addresses := _addresses_in(document)):
@@ -197,8 +199,12 @@ def _version_of(app: str, name: str, current: Version | None) -> int | None:
 def _holds(current: Version | None, document: Any) -> bool:
     stored = current.document if current else None
     # As JSON, because Python takes 1 and true for equal.
-    is_the_same = json.dumps(stored, sort_keys=True) == json.dumps(document, sort_keys=True)
-    return is_the_same and _orders_in(stored) == _orders_in(document)
+    return json.dumps(stored, sort_keys=True) == json.dumps(document, sort_keys=True)
+
+
+def _is_reworded(current: Version, document: Any, text: Text) -> bool:
+    has_other_text = bool(text.matters or (text.is_by_hand and current.text)) and text.text != (current.text or "")
+    return has_other_text or _orders_in(current.document) != _orders_in(document)
 
 
 def _orders_in(value: Any) -> list[list[str]]:

@@ -62,8 +62,7 @@ async def check_call(admin: Context, body: Body, app: AppName) -> Response:
     asked = await asyncio.to_thread(_read, admin, body, app)
     trial = await in_steps(admin.executor.run_slow, asked.try_call, aside=asyncio.to_thread)
     result = trial.as_json(asked.language)
-    # A denial stands, whatever else is missing.
-    result["lacks"] = [] if result["outcome"] == "denied" else asked.lacks(trial)
+    result["lacks"] = asked.lacks(trial)
     if result["lacks"] and asked.is_recorded:
         result |= {"outcome": "unchecked", "arguments": None, "ending": None, "delivered": None, "feedback": None}
     if result["arguments"] and not asked.is_text:
@@ -116,8 +115,16 @@ def _read(admin: Admin, body: bytes, app_name: str) -> _Asked:
         )
 
     def lacks(trial: Trial) -> list[dict[str, Any]]:
+        item = trial.item
+        open_rules = left_out(recorded.tools if recorded else [item.name], tools, settings, known, or_shadow=True)
+        # A denial stands, whatever else is missing.
+        if any(fault.denies and fault.rule not in open_rules for fault in item.verdict.faults):
+            return []
         by_need: defaultdict[str, list[str]] = defaultdict(list, {gap: []} if gap else {})
-        for rule in left_out(trial, tools, settings, known):
+        has_no_schema = item.spec and item.spec.schema == b"null" and item.spec.tool and not item.spec.tool.schemas
+        if has_no_schema and not recorded and not item.verdict.faults:
+            by_need["parameters"] = []
+        for rule in open_rules:
             for need in needs_of(rule).difference(known):
                 by_need[need].append(rule.name)
         return [{"what": what, "rules": rules} for what, rules in sorted(by_need.items())]
@@ -158,6 +165,11 @@ def _fields(body: bytes) -> Mapping[str, Any]:
 
 def _circumstances(fields: Mapping[str, Any]) -> Circumstances:
     given = {key: _document(key, fields) for key in Circumstances.model_fields if key in fields}
+    try:
+        if "parameters" in given:
+            given["parameters"] = _read_if_text(given["parameters"])
+    except InvalidDocument as error:
+        raise error.inside("parameters") from error
     source = _document("history", fields) if "history" in fields else None
     try:
         history = _read_if_text(source) or {}

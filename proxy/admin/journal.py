@@ -9,7 +9,7 @@ from proxy.admin.guard import FOR_ANY_APP, AppFilter
 from proxy.admin.periods import Period
 from proxy.admin.tools import written_tool
 from proxy.admin.writes import Editing
-from proxy.config.tool_text import edited
+from proxy.config.tool_text import edited, says_more
 from proxy.errors import ProxyError
 from proxy.journal.names import known_names
 from proxy.journal.rule_stats import rule_stats
@@ -73,6 +73,10 @@ def apply_suggestion(admin: Context, editor: Editing, id: str, window: Period, i
             app, based_on = suggestion.shown["app"], suggestion.shown["tool_version"] or FILE_VERSION
             before = admin.registry.versions(app, suggestion.document.name)[0].text if based_on else None
             text = edited(before, suggestion.shown["change"], suggestion.document) if before else None
+            if before and text is None and says_more(before):
+                raise ProxyError(
+                    409, "comments_would_be_lost", "the tool's comments would be lost; make the change in the editor"
+                )
             written = editor.revise_tool(app, suggestion.document, based_on, if_match, text)
             return versioned(written_tool(suggestion.document, written, app), written.version)
     raise NotFound("there is no such suggestion; it may have been applied, or the evidence has changed")

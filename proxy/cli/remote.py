@@ -33,7 +33,7 @@ class Remote:
                 f"{self.server.rstrip('/').removesuffix('/v1')}/admin/{path}",
                 params={key: value for key, value in (query | {"app": self.app}).items() if value is not None},
                 headers=self._headers(if_match),
-                content=None if body is None else json.dumps(body),
+                content=body if isinstance(body, bytes | None) else json.dumps(body),
                 timeout=120,
             )
         except (httpx.HTTPError, httpx.InvalidURL) as error:

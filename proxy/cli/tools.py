@@ -1,6 +1,7 @@
 """`toolmend tools …`: the registry of a running server."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -76,6 +77,20 @@ def _documents(found: list[tuple[str, Any]], remote: Remote) -> list[dict[str, A
     return list(documents.values())
 
 
+def _text_of(source: str, tool: Any) -> bytes | None:
+    """The file, if it is just that tool and has comments or notes for the server to keep."""
+    from proxy.config.documents import read_document
+    from proxy.config.tool_text import text_of
+    from tool_registry.errors import InvalidDocument
+    from tool_registry.forms import read_tool
+
+    with suppress(OSError, InvalidDocument):
+        text = Path(source).read_bytes()
+        if read_tool(read_document(text)) == tool and text_of(text).matters:
+            return text
+    return None
+
+
 @app.command()
 def put(
     sources: OptionalSources = None,
@@ -90,7 +105,10 @@ def put(
     """Register tools. If one is bad, none is written."""
     remote = Remote(server, token, app)
     found = read_all(sources, mcp) if name is None else _read_named(sources or [], mcp, name)
-    written = remote.call("PUT", "tools", _documents(found, remote), if_match)["data"]
+    if mcp is None and len(found) == 1 and (text := _text_of(*found[0])):
+        written = [remote.call("PUT", f"tools/{found[0][1].name}", text, if_match)]
+    else:
+        written = remote.call("PUT", "tools", _documents(found, remote), if_match)["data"]
     if as_json:
         print_json({"data": written})
         return

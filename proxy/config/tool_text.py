@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -20,15 +21,14 @@ _COMMENT = re.compile(r"(?:^|[\s,{\[])(?:#|//|/\*)")
 _NOTE = re.compile(r"""\bx-[^\s:]*\s*:""")
 
 
-def text_of(body: bytes, *, exact: bool = False) -> Text | None:
-    """Of a body that has been read as a document. None for a line of JSON such as programs send."""
+def text_of(body: bytes, *, exact: bool = False) -> Text:
+    """Of a body that has been read as a document. Empty for a line of JSON such as programs send."""
     text = body.decode("utf-8-sig").replace("\r\n", "\n")
-    says_more = bool(_NOTE.search(text) or (not _is_plain_json(text) and _COMMENT.search(text)))
-    is_one_line_of_json = "\n" not in text.strip() and _is_plain_json(text)
+    matters, is_json = exact or says_more(text), _is_plain_json(text)
     # PostgreSQL can't store a NUL.
-    if "\0" in text or (is_one_line_of_json and not (says_more or exact)):
-        return None
-    return Text(text, says_more or exact)
+    if "\0" in text or (is_json and "\n" not in text.strip() and not matters):
+        return Text("", False)
+    return Text(text, matters, is_by_hand=not is_json)
 
 
 def form_of(text: str) -> Format:
@@ -47,20 +47,31 @@ def lines_between(before: Version, after: Version, form: Format = "yaml") -> lis
 
 
 def edited(text: str, change: dict[str, Any], expected: Tool) -> Text | None:
-    """The text with the change merged in. None unless that reads as the tool that is expected."""
-    try:
-        if form_of(text) == "json":
-            changed = as_text(merged(read_document(text.encode()), change), "json")
-        else:
-            writer, written = YAML(), io.StringIO()
-            writer.preserve_quotes, writer.width = True, 2**30
-            writer.indent(mapping=2, sequence=4, offset=2)
-            writer.dump(merged(writer.load(text), change), written)
-            changed = written.getvalue()
-        is_right = read_tool(read_document(changed.encode()), expected.name).document() == expected.document()
-    except (YAMLError, InvalidDocument):
+    """The text with the change merged in. None if that would lose a comment, or not read as the tool expected."""
+    if form_of(text) == "json" and not _is_plain_json(text):
         return None
-    return Text(changed, True) if is_right else None
+    # A text with no schema stands for an empty one, until it says something of a field.
+    for more in ({}, {"parameters": expected.parameters}):
+        with suppress(YAMLError, InvalidDocument):
+            changed = _with_change(text, change | more)
+            if read_tool(read_document(changed.encode()), expected.name).document() == expected.document():
+                return Text(changed, True)
+    return None
+
+
+def _with_change(text: str, change: dict[str, Any]) -> str:
+    if form_of(text) == "json":
+        return as_text(merged(json.loads(text), change), "json")
+    writer, written = YAML(), io.StringIO()
+    writer.preserve_quotes, writer.width = True, 2**30
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.dump(merged(writer.load(text), change), written)
+    return written.getvalue()
+
+
+def says_more(text: str) -> bool:
+    """Whether it has comments or notes."""
+    return bool(_NOTE.search(text) or (not _is_plain_json(text) and _COMMENT.search(text)))
 
 
 def merged(document: Any, change: Any) -> Any:

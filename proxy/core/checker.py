@@ -1,6 +1,6 @@
 """The way into the core, for the proxy, the command line, the dashboard and the Python API alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -15,6 +15,7 @@ from proxy.core.decide.claims import stands_as_judged
 from proxy.core.decide.decide import conclude, decide
 from proxy.core.decide.decisions import GONE_OUT, AskAgain, Clear, Deny, Ending, Final, GiveUp, Hold
 from proxy.core.decide.outcomes import CallEnd, call_ends
+from proxy.core.decide.retries import with_retry
 from proxy.core.dry_run import DryRun
 from proxy.core.feedback.messages import denial_of, fault_as_json, notice_of_hold
 from proxy.core.feedback.reprompt import write_reprompt
@@ -29,6 +30,7 @@ from proxy.core.model.prompt import AnswerForm, OfferedTool, OfferedTools, Promp
 from proxy.core.model.reply import Call, FinalChoice, Reply, Turn, new_id
 from proxy.core.model.settings import CheckSettings, Language
 from proxy.core.policy.checks import Answer, Question, note_answer, questions_about
+from proxy.errors import ProxyError
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.catalog import Catalog
 from tool_registry.errors import InvalidDocument
@@ -45,6 +47,8 @@ class Trial(NamedTuple):
     """What the app gets: this call, or a fallback. For an answer, its `arguments` are the text."""
     feedback: str | None = None
     """What there is to say of a call that is rejected or held."""
+    is_error: bool = False
+    """Whether the app gets an error in place of a reply."""
 
     def as_json(self, language: Language = "en") -> dict[str, Any]:
         """As `POST /admin/check`, `toolmend check` and `toolmend test` give it."""
@@ -164,46 +168,65 @@ class Checker:
         prompt: Prompt,
         call: Call,
         *,
+        reply: Sequence[Call] = (),
+        retries: Sequence[Call] = (),
         caller: dict[str, Any] | None = None,
         now: datetime | None = None,
         outside: Outside | None = None,
     ) -> Trial:
-        """Where the prompt asks for an answer, the call's arguments are that."""
-        name, text = call.name, call.arguments
-        turn = Turn(text) if prompt.answer_form else Turn("", [call], "calls")
+        """`reply` has the call among others. `retries` are what the model sent each time that it was asked again.
+
+        Where the prompt asks for an answer, a call's arguments are that.
+        """
         context = self.context_for(prompt)
-        unchecked = Trial(Checked(name, text, Verdict(text, checked=False), Terms("off"), "off"), "observed", call)
+        as_sent = Checked(call.name, call.arguments, Verdict(call.arguments, checked=False), Terms("off"), "off")
         if context is None:
-            return unchecked
+            return Trial(as_sent, "observed", call)
         context.caller, context.now = caller, now
-        choice, decision = self.try_turn(turn, context, outside or DryRun())
-        item = next(iter(choice.first.items or choice.first.observed), None)
-        if item is None or item.mode == "off":
-            return unchecked
+        first, *later = (
+            Turn(calls[0].arguments) if prompt.answer_form else Turn("", calls, "calls")
+            for calls in (list(reply or [call]), *([retry] for retry in retries))
+        )
+        choice, decision = self.try_turn(first, context, outside or DryRun(), later)
+        items = choice.first.items or choice.first.observed
+        position = reply.index(call) if len(reply) == len(items) > 1 else 0
+        if not items or (item := items[position]).mode == "off":
+            return Trial(as_sent, "observed", call)
 
         if isinstance(decision, AskAgain):
-            return Trial(item, None, None, decision.reprompt.told[0].text)
-        ending, reply = call_ends(choice, decision)[0].ending, decision.reply
+            told = decision.reprompt.told
+            return Trial(item, None, None, next((one for one in told if one.item is item), told[0]).text)
+        end, final = call_ends(choice, decision)[position], decision.reply
         delivered = feedback = None
-        if isinstance(reply, FinalChoice) and reply.calls:
-            delivered = reply.calls[0]
-        elif isinstance(reply, FinalChoice) and ending in GONE_OUT:
-            delivered = replace(call, arguments=reply.text + reply.sequel)
+        if isinstance(final, FinalChoice) and final.calls:
+            delivered = final.calls[min(position, len(final.calls) - 1)]
+        elif isinstance(final, FinalChoice) and end.ending in GONE_OUT:
+            delivered = replace(call, arguments=final.text + final.sequel)
         if isinstance(decision, Deny):
-            feedback = denial_of([item], self.settings.language)
+            feedback = denial_of(choice.current.items, self.settings.language)
         elif isinstance(decision, Hold):
-            feedback = notice_of_hold([item], self.settings.language)
+            feedback = notice_of_hold(choice.current.items, self.settings.language)
         elif isinstance(decision, GiveUp):
             feedback = write_reprompt(choice, context).told[0].text
-        return Trial(item, ending, delivered, feedback)
+        return Trial(item, end.ending, delivered, feedback, isinstance(final, ProxyError))
 
-    def try_turn(self, turn: Turn, context: Context, outside: Outside) -> tuple[Choice, AskAgain | Final]:
-        """The first step of a session, with no model to ask again."""
-        turns = self.check(Reply([turn]), context)
-        for question in questions_about(turns):
-            note_answer(question, outside.ask(question, context))
-        choice = Choice.of(turns[0])
+    def try_turn(
+        self, turn: Turn, context: Context, outside: Outside, retries: Sequence[Turn] = ()
+    ) -> tuple[Choice, AskAgain | Final]:
+        """The steps of a session, with no model to ask again: only with the `retries` that are given."""
+
+        def checked(turn: Turn, asked_about: CheckedTurn | None = None) -> CheckedTurn:
+            turns = self.check(Reply([turn]), context, asked_about)
+            for question in questions_about(turns):
+                note_answer(question, outside.ask(question, context))
+            return turns[0]
+
+        choice = Choice.of(checked(turn))
         decision = decide(choice, context)
+        for number, retry in enumerate(retries, 1):
+            if isinstance(decision, AskAgain):
+                choice = with_retry(choice, checked(retry, choice.latest), context)
+                decision = decide(choice, context, number)
         if isinstance(decision, Clear):
             stands = partial(stands_as_judged, decision.if_granted.delivered, context)
             return choice, conclude(choice, context, decision, outside.clear(decision.claim, stands))

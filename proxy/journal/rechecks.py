@@ -1,7 +1,8 @@
 """Checks a journalled call again, as the proxy would, and says what that takes which the journal lacks."""
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -34,13 +35,19 @@ _OF_THE_REPLY = ("truncated", "leaked", "choice", "stopped-short", "empty")
 
 
 class Recorded(NamedTuple):
-    """A call's first attempt. With a `gap`, it can't be checked again."""
+    """A call with its tries. With a `gap`, it can't be checked again."""
 
     row: Row[Any]
-    first: Mapping[str, Any]
+    tries: Sequence[Mapping[str, Any]]
     schema: bytes
     offered: Collection[str]
     gap: Gap | None
+    reply: Sequence["Recorded"] = ()
+    """If its reply had several calls, all of them."""
+
+    @property
+    def tools(self) -> list[str]:
+        return [one.row.tool for one in self.reply or [self]]
 
     def tried_by(
         self,
@@ -50,53 +57,76 @@ class Recorded(NamedTuple):
         read_history: Callable[[], History] = History,
         caller: dict[str, Any] | None = None,
     ) -> Trial:
-        row, first = self.row, self.first
-        call = Call(first["name"], first["raw"], new_id(), untyped=frozenset(first["untyped"]))
-        call.leaked = any(repair["repair"] == "leaked-call" for repair in _of_first_attempt(row.repairs))
+        """With `arguments`, only those are tried. Without, so are its retries, if it was alone in its reply."""
+        row, first = self.row, self.tries[0]
+        call = self._call(0)
         if arguments not in (None, call.arguments):
             call = Call(call.name, arguments or "", call.id)
-        # The journal names a tool with its namespace, and a call need not.
-        namespace = row.tool.removesuffix(f".{call.name}") if row.tool.endswith(f".{call.name}") else ""
-        own = OfferedTool(row.tool.removeprefix(f"{namespace}."), self.schema, namespace)
-        offered = OfferedTools([*(OfferedTool(name, b"null") for name in self.offered if name != row.tool), own])
-        prompt = Prompt(offered, read_history, strict_tools=frozenset([(namespace, own.name)] * first.get("strict", 0)))
+        reply = [call if one.row.id == row.id else one._call(0) for one in self.reply]
+        retries = [] if reply or arguments is not None else list(map(self._call, range(1, len(self.tries))))
+
+        known = [one._offer() for one in (*self.reply, self)]
+        offered = OfferedTools([*(OfferedTool(name, b"null") for name in {*self.offered} - {*self.tools}), *known])
+        strict = frozenset((tool.namespace, tool.name) for tool in known if first.get("strict"))
+        prompt = Prompt(offered, read_history, strict_tools=strict)
         if row.answer:
             prompt = Prompt(None, read_history, answer_form=AnswerForm(row.tool, self.schema), wants_json=True)
         checker = Checker(tools, with_profile(settings, from_known_agent=first.get("for_agent", False)))
-        return checker.try_in(prompt, call, caller=caller, now=datetime.fromtimestamp(row.at, UTC))
+        then = datetime.fromtimestamp(row.at, UTC)
+        return checker.try_in(prompt, call, reply=reply, retries=retries, caller=caller, now=then)
+
+    def _call(self, attempt: int) -> Call:
+        kept = self.tries[attempt]
+        is_leaked = any(found["repair"] == "leaked-call" for found in _of_attempt(self.row.repairs, attempt + 1))
+        return Call(kept["name"], kept["raw"], new_id(), leaked=is_leaked, untyped=frozenset(kept["untyped"]))
+
+    def _offer(self) -> OfferedTool:
+        # The journal names a tool with its namespace, and a call need not.
+        tool, name = self.row.tool, self.tries[0]["name"]
+        if tool.endswith(f".{name}"):
+            return OfferedTool(name, self.schema, tool.removesuffix(f".{name}"))
+        return OfferedTool(tool, self.schema)
 
 
-def recorded_in(connection: Connection, rows: Sequence[Row[Any]]) -> list[Recorded]:
-    schemas = schemas_of(connection, rows)
-    of_requests = select(calls.c.request_id, calls.c.tool_set).where(
-        calls.c.request_id.in_({r.request_id for r in rows})
-    )
-    sets = {request: digest for request, digest in connection.execute(of_requests) if digest}
+def recorded_in(connection: Connection, rows: Sequence[Row[Any]], *, with_siblings: bool = False) -> list[Recorded]:
+    """Those rows, and perhaps the other calls of their replies. Newest first."""
+    of_requests = select(calls).where(calls.c.request_id.in_({row.request_id for row in rows})).order_by(calls.c.id)
+    related, wanted = connection.execute(of_requests).all(), {row.id for row in rows}
+    schemas, sets = schemas_of(connection, related), {row.request_id: row.tool_set for row in related if row.tool_set}
     members = members_of(connection, set(sets.values()))
+
+    replies = defaultdict(list)
+    for row in related:
+        tries, offered = json.loads(row.arguments or "[]"), members.get(sets.get(row.request_id, ""), ())
+        recorded = Recorded(row, tries, schemas.get(row.schema_digest, b"null"), offered, _gap(row, tries, schemas))
+        is_of_first_reply = row.source is None and bool(tries)
+        replies[(row.request_id, tries[0].get("choice")) if is_of_first_reply else row.id].append(recorded)
+
     found = []
-    for row in rows:
-        first = json.loads(row.arguments)[0] if row.arguments else {}
-        offered = members.get(sets.get(row.request_id, ""), ())
-        found.append(Recorded(row, first, schemas.get(row.schema_digest, b"null"), offered, _gap(row, first, schemas)))
-    return found
+    for reply in replies.values():
+        own = [one for one in reply if one.row.id in wanted]
+        gap = next((one.gap for one in reply if one.gap), None)
+        listed = reply if own and with_siblings else own
+        found += [one._replace(gap=one.gap or gap, reply=reply) if len(reply) > 1 else one for one in listed]
+    return sorted(found, key=lambda one: -one.row.id)
 
 
-def _gap(row: Row[Any], first: Mapping[str, Any], schemas: dict[str, bytes]) -> Gap | None:
-    if not first:
+def _gap(row: Row[Any], tries: Sequence[Mapping[str, Any]], schemas: dict[str, bytes]) -> Gap | None:
+    if not tries:
         return "no-values"
-    if first["shortened"]:
+    if any(kept["shortened"] for kept in tries):
         return "shortened"
-    faults = _of_first_attempt(row.faults)
+    faults = _of_attempt(row.faults, 1)
     is_of_reply = any(
         fault["kind"] in _OF_THE_REPLY or fault["fault"] in ("unknown-tool", "refused") for fault in faults
     )
-    if is_of_reply or "sent_as" in first or row.outcome == "unchecked":
+    if is_of_reply or "sent_as" in tries[0] or row.source == "fallback" or row.outcome == "unchecked":
         return "not-about-arguments"
     return None if row.schema_digest in schemas else "no-schema"
 
 
-def _of_first_attempt(findings: str) -> list[dict[str, Any]]:
-    return [finding for finding in json.loads(findings) if finding["attempt"] == 1]
+def _of_attempt(findings: str, attempt: int) -> list[dict[str, Any]]:
+    return [finding for finding in json.loads(findings) if finding["attempt"] == attempt]
 
 
 def needs_of(condition: Condition) -> set[Need]:
@@ -111,14 +141,25 @@ def needs_of(condition: Condition) -> set[Need]:
     return {need for need, is_needed in needs.items() if is_needed}
 
 
-def left_out(trial: Trial, tools: Catalog, settings: AppSettings, given: Collection[Need] = ()) -> list[Condition]:
-    """The conditions in `tools` that could have changed what the app gets, and need more than was given."""
-    item = trial.item
-    names = [f"{item.tool.namespace}.{item.name}".removeprefix("."), item.name] if item.tool else []
-    found = tools.find(*names, app_mode=settings.mode) if names else tools.tools.get(item.name)
-    if found is None or item.mode != "enforce":
-        return []
-    return [rule for rule in found.tool.conditions if not rule.is_shadow and needs_of(rule).difference(given)]
+def applying_to(name: str, tools: Catalog, settings: AppSettings) -> Tool | None:
+    """All that is registered for a tool, by its name in the journal."""
+    found = tools.find(name, name.rpartition(".")[2], app_mode=settings.mode)
+    return found.tool if found and settings.mode != "off" else None
+
+
+def left_out(
+    names: Iterable[str],
+    tools: Catalog,
+    settings: AppSettings,
+    given: Collection[Need] = (),
+    *,
+    or_shadow: bool = False,
+) -> list[Condition]:
+    """The enforced conditions on these tools that need more than was given."""
+    modes = ("enforce", "shadow") if or_shadow else ("enforce",)
+    applying = [tool for name in dict.fromkeys(names) if (tool := applying_to(name, tools, settings))]
+    conditions = [rule for tool in applying if (tool.policy.mode or settings.mode) in modes for rule in tool.conditions]
+    return [rule for rule in conditions if (or_shadow or not rule.is_shadow) and needs_of(rule).difference(given)]
 
 
 def knowable(tools: Catalog, given: Collection[Need] = ()) -> Catalog:

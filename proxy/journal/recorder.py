@@ -25,17 +25,17 @@ def entries_of(request: ReadRecord, labels: Labels, now: float) -> list[JournalE
     if origin.journal == "off":
         return []
     entries = [_of_call(call, request, labels, now) for call in calls]
-    if turn and not entries and (origin.offered or turn.result == "upstream-failed"):
+    if turn and not entries and (origin.may_call or turn.result == "upstream-failed"):
         entries.append(_bare(record, "", "no-call", OF_A_TURN, labels, now))
         entries[0].details = _json({"upstream_failure": record.upstream_failure, "healed": _healed(record)})
     if entries:
         entries[0].turn = turn
-        entries[0].tool_set = labels.tool_set(origin.offered) if origin.offered else None
+        entries[0].tool_set = labels.tool_set(origin.offered) if origin.offered and origin.may_call else None
 
     for setback in setbacks:
         entry = _bare(record, setback.tool, setback.kind, OF_A_RESULT, labels, now)
-        entry.tool_version = setback.version
-        entry.counted_as = labels.tool(setback.tool, setback.version), entry.counted_as[1]
+        entry.tool_version, entry.model = setback.version, printable(setback.model)
+        entry.counted_as = labels.tool(setback.tool, setback.version), labels.model(entry.model)
         entry.schema_version = labels.schema_version(setback.tool, setback.schema)
         if origin.journal == "values":
             entry.details = _json({"ran_with": setback.arguments[:MAX_KEPT_CHARACTERS]})
@@ -67,7 +67,7 @@ def _bare(
         retry_seconds=0,
         findings=[],
         # A request that is in no sum must not use up the models' labels.
-        counted_as=(tool, labels.model(model) if tool or origin.offered else model),
+        counted_as=(tool, labels.model(model) if tool or origin.may_call else model),
         trace_id=origin.trace_id,
         source=source,
     )
@@ -160,6 +160,8 @@ def _with_values(item: Checked, end: CallEnd) -> dict[str, Any]:
     }
     if feedback := [told.text for told in end.told if told.item is item]:
         kept["feedback"] = "\n\n".join(feedback)[:MAX_KEPT_CHARACTERS]
+    if end.choice:
+        kept["choice"] = end.choice
     if item.spec:
         kept |= {name: True for name in ("for_agent", "strict") if getattr(item.spec, name)}
     if isinstance(item, CheckedCall):

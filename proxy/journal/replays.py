@@ -13,7 +13,7 @@ from proxy.executor.checks import CheckExecutor
 from proxy.executor.steps import in_steps
 from proxy.journal.calls import count_calls, newest_calls
 from proxy.journal.filters import CallFilter
-from proxy.journal.rechecks import GAPS, Recorded, knowable, left_out, needs_of, recorded_in
+from proxy.journal.rechecks import GAPS, Recorded, applying_to, knowable, left_out, needs_of, recorded_in
 from proxy.journal.window import Window, named_by
 from tool_registry.apps import App
 from tool_registry.catalog import catalog_of
@@ -25,6 +25,7 @@ MAX_CALLS = 1000
 _AT_ONCE = 25
 _SECONDS = 8
 _RESULTS = ("valid", "repaired", "reprompted", "denied", "held", "unchecked")
+_AT_ONCE_RESULTS = {"valid", "repaired", "unchecked", "observed"}
 _REASONS: dict[Any, str] = GAPS | {
     "too-many": f"Only the newest {MAX_CALLS:,} calls are replayed.",
     "too-costly": "Checking them took more than the time allowed.",
@@ -40,16 +41,19 @@ Json = dict[str, Any]
 
 
 class _Effect(NamedTuple):
-    """`got` is the name and the arguments of the call that the app gets at once, if any."""
+    """`got` is the name and the arguments of the call that the app gets, if any."""
 
     result: str
-    got: tuple[str, str] | None
+    got: tuple[str, str] | None = None
+    is_error: bool = False
 
     def is_the_same_as(self, other: "_Effect") -> bool:
-        return self.got == other.got and (self.got is not None or self.result == other.result)
+        both_at_once = {self.result, other.result} <= _AT_ONCE_RESULTS
+        return self[1:] == other[1:] and (both_at_once or self.result == other.result)
 
     def shown(self) -> Json:
-        return {"result": self.result, "delivered": self.got and {"name": self.got[0], "arguments": self.got[1]}}
+        delivered = self.got and {"name": self.got[0], "arguments": self.got[1]}
+        return {"result": self.result, "delivered": delivered, "error": self.is_error}
 
 
 class _Move(NamedTuple):
@@ -75,7 +79,7 @@ class Replay:
             wanted = CallFilter(app=self._app.name, since=window.since, tools=self._reached(called))
             rows = newest_calls(connection, wanted, MAX_CALLS)
             total = count_calls(connection, wanted) if len(rows) == MAX_CALLS else len(rows)
-            calls = recorded_in(connection, rows)
+            calls = recorded_in(connection, rows, with_siblings=True)
         skipped: Counter[str] = Counter(call.gap for call in calls if call.gap)
         return [call for call in calls if not call.gap], skipped + Counter({"too-many": total - len(rows)})
 
@@ -103,21 +107,37 @@ class Replay:
         return list(map(self._move, calls))
 
     def _move(self, call: Recorded) -> _Move:
-        live, drafted = (call.tried_by(tools, self._settings) for tools in self._knowable)
-        before, after = _effect_of(live), _effect_of(drafted)
-        was_open = left_out(live, self._live, self._settings)
-        is_open = left_out(drafted, self._drafted, self._settings)
+        before, after = (_effect_of(call.tried_by(tools, self._settings)) for tools in self._knowable)
+        was_open, is_open = (left_out(call.tools, tools, self._settings) for tools in (self._live, self._drafted))
         # A denial stands, whatever other rules would say.
-        if is_open and after.result != "denied":
-            if is_open != was_open or before != after:
-                return _Move(call, before, after, [rule.name for rule in is_open])
+        is_before_known, is_after_known = (
+            not rules or effect.result == "denied" for rules, effect in ((was_open, before), (is_open, after))
+        )
+        recorded = _as_recorded(call, before) if self._met_the_live_policy(call) else None
+        if is_open and is_open == was_open and before == after:
             # The same rules would meet the same call.
-            return _Move(call, _as_recorded(call), _as_recorded(call))
-        return _Move(call, _as_recorded(call, before) if was_open and before.result != "denied" else before, after)
+            return _Move(call, recorded or before, recorded or before)
+        if is_after_known and (known := before if is_before_known else recorded):
+            return _Move(call, known, after)
+        return _Move(call, before, after, [rule.name for rule in (*is_open, *was_open)])
+
+    def _met_the_live_policy(self, call: Recorded) -> bool:
+        row, tool = call.row, applying_to(call.row.tool, self._live, self._settings)
+        if tool is None or row.mode != "enforce":
+            return False
+        parts = [self._live.tools[part.name] for part in tool.registrations]
+        is_as_old = all(part.version == row.tool_version or (part.updated_at or 0) <= row.at for part in parts)
+        broken = {(rule["policy"], rule["rule"]) for rule in json.loads(row.details or "{}").get("broken_rules", ())}
+        return is_as_old and broken <= {(rule.policy, rule.name) for rule in tool.conditions}
 
     def _notes(self, moves: list[_Move]) -> list[str]:
         unknown, notes = {name for move in moves for name in move.unknown}, []
-        for rule in (rule for entry in self._drafted.tools.values() for rule in entry.tool.conditions):
+        for rule in (
+            rule
+            for tools in (self._drafted, self._live)
+            for entry in tools.tools.values()
+            for rule in entry.tool.conditions
+        ):
             if rule.name in unknown and (needs := needs_of(rule)):
                 lacked = " and ".join(_LACKS[need] for need in sorted(needs))
                 notes.append(f"The rule {rule.name} needs {lacked}, which the journal does not keep.")
@@ -130,23 +150,25 @@ class Replay:
 def _effect_of(trial: Trial) -> _Effect:
     outcome = trial.item.verdict.outcome
     got = (trial.delivered.name, trial.delivered.arguments) if trial.delivered else None
-    if trial.item.mode != "enforce":
-        return _Effect("observed", got)
-    return _Effect("reprompted" if outcome == "invalid" else outcome, got)
+    if trial.ending in ("observed", "denied", "held"):
+        result: str = trial.ending
+    elif trial.ending == "sibling":
+        result = "withdrawn"
+    elif trial.ending in (None, "delivered"):
+        result = outcome if trial.ending and outcome != "invalid" else "reprompted"
+    else:
+        result = "exhausted"
+    return _Effect(result, got, trial.is_error)
 
 
-def _as_recorded(call: Recorded, otherwise: _Effect | None = None) -> _Effect:
-    """What the rules made of it at the time. If none stopped it, `otherwise` says what else became of it."""
-    row, first = call.row, call.first
-    if row.mode == "enforce" and row.outcome in ("denied", "held") and len(json.loads(row.arguments)) == 1:
-        return _Effect(row.outcome, None)
-    if row.mode == "enforce" and any(fault["kind"] == "rule" for fault in first["faults"]):
-        return _Effect("reprompted", None)
-    if otherwise:
+def _as_recorded(call: Recorded, otherwise: _Effect) -> _Effect:
+    """What the rules made of it at the time. If none was broken, `otherwise` says what became of it."""
+    row = call.row
+    if not any(json.loads(one.row.details or "{}").get("broken_rules") for one in call.reply or [call]):
         return otherwise
-    if first["faults"]:
-        return _Effect("reprompted", None)
-    return _Effect("valid" if first["final"] == first["raw"] else "repaired", (row.tool, first["final"]))
+    if row.outcome in ("valid", "repaired", "reprompted"):
+        return _Effect(row.outcome, (row.tool, call.tries[-1]["final"]))
+    return _Effect(row.outcome)
 
 
 def _summary(moves: list[_Move], skipped: Counter[str]) -> Json:
@@ -160,7 +182,7 @@ def _summary(moves: list[_Move], skipped: Counter[str]) -> Json:
         "after": dict.fromkeys(_RESULTS, 0) | Counter(move.after.result for move in known),
         "changes": _grouped(differing),
         "differences": [
-            {"id": call.row.request_id, "tool": call.row.tool, "sent": call.first["raw"][:2000]}
+            {"id": call.row.request_id, "tool": call.row.tool, "sent": call.tries[0]["raw"][:2000]}
             | {"before": before.shown(), "after": after.shown()}
             for call, before, after, _ in differing
         ],

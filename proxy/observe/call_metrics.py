@@ -2,8 +2,9 @@
 
 from proxy.core.model.findings import STOPPED
 from proxy.core.model.prompt import OfferedTools
-from proxy.observe.labels import Labels
+from proxy.observe.labels import Labels, names_in
 from proxy.observe.metrics import Metrics
+from proxy.records import NO_CALL
 from proxy.turns import UNLISTED, WITHOUT_A_CALL, ReadRecord, TurnRecord
 
 
@@ -11,7 +12,7 @@ def count(request: ReadRecord, metrics: Metrics, labels: Labels) -> None:
     record, calls, turn, setbacks = request
     app, api = record.origin.app, record.origin.api
     # A request that is only forwarded must not use up the models' labels.
-    model = labels.model(record.origin.model) if calls or record.healing or setbacks or record.origin.offered else ""
+    model = labels.model(record.origin.model) if calls or record.healing or record.origin.may_call else ""
     for attempt in record.attempts:
         metrics.upstream_seconds(app, api).observe(attempt.seconds)
         if attempt.is_retry:
@@ -33,18 +34,20 @@ def count(request: ReadRecord, metrics: Metrics, labels: Labels) -> None:
             metrics.healed_requests(app, model, healing).inc()
     if calls:
         metrics.check_seconds(app, api).observe(record.check_seconds)
-    if turn and record.origin.offered:
+    if turn and record.origin.offered and record.origin.may_call:
         _count_turn(turn, record.origin.offered, app, model, metrics, labels)
         if turn.stopped_short and not any(call.after_a_stop for call in calls):
             metrics.stopped_short(app, model, "not-asked").inc()
     for setback in setbacks:
-        metrics.fruitless_calls(app, model, labels.tool(setback.tool, setback.version), setback.kind).inc()
+        metrics.fruitless_calls(
+            app, labels.model(setback.model), labels.tool(setback.tool, setback.version), setback.kind
+        ).inc()
 
     for call in calls:
         first, end = call.first, call.end
         # Metrics are open, so no label holds what a model wrote. The journal has those names.
         is_known = call.is_answer or (first.tool is not None and (first.tool.is_listed or first.terms.version > 0))
-        tool = labels.tool_of(call) if is_known else UNLISTED
+        tool = labels.tool_of(call) if is_known else UNLISTED if call.is_call else NO_CALL
         for rule in call.broken_rules:
             metrics.broken_rules(app, tool, rule.policy, rule.name, rule.mode).inc()
         for found in call.limits:
@@ -52,12 +55,14 @@ def count(request: ReadRecord, metrics: Metrics, labels: Labels) -> None:
         if call.after_a_stop:
             metrics.stopped_short(app, model, call.after_a_stop).inc()
         # No call of the first reply bears a later one's denial or hold, and that must not go uncounted.
-        if (end.source != "first-reply" and end.outcome not in STOPPED) or not call.is_call:
+        if end.source != "first-reply" and end.outcome not in STOPPED:
             continue
         if end.attempts > 1:
             metrics.retried_calls(app, model, tool, end.outcome).inc()
         if call.retry_tokens:
             metrics.retried_call_tokens(app, model, tool).inc(call.retry_tokens)
+        if not call.is_call:
+            continue
 
         outcomes, violations, repairs = metrics.of_answers if call.is_answer else metrics.of_calls
         outcomes(app, model, tool, end.outcome, first.mode).inc()
@@ -82,5 +87,5 @@ def _count_turn(
     if turn.reprompts:
         metrics.reprompted_turns(app, model, "recovered" if turn.recovered else "lost").inc()
     if turn.result in WITHOUT_A_CALL:
-        for tool in {labels.offered_tool(name) for name, _ in labels.tool_set(offered).members}:
+        for tool in {labels.offered_tool(name) for name in names_in(offered)}:
             metrics.turns_without_call(app, model, tool, turn.result).inc()

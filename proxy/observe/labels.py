@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import time
 from collections import defaultdict
+from itertools import islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,6 +19,7 @@ from proxy.records import CallRecord
 OTHER = "other"
 VERSION_LENGTH = 12
 _MAX_MEMBERS = 500
+_MAX_TOOL_SETS = 2000
 _REMEMBERED_BYTES = 16 * 1024
 
 
@@ -32,6 +35,11 @@ def digest_of(schema: bytes) -> str:
     return hashlib.sha256(envelope.compact(Raw(schema))).hexdigest()
 
 
+def names_in(offered: OfferedTools) -> dict[str, bytes | None]:
+    """Each with its schema."""
+    return {printable(qualified(*key)): tool.schema for key, tool in islice(offered.by_name.items(), _MAX_MEMBERS)}
+
+
 class Labels:
     """The metrics and the journal's statistics share these caps, so that they count alike."""
 
@@ -45,7 +53,7 @@ class Labels:
         # An app may write a customer's own ids into a schema.
         self._schemas: defaultdict[str, Capped] = defaultdict(lambda: Capped(100))
         self._last_schemas: dict[str, tuple[bytes, str]] = {}
-        self._tool_sets = Capped(1000)
+        self._hour, self._tool_sets = 0.0, Capped(_MAX_TOOL_SETS)
         self._known_sets: WeakKeyDictionary[OfferedTools, ToolSet] = WeakKeyDictionary()
 
     def model(self, name: str) -> str:
@@ -78,10 +86,15 @@ class Labels:
     def tool_set(self, offered: OfferedTools) -> ToolSet:
         if known := self._known_sets.get(offered):
             return known
-        named = {printable(qualified(*key)): tool.schema for key, tool in list(offered.by_name.items())[:_MAX_MEMBERS]}
+        # The sums are by the hour, so no cap needs to last longer.
+        if (hour := time.monotonic() // 3600) != self._hour:
+            self._hour, self._tool_sets = hour, Capped(_MAX_TOOL_SETS)
+        named = names_in(offered)
         members = tuple((name, self.schema_version(name, named[name]) or "") for name in sorted(named))
         digest = self._tool_sets(hashlib.sha256(json.dumps(members).encode()).hexdigest()[:VERSION_LENGTH])
-        known = self._known_sets[offered] = ToolSet(digest, () if digest == OTHER else members)
+        if digest == OTHER:
+            return ToolSet(OTHER)
+        known = self._known_sets[offered] = ToolSet(digest, members)
         return known
 
 

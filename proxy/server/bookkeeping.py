@@ -11,7 +11,7 @@ from proxy.observe.labels import Labels
 from proxy.observe.logs import Line, write_lines
 from proxy.observe.metrics import Metrics
 from proxy.records import RequestRecord
-from proxy.turns import read_record
+from proxy.turns import RecordReader
 from tool_registry.errors import DatabaseUnavailable
 
 
@@ -23,6 +23,7 @@ class Bookkeeper:
         self._clock = clock
         self._labels = Labels()
         self._log = CallLog()
+        self._reader = RecordReader()
         self._waiting: list[RequestRecord] = []
 
     def add(self, record: RequestRecord) -> None:
@@ -32,7 +33,7 @@ class Bookkeeper:
         self._waiting.append(record)
 
     async def journal_now(self, record: RequestRecord) -> bool:
-        entries = entries_of(read_record(record), self._labels, self._clock())
+        entries = entries_of(self._reader.read(record, is_early=True), self._labels, self._clock())
         try:
             await asyncio.to_thread(self._journal.write, entries)
         except DatabaseUnavailable:
@@ -44,10 +45,11 @@ class Bookkeeper:
         now = self._clock()
         lines: list[Line] = []
         for record in records:
-            request = read_record(record)
+            request = self._reader.read(record)
             count(request, self._metrics, self._labels)
             lines += self._log.lines_of(record, request.calls)
-            if not record.is_journalled:
-                for entry in entries_of(request, self._labels, now):
-                    self._journal.add(entry)
+            if record.is_journalled:
+                request = request._replace(calls=[], turn=None)
+            for entry in entries_of(request, self._labels, now):
+                self._journal.add(entry)
         write_lines(lines)

@@ -45,6 +45,8 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
         client.id, host.app_name, dialect.name, request.model, settings.journal, client.trace_id, settings.mode
     )
     origin.offered, origin.results, origin.registered = request.offers, results, checker.tools.tools
+    if results:
+        origin.history_hash = hash(memoryview(request.fields[dialect.history_key]).tobytes())
     origin.may_call = request.offers is not None and request.tool_choice.mode != "none"
     try:
         context = checker.context_for(request.prompt())

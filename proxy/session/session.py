@@ -277,11 +277,13 @@ class Session:
         """With an error no call goes out, whatever was decided for its own choice."""
         self._record.ends = ends = []
         self._record.turns = [checked.turn for course in self._courses[:1] for checked in course.choice.turns]
-        for course in self._courses:
+        for position, course in enumerate(self._courses):
             decision = course.decision
             if decision is None or (with_error and isinstance(decision.reply, FinalChoice)):
                 decision = GiveUp(FinalChoice("", [], "stop"), "cap")
-            ends += call_ends(course.choice, decision, course.retries, course.told)
+            for end in call_ends(course.choice, decision, course.retries, course.told):
+                end.choice = position
+                ends.append(end)
 
     def _note_attempts(self) -> None:
         record = self._record

@@ -136,13 +136,19 @@ def test_a_draft_is_replayed_on_the_journals_calls(app, provider, named):
     for replies in [(GOOD,), (SLOPPY,), (BAD, GOOD), (BAD, GOOD), (call("get_weather", city="Lima", days=7),)]:
         ask(app, provider, *replies)
     app.journal(6)
-    rules = [{"check": "args.days < 7", "on_fail": "deny"}, {"name": "asked", "check": "size(calls) > 0"}]
+    rules = [{"check": "args.days < 7", "on_fail": "deny"}]
     policy = {"fields": {"days": {"value_aliases": {"soon": 2}}}, "rules": rules}
     replay = draft(app, "replay", named | {"policy": policy}).json()
     assert replay["before"] == {"valid": 2, "repaired": 1, "reprompted": 2, "denied": 0, "held": 0, "unchecked": 0}
     assert replay["after"] == {"valid": 1, "repaired": 3, "reprompted": 0, "denied": 1, "held": 0, "unchecked": 0}
     assert (replay["total"], [(left["reason"], left["calls"]) for left in replay["skipped"]]) == (6, [("no-values", 1)])
-    assert "asked" in replay["notes"][0]
+
+    rules.append({"name": "asked", "check": "size(calls) > 0"})
+    replay = draft(app, "replay", named | {"policy": policy}).json()
+    assert (replay["after"]["denied"], replay["unpredictable"], "asked" in replay["notes"][0]) == (1, 4, True)
+    assert [(move["from"], move["to"], move["calls"]) for move in replay["possible_changes"]] == [
+        ("reprompted", "repaired", 2)
+    ]
 
 
 def test_journalled_calls_are_cases_that_pass(app, provider, tmp_path):

@@ -82,7 +82,7 @@ def test_a_request_id_or_a_trace_id_opens_its_call_whatever_else_is_set(page, ap
     main = open_view(page, app, "calls", outcome="exhausted", tool="other")
     for wanted in (response.headers["x-toolmend-id"], trace):
         page.get_by_label("Request or trace id").fill("nonsense")
-        expect(main).to_contain_text("No call has this id")
+        expect(main).to_contain_text("Nothing has this id")
         page.get_by_label("Request or trace id").fill(f" {wanted} ")
         expect(page.locator(".facts")).to_contain_text(wanted)
 

@@ -60,7 +60,7 @@ def test_from_the_worst_field_to_its_fix(page, own_demo, use):
 
 def test_a_suggestion_is_applied_once_and_the_others_stay(page, own_demo):
     page.goto(f"{own_demo}/ui#suggestions")
-    advice = page.locator("section", has_text="usually right for days")
+    advice = page.locator("section", has_text="say that days is required")
     expect(advice).to_be_visible()
     button(page.locator("section", has_text='"location"'), "Apply").dblclick()
     expect(link(page, "See its history")).to_be_focused()
@@ -143,7 +143,7 @@ def test_models_show_what_reprompts_add(page, demo):
     page.goto(f"{demo}/ui")
     row = card(page, "Models").locator("tbody tr").first
     shown = row.locator("[data-title='Added tokens']").inner_text()
-    assert float(shown.removesuffix(" a call")) == pytest.approx(model["retry_tokens"] / model["calls"], abs=0.051)
+    assert float(shown.removesuffix("a call")) == pytest.approx(model["retry_tokens"] / model["calls"], abs=0.051)
     expect(row.locator("[data-title='Added wait']")).to_have_text(re.compile(r"<?[\d.]+ m?s a call"))
 
 

@@ -59,7 +59,7 @@ def test_earlier_calls_are_history_for_rules(page, app):
     app.register(tool("refund", id="string"), rules=[rule])
     open_view(page, app, "try")
     expect(check(page, '{"id": "A-17"}')).to_contain_text("Look it up first.")
-    page.get_by_text("Earlier calls").click()
+    expect(card(page, "Result").locator(".badge")).to_have_text("Not checked")
     page.get_by_label("History").fill("- {name: get_order, args: {}, result: {id: A-17}}")
     expect(check(page, '{"id": "A-17"}').locator(".badge")).to_have_text("Valid")
 

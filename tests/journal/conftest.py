@@ -8,7 +8,7 @@ from proxy.journal.filters import CallFilter
 from proxy.journal.recorder import entries_of
 from proxy.journal.writer import JournalWriter
 from proxy.observe.labels import Labels
-from proxy.turns import read_record
+from proxy.turns import RecordReader
 from tool_registry.storage.database import Database
 
 
@@ -26,7 +26,7 @@ class Journal:
         origin = {"id": str(self.requests), "journal": "values"} | origin
         record = played.record
         record.origin = replace(record.origin, **origin)
-        for entry in entries_of(read_record(record), self.labels, self.now):
+        for entry in entries_of(RecordReader().read(record), self.labels, self.now):
             self.writer.add(entry)
 
     def rows_of(self, played, **origin):

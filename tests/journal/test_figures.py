@@ -8,8 +8,9 @@ import pytest
 from proxy.observe.labels import Capped
 from tests.journal.scenes import play_answer, play_calls
 from tests.support.playbook import Playbook
-from tests.support.script import Says, call
+from tests.support.script import Call, Says, call
 from tests.support.server import App, toolmend
+from tests.support.shop import history
 from tests.support.tools import BAD, GOOD, SLOPPY, TICKET, asking_for, chat_request
 
 
@@ -25,6 +26,10 @@ def fill(journal):
         played = play_answer(chance) if number % 8 == 0 else play_calls(chance)
         journal.add(played, app="default", model=chance.choice(["small", "Large"]))
     journal.labels._tools, journal.now = Capped(9), now
+    twice_wrong = Call("get_weather", '{"arguments": {"city": "Oslo", "days": 3},}')
+    for replies in [Says(twice_wrong)], [Says("Let me check that for you.")], [Says(tokens=(9, 30)), Says("No.")]:
+        journal.add(Playbook()(*replies), app="default")
+    journal.add(Playbook()(Says(SLOPPY), said=history("chat", (SLOPPY, "Error: no")), mode="shadow"), app="default")
     for priority in ["normal"] * 12 + ["Normal!"] * 3:
         sent = (Says(call("create_ticket", title="Slow", priority=value)) for value in (priority, "low"))
         journal.add(Playbook()(*sent, tools=[TICKET | {"name": "create_ticket"}]), app="default")
@@ -33,10 +38,24 @@ def fill(journal):
 
 def figures_of(stats):
     versions = [version for tool in stats["tools"] for version in tool["versions"]]
-    for row in [stats["totals"], *stats["hours"], *stats["tools"], *versions, *stats["models"]]:
+    schemas = [schema for tool in stats["tools"] for schema in tool["schemas"]]
+    for row in [
+        stats["totals"],
+        *stats["hours"],
+        *stats["tools"],
+        *versions,
+        *schemas,
+        *stats["models"],
+        *stats["apps"],
+    ]:
         yield row["calls"], row["query"]
-        yield from ((row[name], row["query"] | query) for name, query in stats["figures"].items() if name != "retries")
-    for row in stats["fields"]:
+        counted = [name for name in stats["figures"] if name in row and name != "retries"]
+        yield from ((row[name], row["query"] | stats["figures"][name]) for name in counted)
+        if turns := row.get("turns"):
+            yield turns["turns"], turns["query"]
+            counted = stats["turn_figures"].keys() - {"reprompts"}
+            yield from ((turns[name], turns["query"] | stats["turn_figures"][name]) for name in counted)
+    for row in [*stats["fields"], *(kind for field in stats["fields"] for kind in field["kinds"])]:
         yield row["calls"], row["query"]
         yield from ((row[name], row["query"] | query) for name, query in stats["field_figures"].items())
     for row in stats["rules"]:
@@ -59,6 +78,7 @@ def test_every_figure_has_its_calls(open_journal, start, database_url):
     stats, suggestions = get("stats", days=1), get("suggestions", days=1)["data"]
     assert {row["answer"] for row in stats["tools"] if row["tool"] == "Ticket"} == {True, False}
     assert all("other" in {row[name] for row in stats[f"{name}s"]} for name in ("tool", "model", "field"))
+    assert any(field["calls"] < sum(kind["calls"] for kind in field["kinds"]) for field in stats["fields"])
     assert stats["totals"]["denied"] and len(stats["rules"]) == 2
     assert {bool(suggestion["change"]) for suggestion in suggestions} == {True, False}
     for figure, query in [*figures_of(stats), *figures_behind(suggestions)]:
@@ -67,7 +87,7 @@ def test_every_figure_has_its_calls(open_journal, start, database_url):
     assert get("calls", days=1, counted=True)["total"] == stats["totals"]["calls"] < get("stats")["totals"]["calls"]
     for model in stats["models"]:
         retried = get("calls", limit=1000, **model["query"], **stats["figures"]["retries"])["data"]
-        assert model["added_tokens_per_call"] == sum(row["retry_tokens"] for row in retried) / model["calls"]
+        assert model["added_tokens_per_call"] == sum(row["retry_tokens"] or 0 for row in retried) / model["calls"]
     assert len(get("stats", limit=2)["fields"]) == 2 < get("stats", limit=2)["fields_total"]
 
 

@@ -38,7 +38,9 @@ def test_calls_are_kept_filtered_paged_and_summed(start, database_url, provider)
     assert stats["totals"].items() >= {"calls": 4, "lost": 1, "retries": 3, "retry_tokens": 330}.items()
     assert [(v["version"], v["retries"]) for v in stats["tools"][0]["versions"]] == [(None, 3), (1, 0)]
     assert [(m["model"], m["shares"]["valid"]) for m in stats["models"]] == [("small", 0), ("large", 1)]
-    assert stats["fields"][0].items() >= {"field": "days", "kind": "type", "share": 0.5}.items()
+    (days,) = stats["fields"]
+    assert (days["field"], days["share"]) == ("days", sum(kind["share"] for kind in days["kinds"]))
+    assert [(kind["kind"], kind["share"]) for kind in days["kinds"]][:1] == [("type", 0.5)]
 
 
 def test_by_default_no_value_reaches_the_disk(start, provider, tmp_path):

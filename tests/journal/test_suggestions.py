@@ -86,12 +86,32 @@ def test_calls_with_another_fault_do_not_count_as_saved(app, traffic):
     assert [suggestion["saved"] for suggestion in changes(app)] == [10]
 
 
-def test_a_field_that_retries_fill_alike_is_offered_a_default(app, traffic):
-    scenes = [(call("create_ticket", title="Slow"), ticket("low"))] * 10
-    traffic(scenes)
+def test_a_field_that_retries_fill_alike_is_offered_no_default(app, traffic):
+    traffic([(call("create_ticket", title="Slow"), ticket("low"))] * 12)
+    (advice,) = app.admin("GET", "suggestions").json()["data"]
+    assert (advice["field"], advice["change"], "default" in advice["summary"]) == ("priority", None, False)
+
+
+def test_a_suggestion_that_would_lose_comments_is_not_applied(app, traffic):
+    app.admin("PUT", "tools/create_ticket", content='// Ask Ann.\n{"policy": {"max_repeats": 9}}').raise_for_status()
+    traffic([(ticket("normal"), ticket("medium"))] * 10)
+    refused = app.admin("POST", f"suggestions/{changes(app)[0]['id']}/apply")
+    assert (refused.json()["error"]["code"], app.admin("GET", "tools/create_ticket").json()["version"]) == (
+        "comments_would_be_lost",
+        1,
+    )
+
+
+@pytest.mark.parametrize("option", ["max_repeats", "max_retries"])
+def test_an_applied_suggestion_keeps_its_calls_and_the_tools_comments(app, traffic, option):
+    text = f"# Ask Ann first.\nname: create_ticket\nx-owner: support\npolicy:\n  {option}: 2  # It loops.\n"
+    app.admin("PUT", "tools/create_ticket", content=text).raise_for_status()
+    traffic([(ticket("normal"), ticket("medium"))] * 10)
     (suggestion,) = changes(app)
     app.admin("POST", f"suggestions/{suggestion['id']}/apply").raise_for_status()
-    assert traffic(scenes) == 0
+    assert (changes(app), app.admin("GET", "calls", suggestion["queries"]["calls"]).json()["total"]) == ([], 10)
+    kept = app.admin("GET", "tools/create_ticket/text").json()["text"]
+    assert (kept.startswith(text), "normal: medium" in kept) == (True, True)
 
 
 def test_without_values_there_is_advice_that_says_what_is_needed(app, traffic):

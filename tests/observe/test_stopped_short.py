@@ -31,9 +31,14 @@ def test_what_came_of_asking_is_recorded(app, chat, provider, answer, cap, resul
     app.configure(stopped_short="ask", max_retries=cap)
     provider.play(Says(ANNOUNCED), answer)
     chat.ask()
-    [row] = app.journal(1)
-    assert (row["stopped_short"], row["outcome"], row["faults"][0]["kind"]) == (result, outcome, "stopped-short")
-    found = app.server.http.get("/admin/calls", params={"app": app.name, "kind": "stopped-short"})
+    [row] = app.journal(1, turn="stopped-short")
+    assert (row["stopped_short"], row["outcome"], row["faults"][0]["kind"]) == (
+        result,
+        outcome if row["tool"] else "no-call",
+        "stopped-short",
+    )
+    assert row["tool"] == ("get_weather" if result in ("call", "dropped") else "")
+    found = app.server.http.get("/admin/calls", params={"app": app.name, "kind": "stopped-short", "turn": "any"})
     assert found.json()["data"] == [row]
     assert app.metric("toolmend_stopped_short_total", result=result) == app.metric("toolmend_stopped_short_total") == 1
     assert [

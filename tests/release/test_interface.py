@@ -7,7 +7,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.script import Says, call, fails
-from tests.support.sdks import APIS
+from tests.support.sdks import Chat, Messages, Responses
 from tests.support.server import App, environment
 from tests.support.tools import BAD, GOOD, SLOPPY, WEATHER, asking_for, chat_request, tool
 
@@ -34,7 +34,7 @@ def repaired_paths(server):
     App(server, "team")
     found = set()
     for prefix in ("/v1", "/openai/v1", "/openai/deployments/d", "/apps/team/v1", "/apps/team/openai/v1"):
-        for api in APIS:
+        for api in (Chat, Responses, Messages):
             said = [{"role": "user", "content": "Please help."}]
             history = {"input": said} if api.api == "responses" else {"messages": said, "max_tokens": 100}
             request = {"model": "m", "tools": [api.offer(WEATHER)], **history}

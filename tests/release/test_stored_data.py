@@ -104,13 +104,29 @@ def test_the_journal_and_what_it_suggests(start_release, start, provider, databa
     old.stop()
 
     new = start("--database", database_url)
-    assert as_in(stored, read(new, paths)) == stored
+    now = read(new, paths)
+    (suggestion,), totals = now["suggestions"]["data"], now["stats"]["totals"]
+    # A field's row has one for each kind of fault, and a suggestion's id holds only while it is listed.
+    now["stats"]["fields"] = [field | kind for field in now["stats"]["fields"] for kind in field["kinds"]]
+    stored["suggestions"]["data"][0] |= {key: suggestion[key] for key in ("id", "queries")}
+    assert as_in(stored, now) == stored
     assert "摄氏" in stored["calls"]["data"][0]["arguments"][0]["raw"]
-    (suggestion,) = stored["suggestions"]["data"]
+    assert [totals[name] for name in ("turns", "failed", "repeated", "retried")] == [None] * 4
     assert new.http.post(f"/admin/suggestions/{suggestion['id']}/apply").is_success
     provider.play(Says(call("convert", unit="摄氏")))
     assert Chat(new.url, stream=False).ask(UNITS).calls == [("convert", {"unit": "celsius"})]
     eventually(lambda: new.http.get("/admin/stats").json()["totals"]["calls"] == 14)
+
+
+def test_what_shadow_mode_only_would_have_done_is_told_apart(start_release, start, provider, database_url):
+    old = start_release("--database", database_url, "--mode", "shadow")
+    provider.play(Says(SLOPPY), Says(SLOPPY))
+    for _ in range(2):
+        Chat(old.url, stream=False).ask()
+    App(old, "default").journal(2)
+    old.stop()
+    totals = start("--database", database_url).http.get("/admin/stats").json()["totals"]
+    assert (totals["repaired"], totals["shadow_repaired"]) == (2, 2)
 
 
 def test_responses_go_on_across_the_upgrade(start_release, start, provider, database_url):

@@ -8,7 +8,15 @@ from tool_registry.spelling import fold
 
 _ANNOTATIONS = ("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly")
 _KEYWORDS = {fold(word): word for word in (*Validator.VALIDATORS, *_ANNOTATIONS, "$defs") if word[0] != "_"}
-_SHORT_FORMS = {"min": "minimum", "max": "maximum", "minlen": "minLength", "maxlen": "maxLength", "regex": "pattern"}
+_OTHER_WORDS = {
+    **dict.fromkeys(("min", "minvalue"), "minimum"),
+    **dict.fromkeys(("max", "maxvalue"), "maximum"),
+    "minlen": "minLength",
+    "maxlen": "maxLength",
+    "regex": "pattern",
+    "property": "properties",
+    "constant": "const",
+}
 # Of other drafts, of OpenAPI, and of libraries that write schemas.
 _HARMLESS = frozenset(
     "example nullable definitions dependencies additionalItems discriminator propertyOrdering contentEncoding "  # noqa: SIM905
@@ -27,4 +35,4 @@ def meant_by(key: str) -> str | None:
     close = get_close_matches(folded, _KEYWORDS, 1, 0.8) or [
         word for word in _KEYWORDS if sorted(word) == sorted(folded)
     ]
-    return _SHORT_FORMS.get(folded) or (_KEYWORDS[close[0]] if close else None)
+    return _OTHER_WORDS.get(folded) or (_KEYWORDS[close[0]] if close else None)

@@ -14,11 +14,11 @@ _MAX_PARSED = 64 * 1024
 class Result(NamedTuple):
     """`name` is empty if the request has the result without its call."""
 
+    id: str
     name: str
     arguments: str
     has_failed: bool
-    was_in_vain: bool
-    """The turn before made the same call, and got the same result."""
+    """If not, the turn before made the same call and got the same result."""
 
 
 def fruitless(history: History, unseen: int) -> list[Result]:
@@ -30,10 +30,8 @@ def fruitless(history: History, unseen: int) -> list[Result]:
     before, found = calls[:-unseen], []
     for call in calls[-unseen:]:
         twins = [past for past in before if past.name == call.name and past.result == call.result]
-        # After an error, the repeat was counted when it was made.
-        was_in_vain = any(is_repeat(call.name, call.arguments, twin) for twin in twins) and not _has_failed(call)
-        if (has_failed := _has_failed(call)) or was_in_vain:
-            found.append(Result(call.name, call.arguments, has_failed, was_in_vain))
+        if (has_failed := _has_failed(call)) or any(is_repeat(call.name, call.arguments, twin) for twin in twins):
+            found.append(Result(call.id, call.name, call.arguments, has_failed))
     return found
 
 

@@ -29,6 +29,8 @@ class CallEnd(Struct):
     """All that the model was told of the choice's calls."""
     instead: Sequence[Checked] = ()
     """What the app got, if it did not get this call."""
+    choice: int = 0
+    """Which of the reply's choices it is of."""
 
     @property
     def is_enforced(self) -> bool:

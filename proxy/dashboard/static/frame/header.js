@@ -40,7 +40,7 @@ function AppChoice({ view, apps, app, canShowAll }) {
   if (!hasChoice) return null;
   const options = apps.map((name) => [name, name]);
   if (canShowAll) options.unshift(["", "All apps"]);
-  const ofOldApp = { registry: { tool: null, edit: null }, limits: { policy: null } }[view.name];
+  const ofOldApp = { registry: { tool: null, edit: null }, limits: { policy: null }, try: { call: null } }[view.name];
   const choose = (chosen) => refine({ app: chosen, ...ofOldApp });
   return html`<${Select} label="App" options=${options} value=${app} onChoose=${choose} />`;
 }

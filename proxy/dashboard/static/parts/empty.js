@@ -37,7 +37,7 @@ export function NoCalls({ names, app, view }) {
 function QuietPeriod({ names, view }) {
   return html`
     <${Empty} title="No calls in this period">
-      ${names.last_call && html`<p>The last call was at ${moment(names.last_call)}.</p>`}
+      ${names.last_call && html`<p>The last request with tools was at ${moment(names.last_call)}.</p>`}
       <p><a class="button" href=${linkTo(view, { days: null })}>Show all that is kept</a></p>
     <//>
   `;

@@ -61,7 +61,7 @@ function Form({ app, name, tool, draft, isEdited, isSettling, setDraft }) {
     const isTypedOn = latest && latest.text !== draft.text;
     setDraft(null);
     if (isTypedOn) startDraft(app, written.name, { text: latest.text, version: written.version });
-    go("registry", { app, tool: written.name, edit: isTypedOn ? route.value.params.edit : null });
+    if (box.current?.isConnected) go("registry", { app, tool: written.name, edit: isTypedOn ? route.value.params.edit : null });
     refresh();
   });
   const marks = [

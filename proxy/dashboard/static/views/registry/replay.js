@@ -54,7 +54,7 @@ function moved(change) {
   return html`
     <p>
       ${plural(change.calls, "call")}: <${Effect} name=${change.from} /> → <${Effect} name=${change.to} />
-      ${change.from === change.to && ", with other arguments"}
+      ${change.from === change.to && ", but the app gets something else"}
       ${change.examples.length > 0 && html` <a href=${linkTo("calls", { id: change.examples[0] })}>See one</a>`}
     </p>
   `;
@@ -71,8 +71,10 @@ function Comparison({ result: { before, after, changes, differences } }) {
     { title: "With the draft", kind: "figure", cell: (name) => html`<b>${count(after[name] ?? 0)}</b>` },
   ];
   const outcomes = Object.keys({ ...before, ...after }).filter((name) => name !== "unchecked" || before[name] || after[name]);
-  const got = ({ result, delivered }) =>
-    delivered ? html`<pre>${delivered.name} ${delivered.arguments}</pre>` : html`<${Effect} name=${result} />`;
+  const got = ({ result, delivered, error }) => html`
+    <${Effect} name=${result} />${error && " The app gets an error."}
+    ${delivered && html`<pre>${delivered.name} ${delivered.arguments}</pre>`}
+  `;
   const difference = (call) => html`
     <dl class="pairs story difference">
       <dt><a href=${linkTo("calls", { id: call.id })}>Model sent</a></dt>

@@ -5,7 +5,8 @@ import { html, useId, useLayoutEffect } from "../../html.js";
 import { Disclosure, TextBox } from "../../parts/controls.js";
 
 export const HISTORY_HINT = "- {name: get_order, args: {id: A-17}, result: {id: A-17, total: 40}}";
-const DEFINITION_HINT = "parameters: {type: object, properties: {days: {type: integer}}}";
+const SCHEMA_HINT = "{type: object, properties: {days: {type: integer}}}";
+const DEFINITION_HINT = `parameters: ${SCHEMA_HINT}`;
 
 function TextArea({ label, text, hint, onText, ...properties }) {
   const id = useId();
@@ -49,8 +50,22 @@ export function CallFields({ name, sent, isAnswer, tools, change, onEditing }) {
   `;
 }
 
+function useOpened(name, isWanted) {
+  useLayoutEffect(() => void (isWanted && keptStore(`open ${name}`).set(true)), [isWanted]);
+}
+
+export function SchemaField({ text, change, isWanted }) {
+  useOpened("request's schema", isWanted);
+  const type = (parameters) => change({ parameters });
+  return html`
+    <${Disclosure} name="request's schema" summary=${`The schema in the request${text.trim() && " (in use)"}`}>
+      <${TextArea} label="Its parameters (YAML or JSON)" text=${text} hint=${SCHEMA_HINT} onText=${type} />
+    <//>
+  `;
+}
+
 export function HistoryField({ text, change, isWanted }) {
-  useLayoutEffect(() => void (isWanted && keptStore("open history").set(true)), [isWanted]);
+  useOpened("history", isWanted);
   const label = "History for rules to look at, oldest first (YAML or JSON)";
   return html`
     <${Disclosure} name="history" summary=${text.trim() ? "Earlier calls (in use)" : "Earlier calls"}>

@@ -11,14 +11,14 @@ import { Button } from "../../parts/controls.js";
 import { LoadFailure } from "../../parts/loaded.js";
 import { postDraft, startDraft, useDraft } from "../registry/draft.js";
 import { ConfirmLoss } from "../registry/confirm.js";
-import { CallFields, DefinitionField, HistoryField } from "./fields.js";
+import { CallFields, DefinitionField, HistoryField, SchemaField } from "./fields.js";
 import { Verdict } from "./verdict.js";
 
 const unlessBlank = (text) => (text.trim() ? text : undefined);
 
 // A link fills the form, and has a form of its own. Until they are typed, `name` and `arguments` follow the registry.
 function useForm({ tool, arguments: given, answer, call }) {
-  const fromLink = { name: tool, arguments: given, answer: answer === "true", history: "", definition: "" };
+  const fromLink = { name: tool, arguments: given, answer: answer === "true", history: "", parameters: "", definition: "" };
   const [form, setForm] = useKept(JSON.stringify(["trial", tool, given, call]), fromLink, { outlastsReload: true });
   return [form, (changes) => setForm({ ...form, ...changes })];
 }
@@ -48,6 +48,7 @@ export function Trial({ params }) {
   const [editing, setEditing] = useState();
   const sent = form.arguments ?? editing ?? example.data ?? "";
   const body = { name, arguments: sent, tool: definition, history: unlessBlank(form.history), answer: form.answer };
+  body.parameters = unlessBlank(form.parameters);
   if (params.call) body.call = Number(params.call);
   const request = { method: "POST", body: JSON.stringify(body) };
   const check = useAction("check", [app, body], () => api("check", { app }, request));
@@ -57,7 +58,7 @@ export function Trial({ params }) {
   const [isAsking, setAsking] = useState(false);
   const awaitsExample = form.arguments === undefined && example.data === undefined && !example.error;
   const hasOtherExample = example.data && example.data !== sent;
-  const lacksHistory = check.data?.lacks.some(({ what }) => what === "history") ?? false;
+  const lacks = (wanted) => check.data?.lacks.some(({ what }) => what === wanted) ?? false;
   const canSave = definition && name && tool?.source !== "file";
 
   function submit(event) {
@@ -78,7 +79,8 @@ export function Trial({ params }) {
         <form class="stacked" onSubmit=${submit}>
           <${CallFields} ...${{ name, sent, change }} isAnswer=${form.answer} tools=${known} onEditing=${setEditing} />
           ${params.call && name === params.tool && html`<p class="muted">With the schema and the tools of its request.</p>`}
-          <${HistoryField} text=${form.history} change=${change} isWanted=${lacksHistory} />
+          <${HistoryField} text=${form.history} change=${change} isWanted=${lacks("history")} />
+          <${SchemaField} text=${form.parameters} change=${change} isWanted=${lacks("parameters")} />
           <${DefinitionField} text=${form.definition} isNeeded=${tools?.length === 0} change=${change}>
             <${Button} unready=${!canSave} onClick=${draft && draft.text !== definition ? () => setAsking(true) : save}>Save this definition…<//>
           <//>

@@ -12,6 +12,7 @@ const MODES = {
 };
 const LACKS = {
   history: html`the earlier calls. Give them as <code>${HISTORY_HINT}</code>, or as <code>[]</code> if there were none`,
+  parameters: "the schema in the request, as none is registered. Give it under that title",
   caller: "the caller, whom only a real request names",
   limit: "what the limit has used, which only a real call reads",
   service: "the service's answer, which only a real call gets",
@@ -51,7 +52,7 @@ function Result({ result, sent, name }) {
   const { delivered, feedback, ending } = result;
   const { term } = useVocabulary();
   const needsReason = ending && ending !== "delivered" && result.mode === "enforce";
-  const isFallback = delivered && result.outcome !== "valid" && ["denied", "fallback"].includes(ending);
+  const isFallback = delivered && ["denied", "fallback", "sibling"].includes(ending);
   const [before, after] = isFallback ? [sent, delivered.arguments] : wordDiff(sent, delivered?.arguments ?? sent);
   const lack = ({ what, rules }) =>
     html`<p class="note">${rules.length ? html`<b>${rules.join(", ")}</b> needs` : "This needs"} ${LACKS[what]}.</p>`;
