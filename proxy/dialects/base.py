@@ -31,7 +31,7 @@ MAX_CONTINUED = 500
 Continuations = dict[str, Any]
 
 _KEYS_READ = (
-    *("model", "stream", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
+    *("model", "stream", "stream_options", "n", "max_tokens", "max_completion_tokens", "max_output_tokens"),
     *("tools", "tool_choice", "functions", "function_call", "messages", "input", "system", "instructions"),
     *("response_format", "guided_json", "json_schema", "structured_outputs", "text", "output_format", "output_config"),
     *("previous_response_id", "conversation", "store", "background", "prompt", "thread", "parallel_tool_calls"),
@@ -291,6 +291,10 @@ class Request(ABC):
 
     def enforceable(self) -> Self:
         """Without any feature under which calls would get past the check. Raises ProxyError if it needs one."""
+        return self
+
+    def asking_for_usage(self) -> Self:
+        """The request itself, if its reply says what it cost as it is."""
         return self
 
     @abstractmethod

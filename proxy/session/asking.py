@@ -1,5 +1,6 @@
 """Sends a checked request's attempts upstream, in a form that upstream takes."""
 
+import re
 from functools import partial
 
 from proxy.core.check.leaked import new_scanner
@@ -19,6 +20,7 @@ from proxy.session.shortcut import Begun
 
 _QUICK_CHUNK_BYTES = 32 * 1024
 _QUICK_BODY_BYTES = 256 * 1024
+_NAMES_THE_USAGE_OPTION = re.compile(rb"stream_options|include_usage").search
 
 
 class Asker:
@@ -72,7 +74,14 @@ class Asker:
             return await self._ask_healed(refusal, is_retry=False)
 
     async def ask_again(self, request: Request) -> Reply:
+        # A re-prompt is toolmend's own request, so it may ask what it costs.
+        metered = request.asking_for_usage()
         try:
+            try:
+                return await self._ask(await self._begin(metered), is_retry=True)
+            except NoReply as failure:
+                if metered is request or not _NAMES_THE_USAGE_OPTION(failure.body):
+                    raise
             return await self._ask(await self._begin(request), is_retry=True)
         except NoReply as refusal:
             return await self._ask_healed(refusal, is_retry=True)

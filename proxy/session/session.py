@@ -233,6 +233,9 @@ class Session:
     async def _deliver(self) -> None:
         host, request, kept = self._host, self._request, self._asker.replies
         usages = [reply.usage for reply in kept if reply.usage]
+        # An app that has not asked for usage may not be ready for its chunk, which has no choices.
+        if usages and not kept[0].usage and request.asking_for_usage() is not request:
+            usages = []
         finals, retries = [], 0
         for course in self._courses:
             assert course.decision and isinstance(course.decision.reply, FinalChoice)

@@ -133,7 +133,7 @@ def test_stories_name_whose_doing_it_was(page, app, provider):
 
 
 def test_an_unreported_cost_and_a_denial_in_shadow_are_called_that(page, app, provider):
-    ask(app, provider, Says(BAD), Says(GOOD), stream=True)
+    ask(app, provider, Says(BAD), Says(GOOD, tokens=(0, 0)), stream=True)
     app.configure(mode="shadow")
     app.register({"name": "refund"}, rules=[LIMIT])
     for amount in (5, 900, 900):

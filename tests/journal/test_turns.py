@@ -112,8 +112,22 @@ def test_the_schemas_of_requests_have_versions_with_no_registration(journal):
     ]
 
 
+@pytest.mark.parametrize("options", [None, {}, {"include_usage": False, "include_obfuscation": False}])
+def test_a_streamed_reprompt_is_counted_though_the_app_asked_for_no_usage(journal, options):
+    played = Playbook(stream=True)(Says(BAD), Says(GOOD, tokens=(120, 11)), request={"stream_options": options})
+    assert [request.json["stream_options"] for request in played.requests] == [
+        options,
+        (options or {}) | {"include_usage": True},
+    ]
+    assert played.outcome == "reprompted"
+    assert b"prompt_tokens" not in played.body and b'"choices":[]' not in played.body
+    assert journal.rows_of(played)[0]["retry_tokens"] == 131
+
+
 def test_a_cost_that_was_not_reported_is_never_zero(journal):
-    played = Playbook(stream=True)(Says(BAD), Says(GOOD), request={"stream_options": {}})
+    refusal = fails(400, "Unrecognized request argument supplied: stream_options")
+    played = Playbook(stream=True)(Says(BAD), refusal, Says(GOOD), request={"stream_options": None})
+    assert (played.outcome, played.requests[-1].json["stream_options"]) == ("reprompted", None)
     (row,) = journal.rows_of(played)
     totals = figures(journal)["totals"]
     assert (row["tokens"], row["retry_tokens"], totals["retry_tokens"], totals["added_tokens_per_call"]) == (None,) * 4

@@ -110,6 +110,12 @@ class ChatRequest(Request):
     def _constrains_its_output(self) -> bool:
         return "guided_json" in self.fields or "structured_outputs" in self.fields
 
+    def asking_for_usage(self) -> Self:
+        options = self.get("stream_options") or {}
+        if not self.is_streamed or not isinstance(options, dict) or options.get("include_usage"):
+            return self
+        return self.replacing(stream_options=options | {"include_usage": True})
+
     def with_rules(self, rules: str) -> Self:
         messages = envelope.items(self.fields["messages"])
         first = envelope.loads(messages[0]) if messages else None
