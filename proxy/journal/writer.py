@@ -83,11 +83,19 @@ class JournalWriter:
                     raise
 
     def write(self, batch: list[JournalEntry]) -> None:
+        if not batch:
+            return
         schemas = {schema: digest_of(schema) for schema in {entry.schema for entry in batch} if schema}
         offered = {entry.tool_set.digest: entry.tool_set.members for entry in batch if entry.tool_set}
         rows, sums = [_row(entry, schemas) for entry in batch], sums_of(batch)
+        # Most columns are null for most calls, and a null costs the driver more than any value.
+        filled = {
+            name: values
+            for name, values in zip(_COLUMNS, zip(*rows, strict=True), strict=True)
+            if values.count(None) < len(values)
+        }
         with self._database.write() as connection:
-            self._database.insert_many(connection, calls, _COLUMNS, rows)
+            self._database.insert_many(connection, calls, list(filled), list(zip(*filled.values(), strict=True)))
             for table, added in sums.items():
                 self._add(connection, table, added)
             for schema, digest in sorted(schemas.items(), key=itemgetter(1)):

@@ -46,7 +46,8 @@ class _Formatter(logging.Formatter):
 def as_text(message: str, fields: dict[str, Any]) -> str:
     line = message if message.isprintable() else ascii(message)
     for key, value in fields.items():
-        if type(value) is not int:
+        is_a_word = type(value) is str and value.isalnum() and value.isascii()
+        if not is_a_word and type(value) is not int:
             if value is None or value == []:
                 continue
             value = ",".join(value) if isinstance(value, list) else str(value)
