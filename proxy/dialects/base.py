@@ -281,6 +281,11 @@ class Request(ABC):
         return False
 
     @property
+    def may_run_unseen_tools(self) -> bool:
+        """Whether the provider may run tools that have effects, with no sign of it in the reply."""
+        return False
+
+    @property
     def _resumes_a_reply(self) -> bool:
         return False
 

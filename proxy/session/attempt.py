@@ -122,6 +122,9 @@ class Attempt:
             # Its traceback refers back to the attempt, and the cycle would keep the request in memory.
             self._failure = None
         self.reply = reply = self.stream.reply() if self.stream else self._read_whole()
+        if self.request.may_run_unseen_tools:
+            for turn in reply.turns:
+                turn.repeatable = False
         if reply.usage:
             reply.output_tokens = self._dialect.usage.output_tokens(reply.usage)
         return reply

@@ -351,3 +351,16 @@ def test_a_fine_tuned_model_of_openais_is_no_path_of_geminis(app, provider):
     provider.play(Sends({}))
     app.server.http.get(f"{app.url}/v1/models/ft:gpt-4o:org::abcXyz12")
     assert provider.requests[0].path == "/paas/v4/models/ft:gpt-4o:org::abcXyz12"
+
+
+@pytest.mark.parametrize(
+    ("other", "attempts", "calls"),
+    [
+        ({"mcpServers": [{"name": "bank"}]}, 1, []),
+        ({"mcp_servers": {"name": "bank"}}, 1, []),
+        ({"mcpServers": [], "googleSearch": {}}, 2, [OSLO]),
+    ],
+)
+def test_nothing_is_asked_again_where_an_mcp_tool_may_have_run_unseen(play, other, attempts, calls):
+    played = play(Says(BAD), Says(GOOD), request={"tools": [*ASKED["tools"], other]})
+    assert (played.attempts, calls_in(documents_of(played)[-1]["candidates"][0])) == (attempts, calls)

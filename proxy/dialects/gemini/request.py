@@ -104,6 +104,13 @@ class GeminiRequest(Request):
         raise ProxyError(424, "history_unavailable", "cached content can't be read back")
 
     @property
+    def may_run_unseen_tools(self) -> bool:
+        return any(
+            bytes(field(tool, "mcpServers") or b"[]") not in (b"[]", b"null")
+            for tool in unread(self.fields.get("tools"))
+        )
+
+    @property
     def _resumes_a_reply(self) -> bool:
         return bool(self._field(_TOKEN))
 

@@ -16,7 +16,7 @@ export function Rate({ row, figure, part, whole }) {
   `;
 }
 
-// A provider counts a stream's tokens only if the app asks it to.
+// Not every provider counts a stream's tokens.
 export function tokensOf({ unreported }, tokens) {
   if (tokens === null) return "not reported";
   return `${unreported ? "≥ " : ""}${count(Math.round(tokens * 10) / 10)}`;
@@ -27,7 +27,9 @@ export function useMeasures({ figures, turn_figures: turnFigures }) {
   const measure = ({ label, explanation }, cell) => ({ title: label, hint: explanation, kind: "figure", cell });
   const ofTurns = (name, whole = "turns") =>
     measure(term("turns", name.replace("_", "-")), ({ turns }) =>
-      turns ? html`<${Rate} row=${turns} figure=${turnFigures[name]} part=${turns[name]} whole=${turns[whole]} />` : UNKNOWN,
+      turns
+        ? html`<${Rate} row=${turns} figure=${turnFigures[name]} part=${turns[name]} whole=${turns[whole]} />`
+        : UNKNOWN,
     );
   const ofCalls = (title, name, whole) =>
     measure(title, (row) => html`<${Rate} row=${row} figure=${figures[name]} part=${row[name]} whole=${row[whole]} />`);
@@ -51,8 +53,9 @@ export function useMeasures({ figures, turn_figures: turnFigures }) {
     ),
     tokens: measure(
       { label: "Retry tokens" },
-      (row) =>
-        html`<${Figure} row=${row} figure=${figures.retries} amount=${row.retries}>${tokensOf(row, row.retry_tokens)}<//>`,
+      (row) => html`
+        <${Figure} row=${row} figure=${figures.retries} amount=${row.retries}>${tokensOf(row, row.retry_tokens)}<//>
+      `,
     ),
   };
 }

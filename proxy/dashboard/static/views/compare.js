@@ -69,8 +69,10 @@ function Sides({ stats, params }) {
     ...chosen.map(({ title, row }) => ({ title, kind: "figure", cell: ({ cell }) => cell(row) })),
   ];
   const optionsOf = (list) => list.map(({ id, title }) => [id, title]);
-  const choice = (label, key, at) =>
-    html`<${Select} label=${label} options=${optionsOf(sides)} value=${chosen[at].id} onChoose=${(id) => refine({ [key]: id })} />`;
+  const choice = (label, key, at) => {
+    const chooseSide = (id) => refine({ [key]: id });
+    return html`<${Select} label=${label} options=${optionsOf(sides)} value=${chosen[at].id} onChoose=${chooseSide} />`;
+  };
   const choose = (of) => refine({ of, a: null, b: null });
   return html`
     <div class="filters">
@@ -92,8 +94,11 @@ function Schema({ side }) {
 
 function SchemaText({ side: { id, app } }) {
   const schema = useApi(`schemas/${id}`, { app });
-  if (schema.error && !schema.error.mayPass)
-    return html`<p class="muted">Its text is kept only with <code>--journal values</code>, once it has been called.</p>`;
+  if (schema.error && !schema.error.mayPass) {
+    return html`
+      <p class="muted">Its text is kept only with <code>--journal values</code>, once it has been called.</p>
+    `;
+  }
   return html`
     <${Loaded} from=${schema} what="the schema">${({ text }) => html`<${LongText} label="Schema" text=${text} />`}<//>
   `;

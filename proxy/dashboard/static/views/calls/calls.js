@@ -66,8 +66,9 @@ function List({ page, older, params }) {
     older.run();
   }
   const areTurns = params.turn || page.data.every((call) => call.origin === "turn");
+  const title = plural(page.total, areTurns ? "turn" : "call");
   return html`
-    <${Card} title=${plural(page.total, areTurns ? "turn" : "call")} actions=${html`<span class="muted">${captionOf(params)}</span>`}>
+    <${Card} title=${title} actions=${html`<span class="muted">${captionOf(params)}</span>`}>
       <div ref=${list}><${CallRows} calls=${page.data} isSought=${Boolean(params.id?.trim())} /></div>
       <${ActionFailure} error=${older.error} />
       <p class="row">
@@ -80,13 +81,16 @@ function List({ page, older, params }) {
 
 export function CallRows({ calls, isSought = false }) {
   return html`
-    <div class="calls">${calls.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${isSought} />`)}</div>
+    <div class="calls">
+      ${calls.map((call) => html`<${Call} key=${call.number} call=${call} isSought=${isSought} />`)}
+    </div>
   `;
 }
 
 function Call({ call, isSought }) {
+  const colour = call.origin === "fallback" ? "" : call.outcome;
   const summary = html`
-    <span><span class="badge ${call.origin === "fallback" ? "" : call.outcome}" title=${call.summary}>${call.label}</span></span>
+    <span><span class="badge ${colour}" title=${call.summary}>${call.label}</span></span>
     ${call.tool ? html`<b><${ToolName} row=${call} /></b>` : html`<span class="muted">no call</span>`}
     <span class="findings">${findingsOf(call).join(" · ")}</span>
     <span class="muted">${call.model}</span>

@@ -18,6 +18,7 @@ const ASKED = {
 export function CallDetail({ call }) {
   const { term } = useVocabulary();
   const isCall = call.origin !== "turn" && call.origin !== "result";
+  const wasAdded = ADDED_BY_A_RETRY.includes(call.origin);
   const last = call.tries.at(-1);
   const [sent, got] = markedForms(last?.arguments, call.delivered?.arguments);
   const attempt = (item) =>
@@ -28,7 +29,7 @@ export function CallDetail({ call }) {
       <dl class="pairs story">
         ${call.healed?.length > 0 && html`<${Healed} names=${call.healed} />`}
         ${call.ran_with && html`<dt>It ran with</dt><dd><pre>${call.ran_with}</pre></dd>`}
-        ${ADDED_BY_A_RETRY.includes(call.origin) && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
+        ${wasAdded && html`<dt>Origin</dt><dd>${term("origins", call.origin).explanation}</dd>`}
         ${call.tries.map(attempt)}
         ${call.broken_rules.length > 0 && html`<${BrokenRules} app=${call.app} rules=${call.broken_rules} />`}
         <${Guards} call=${call} />

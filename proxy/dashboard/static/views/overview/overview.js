@@ -17,7 +17,10 @@ export function Overview({ params: { app, days } }) {
   const stats = useApi("stats", { app, days, limit: MAX_FIELDS });
   return html`
     <${Loaded} from=${stats} what="the statistics">
-      ${(data) => (data.totals.calls || data.totals.turns ? html`<${Statistics} stats=${data} />` : html`<${Nothing} app=${app} />`)}
+      ${(data) =>
+        data.totals.calls || data.totals.turns
+          ? html`<${Statistics} stats=${data} />`
+          : html`<${Nothing} app=${app} />`}
     <//>
   `;
 }

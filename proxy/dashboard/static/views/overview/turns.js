@@ -18,9 +18,10 @@ const OPTIONS = Object.entries(SUBJECTS).map(([name, { title }]) => [name, `By $
 export function Turns({ stats }) {
   const [by, setBy] = useKept("turns by", "models");
   const { title, textOf, cell = textOf } = SUBJECTS[by];
-  const { turns, noCall, stoppedShort, upstreamFailed, failed, repeated, recovered, corrected, tokens } = useMeasures(stats);
-  const helped = by === "tools" ? corrected : recovered;
-  const columns = [{ title, kind: "name", cell }, turns, noCall, stoppedShort, upstreamFailed, failed, repeated, helped, tokens];
+  const measures = useMeasures(stats);
+  const helped = by === "tools" ? "corrected" : "recovered";
+  const shown = ["turns", "noCall", "stoppedShort", "upstreamFailed", "failed", "repeated", helped, "tokens"];
+  const columns = [{ title, kind: "name", cell }, ...shown.map((name) => measures[name])];
   const rows = by === "tools" ? [...stats.tools, ...stats.uncalled_tools].filter((row) => !row.answer) : stats[by];
   const actions = html`
     <${Select} label="Group turns" options=${OPTIONS} value=${by} onChoose=${setBy} />

@@ -19,7 +19,8 @@ export function AppliedPolicies({ app, name }) {
       <${Card} title=${`The policy of ${other.name} applies too`}>
         <p>
           <a href=${linkTo("registry", { app, tool: other.name })}>${other.name}</a> matches it by${" "}
-          <code>${other.matched_by.join(", ")}</code>. ${other.file ? `It is declared in ${other.file}.` : `This is version ${other.version}.`}
+          <code>${other.matched_by.join(", ")}</code>.${" "}
+          ${other.file ? `It is declared in ${other.file}.` : `This is version ${other.version}.`}
         </p>
         <${LongText} label=${`The policy of ${other.name}`} text=${other.text} />
         ${other.warnings.length > 0 && html`<${LintFindings} warnings=${other.warnings} />`}

@@ -61,7 +61,8 @@ function Form({ app, name, tool, draft, isEdited, isSettling, setDraft }) {
     const isTypedOn = latest && latest.text !== draft.text;
     setDraft(null);
     if (isTypedOn) startDraft(app, written.name, { text: latest.text, version: written.version });
-    if (box.current?.isConnected) go("registry", { app, tool: written.name, edit: isTypedOn ? route.value.params.edit : null });
+    const edit = isTypedOn ? route.value.params.edit : null;
+    if (box.current?.isConnected) go("registry", { app, tool: written.name, edit });
     refresh();
   });
   const marks = [
@@ -69,7 +70,8 @@ function Form({ app, name, tool, draft, isEdited, isSettling, setDraft }) {
     ...(check.data?.errors ?? []).map(({ line, message }) => ({ line, kind: "lost", text: message })),
   ];
   const type = (text) => setDraft({ version: draft.version, text });
-  const isOvertaken = isEdited && (tool ? !(draft.version >= tool.version) : draft.version !== undefined && !isSettling);
+  const isOvertaken =
+    isEdited && (tool ? !(draft.version >= tool.version) : draft.version !== undefined && !isSettling);
   return html`
     ${isOvertaken && html`<${Overtaken} app=${app} tool=${tool} draft=${draft} setDraft=${setDraft} />`}
     <div class="editing">
@@ -84,7 +86,8 @@ function Form({ app, name, tool, draft, isEdited, isSettling, setDraft }) {
         ${
           isDiscarding &&
           html`
-          <${ConfirmLoss} title="Discard your changes?" verb="Discard" onYes=${() => setDraft(null)} onClose=${() => setDiscarding(false)}>
+          <${ConfirmLoss} title="Discard your changes?" verb="Discard"
+            onYes=${() => setDraft(null)} onClose=${() => setDiscarding(false)}>
             They can't be brought back.
           <//>
         `

@@ -38,7 +38,8 @@ function headline({ total, replayed, differences }) {
 
 function Result({ result }) {
   if (!result.total) return html`<p>The journal has no calls of this tool.</p>`;
-  const leftOut = ({ calls, explanation }) => html`<p class="muted">${plural(calls, "call")} left out. ${explanation}</p>`;
+  const leftOut = ({ calls, explanation }) =>
+    html`<p class="muted">${plural(calls, "call")} left out. ${explanation}</p>`;
   const possible = result.possible_changes;
   return html`
     <p class="lead">${headline(result)}</p>
@@ -70,7 +71,8 @@ function Comparison({ result: { before, after, changes, differences } }) {
     { title: "As it is", kind: "figure", cell: (name) => count(before[name] ?? 0) },
     { title: "With the draft", kind: "figure", cell: (name) => html`<b>${count(after[name] ?? 0)}</b>` },
   ];
-  const outcomes = Object.keys({ ...before, ...after }).filter((name) => name !== "unchecked" || before[name] || after[name]);
+  const isShown = (name) => name !== "unchecked" || before[name] || after[name];
+  const outcomes = Object.keys({ ...before, ...after }).filter(isShown);
   const got = ({ result, delivered, error }) => html`
     <${Effect} name=${result} />${error && " The app gets an error."}
     ${delivered && html`<pre>${delivered.name} ${delivered.arguments}</pre>`}
@@ -88,7 +90,11 @@ function Comparison({ result: { before, after, changes, differences } }) {
     ${changes.map(moved)}
     ${
       differences.length > 0 &&
-      html`<${Disclosure} name="differences" summary="What the app would get, call by call">${differences.map(difference)}<//>`
+      html`
+      <${Disclosure} name="differences" summary="What the app would get, call by call">
+        ${differences.map(difference)}
+      <//>
+    `
     }
   `;
 }

@@ -18,7 +18,8 @@ const unlessBlank = (text) => (text.trim() ? text : undefined);
 
 // A link fills the form, and has a form of its own. Until they are typed, `name` and `arguments` follow the registry.
 function useForm({ tool, arguments: given, answer, call }) {
-  const fromLink = { name: tool, arguments: given, answer: answer === "true", history: "", parameters: "", definition: "" };
+  const blank = { history: "", parameters: "", definition: "" };
+  const fromLink = { name: tool, arguments: given, answer: answer === "true", ...blank };
   const [form, setForm] = useKept(JSON.stringify(["trial", tool, given, call]), fromLink, { outlastsReload: true });
   return [form, (changes) => setForm({ ...form, ...changes })];
 }
@@ -59,6 +60,8 @@ export function Trial({ params }) {
   const awaitsExample = form.arguments === undefined && example.data === undefined && !example.error;
   const hasOtherExample = example.data && example.data !== sent;
   const lacks = (wanted) => check.data?.lacks.some(({ what }) => what === wanted) ?? false;
+  const isRecorded = params.call && name === params.tool;
+  const saveOrAsk = () => (draft && draft.text !== definition ? setAsking(true) : save());
   const canSave = definition && name && tool?.source !== "file";
 
   function submit(event) {
@@ -78,11 +81,11 @@ export function Trial({ params }) {
       <${Card} title="Try a call, with no model">
         <form class="stacked" onSubmit=${submit}>
           <${CallFields} ...${{ name, sent, change }} isAnswer=${form.answer} tools=${known} onEditing=${setEditing} />
-          ${params.call && name === params.tool && html`<p class="muted">With the schema and the tools of its request.</p>`}
+          ${isRecorded && html`<p class="muted">With the schema and the tools of its request.</p>`}
           <${HistoryField} text=${form.history} change=${change} isWanted=${lacks("history")} />
           <${SchemaField} text=${form.parameters} change=${change} isWanted=${lacks("parameters")} />
           <${DefinitionField} text=${form.definition} isNeeded=${tools?.length === 0} change=${change}>
-            <${Button} unready=${!canSave} onClick=${draft && draft.text !== definition ? () => setAsking(true) : save}>Save this definition…<//>
+            <${Button} unready=${!canSave} onClick=${saveOrAsk}>Save this definition…<//>
           <//>
           <div class="row">
             <${Button} type="submit" class="primary" unready=${awaitsExample}>Check<//>
@@ -95,7 +98,8 @@ export function Trial({ params }) {
     ${
       isAsking &&
       html`
-      <${ConfirmLoss} title=${`Replace your draft of ${name}?`} verb="Replace" onYes=${save} onClose=${() => setAsking(false)}>
+      <${ConfirmLoss} title=${`Replace your draft of ${name}?`} verb="Replace"
+        onYes=${save} onClose=${() => setAsking(false)}>
         The editor has changes to ${name} that are not saved.
       <//>
     `

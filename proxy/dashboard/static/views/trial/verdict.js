@@ -44,7 +44,9 @@ function Badge({ result }) {
   if (result.lacks.length) return html`<span class="badge unchecked">Not checked</span>`;
   if (outcome === "invalid" && !ending) return html`<span class="badge reprompted">Would be re-prompted</span>`;
   const wouldBe = result.mode === "shadow" && term("would_be", outcome);
-  const own = wouldBe?.explanation ? html`<span class="badge ${outcome}">${wouldBe.label}</span>` : html`<${Outcome} name=${outcome} />`;
+  const own = wouldBe?.explanation
+    ? html`<span class="badge ${outcome}">${wouldBe.label}</span>`
+    : html`<${Outcome} name=${outcome} />`;
   return [own, result.shadow_rules && html`<span class="badge reprompted">Breaks a shadow rule</span>`];
 }
 
@@ -56,8 +58,9 @@ function Result({ result, sent, name }) {
   const [before, after] = isFallback ? [sent, delivered.arguments] : wordDiff(sent, delivered?.arguments ?? sent);
   const lack = ({ what, rules }) =>
     html`<p class="note">${rules.length ? html`<b>${rules.join(", ")}</b> needs` : "This needs"} ${LACKS[what]}.</p>`;
+  const whoIsTold = ["denied", "held"].includes(ending) ? "App is told" : "Model is told";
   const end = html`
-    ${feedback && !isFallback && html`<dt>${["denied", "held"].includes(ending) ? "App is told" : "Model is told"}</dt><dd><blockquote>${feedback}</blockquote></dd>`}
+    ${feedback && !isFallback && html`<dt>${whoIsTold}</dt><dd><blockquote>${feedback}</blockquote></dd>`}
     <dt>App gets</dt>
     <dd>
       ${isFallback && html`<p>The fallback, which toolmend makes:</p>`}
@@ -72,7 +75,9 @@ function Result({ result, sent, name }) {
     ${result.approval_rules && html`<p class="note">It needs approval for: ${result.approval_rules.join(", ")}.</p>`}
     ${
       result.shadow_rules &&
-      html`<p class="note">It breaks <b>${result.shadow_rules.join(", ")}</b>, which is in shadow and only recorded.</p>`
+      html`
+      <p class="note">It breaks <b>${result.shadow_rules.join(", ")}</b>, which is in shadow and only recorded.</p>
+    `
     }
     ${result.lacks.map(lack)}
     <dl class="pairs story">
