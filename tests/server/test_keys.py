@@ -4,6 +4,7 @@ import anthropic
 import openai
 import pytest
 
+from proxy.dialects.chat.dialect import CHAT
 from proxy.server.admission import admit
 from tests.support.deployment import bearer
 from tests.support.script import Says, Sends
@@ -87,7 +88,7 @@ def test_a_copy_of_an_app_with_another_upstream_does_not_get_the_held_key():
     """`toolmend run` makes such a copy, for a command that speaks to two providers."""
     keys = Keys(upstream_key=HELD_KEY, upstream="http://127.0.0.1:9/v1")
     scope = {"method": "GET", "headers": [(b"x-api-key", b"own")], "query_string": b""}
-    assert admit(scope, "/models", keys, "http://127.0.0.1:10/v1") == (scope["headers"], b"")
+    assert admit(scope, "/models", CHAT, keys, "http://127.0.0.1:10/v1") == (scope["headers"], b"")
 
 
 def test_not_even_the_operator_can_move_a_held_key_or_store_a_key(team):
