@@ -58,6 +58,7 @@ class Expression:
         if unknown:
             raise ValueError(f"unknown name {min(unknown)!r}; there are {', '.join(known)} and CEL's functions")
         self.reads_history = not self.variables.isdisjoint(_HISTORY)
+        self.reads_caller = "caller" in self.variables
         self.reads_time = not self.variables.isdisjoint(_TIME)
         self.reads_circumstances = not self.variables.isdisjoint(_CIRCUMSTANCES)
         self._speaks_of_null = any(isinstance(term, Constant) and term.constant is None for term in self._terms)

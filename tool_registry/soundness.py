@@ -135,7 +135,7 @@ def _value_alias_problems(field: FieldPolicy, positions: list[SchemaPosition]) -
 def _check_default(field: FieldPolicy, positions: list[SchemaPosition], policy: Policy, root: SchemaPosition) -> None:
     if field.default_expression is None:
         return
-    if field.default_expression.reads_history or "caller" in field.default_expression.variables:
+    if field.default_expression.reads_history or field.default_expression.reads_caller:
         raise ValueError("a default can't read calls or messages, or the caller; only a rule can")
     value = _try_out(field.default_expression, policy, root)
     if value is not UNDEFINED and (value is None or not _fits(value, positions)):

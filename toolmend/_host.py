@@ -120,6 +120,7 @@ class ClientHost(Host):
     """With a client that is not async, its coroutines block and never wait for a loop."""
 
     client: Outbox
+    counts_results = False
 
     def __init__(
         self,

@@ -137,7 +137,7 @@ class Auditor:
     def _notes(self) -> list[str]:
         """What the recordings lack, where a policy needs it."""
         expressions = [expression for rule in self._conditions for expression in rule.expressions]
-        reads_caller = any("caller" in expression.variables for expression in expressions)
+        reads_caller = any(expression.reads_caller for expression in expressions)
         reads_time = any(expression.reads_time for expression in expressions)
         gaps = (
             ("with_no_caller", reads_caller, "with no `caller`, in which a rule that needs one fails"),

@@ -131,10 +131,9 @@ def _of_attempt(findings: str, attempt: int) -> list[dict[str, Any]]:
 
 def needs_of(condition: Condition) -> set[Need]:
     """What it takes beyond the call and the time."""
-    reads_caller = any("caller" in expression.variables for expression in condition.expressions)
     needs: dict[Need, bool] = {
         "history": condition.reads_history,
-        "caller": reads_caller,
+        "caller": any(expression.reads_caller for expression in condition.expressions),
         "limit": isinstance(condition.test, Limit),
         "service": isinstance(condition.test, Check),
     }

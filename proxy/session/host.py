@@ -59,6 +59,8 @@ class Host(ABC):
     strict_tools: StrictTools
     callers: list[bytes]
     """The values of the request's `x-toolmend-caller` headers. They are needed only if a tool is registered."""
+    counts_results = True
+    """Whether its records go to statistics. If not, nobody needs to know how a request's past calls went."""
 
     @abstractmethod
     async def send(self, request: Request | None, *, readable: bool = True) -> Response:

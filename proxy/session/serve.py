@@ -46,7 +46,7 @@ async def serve(host: Host, dialect: Dialect, body: bytes) -> None:
     )
     origin.offered, origin.results, origin.registered = request.offers, results, checker.tools.tools
     if results:
-        origin.history_hash = hash(memoryview(request.fields[dialect.history_key]).tobytes())
+        origin.history_hash = hash(bytes(request.fields[dialect.history_key]))
     origin.may_call = request.offers is not None and request.tool_choice.mode != "none"
     try:
         context = checker.context_for(request.prompt())
@@ -103,6 +103,8 @@ def _read(host: Host, dialect: Dialect, body: bytes) -> tuple[Request, list[Resu
         raise ProxyError(400, "invalid_request", f"client: write the key {key!r} in lower case")
     if is_guarded and request.is_fetched_later:
         raise unchecked("a background response that is not streamed is fetched by GET, which is not checked")
+    if not host.counts_results:
+        return request, []
     history, unseen = latest_results(dialect, request)
     return request, fruitless(history, unseen) if unseen else []
 

@@ -1,5 +1,6 @@
 """A request to Ollama, its re-prompt, and its whole reply."""
 
+from itertools import islice
 from typing import Any, Self
 
 from msgspec import Raw
@@ -13,6 +14,7 @@ from proxy.dialects.answer_forms import answer_form, member
 from proxy.dialects.base import Request, Stream
 from proxy.dialects.delivery import Delivery
 from proxy.dialects.envelope import Json, object_at, text_at
+from proxy.dialects.latest import from_the_end
 from proxy.dialects.offers import definitions, name_in, remembered
 from proxy.dialects.ollama import history, wire
 from proxy.dialects.ollama.schemas import as_meant
@@ -49,7 +51,9 @@ class OllamaRequest(Request):
     @property
     def _resumes_a_reply(self) -> bool:
         """Ollama goes on with a last message that is the model's own."""
-        last = envelope.items(envelope.as_array(self.fields.get("messages")))[-1:] if self.answer_form else []
+        if self.answer_form is None:
+            return False
+        last = islice(from_the_end(envelope.as_array(self.fields.get("messages"))), 1)
         return any(said.role == "assistant" for said in history.read_history(list(map(envelope.loads, last))).messages)
 
     @property
