@@ -8,7 +8,9 @@ import typer
 from proxy.cli.output import AsJson, print_json, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 
-app = typer.Typer(help="Decide about calls that need approval.", no_args_is_help=True)
+app = typer.Typer(
+    help="Decide about calls that need approval.\n\nExample: toolmend approvals list", no_args_is_help=True
+)
 
 _Id = Annotated[str, typer.Argument(help="As `approvals list` shows it.")]
 _Note = Annotated[str | None, typer.Option(help="For the record. The app and the model never see it.")]
@@ -23,7 +25,10 @@ def list_approvals(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what waits."""
+    """Show what waits.
+
+    Example: toolmend approvals list --status decided
+    """
     answer = Remote(server, token, app).call("GET", "approvals", status=status, limit=limit)
     if as_json:
         print_json(answer)
@@ -41,7 +46,10 @@ def list_approvals(
 def approve(
     id: _Id, note: _Note = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
 ) -> None:
-    """Let that very call through, once."""
+    """Let that very call through, once.
+
+    Example: toolmend approvals approve apr_4f2a --note 'Agreed by phone'
+    """
     answer = Remote(server, token, None).call("POST", f"approvals/{quote(id, safe='')}/approve", {"note": note})
     (print_json if as_json else _print)(answer)
 
@@ -50,7 +58,10 @@ def approve(
 def refuse(
     id: _Id, note: _Note = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
 ) -> None:
-    """Deny that very call."""
+    """Deny that very call.
+
+    Example: toolmend approvals refuse apr_4f2a --note 'Already refunded'
+    """
     answer = Remote(server, token, None).call("POST", f"approvals/{quote(id, safe='')}/refuse", {"note": note})
     (print_json if as_json else _print)(answer)
 

@@ -8,14 +8,20 @@ from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, r
 from proxy.cli.remote import DEFAULT_SERVER, Remote, Server, Token
 from proxy.config.app_settings import check_app_name
 
-app = typer.Typer(help="Show and change the apps of a running server.", no_args_is_help=True)
+app = typer.Typer(
+    help="Show and change the apps of a running server.\n\nExample: toolmend apps set shop mode=shadow",
+    no_args_is_help=True,
+)
 
 _NOT_SETTINGS = ("name", "version", "source", "kill_switch")
 
 
 @app.command("list")
 def list_apps(server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False) -> None:
-    """List the apps, each with its own settings."""
+    """List the apps, each with its own settings.
+
+    Example: toolmend apps list --json
+    """
     answer = Remote(server, token, None).call("GET", "apps")
     if as_json:
         print_json(answer)
@@ -36,7 +42,10 @@ def set_settings(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change some of an app's settings, and keep the rest. mode=off is the kill switch."""
+    """Change some of an app's settings, and keep the rest. mode=off is the kill switch.
+
+    Example: toolmend apps set shop --create mode=shadow max_retries=1
+    """
     with reporting_errors():
         check_app_name(name)
     given = dict(map(_pair, settings or ()))

@@ -19,7 +19,10 @@ def audit(
     examples: Annotated[int, typer.Option(min=0, help="How many to show for each rule.")] = 3,
     as_json: AsJson = False,
 ) -> None:
-    """Try policies on recorded conversations. Sends nothing. Exits 2 if a line can't be read."""
+    """Try policies on recorded conversations. Sends nothing. Exits 2 if a line can't be read.
+
+    Example: toolmend audit chats.jsonl --tool refund.yaml
+    """
     from rich.console import Console
     from rich.progress import Progress
 

@@ -19,7 +19,10 @@ def test(
     tool: Annotated[list[Path], typer.Option(help="A tool file or folder. May be repeated.")],
     as_json: AsJson = False,
 ) -> None:
-    """Run policies against cases. Exits 1 on a miss, and 2 on a file that is wrong."""
+    """Run policies against cases. Exits 1 on a miss, and 2 on a file that is wrong.
+
+    Example: toolmend test cases.yaml --tool refund.yaml
+    """
     tools = []
     for _, found in read_sources(tool):
         # A policy is tested before it is switched on.

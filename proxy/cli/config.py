@@ -9,7 +9,9 @@ from proxy.cli.serve import given_flags, with_setting_flags
 from proxy.config.settings import Settings
 from tool_registry.apps import App
 
-app = typer.Typer(help="Work with the config file.", no_args_is_help=True)
+app = typer.Typer(
+    help="Work with the config file.\n\nExample: toolmend config check toolmend.yaml", no_args_is_help=True
+)
 
 
 @app.command()
@@ -19,7 +21,10 @@ def check(
     as_json: AsJson = False,
     **flags: Any,
 ) -> None:
-    """Check the config file and its tools, with the flags and variables of `serve`. Exits 2 if one is wrong."""
+    """Check the config file and its tools, with the flags and variables of `serve`. Exits 2 if one is wrong.
+
+    Example: toolmend config check toolmend.yaml --host 0.0.0.0
+    """
     from proxy.config.loading import load_configuration
 
     with reporting_errors():

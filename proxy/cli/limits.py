@@ -8,7 +8,9 @@ import typer
 from proxy.cli.output import AsJson, print_json, print_table, say
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 
-app = typer.Typer(help="See what limits have used, and release an entry.", no_args_is_help=True)
+app = typer.Typer(
+    help="See what limits have used, and release an entry.\n\nExample: toolmend limits list", no_args_is_help=True
+)
 
 _Per = Annotated[str | None, typer.Option(help="Only this share, such as a user's id.")]
 
@@ -17,7 +19,10 @@ _Per = Annotated[str | None, typer.Option(help="Only this share, such as a user'
 def list_limits(
     per: _Per = None, app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
 ) -> None:
-    """Show each limit's hundred fullest shares."""
+    """Show each limit's hundred fullest shares.
+
+    Example: toolmend limits list --per ann
+    """
     answer = Remote(server, token, app).call("GET", "limits", per=per)
     if as_json:
         print_json(answer)
@@ -43,7 +48,10 @@ def entries(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the newest thousand calls that a limit counts."""
+    """Show the newest thousand calls that a limit counts.
+
+    Example: toolmend limits entries refund daily --per ann
+    """
     path = f"limits/{quote(policy, safe='')}/{quote(limit, safe='')}/entries"
     answer = Remote(server, token, app).call("GET", path, per=per, limit=1000)
     if as_json:
@@ -56,7 +64,10 @@ def entries(
 
 @app.command()
 def release(entry: int, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False) -> None:
-    """Stop counting a call that the app got and did not carry out."""
+    """Stop counting a call that the app got and did not carry out.
+
+    Example: toolmend limits release 17
+    """
     answer = Remote(server, token, None).call("POST", f"limits/entries/{entry}/release")
     if as_json:
         print_json(answer)

@@ -21,7 +21,10 @@ def lint(
     fail_on: FailOn = "info",
     as_json: AsJson = False,
 ) -> None:
-    """Find what in a tool's definition leads to bad calls. Exits 1 on findings, and 2 on a file that is wrong."""
+    """Find what in a tool's definition leads to bad calls. Exits 1 on findings, and 2 on a file that is wrong.
+
+    Example: toolmend lint tools/ --fail-on warning
+    """
     from tool_registry.lint import lint as findings_of
 
     ignored = _finding_names(ignore or [])

@@ -29,7 +29,10 @@ def check(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try a call with no model. Exits 1 if it would be re-prompted, denied or held."""
+    """Try a call with no model. Exits 1 if it would be re-prompted, denied or held.
+
+    Example: toolmend check refund '{"amount": "40",}' --tool refund.yaml
+    """
     if arguments == "-":
         arguments = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     who = _read_caller(caller) if caller else None

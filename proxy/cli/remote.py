@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,9 +14,12 @@ if TYPE_CHECKING:
 
 DEFAULT_SERVER = "http://127.0.0.1:8787"
 
-Server = Annotated[str, typer.Option(envvar="TOOLMEND_SERVER", help="The running toolmend.")]
-Token = Annotated[str | None, typer.Option("--admin-token", envvar="TOOLMEND_ADMIN_TOKEN", help="Its admin token.")]
-App = Annotated[str | None, typer.Option(help="The app, if not the default one.")]
+_option = partial(typer.Option, rich_help_panel="Which server")
+Server = Annotated[str, _option(metavar="URL", envvar="TOOLMEND_SERVER", help="The running toolmend.")]
+Token = Annotated[
+    str | None, _option("--admin-token", metavar="TOKEN", envvar="TOOLMEND_ADMIN_TOKEN", help="Its admin token.")
+]
+App = Annotated[str | None, _option(metavar="NAME", help="The app, if not the default one.")]
 
 
 @dataclass(frozen=True)

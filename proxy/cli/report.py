@@ -21,7 +21,10 @@ def report(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what models get wrong, what it costs, and what would fix it."""
+    """Show what models get wrong, what it costs, and what would fix it.
+
+    Example: toolmend report --days 1 --tool refund
+    """
     remote = Remote(server, token, app)
     stats = remote.call("GET", "stats", days=days, tool=tool, model=model)
     suggestions = remote.call("GET", "suggestions", days=days, tool=tool, model=model)["data"]

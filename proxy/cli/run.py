@@ -33,7 +33,10 @@ def run(
     database: Annotated[str | None, typer.Option(help="Keeps the journal.", show_default="a temporary one")] = None,
     log: Annotated[Path | None, typer.Option(help="A file to add the proxy's log to.")] = None,
 ) -> None:
-    """Run a coding agent, or any command, through a proxy of its own. TOOLMEND_* variables apply."""
+    """Run a coding agent, or any command, through a proxy of its own. TOOLMEND_* variables apply.
+
+    Example: toolmend run --upstream http://127.0.0.1:8080/v1 --model qwen3 -- codex
+    """
     agent = agent_of(command[0])
     if not shutil.which(command[0]):
         fail(f"{command[0]}: there is no such command, or it is not executable", status=_NOT_FOUND)

@@ -9,9 +9,44 @@ import typer
 from pydantic.fields import FieldInfo
 
 from proxy.cli.output import fail, reporting_errors
-from proxy.config.app_settings import AppSettings
 from proxy.config.removed import REMOVED_SWITCHES
 from proxy.config.settings import Settings
+
+_PANELS = {
+    "Upstream": ("upstream", "upstream_timeout"),
+    "What is checked": (
+        "mode",
+        "profile",
+        "recover_calls",
+        "structured_output",
+        "unknown_keys",
+        "unknown_tools",
+        "stopped_short",
+    ),
+    "Re-prompts": ("max_retries", "on_exhausted", "retry_model", "language", "feedback_template", "exhausted_message"),
+    "Changes to requests": ("heal_requests", "inject_rules", "strict"),
+    "Approvals": ("approval_wait", "approval_expiry", "approval_webhook"),
+    "Records": ("journal", "usage"),
+    "Server": (
+        "config",
+        "tools",
+        "host",
+        "port",
+        "workers",
+        "database",
+        "admin_token",
+        "signing_secret",
+        "journal_days",
+        "drain_seconds",
+        "log_format",
+    ),
+}
+_METAVARS = {
+    "URL": ("upstream", "approval_webhook", "database"),
+    "SECONDS": ("upstream_timeout", "approval_wait", "approval_expiry", "drain_seconds"),
+    "N": ("max_retries", "port", "workers", "journal_days"),
+    "PATH": ("config", "tools"),
+}
 
 
 def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
@@ -19,7 +54,14 @@ def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def serve(**flags: Any) -> None:
-    """Run the proxy. Each flag is also a variable: --max-retries is TOOLMEND_MAX_RETRIES."""
+    """Run the proxy.
+
+    Each flag is also a variable and a key of the config file: --max-retries is TOOLMEND_MAX_RETRIES and max_retries.
+
+    An app can have its own value for any that is not under Server.
+
+    Example: toolmend serve --upstream http://127.0.0.1:11434/v1 --tools tools/
+    """
     from proxy.config.loading import load_configuration
     from proxy.server import run
 
@@ -32,12 +74,15 @@ def serve(**flags: Any) -> None:
             fail(f"can't listen on {configuration.settings.host}:{configuration.settings.port}: {cause}")
 
 
-def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+def _flag(name: str, panel: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    # The flag's own default is None, so that a variable or the file can speak.
+    default = "on" if field.default is True else field.default
     option = typer.Option(
-        help=field.description,
-        metavar=_metavar(field),
-        show_default=str(field.default) if field.default else False,
-        rich_help_panel="Settings that an app can override" if name in AppSettings.model_fields else "Server",
+        help=f"{field.description} Default: {default}" if default else field.description,
+        metavar=_metavar(name, field),
+        show_default=False,
+        rich_help_panel=panel,
     )
     kind = _kind(name, field)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
@@ -52,17 +97,19 @@ def _kind(name: str, field: FieldInfo) -> Any:
     return str | None
 
 
-def _metavar(field: FieldInfo) -> str | None:
+def _metavar(name: str, field: FieldInfo) -> str | None:
     for kind in (field.annotation, *get_args(field.annotation)):
         if get_origin(kind) is Literal:
             return "|".join(get_args(kind))
-    return "N" if field.annotation in (int, float) else None
+    if field.annotation is bool:
+        return None
+    return next((metavar for metavar, names in _METAVARS.items() if name in names), "TEXT")
 
 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command a flag for each setting, in place of its `**flags`."""
     *own, _ = inspect.signature(command).parameters.values()
-    parameters = [*own, *(_flag(name, field) for name, field in Settings.model_fields.items())]
+    parameters = [*own, *(_flag(name, panel) for panel, names in _PANELS.items() for name in names)]
     # Hidden, and there only so that the error can name the upgrade step.
     removed = Annotated[bool | None, typer.Option(hidden=True)]
     for name in REMOVED_SWITCHES:

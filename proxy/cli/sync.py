@@ -38,7 +38,10 @@ def sync(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show how the files differ from the registered tools, and apply that: all of it, or none."""
+    """Show how the files differ from the registered tools, and apply that: all of it, or none.
+
+    Example: toolmend tools sync tools/ --prune --dry-run
+    """
     remote = Remote(server, token, app)
     wanted = {tool.name: tool.document() for _, tool in read_sources(sources)}
     present = {tool["name"]: tool for tool in remote.call("GET", "tools")["data"]}

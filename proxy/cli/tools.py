@@ -11,7 +11,9 @@ import typer
 from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, reporting_errors, say, tell
 from proxy.cli.remote import DEFAULT_SERVER, App, Remote, Server, Token
 
-app = typer.Typer(help="Manage the tools of a running server.", no_args_is_help=True)
+app = typer.Typer(
+    help="Manage the tools of a running server.\n\nExample: toolmend tools put refund.yaml", no_args_is_help=True
+)
 
 _SOURCES_HELP = (
     "YAML or JSON files, folders, or a Pydantic model as module:Class. "
@@ -102,7 +104,10 @@ def put(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Register tools. If one is bad, none is written."""
+    """Register tools. If one is bad, none is written.
+
+    Example: toolmend tools put refund.yaml --app shop
+    """
     remote = Remote(server, token, app)
     found = read_all(sources, mcp) if name is None else _read_named(sources or [], mcp, name)
     if mcp is None and len(found) == 1 and (text := _text_of(*found[0])):
@@ -120,7 +125,10 @@ def put(
 
 @app.command("list")
 def list_tools(app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False) -> None:
-    """List the registered tools."""
+    """List the registered tools.
+
+    Example: toolmend tools list --app shop
+    """
     answer = Remote(server, token, app).call("GET", "tools")
     if as_json:
         print_json(answer)
@@ -138,7 +146,10 @@ def list_tools(app: App = None, server: Server = DEFAULT_SERVER, token: Token = 
 def get(
     name: str, app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
 ) -> None:
-    """Print a tool as YAML that `put` takes back."""
+    """Print a tool as YAML that `put` takes back.
+
+    Example: toolmend tools get refund > refund.yaml
+    """
     from ruamel.yaml import YAML
 
     tool = Remote(server, token, app).call("GET", _path(name))
@@ -158,7 +169,10 @@ def delete(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Delete a tool. Its history stays, so a rollback brings it back."""
+    """Delete a tool. Its history stays, so a rollback brings it back.
+
+    Example: toolmend tools delete refund --if-match 3
+    """
     Remote(server, token, app).call("DELETE", _path(name), if_match=if_match)
     if as_json:
         print_json({"name": name, "deleted": True})
@@ -170,7 +184,10 @@ def delete(
 def history(
     name: str, app: App = None, server: Server = DEFAULT_SERVER, token: Token = None, as_json: AsJson = False
 ) -> None:
-    """List a tool's versions."""
+    """List a tool's versions.
+
+    Example: toolmend tools history refund
+    """
     answer = Remote(server, token, app).call("GET", f"{_path(name)}/versions")
     if as_json:
         print_json(answer)
@@ -193,7 +210,10 @@ def rollback(
     token: Token = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a new version with the content of an old one."""
+    """Make a new version with the content of an old one.
+
+    Example: toolmend tools rollback refund 2
+    """
     tool = Remote(server, token, app).call("POST", f"{_path(name)}/rollback", {"version": version}, if_match)
     if as_json:
         print_json(tool)

@@ -18,7 +18,7 @@ class Settings(AppSettings):
     host: str = Field("127.0.0.1", description="The address to listen on.")
     port: Whole = Field(8787, ge=1, le=65535, description="The port to listen on.")
     workers: Whole = Field(1, ge=1, le=256, description="Worker processes.")
-    database: str = Field("sqlite:///toolmend.db", repr=False, description="sqlite:///FILE or postgresql://…")
+    database: str = Field("sqlite:///toolmend.db", repr=False, description="SQLite's file, or a postgresql:// address.")
     admin_token: str | None = Field(None, min_length=1, repr=False, description="The bearer token of the admin API.")
     signing_secret: Annotated[str, AfterValidator(checked_secret)] | None = Field(
         None, repr=False, description="Signs checks and webhooks. By default each app gets one of its own."
