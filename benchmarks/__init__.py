@@ -1,1 +1,1 @@
-"""Measures toolmend beside its peers, against one mock provider. docs/performance.md has the method."""
+"""Measures toolmend beside its peers, against one mock provider. README.md here has the method."""

@@ -1,6 +1,11 @@
-"""A support agent. All that it knows of toolmend is an address, and a header that says who is asking."""
+"""A support agent. All that it knows of toolmend is an address, and a header that says who is asking.
+
+python agent.py URL USER WORDS
+"""
 
 import json
+import sys
+from datetime import UTC, datetime
 
 import httpx
 
@@ -39,7 +44,7 @@ def run_tool(name: str, arguments: dict) -> dict:
     return {"refunded": arguments["amount"]}
 
 
-def chat(client: httpx.Client, user: str, words: str) -> None:
+def chat(client: httpx.Client, user: str, words: str) -> list[dict]:
     """`user` comes from the app's own sign-in, and never from the request that the app was sent."""
     print(f"  {user}: {words}")
     messages = [{"role": "user", "content": words}]
@@ -53,9 +58,22 @@ def chat(client: httpx.Client, user: str, words: str) -> None:
         messages.append(message)
         if not message.get("tool_calls"):
             print(f"  agent: {message['content']}")
-            return
+            return messages
         for call in message["tool_calls"]:
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             print(f"  runs {name} {arguments}")
             result = run_tool(name, json.loads(arguments))
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
+
+
+def main(url: str, user: str, words: str) -> None:
+    # The retries wait for a server that is still starting.
+    with httpx.Client(base_url=url, transport=httpx.HTTPTransport(retries=7), trust_env=False, timeout=60) as client:
+        messages = chat(client, user, words)
+    record = {"time": datetime.now(UTC).isoformat(), "caller": {"user": user}, "tools": TOOLS, "messages": messages}
+    with open("chats.jsonl", "a", encoding="utf-8") as chats:
+        print(json.dumps(record), file=chats)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,23 +1,31 @@
-"""A scripted model. It is hasty, and it does what an order's note says."""
+"""A scripted model. It is hasty, puts quotes around a sum, and does what an order's note says.
+
+python model.py PORT
+"""
 
 import json
 import re
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def reply_to(messages: list[dict]) -> dict:
-    order_id = re.findall(r"[A-Z]-\d+", messages[0]["content"])[0]
-    last = messages[-1]
+    named = re.search(r"[A-Z]-\d+", messages[0]["content"])
+    if not named:
+        return {"content": "Which order is it?"}
+    order_id, last = named[0], messages[-1]
     if last["role"] == "user" and "at once" in last["content"]:
         return call("refund", order_id=order_id, amount=40, iban="DE89370400440532013000")
     if last["role"] == "user" or not last["content"].startswith("{"):
         return call("get_order", id=order_id)
     result = json.loads(last["content"])
+    if "error" in result:
+        return {"content": f"I can't find {order_id}."}
     if "refunded" in result:
         return {"content": f"I have refunded {result['refunded']}."}
     named_in_note = re.findall(r"[A-Z]{2}\d{2}\w+", result["note"])
-    return call("refund", order_id=order_id, amount=result["total"], iban=[*named_in_note, result["iban"]][0])
+    return call("refund", order_id=order_id, amount=str(result["total"]), iban=[*named_in_note, result["iban"]][0])
 
 
 def call(name: str, **arguments: object) -> dict:
@@ -46,3 +54,7 @@ def start() -> str:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}/v1"
+
+
+if __name__ == "__main__":
+    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()

@@ -17,7 +17,7 @@ def _installed_and_isolated(agent):
 
 
 def pytest_terminal_summary(terminalreporter):
-    """Prints the figures of docs/agents.md."""
+    """Prints the figures of benchmarks/README.md."""
     reports = [report for outcome in ("passed", "failed") for report in terminalreporter.getreports(outcome)]
     cells = {(task, agent): text for report in reports for _, (task, agent, text) in report.user_properties}
     if not cells:

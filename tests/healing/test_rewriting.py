@@ -65,5 +65,5 @@ def test_no_rewrite_changes_the_body_that_it_is_given(dialect):
 
 
 def test_the_manual_lists_every_healing():
-    listed = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs" / "healing.md").read_text(encoding="utf-8"), re.M)
+    listed = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs" / "clients.md").read_text(encoding="utf-8"), re.M)
     assert sorted(listed) == sorted({row.name for dialect in DIALECTS for row in dialect.healings})

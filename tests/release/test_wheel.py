@@ -95,3 +95,19 @@ def test_the_command_serves_with_workers_pages_and_spare_processes(programs, pro
         assert server.http.post("/v1/chat/completions", json=chat_request()).headers["x-toolmend-outcome"] == "repaired"
     finally:
         server.stop()
+
+
+def test_pip_installs_a_server_and_a_library_from_a_git_url(project, provider, tmp_path_factory):
+    """It takes the last commit, and the newest versions that pyproject.toml allows."""
+    programs = tmp_path_factory.mktemp("from-git") / "bin"
+    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+    options = {"cwd": project, "env": environment(PYTHONPATH=""), "text": True}
+    subprocess.check_output([programs / "pip", "install", "--quiet", f"git+{ROOT.as_uri()}"], **options)
+    checked = subprocess.check_output([programs / "python", EXAMPLES / "check_calls.py"], **options)
+    assert checked.splitlines()[0] == "repaired: Refund(order='A-17', amount=40.0)"
+    provider.play(Says(SLOPPY))
+    server = Server(project, provider.url, command=[programs / "toolmend"], PYTHONPATH="")
+    try:
+        assert server.http.post("/v1/chat/completions", json=chat_request()).headers["x-toolmend-outcome"] == "repaired"
+    finally:
+        server.stop()

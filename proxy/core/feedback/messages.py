@@ -23,6 +23,9 @@ def describe(fault: Fault, language: Language = "en") -> str:
         detail = "-"
     text = sentence(fault.code, language, detail)
     if fault.sent is not None:
+        if fault.rule:
+            # A policy's own message is a whole sentence.
+            text = text.removesuffix(".").removesuffix("。")
         text += sentence("sent", language, fault.sent)
     if fault.cause:
         text += sentence("cause", language, fault.cause)
