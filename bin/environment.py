@@ -17,7 +17,8 @@ def run(extras: str, module: str, *arguments: str) -> NoReturn:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"toolmend needs Python 3.11 or later, and this is {sys.version.split()[0]}")
     _install(extras)
-    command = [str(_PYTHON), "-m", module, *arguments]
+    # Without -P, a module named `proxy` in the current folder would stand in for ours.
+    command = [str(_PYTHON), "-P", "-m", module, *arguments]
     if os.name == "nt":
         sys.exit(subprocess.call(command))
     os.execv(_PYTHON, command)

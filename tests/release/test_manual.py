@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,13 @@ def test_a_page_works_as_it_stands(page, clone, provider, tmp_path):
     assert status == 0, printed
     for example, said in zip(examples, printed.split(NEXT)[:-1], strict=True):
         assert example.output is None or fits(said, example.output), said
+
+
+def test_the_command_of_a_clone_runs_in_a_project_that_has_a_module_named_proxy(clone, tmp_path):
+    (tmp_path / "proxy.py").write_text("raise SystemExit('toolmend imported a module of the project')")
+    command = [clone / "bin" / "toolmend", "--version"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment(PYTHONPATH=""), text=True)
+    assert printed == f"toolmend {version('toolmend')}\n"
 
 
 def test_output_that_differs_is_noticed():
