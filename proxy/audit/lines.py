@@ -3,12 +3,12 @@
 import math
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
-from proxy.audit.recordings import MAX_LINE_BYTES, read_recording
+from proxy.audit.recordings import MAX_LINE_BYTES, time_of
 
 
 class Line(NamedTuple):
@@ -35,11 +35,8 @@ def oldest_first(lines: Iterable[Line]) -> Iterator[Line]:
     with TemporaryFile() as copy:
         places = []
         for path, number, data in lines:
-            time = -math.inf
-            with suppress(ValueError):
-                if (recording := read_recording(data)) and recording.time:
-                    time = recording.time.timestamp()
-            places.append((time, copy.tell(), copy.write(data), path, number))
+            time = time_of(data)
+            places.append((time.timestamp() if time else -math.inf, copy.tell(), copy.write(data), path, number))
         for _, start, size, path, number in sorted(places):
             copy.seek(start)
             yield Line(path, number, copy.read(size))

@@ -25,14 +25,23 @@ from tool_registry.values import Number
 MAX_LINE_BYTES = 64 * 2**20
 
 
-class _Line(BaseModel):
+class _Timed(BaseModel):
+    time: datetime | None = None
+
+    def moment(self) -> datetime | None:
+        # Go writes the year 1 for a time that was never set.
+        if self.time and not 1970 <= self.time.year < 9999:
+            raise ValueError("time: is not a time at which a conversation can have been held")
+        return self.time and self.time.replace(tzinfo=self.time.tzinfo or UTC)
+
+
+class _Line(_Timed):
     """Any other key is passed over, since a log has many."""
 
     messages: list[Any]
     system: Any = None
     tools: list[Any] | None = None
     caller: dict[str, JsonValue] | None = None
-    time: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,30 @@ class Recording:
 
 def read_recording(data: bytes) -> Recording | None:
     """None for a blank line or a comment. Raises ValueError, which says what is wrong."""
+    try:
+        if (source := _object_in(data)) is None:
+            return None
+        line = _Line.model_validate(source | _plain(source, "caller", "time"))
+        dialect, _ = read_conversation(line.messages)
+        tools = _offered(line.tools) if line.tools else None
+    except ValidationError as error:
+        raise ValueError(str(InvalidDocument.from_pydantic(error))) from None
+    except (TypeError, ProxyError) as error:
+        raise ValueError(str(error).removeprefix("client: ")) from None
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
+    return Recording(dialect, line.messages, plain_text(line.system), tools, line.caller, line.moment())
+
+
+def time_of(data: bytes) -> datetime | None:
+    """For sorting, with the conversation left unread. What is wrong with a line is for `read_recording` to say."""
+    try:
+        return _Timed.model_validate(_plain(_object_in(data) or {}, "time")).moment()
+    except (ValueError, RecursionError):
+        return None
+
+
+def _object_in(data: bytes) -> dict[str, Any] | None:
     if len(data) > MAX_LINE_BYTES:
         raise ValueError(f"is longer than {MAX_LINE_BYTES >> 20} MiB")
     try:
@@ -80,25 +113,17 @@ def read_recording(data: bytes) -> Recording | None:
         return None
     try:
         source = json.loads(text, parse_float=Number, strict=False)
-        if not isinstance(source, dict):
-            raise ValueError("expected an object with `messages`")
-        plain = {key: json.loads(envelope.dumps(source[key])) for key in ("caller", "time") if key in source}
-        line = _Line.model_validate(source | plain)
-        dialect, _ = read_conversation(line.messages)
-        tools = _offered(line.tools) if line.tools else None
     except json.JSONDecodeError as error:
-        raise ValueError(f"is not JSON: {error.msg} at column {error.colno}; a conversation is one line") from None
-    except ValidationError as error:
-        raise ValueError(str(InvalidDocument.from_pydantic(error))) from None
-    except (TypeError, ProxyError) as error:
-        raise ValueError(str(error).removeprefix("client: ")) from None
-    except RecursionError:
-        raise ValueError("is nested too deeply") from None
-    # Go writes the year 1 for a time that was never set.
-    if line.time and not 1970 <= line.time.year < 9999:
-        raise ValueError("time: is not a time at which a conversation can have been held")
-    time = line.time and line.time.replace(tzinfo=line.time.tzinfo or UTC)
-    return Recording(dialect, line.messages, plain_text(line.system), tools, line.caller, time)
+        problem = error.msg.removesuffix(" at")
+        raise ValueError(f"is not JSON: {problem} at column {error.colno}; a conversation is one line") from None
+    if not isinstance(source, dict):
+        raise ValueError("expected an object with `messages`")
+    return source
+
+
+def _plain(source: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Pydantic takes no `Number`."""
+    return {key: json.loads(envelope.dumps(source[key])) for key in keys if key in source}
 
 
 def _offered(tools: list[Any]) -> OfferedTools:
