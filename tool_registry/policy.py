@@ -55,6 +55,8 @@ def _one_or_more(given: Any) -> Any:
 
 
 def _a_number(given: Any) -> Any:
+    if isinstance(given, str):
+        raise ValueError("expected a number, with no quotes, commas or unit")
     if type(given) not in (int, float):
         raise ValueError("expected a number")
     return given

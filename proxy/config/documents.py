@@ -18,9 +18,12 @@ from tool_registry.values import Path as Steps
 _MAX_NODES = 2_000_000
 _MAX_DEPTH = 200
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*+|/\*.*?\*/", re.S)
+# A string or a comment that is never closed is passed over once, and not again from each quote or `/*` in it.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_OPEN_COMMENT = r"/\*(?:[^*]|\*(?!/))*+\Z"
+_COMMENT = re.compile(rf"({_STRING}|{_OPEN_COMMENT})|//[^\r\n]*+|/\*.*?\*/", re.S)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+_NO_BREAK_SPACE = re.compile(r"^[ -]*+\xa0|:\xa0")
 
 
 class _Constructor(SafeConstructor):
@@ -42,7 +45,7 @@ def read_file(path: Path) -> Any:
 
 
 def read_document(data: bytes, *, json_only: bool = False) -> Any:
-    """Several YAML documents come back as a list."""
+    """Several YAML documents come back as a list, and nothing but blanks and comments as None."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -60,7 +63,8 @@ def read_document(data: bytes, *, json_only: bool = False) -> Any:
 
 
 def _json(text: str) -> Any:
-    return json.loads(without_json_extras(text), object_pairs_hook=_unique_keys, strict=False)
+    bare = without_json_extras(text)
+    return json.loads(bare, object_pairs_hook=_unique_keys, strict=False) if bare.strip() else None
 
 
 def without_json_extras(text: str) -> str:
@@ -87,7 +91,7 @@ def _yaml(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             documents = [document for document in reader.load_all(text) if document is not None]
     except (YAMLError, ValueError, TypeError) as error:
-        raise _not_yaml(error) from error
+        raise _not_yaml(error, text) from error
     if len(documents) > 1:
         return documents
     return documents[0] if documents else None
@@ -101,12 +105,17 @@ def _refuse_tags(text: str) -> None:
             raise InvalidDocument([(where, "YAML reads a leading `!` as a tag; put the whole value in quotes")])
 
 
-def _not_yaml(error: Exception) -> InvalidDocument:
+def _not_yaml(error: Exception, text: str) -> InvalidDocument:
     mark = getattr(error, "problem_mark", None)
     where = f"line {mark.line + 1}, column {mark.column + 1}" if mark else ""
     problem = str(getattr(error, "problem", None) or error).partition(" with value")[0].partition("\n")[0]
     if "\\t" in problem:
         problem += "; indent with spaces, not tabs"
+    # Text from a web page has them. They look like spaces, and the parser stumbles only on a later line.
+    for number, line in enumerate(text.splitlines()[: mark.line + 1] if mark else (), 1):
+        if _NO_BREAK_SPACE.search(line):
+            problem += f"; line {number} has a no-break space (U+00A0) in place of a space"
+            break
     return InvalidDocument([(where, f"not valid YAML: {problem}")])
 
 

@@ -21,7 +21,8 @@ from tool_registry.values import members_of
 
 _LONG_TEXT = 4096
 _TOO_LONG_TO_SEARCH_HERE = 128 * 1024
-_ESCAPED_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+# One that is cut off matches too, but is not captured. Or it would be searched again from each quote in it.
+_ESCAPED_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*+")|"(?:[^"\\\n]|\\.)*+')
 _NO_LETTER = re.compile(r"[\W_]+")
 _LETTERS_BY_CHANCE = 5
 _REMARKS = ("message", "msg", "detail", "reason")
