@@ -1,6 +1,6 @@
 """Checks, when a tool is registered, that its schema can be read and that its policy fits the schema."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,19 +9,23 @@ from jsonschema import ValidationError
 from tool_registry.budget import Budget, OverBudget
 from tool_registry.cel.errors import EvaluationFailed, FailedOnThisData, FieldAbsent
 from tool_registry.expressions import Expression
-from tool_registry.policy import FieldPolicy, Limit, Policy, ResultSource, Rule
+from tool_registry.policy import Document, FieldPolicy, Limit, Policy, ResultSource, Rule
 from tool_registry.schema.document import Schema
 from tool_registry.schema.patterns import may_differ_in_python
 from tool_registry.schema.positions import Branch, Node, SchemaPosition
+from tool_registry.schema.sloppy import left_blank
 from tool_registry.spelling import fold
 from tool_registry.tool import Tool
-from tool_registry.values import UNDEFINED, Path, dump, exact, type_of
+from tool_registry.values import UNDEFINED, Path, dump, exact, members_of, type_of
 
 Problems = Iterator[tuple[Path, str]]
 
 NOT_AN_OBJECT = "a tool's arguments must be an object"
 _SECONDS = 2.0
 _NOTHING_YET = {"calls": [], "messages": [], "read_untrusted": False, "call": {}}
+_NO_VALUE = "has no value; give one, or leave it out"
+# Left out, each of these lets other calls through.
+_NEVER_BLANK = ("max_repeats", "grounded", "grounded_links", "when", "per")
 
 
 def problems_of(tool: Tool) -> list[tuple[Path, str]]:
@@ -40,7 +44,7 @@ def problems_of(tool: Tool) -> list[tuple[Path, str]]:
                 problems = []
     except (OverBudget, RecursionError):
         problems = [(("parameters",), "the schema is too costly to check")]
-    return repeated + problems
+    return [*repeated, *_blank_options(tool.policy, ("policy",)), *problems]
 
 
 def positions_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:
@@ -48,6 +52,17 @@ def positions_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPos
     for step in steps:
         positions = list(dict.fromkeys(inner for position in positions for inner in position.below(step)))
     return positions
+
+
+def _blank_options(part: Any, path: Path) -> Problems:
+    if not isinstance(part, Document):
+        for step, member in members_of(part):
+            yield from _blank_options(member, (*path, step))
+        return
+    for option, value in part:
+        if value is None and option in _NEVER_BLANK and option in part.model_fields_set:
+            yield (*path, option), _NO_VALUE
+        yield from _blank_options(value, (*path, option))
 
 
 def _declared_at(root: SchemaPosition, steps: tuple[str, ...]) -> list[SchemaPosition]:
@@ -79,6 +94,9 @@ def _fits(value: Any, positions: list[SchemaPosition]) -> bool:
 def _schema_problems(schema: Schema) -> Problems:
     if not any("object" in branch.types for branch in SchemaPosition.root(schema).branches()):
         yield ("parameters", "type"), NOT_AN_OBJECT
+    for subschema in schema.known:
+        for key in left_blank(subschema.written):
+            yield ("parameters", *subschema.path, key), "needs a space after the colon" if ":" in key else _NO_VALUE
     for path, body in schema.bodies():
         # Pydantic writes `default: null` for fields of any type. It is never filled in where it doesn't fit.
         if body.get("default") is not None and not _may_take(Node(schema, body), body["default"]):
@@ -89,6 +107,7 @@ def _policy_problems(policy: Policy, root: SchemaPosition) -> Problems:
     for name, field in policy.fields.items():
         for path, reason in _field_problems(name, field, policy, root):
             yield ("policy", "fields", name, *path), reason
+    yield from _key_alias_problems(policy, root)
     for index, rule in enumerate(policy.rules):
         for path, reason in _rule_problems(rule, policy, root):
             yield ("policy", "rules", index, *path), reason
@@ -106,7 +125,6 @@ def _field_problems(name: str, field: FieldPolicy, policy: Policy, root: SchemaP
     for option in ("key_aliases", "default_expr"):
         if steps[-1] == "*" and getattr(field, option):
             yield (option,), "applies to a named field, not to the items of a list"
-    yield from _key_alias_problems(steps, field, policy, root)
     yield from _value_alias_problems(field, positions)
     try:
         _check_default(field, positions, policy, root)
@@ -142,15 +160,24 @@ def _check_default(field: FieldPolicy, positions: list[SchemaPosition], policy: 
         raise ValueError(f"gives {str(value)[:80]!r}, which breaks the field's schema")
 
 
-def _key_alias_problems(steps: tuple[str, ...], field: FieldPolicy, policy: Policy, root: SchemaPosition) -> Problems:
-    siblings = {name for branch in _branches(positions_at(root, steps[:-1])) for name in branch.fields}
-    siblings |= {name.split(".")[-1] for name in policy.fields if tuple(name.split(".")[:-1]) == steps[:-1]} - {"*"}
-    for alias in field.key_aliases:
-        for sibling in sorted(siblings - {steps[-1]}):
-            other = policy.field((*steps[:-1], sibling))
-            names = [sibling, *other.key_aliases] if other else [sibling]
-            if fold(alias) in map(fold, names):
-                yield ("key_aliases",), f"{alias!r} already means the field {sibling!r}"
+def _key_alias_problems(policy: Policy, root: SchemaPosition) -> Problems:
+    by_parent: defaultdict[tuple[str, ...], dict[str, list[str]]] = defaultdict(dict)
+    for name, field in policy.fields.items():
+        *parent, key = name.split(".")
+        if key != "*":
+            by_parent[tuple(parent)][key] = field.key_aliases
+
+    for steps, aliases_of in by_parent.items():
+        declared = {key for branch in _branches(positions_at(root, steps)) for key in branch.fields}
+        meanings: defaultdict[str, set[str]] = defaultdict(set)
+        for key in declared | aliases_of.keys():
+            for spelling in (key, *aliases_of.get(key, ())):
+                meanings[fold(spelling)].add(key)
+        for key, aliases in aliases_of.items():
+            place = ("policy", "fields", ".".join((*steps, key)), "key_aliases")
+            for alias in aliases:
+                if other := min(meanings[fold(alias)] - {key}, default=None):
+                    yield place, f"{alias!r} already means the field {other!r}"
 
 
 def _rule_problems(rule: Rule, policy: Policy, root: SchemaPosition) -> Problems:

@@ -24,6 +24,8 @@ _ANY_TYPE = ("any", "", "type_unspecified")
 
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = tuple(end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains"))
+# Go writes an empty list or map as null.
+_NULL_IF_EMPTY = ("required", "dependentRequired", *SCHEMA_MAPS)
 
 
 class Unreadable(NamedTuple):
@@ -59,6 +61,12 @@ def tidy(body: Body) -> list[Unreadable]:
     if body.pop("nullable", None) is True:
         _allow_null(body)
     return unreadable
+
+
+def left_blank(written: Body) -> list[str]:
+    """The keys that would limit a value if they had one of their own. In YAML, `{maximum:5}` is such a key."""
+    blank = [key for key, value in written.items() if value is None and key not in _NULL_IF_EMPTY]
+    return [key for key in blank if key.partition(":")[0] in _READERS]
 
 
 def _read_keywords(body: Body) -> Iterator[Unreadable]:
