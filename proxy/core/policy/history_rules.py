@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from proxy.core.model.claims import Charge
 from proxy.core.model.contract import ToolSpec
 from proxy.core.model.excerpts import shown
-from proxy.core.model.findings import FILLED_IN, Fault, Verdict
+from proxy.core.model.findings import FILLED_IN, Fault, Findings, Verdict
 from proxy.core.model.history import History, PastCall
 from proxy.core.policy.conditions import faults_by_rule, findings_of, holds, rule_fault
 from proxy.core.policy.conversation import Conversation, SeenCall
@@ -57,14 +57,12 @@ def check_in_conversation(
         verdict, tool = proposal.verdict, proposal.spec.tool if proposal.spec else None
         arguments = object_in(verdict.repaired) if tool else None
         if tool and arguments is not None:
-            examined = _ExaminedCall(proposal, arguments, conversation, pending)
-            for condition in tool.conditions:
-                if not condition.reads_circumstances or (condition.reads_history and history is None):
-                    continue
-                if isinstance(condition.test, Limit):
-                    verdict = examined.with_charge(verdict, condition, condition.test)
-                else:
-                    verdict = verdict.with_findings(findings_of(condition, examined.faults_by(condition)))
+            conditions = [
+                condition
+                for condition in tool.conditions
+                if condition.reads_circumstances and not (condition.reads_history and history is None)
+            ]
+            verdict = _ExaminedCall(proposal, arguments, conversation, pending).verdict_under(conditions)
         verdicts.append(verdict)
         if not (verdict.faults and proposal.is_enforced):
             pending.append(_as_seen(proposal))
@@ -85,7 +83,24 @@ class _ExaminedCall:
         self._pending = pending
         self._is_otherwise_valid = all(fault.rule for fault in proposal.verdict.faults_of_values)
 
-    def faults_by(self, condition: Condition) -> list[Fault] | None:
+    def verdict_under(self, conditions: list[Condition]) -> Verdict:
+        verdict = self._proposal.verdict
+        findings: Findings = []
+        charges = list(verdict.charges)
+        for condition in conditions:
+            if not isinstance(condition.test, Limit):
+                findings += findings_of(condition, self._faults_by(condition))
+            elif self._is_otherwise_valid:
+                try:
+                    charges.append(self._charge(condition, condition.test))
+                except EvaluationFailed as error:
+                    # What can't be counted can't be approved either: it would be missing from the sum.
+                    denies = not condition.is_shadow
+                    fault = Fault("rule", "uncountable", rule=condition, denies=denies, cause=str(error))
+                    findings += findings_of(replace(condition, on_fail="deny"), [fault])
+        return replace(verdict.with_findings(findings), charges=tuple(charges))
+
+    def _faults_by(self, condition: Condition) -> list[Fault] | None:
         """None if the condition says nothing of this call."""
         test = condition.test
         if isinstance(test, MaxRepeats):
@@ -95,25 +110,17 @@ class _ExaminedCall:
         assert isinstance(test, Rule)
         return self._by_rule(condition, test)
 
-    def with_charge(self, verdict: Verdict, condition: Condition, limit: Limit) -> Verdict:
-        """Whether there is room for it is known only as the call goes out."""
-        if not self._is_otherwise_valid:
-            return verdict
-        try:
-            amount = self._value_of(limit.sum_expression, condition)
-            per = self._value_of(limit.per_expression, condition) if limit.per_expression else ""
-            if isinstance(amount, bool) or not isinstance(amount, int | Decimal):
-                raise EvaluationFailed("its sum is not a number")
-            if per is None or (isinstance(per, list) and None in per):
-                raise EvaluationFailed("its per is null")
-        except EvaluationFailed as error:
-            # What can't be counted can't be approved either: it would be missing from the sum.
-            fault = Fault("rule", "uncountable", rule=condition, denies=not condition.is_shadow, cause=str(error))
-            return verdict.with_findings(findings_of(replace(condition, on_fail="deny"), [fault]))
+    def _charge(self, condition: Condition, limit: Limit) -> Charge:
+        """Whether there is room for it is known only as the call goes out. Raises EvaluationFailed."""
+        amount = self._value_of(limit.sum_expression, condition)
+        per = self._value_of(limit.per_expression, condition) if limit.per_expression else ""
+        if isinstance(amount, bool) or not isinstance(amount, int | Decimal):
+            raise EvaluationFailed("its sum is not a number")
+        if per is None or (isinstance(per, list) and None in per):
+            raise EvaluationFailed("its per is null")
         parts = _listed(_plainly_spelt(per))
         whose = ", ".join(part if isinstance(part, str) else dump(part) for part in parts)
-        charge = Charge(condition, limit, whose, max(Decimal(amount), Decimal(0)))
-        return replace(verdict, charges=(*verdict.charges, charge))
+        return Charge(condition, limit, whose, max(Decimal(amount), Decimal(0)))
 
     def _value_of(self, expression: Expression, condition: Condition, **more: Any) -> Any:
         variables = self._conversation.variables(expression.variables, condition, []) | more
