@@ -7,10 +7,11 @@ import resource
 import shutil
 
 from benchmarks import servers
-from benchmarks.parts import dashboard, overhead, registry, rules, scaling, stalls, streams
+from benchmarks.parts import dashboard, growth, overhead, registry, rules, scaling, stalls, streams
 
 PARTS = {
-    part.__name__.rpartition(".")[2]: part for part in (overhead, streams, stalls, scaling, registry, rules, dashboard)
+    part.__name__.rpartition(".")[2]: part
+    for part in (overhead, streams, stalls, scaling, registry, rules, growth, dashboard)
 }
 
 
