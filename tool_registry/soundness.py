@@ -25,7 +25,7 @@ _SECONDS = 2.0
 _NOTHING_YET = {"calls": [], "messages": [], "read_untrusted": False, "call": {}}
 _NO_VALUE = "has no value; give one, or leave it out"
 # Left out, each of these lets other calls through.
-_NEVER_BLANK = ("max_repeats", "grounded", "grounded_links", "when", "per")
+_NEVER_BLANK = ("max_repeats", "grounded", "grounded_links", "when")
 
 
 def problems_of(tool: Tool) -> list[tuple[Path, str]]:

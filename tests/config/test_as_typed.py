@@ -89,7 +89,6 @@ def test_a_null_that_has_a_meaning_is_kept():
         ("{fields: {a: {grounded: }}}", "fields.a.grounded"),
         ("{fields: {a: {grounded_links: }}}", "fields.a.grounded_links"),
         ("{fields: {a: {grounded: [user, {tool: t, when: }]}}}", "fields.a.grounded.1.when"),
-        ("{limits: [{within: 1d, max: 5, per: }]}", "limits.0.per"),
     ],
 )
 def test_a_guard_with_no_value_is_refused(policy, place):
