@@ -1,5 +1,6 @@
 """Says which of the calls that have just run came to nothing. It decides nothing, and is only for the records."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import msgspec
 
 from proxy.core.model.history import History, PastCall
 from proxy.core.policy.failed_calls import says_that_it_failed
+from tool_registry.values import identity
 
 _MAX_PARSED = 64 * 1024
 
@@ -27,16 +29,30 @@ def fruitless(history: History, unseen: int) -> list[Result]:
     calls = [
         PastCall("", "", "", said.text) if said.answers is None else history.calls[said.answers] for said in results
     ]
-    before, found = calls[:-unseen], []
-    for call in calls[-unseen:]:
-        twins = [past for past in before if past.name == call.name and past.result == call.result]
-        if (has_failed := _has_failed(call)) or any(is_repeat(call.name, call.arguments, twin) for twin in twins):
+    latest = calls[-unseen:]
+    # Most calls have no twin in name and result, and then no arguments are parsed.
+    before: dict[tuple[str, str | None], set[Hashable]] = {(call.name, call.result): set() for call in latest}
+    for past in calls[:-unseen]:
+        if past.name and (past.name, past.result) in before:
+            before[past.name, past.result].add(_identity_of(past.arguments))
+
+    found = []
+    for call in latest:
+        twins = before[call.name, call.result]
+        if (has_failed := _has_failed(call)) or (twins and _identity_of(call.arguments) in twins):
             found.append(Result(call.id, call.name, call.arguments, has_failed))
     return found
 
 
-def is_repeat(name: str, arguments: str, past: PastCall | Result) -> bool:
-    return bool(name) and name == past.name and _value_of(arguments or "{}") == _value_of(past.arguments or "{}")
+def is_repeat(name: str, arguments: str, past: Result) -> bool:
+    return bool(name) and name == past.name and _identity_of(arguments) == _identity_of(past.arguments)
+
+
+def _identity_of(arguments: str) -> Hashable:
+    try:
+        return identity(_value_of(arguments or "{}"))
+    except RecursionError:
+        return arguments
 
 
 def _has_failed(call: PastCall) -> bool:

@@ -23,8 +23,10 @@ _BEGINS_AS_PYTHON = re.compile(r"[{\[(]|[\w.]+\(")
 # `str()` of a Pydantic model: id=7 name='Ann'
 _BEGINS_AS_FIELDS = re.compile(r"\w+=")
 _STRING = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
-_GAP_BETWEEN_FIELDS = re.compile(rf"{_STRING}|(?<!,) (?=\w+=)")
-_OBJECT_OR_COMMENT = re.compile(rf"{_STRING}|<[^<>]*+>|#")
+# The rest of a text that is cut off, in one match. Or it would be searched again from each quote in it.
+_OPEN_STRING = r"""['"](?s:.*)"""
+_GAP_BETWEEN_FIELDS = re.compile(rf"{_STRING}|({_OPEN_STRING})|(?<!,) (?=\w+=)")
+_OBJECT_OR_COMMENT = re.compile(rf"{_STRING}|(<[^<>]*+>)|#|{_OPEN_STRING}")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,79})(?:\.[0-9]+)?")
 _PLAIN_WORDS = {"": None, "~": None, "null": None, "none": None, "true": True, "false": False}
 
@@ -38,7 +40,7 @@ def record_in(text: str) -> dict[str, Any] | list[Any] | None:
             value = json.loads(start, parse_float=Decimal, object_pairs_hook=_object_of)
         except json.JSONDecodeError:
             if _BEGINS_AS_FIELDS.match(start):
-                start = "model(" + _GAP_BETWEEN_FIELDS.sub(lambda found: found[1] or ", ", start) + ")"
+                start = "model(" + _GAP_BETWEEN_FIELDS.sub(lambda found: found[1] or found[2] or ", ", start) + ")"
             value = _from_python(start) if _BEGINS_AS_PYTHON.match(start) else _from_yaml(text)
         else:
             if isinstance(value, str):  # encoded twice
@@ -74,8 +76,8 @@ def _object_of(pairs: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
 
 
 def _from_python(text: str) -> Any:
-    """It is parsed, and never run. An enum's `<Kind.A: 1>` has no value, and a comment is an error."""
-    text = _OBJECT_OR_COMMENT.sub(lambda found: found[1] or ("?" if found[0] == "#" else "None"), text)
+    """Parsed, and never run. An enum's `<Kind.A: 1>` has no value, and a comment or an open string is an error."""
+    text = _OBJECT_OR_COMMENT.sub(lambda found: found[1] or ("None" if found[2] else "?"), text)
     with warnings.catch_warnings(action="ignore"):
         return _value_of(ast.parse(text, mode="eval").body)
 
