@@ -53,7 +53,7 @@ def refuse(admin: Context, caller: Who, id: str, document: Document) -> Response
 
 
 @router.get("/signing-secret")
-def get_signing_secret(admin: Context, caller: Who, app: AppName) -> Response:
+def get_signing_secret(admin: Context, app: AppName) -> Response:
     """What signs the app's checks and webhooks. It is null where --signing-secret gives one, which is never shown."""
     admin.current_registry().app(app)
     secret = None if admin.settings.signing_secret else stored_secret(admin.database, app)

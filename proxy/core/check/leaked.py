@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from proxy.core.check.answers import arguments_in
 from proxy.core.check.quotations import is_copied, is_planted
-from proxy.core.check.repeats import repeats, results_in
+from proxy.core.check.repeats import past_results, repeats
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedCall, CheckedTurn, Doubt, size_of
 from proxy.core.model.context import Context
@@ -110,7 +110,7 @@ def _doubt_about(leak: Leak, calls: list[CheckedCall], context: Context, earlier
 
 def _not_to_be_brought_back(leak: Leak, context: Context) -> Results:
     """What has run in this task, but for the very calls that the model is asked about."""
-    results = results_in(context) or Results()
+    results = past_results(context) or Results()
     asked_about = [PastCall("", call.name, call.arguments, None) for call in leak.calls if not call.fault]
     past = results.of_this_task
     are_asked_about = repeats([(call.name, call.arguments) for call in past], asked_about)
@@ -119,7 +119,7 @@ def _not_to_be_brought_back(leak: Leak, context: Context) -> Results:
 
 def _is_recap(leak: Leak, text: str, context: Context) -> bool:
     """Markup that may be a sample, of a call that has just run. A small model that is asked about it sends it again."""
-    results = None if leak.is_alone and not leak.may_be_sample else results_in(context)
+    results = None if leak.is_alone and not leak.may_be_sample else past_results(context)
     if results is None:
         return False
     written = [(call.name, call.arguments) for call in leak.calls]

@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w++")
 _NUMBER = re.compile(r"-?\d{1,20}(?:\.\d{1,8})?")
 
 
-def results_in(context: Context) -> Results | None:
+def past_results(context: Context) -> Results | None:
     """None if there is no telling what has run. Raises HistoryNeeded."""
     whole = whole_history(context)
     # Without the stored turns, the request's own will do if the user speaks in them.

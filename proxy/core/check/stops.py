@@ -1,7 +1,7 @@
 """Says whether a turn with no call should have had one."""
 
 from proxy.core.check.quotations import copies_among, is_planted
-from proxy.core.check.repeats import repeats, results_in
+from proxy.core.check.repeats import past_results, repeats
 from proxy.core.model.budget import within_budget
 from proxy.core.model.checked import CheckedTurn, FaultyReply
 from proxy.core.model.context import Context, Terms
@@ -28,7 +28,7 @@ def check_text_turn(turn: Turn, reply: Reply, context: Context, *, is_retry: boo
 
     # The question has to be true about what has run, and its answer is held to that.
     if not is_retry and turn.finish == "stop" and _has_stalled(turn, reply, context):
-        results = results_in(context)
+        results = past_results(context)
         return as_text if results is None else _owing(turn, STALLED, results)
     if context.asks_after_a_stop and context.offered.by_name and not context.prompt.wants_json:
         try:
@@ -57,7 +57,7 @@ def _as_stopped_short(turn: Turn, context: Context) -> CheckedTurn | None:
     is_due = turn.finish == "stop" and (context.forces_a_call or within_budget(size, announces_a_call, shown.prose))
     if not (is_due or shown.calls) or within_budget(size, hands_over, shown.prose):
         return None
-    results = results_in(context)
+    results = past_results(context)
     if results is None:
         return None
 
