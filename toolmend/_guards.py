@@ -15,7 +15,7 @@ import httpx
 
 from proxy.core.dry_run import DryRun
 from proxy.core.model.claims import Approval as Standing
-from proxy.core.model.claims import Claim, Clearance, Need
+from proxy.core.model.claims import Approvals, Claim, Clearance, Need
 from proxy.core.model.context import Context
 from proxy.core.policy.checks import MAX_ANSWER_BYTES, Answer, Question, read_answer
 from proxy.observe.logs import log
@@ -70,7 +70,6 @@ class Errand:
     def __init__(self, guards: Guards, request_id: str | None = None) -> None:
         self._guards = guards
         self._id = request_id or uuid.uuid4().hex[:24]
-        self._decided: dict[tuple[int, str], Standing] = {}
         # A thread that takes may outlive the task that started it.
         self._lock = threading.Lock()
         self._has_given_back = False
@@ -101,20 +100,11 @@ class Errand:
             )
         return answer
 
-    def clear(self, claim: Claim, stands: Callable[[], bool]) -> Clearance:
-        """For a callback that is not awaited."""
-        while need := self.undecided(clearance := self.take(claim)):
-            self.note(need, self.put_to_the_callback(need, claim))
-            if self.has_only_yeses and not stands():
-                break
-        return clearance
-
-    def take(self, claim: Claim) -> Clearance:
+    def clear(self, claim: Claim, decided: Approvals) -> Clearance:
         """Raises DatabaseUnavailable."""
         database = self._guards.database
         if database is None or not claim.charges:
-            unmet, waiting = DryRun().clear(claim)
-            return Clearance(unmet, {key: self._decided.get(key, waiting[key]) for key in waiting})
+            return DryRun().clear(claim, decided)
 
         from proxy.ledger.ledger import Claimant, prune
 
@@ -123,36 +113,22 @@ class Errand:
             prune(database, None)
         with self._lock:
             assert not self._has_given_back
-            return Claimant(database, "default", self._id).take(claim, self._decided).clearance
+            return Claimant(database, "default", self._id).take(claim, decided).clearance
 
-    @property
-    def has_only_yeses(self) -> bool:
-        return all(standing.status == "approved" for standing in self._decided.values())
+    def decisions_on(self, claim: Claim, clearance: Clearance) -> Approvals:
+        """For a callback that is not awaited."""
+        return decision_of(*self.put_to_the_callback(claim, clearance))
 
-    def undecided(self, clearance: Clearance) -> Need | None:
-        """The next to put to the callback. After any answer but yes, there is no point in more."""
-        if self._guards.approve is None or not self.has_only_yeses:
-            return None
-        return next((need for need in clearance.to_approve if need.key not in self._decided), None)
-
-    def put_to_the_callback(self, need: Need, claim: Claim) -> Any:
-        assert self._guards.approve
+    def put_to_the_callback(self, claim: Claim, clearance: Clearance) -> tuple[Need, Any]:
+        """The first need that waits, and what the callback returns for it."""
+        need = next(need for need in clearance.to_approve if clearance.status_of(need) == "waiting")
+        if self._guards.approve is None:
+            return need, None
         arguments, caller = json.loads(need.arguments), json.loads(claim.caller)
         asked = Approval(
             need.tool, arguments, need.arguments, caller, need.rule.name, need.message, need.detail, claim.last_words
         )
-        return self._guards.approve(asked)
-
-    def note(self, need: Need, answer: Any) -> None:
-        if inspect.iscoroutine(answer):
-            answer.close()
-        if answer is not None and not isinstance(answer, bool):
-            raise TypeError(f"approve must return True, False or None, and returned {type(answer).__name__}")
-        self._decided[need.key] = Standing("waiting" if answer is None else "approved" if answer else "refused")
-
-    def forget_decisions(self) -> None:
-        """A yes is for one claim."""
-        self._decided = {}
+        return need, self._guards.approve(asked)
 
     def give_back(self) -> None:
         if self._guards.database:
@@ -161,6 +137,14 @@ class Errand:
             with self._lock:
                 self._has_given_back = True
                 Claimant(self._guards.database, "default", self._id).give_back()
+
+
+def decision_of(need: Need, answer: Any) -> Approvals:
+    if inspect.iscoroutine(answer):
+        answer.close()
+    if answer is not None and not isinstance(answer, bool):
+        raise TypeError(f"approve must return True, False or None, and returned {type(answer).__name__}")
+    return {} if answer is None else {need.key: Standing("approved" if answer else "refused")}
 
 
 @cache

@@ -3,7 +3,7 @@
 import inspect
 import threading
 import uuid
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from proxy.core.checker import Checker
 from proxy.core.decide.decisions import GONE_OUT
 from proxy.core.model.budget import run_here
 from proxy.core.model.checked import CheckedCall
-from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.claims import Approvals, Claim, Clearance
 from proxy.core.model.context import Context
 from proxy.core.policy.checks import Answer, Question
 from proxy.dialects import envelope
@@ -31,7 +31,7 @@ from proxy.records import RequestRecord
 from proxy.session.host import Host
 from proxy.session.prevention import StrictTools
 from tool_registry.errors import DatabaseUnavailable
-from toolmend._guards import Errand, Guards
+from toolmend._guards import Errand, Guards, decision_of
 from toolmend._results import Result, result_of
 
 T = TypeVar("T")
@@ -191,23 +191,20 @@ class ClientHost(Host):
     async def ask_checks(self, questions: list[Question], context: Context, attempt: int) -> list[Answer]:
         return [await self._blocking(partial(self._errand.ask, one, context, attempt=attempt)) for one in questions]
 
-    async def clear(self, claim: Claim, stands: Callable[[], Awaitable[bool]]) -> Clearance:
-        errand = self._errand
-        errand.forget_decisions()
+    async def clear(self, claim: Claim, decided: Approvals) -> Clearance:
         try:
-            while need := errand.undecided(clearance := await self._blocking(partial(errand.take, claim))):
-                try:
-                    answer = await self._blocking(partial(errand.put_to_the_callback, need, claim))
-                    errand.note(need, await answer if self.is_async and inspect.isawaitable(answer) else answer)
-                except Exception:
-                    # An SDK would take it for a broken connection, and send the request again.
-                    log.exception("approve raised an error, so the call is held")
-                    errand.note(need, None)
-                if errand.has_only_yeses and not await stands():
-                    break
+            return await self._blocking(partial(self._errand.clear, claim, decided))
         except DatabaseUnavailable as error:
             raise ProxyError(503, "database_unavailable", f"toolmend: {error}") from None
-        return clearance
+
+    async def decisions_on(self, claim: Claim, clearance: Clearance) -> Approvals:
+        try:
+            need, answer = await self._blocking(partial(self._errand.put_to_the_callback, claim, clearance))
+            return decision_of(need, await answer if self.is_async and inspect.isawaitable(answer) else answer)
+        except Exception:
+            # An SDK would take it for a broken connection, and send the request again.
+            log.exception("approve raised an error, so the call is held")
+            return {}
 
     async def give_back(self) -> None:
         # On the spot, since a session that is being closed can no longer wait.

@@ -10,7 +10,7 @@ from proxy.core.checker import Checker
 from proxy.core.dry_run import DryRun
 from proxy.core.feedback.messages import describe, path_of
 from proxy.core.model.checked import Checked
-from proxy.core.model.claims import Charge, Claim, Clearance
+from proxy.core.model.claims import Approvals, Charge, Claim, Clearance
 from proxy.core.model.excerpts import excerpt
 from proxy.core.model.findings import Fault
 from proxy.core.model.settings import CheckSettings
@@ -33,8 +33,8 @@ class _Tally(DryRun):
         self._entries: defaultdict[tuple[str, ...], deque[tuple[float, Decimal]]] = defaultdict(deque)
         self._totals: defaultdict[tuple[str, ...], Decimal] = defaultdict(Decimal)
 
-    def clear(self, claim: Claim, stands: object = None) -> Clearance:
-        clearance = super().clear(claim)
+    def clear(self, claim: Claim, decided: Approvals | None = None) -> Clearance:
+        clearance = super().clear(claim, decided)
         for charge in claim.charges if clearance.is_granted else ():
             share = _share_of(charge)
             self._entries[share].append((self.now, charge.amount))

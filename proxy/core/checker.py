@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from propcache import cached_property
@@ -22,7 +21,7 @@ from proxy.core.feedback.reprompt import write_reprompt
 from proxy.core.model.budget import QUICK_BYTES, QUICK_SECONDS
 from proxy.core.model.checked import Checked, CheckedCall, CheckedTurn
 from proxy.core.model.choice import Choice
-from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.claims import Approvals, Claim, Clearance
 from proxy.core.model.context import Context, Terms
 from proxy.core.model.findings import MAX_CALLS, Verdict
 from proxy.core.model.history import History
@@ -80,8 +79,9 @@ class Outside(Protocol):
 
     def ask(self, question: Question, context: Context) -> Answer: ...
 
-    def clear(self, claim: Claim, stands: Callable[[], bool]) -> Clearance:
-        """After a wait for a person, it takes nothing unless the verdict on the calls still `stands`."""
+    def clear(self, claim: Claim, decided: Approvals) -> Clearance: ...
+
+    def decisions_on(self, claim: Claim, clearance: Clearance) -> Approvals: ...
 
 
 class Checker:
@@ -228,8 +228,7 @@ class Checker:
                 choice = with_retry(choice, checked(retry, choice.latest), context)
                 decision = decide(choice, context, number)
         if isinstance(decision, Clear):
-            stands = partial(stands_as_judged, decision.if_granted.delivered, context)
-            return choice, conclude(choice, context, decision, outside.clear(decision.claim, stands))
+            return choice, conclude(choice, context, decision, _clearance_for(decision, context, outside))
         return choice, decision
 
     @cached_property
@@ -237,3 +236,15 @@ class Checker:
         fallbacks = [entry.tool.policy.fallback for entry in self.tools.tools.values()]
         names = [*self.tools.tools, *(fallback.name for fallback in fallbacks if fallback)]
         return OfferedTools(OfferedTool(name, b"null") for name in names)
+
+
+def _clearance_for(asked: Clear, context: Context, outside: Outside) -> Clearance:
+    """As a session gets it: after a wait for a person, nothing is taken unless the verdict still stands."""
+    decided: Approvals = {}
+    while True:
+        clearance = outside.clear(asked.claim, decided)
+        if not (clearance.may_yet_be_granted and (latest := outside.decisions_on(asked.claim, clearance))):
+            return clearance
+        if not stands_as_judged(asked.if_granted.delivered, context):
+            return clearance.with_refusals_among(latest)
+        decided = {**decided, **latest}

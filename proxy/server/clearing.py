@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from proxy.config.app_settings import AppSettings
-from proxy.core.model.claims import Approval, Claim, Clearance
+from proxy.core.model.claims import Approval, Approvals, Claim, Clearance
 from proxy.errors import ProxyError
 from proxy.ledger import approvals
 from proxy.ledger.ledger import Claimant, Taken
@@ -34,35 +34,32 @@ class Clearing:
         self._waiters: dict[asyncio.Future[dict[str, Approval]], set[str]] = {}
         self._counted_apps: set[str] = set()
 
-    async def clear(
-        self,
-        app: str,
-        request_id: str,
-        settings: AppSettings,
-        claim: Claim,
-        until: float,
-        stands: Callable[[], Awaitable[bool]],
-    ) -> Clearance:
-        """Waits for approvals until that time of the loop's clock. Raises ProxyError."""
+    async def clear(self, app: str, request_id: str, settings: AppSettings, claim: Claim) -> Clearance:
+        """Raises ProxyError."""
         claimant = Claimant(self._database, app, request_id, settings.approval_expiry)
         tell = partial(self._tell, claimant, claim, settings)
-        while True:
-            taking = self._thread.submit(claimant.take, claim)
-            # The request may be cancelled meanwhile, and a person has to hear of its approval all the same.
-            taking.add_done_callback(lambda done: self._loop.call_soon_threadsafe(tell, done))
-            try:
-                async with asyncio.timeout(_LEDGER_SECONDS):
-                    clearance = (await asyncio.wrap_future(taking)).clearance
-            except (DatabaseUnavailable, TimeoutError):
-                message = "toolmend: the call needs a limit or an approval, and the database is unavailable"
-                raise ProxyError(503, "database_unavailable", message) from None
-            if not (clearance.may_yet_be_granted and (decided := await self._decisions(clearance, until))):
-                return clearance
-            # The yes is kept for the next request, which is judged by the rules as they are now.
-            if not await stands():
-                refused = {id: one for id, one in decided.items() if one.status == "refused"}
-                now = {key: refused.get(one.id or "", one) for key, one in clearance.approvals.items()}
-                return clearance._replace(approvals=now)
+        taking = self._thread.submit(claimant.take, claim)
+        # The request may be cancelled meanwhile, and a person has to hear of its approval all the same.
+        taking.add_done_callback(lambda done: self._loop.call_soon_threadsafe(tell, done))
+        try:
+            async with asyncio.timeout(_LEDGER_SECONDS):
+                return (await asyncio.wrap_future(taking)).clearance
+        except (DatabaseUnavailable, TimeoutError):
+            message = "toolmend: the call needs a limit or an approval, and the database is unavailable"
+            raise ProxyError(503, "database_unavailable", message) from None
+
+    async def decisions_on(self, clearance: Clearance, until: float) -> Approvals:
+        """Waits for the first of them, until that time of the loop's clock."""
+        keys = {one.id: key for key, one in clearance.approvals.items() if one.id and one.status == "waiting"}
+        waiter: asyncio.Future[dict[str, Approval]] = self._loop.create_future()
+        self._waiters[waiter] = set(keys)
+        try:
+            async with asyncio.timeout_at(until):
+                return {keys[id]: approval for id, approval in (await waiter).items()}
+        except TimeoutError:
+            return {}
+        finally:
+            del self._waiters[waiter]
 
     async def has_the_same_tools(self, app: App) -> bool:
         try:
@@ -104,17 +101,6 @@ class Clearing:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
-
-    async def _decisions(self, clearance: Clearance, until: float) -> dict[str, Approval]:
-        waiter: asyncio.Future[dict[str, Approval]] = self._loop.create_future()
-        self._waiters[waiter] = {one.id for one in clearance.approvals.values() if one.id and one.status == "waiting"}
-        try:
-            async with asyncio.timeout_at(until):
-                return await waiter
-        except TimeoutError:
-            return {}
-        finally:
-            del self._waiters[waiter]
 
     def _tell(self, claimant: Claimant, claim: Claim, settings: AppSettings, taking: Future[Taken]) -> None:
         if taking.cancelled() or taking.exception():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from proxy.config.app_settings import AppSettings
 from proxy.core.checker import Checker
-from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.claims import Approvals, Claim, Clearance
 from proxy.core.model.context import Context
 from proxy.core.policy.checks import Answer, Question
 from proxy.dialects.base import Continuations, Request
@@ -137,20 +137,19 @@ class Exchange(Host):
         await self._services.continuations.forget(self.app_name, keys)
 
     async def ask_checks(self, questions: list[Question], context: Context, attempt: int) -> list[Answer]:
-        ask, about = (
-            self._services.callouts.ask,
-            {"app": self.app_name, "request_id": self.client.id, "attempt": attempt},
-        )
+        ask = self._services.callouts.ask
+        about = {"app": self.app_name, "request_id": self.client.id, "attempt": attempt}
         return await asyncio.gather(*(ask(self.app_name, one, one.body(context, **about)) for one in questions))
 
-    async def clear(self, claim: Claim, stands: Callable[[], Awaitable[bool]]) -> Clearance:
+    async def clear(self, claim: Claim, decided: Approvals) -> Clearance:
+        return await self._services.clearing.clear(self.app_name, self.client.id, self.settings, claim)
+
+    async def decisions_on(self, claim: Claim, clearance: Clearance) -> Approvals:
         # The choices of a reply share one wait.
         if self._waits_until is None:
             wait = min(self.settings.approval_wait, self.settings.approval_expiry)
             self._waits_until = asyncio.get_running_loop().time() + wait
-        return await self._services.clearing.clear(
-            self.app_name, self.client.id, self.settings, claim, self._waits_until, stands
-        )
+        return await self._services.clearing.decisions_on(clearance, self._waits_until)
 
     async def has_the_same_tools(self) -> bool:
         return await self._services.clearing.has_the_same_tools(self._app)

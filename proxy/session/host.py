@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from proxy.config.app_settings import AppSettings
 from proxy.core.checker import Checker
-from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.claims import Approvals, Claim, Clearance
 from proxy.core.model.context import Context
 from proxy.core.policy.checks import Answer, Question
 from proxy.dialects.base import Continuations, Request
@@ -88,11 +88,15 @@ class Host(ABC):
         """Of a policy's own services. One that fails is an answer too."""
 
     @abstractmethod
-    async def clear(self, claim: Claim, stands: Callable[[], Awaitable[bool]]) -> Clearance:
+    async def clear(self, claim: Claim, decided: Approvals) -> Clearance:
         """If it is granted, its limits and approvals are taken. Raises ProxyError.
 
-        It may wait for a person. After that it takes nothing unless the verdict on the calls still `stands`.
+        `decided` is what `decisions_on` has brought for this claim, for a host that stores no approvals.
         """
+
+    async def decisions_on(self, claim: Claim, clearance: Clearance) -> Approvals:
+        """Waits for a person to decide some of the approvals that wait. Empty if nobody does."""
+        return {}
 
     async def has_the_same_tools(self) -> bool:
         """As when the request came."""

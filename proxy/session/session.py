@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 from proxy.core.decide.claims import stands_as_judged
@@ -14,7 +13,7 @@ from proxy.core.decide.retries import with_retry
 from proxy.core.feedback.reprompt import Told
 from proxy.core.model.checked import CheckedTurn
 from proxy.core.model.choice import Choice
-from proxy.core.model.claims import Claim, Clearance
+from proxy.core.model.claims import Approvals, Claim, Clearance
 from proxy.core.model.context import Context
 from proxy.core.model.reply import FinalChoice, Reply
 from proxy.core.policy.checks import note_answer, questions_about
@@ -184,9 +183,8 @@ class Session:
         self._output.is_waiting = True
         # A mirror's calls have already gone out.
         self._has_claims = not self._output.is_mirror
-        stands = partial(self._stands, [asked.if_granted])
         try:
-            clearance = await self._host.clear(asked.claim, stands)
+            clearance = await self._clearance_for(asked)
         except ProxyError:
             if any(need.is_enforced for need in asked.claim.needs):
                 raise
@@ -195,6 +193,18 @@ class Session:
         self._may_have_waited |= bool(clearance.approvals)
         # It notes the clearance on the calls, so it must not start over.
         return conclude(choice, self._context, asked, clearance)
+
+    async def _clearance_for(self, asked: Clear) -> Clearance:
+        """After a wait for a person, nothing is taken unless the verdict on the calls still stands."""
+        host, claim = self._host, asked.claim
+        decided: Approvals = {}
+        while True:
+            clearance = await host.clear(claim, decided)
+            if not (clearance.may_yet_be_granted and (latest := await host.decisions_on(claim, clearance))):
+                return clearance
+            if not await self._stands([asked.if_granted]):
+                return clearance.with_refusals_among(latest)
+            decided = {**decided, **latest}
 
     async def _stands(self, decisions: list[Final]) -> bool:
         if not await self._host.has_the_same_tools():

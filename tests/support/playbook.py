@@ -265,7 +265,7 @@ class _ScriptedHost(Host):
     async def ask_checks(self, questions, context, attempt):
         raise AssertionError("a check needs a server")
 
-    async def clear(self, claim, stands):
+    async def clear(self, claim, decided):
         # As a wrapped client with no callback has it: nobody decides.
         return DryRun().clear(claim)
 

@@ -30,6 +30,10 @@ class Approval(NamedTuple):
     decided_by: str | None = None
 
 
+Approvals = Mapping[tuple[int, str], Approval]
+"""By their needs' keys."""
+
+
 class Need(NamedTuple):
     """Of the call at `position`: room in a limit, or with no `charge` a person's word on a rule.
 
@@ -67,10 +71,10 @@ class Claim(NamedTuple):
 
 
 class Clearance(NamedTuple):
-    """`unmet` are the rules that are broken and the limits with no room. `approvals` are by their needs' keys."""
+    """`unmet` are the rules that are broken and the limits with no room."""
 
     unmet: Sequence[Need]
-    approvals: Mapping[tuple[int, str], Approval]
+    approvals: Approvals
 
     @property
     def to_approve(self) -> list[Need]:
@@ -87,6 +91,11 @@ class Clearance(NamedTuple):
     def may_yet_be_granted(self) -> bool:
         statuses = {approval.status for approval in self.approvals.values()}
         return "waiting" in statuses and statuses <= {"waiting", "approved"}
+
+    def with_refusals_among(self, decided: Approvals) -> "Clearance":
+        """For calls whose verdict has not outlasted the wait: a no still counts, and a yes is not used."""
+        refused = {key: approval for key, approval in decided.items() if approval.status == "refused"}
+        return self._replace(approvals={**self.approvals, **refused})
 
     def status_of(self, need: Need) -> str | None:
         return self.approvals[need.key].status if need.key in self.approvals else None
