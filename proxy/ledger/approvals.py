@@ -141,7 +141,7 @@ def decided_among(database: Database, ids: list[str]) -> dict[str, Approval]:
 def waiting_by_app(database: Database) -> dict[str, int]:
     query = select(table.c.app, func.count()).where(_are("waiting", time.time())).group_by(table.c.app)
     with database.read() as connection:
-        return dict(connection.execute(query).tuples().all())
+        return dict(connection.execute(query).all())
 
 
 def _are(status: str, now: float) -> ColumnElement[bool]:
