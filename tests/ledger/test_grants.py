@@ -9,6 +9,7 @@ from threading import Barrier, BrokenBarrierError
 
 import pytest
 
+import toolmend
 from proxy.core.decide.decide import conclude, decide
 from proxy.core.model.choice import Choice
 from proxy.errors import ProxyError
@@ -68,9 +69,9 @@ def test_a_yes_is_used_once_and_only_by_its_own_call(desk):
     assert [desk.pay(900), desk.pay(800)] == ["held", "held"]
     desk.say("approved")
     others = [desk.pay(800), desk.pay(900, user="bob"), desk.pay(900, app="bank"), desk.pay(refund(900, "B"))]
-    others += [desk.pay(Call("wire", refund(900).arguments))]
+    others += [desk.pay(Call(name, refund(900).arguments)) for name in ("wire", "bank.refund")]
     others += [desk.pay(Call("refund", '{"order_id": "A-17", "amount": 900.00000000000000000000000000001}'))]
-    assert (others, desk.pay(900), desk.pay(900)) == (["held"] * 6, [900], "held")
+    assert (others, desk.pay(900), desk.pay(900)) == (["held"] * 7, [900], "held")
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,14 @@ def test_a_decision_is_about_the_call_even_once_the_limit_has_room(desk, statuse
     # A call that went out has left no yes behind, and one that did not has taken nothing.
     rest = 500 if got == "denied" else 400
     assert [desk.pay(rest), desk.pay(100)] == [[rest], "denied" if got == "denied" else "held"]
+
+
+def test_a_no_to_one_copy_stands_while_the_other_waits(desk):
+    desk.policies = [policy(limits=[LIFTABLE])]
+    assert [desk.pay(500), desk.pay(100, 100)] == [[500], "held"]
+    desk.say("refused")
+    limits.release(desk.database, 1, "owner", lambda app: True)
+    assert [desk.pay(100), desk.pay(50, 100)] == ["denied", "denied"]
 
 
 def test_the_first_decision_stands_and_is_only_for_those_who_may_see_the_app(desk):
@@ -194,6 +203,23 @@ def test_a_request_gives_back_only_what_it_took(desk):
     assert [desk.pay(300), desk.pay(400)] == [[300], [400]]
     Claimant(desk.database, "shop", "request-3").give_back()
     assert [desk.pay(300), desk.pay(400), desk.pay(200, 101), desk.pay(200)] == ["held", [400], "denied", [200]]
+
+
+def test_giving_back_makes_no_yes_of_an_approval_that_only_waited(desk):
+    desk.policies = [policy(limits=[LIFTABLE])]
+    assert [desk.pay(500), desk.pay(100)] == [[500], "held"]
+    limits.release(desk.database, 1, "owner", lambda app: True)
+    assert desk.pay(100) == [100]
+    Claimant(desk.database, "shop", "request-3").give_back()
+    assert [desk.pay(500), desk.pay(100)] == [[500], "held"]
+    assert approvals.page(desk.database, None, "all", 9, None)["data"][-1]["decision"] is None
+
+
+def test_the_library_draws_on_the_limits_of_the_default_app(desk):
+    desk.policies = [policy(limits=[DAILY])]
+    checker = toolmend.Checker(desk.policies, database=f"sqlite:///{desk.database.name}")
+    assert checker.check("refund", {"amount": 400}, caller={"user": "ann"}).outcome == "valid"
+    assert [desk.pay(101, app="default"), desk.pay(100, app="default")] == ["denied", [100]]
 
 
 @pytest.mark.parametrize("document", [policy(LARGE), policy(limits=[DAILY])], ids=["a yes", "a limit"])

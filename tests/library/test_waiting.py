@@ -96,9 +96,11 @@ def test_a_yes_is_for_one_choice(ask):
     assert got == [[refund(900).arguments], []]
 
 
-def test_a_choice_that_grew_old_while_another_waited_stays_back_and_takes_nothing(ask, clock):
+@pytest.mark.parametrize(
+    "choices", [([LOOK_UP], [refund(300)]), ([refund(100)], [LOOK_UP], [refund(300)], [refund(100)])], ids=len
+)
+def test_a_choice_that_grew_old_while_another_waited_stays_back_and_takes_nothing(ask, clock, choices):
     policies = [policy(LARGE, limits=[DAILY]), policy(CLOSING, name="get_order")]
-    choices = [refund(100)], [LOOK_UP], [refund(300)], [refund(100)]
     assert ask(policies, *choices, approve=yes_at(clock, 18)) == "tool_call_held"
     assert ask(policies, [refund(250), refund(250)]) == [[refund(250).arguments] * 2]
 
@@ -106,6 +108,14 @@ def test_a_choice_that_grew_old_while_another_waited_stays_back_and_takes_nothin
 def test_what_has_gone_out_is_not_given_back(ask):
     policies = [policy(limits=[DAILY])]
     assert [ask(policies, [refund(300)]) for _ in range(2)] == [[[refund(300).arguments]], [[]]]
+
+
+def test_with_the_database_away_only_a_limit_in_shadow_lets_a_call_go(ask, tmp_path):
+    shadow = DAILY | {"name": "trial", "mode": "shadow"}
+    assert ask([policy(limits=[DAILY])], [refund(5)]) == [[refund(5).arguments]]
+    (tmp_path / "limits.db").unlink()
+    got = [ask([policy(limits=limits)], [refund(5)]) for limits in ([shadow, DAILY], [shadow])]
+    assert got == ["database_unavailable", [[refund(5).arguments]]]
 
 
 def in_pieces(*pieces):

@@ -11,10 +11,17 @@ from tool_registry.forms import read_tool
 
 
 def checked(policies, *calls, caller=None):
-    """A turn with those calls, each to a tool that is offered with no schema, and its context."""
+    """A turn with those calls, each to an offered tool that takes any arguments, and its context.
+
+    A dot in a name follows its namespace.
+    """
     catalog = Catalog({document["name"]: Registration(read_tool(document)) for document in policies})
     checker = Checker(catalog, CheckSettings())
-    context = checker.context_for(Prompt(OfferedTools(OfferedTool(made.name, b"{}") for made in calls), History))
+    turn = Turn("", [], "calls")
+    for made in calls:
+        namespace, _, name = made.name.rpartition(".")
+        turn.calls.append(Call(name, made.arguments, new_id(), namespace))
+    offered = OfferedTools(OfferedTool(made.name, b"{}", made.namespace) for made in turn.calls)
+    context = checker.context_for(Prompt(offered, History))
     context.caller = caller
-    turn = Turn("", [Call(made.name, made.arguments, new_id()) for made in calls], "calls")
     return checker.check(Reply([turn]), context)[0], context

@@ -27,10 +27,11 @@ def critical(name, *fields, **options):
     ("replies", "options"),
     [
         (says([BAD, BAD_CURRENCY], [BAD, pay("bob", 10, "EUR")]), {}),
+        (says([BAD_CURRENCY], [Call("pay", '{"to": "bob", "amount": 10, "currency": EUR + 1}')]), {}),
         (says([BAD], [Call("", "{}")]), {}),
         ([Says(BAD), Says(f"I won't run {markup(DELETES)}")], {"request": {"tool_choice": "required"}}),
     ],
-    ids=["a change behind a plain fault", "a call with no name", "quoted markup"],
+    ids=["a change behind a plain fault", "a change in broken JSON", "a call with no name", "quoted markup"],
 )
 def test_passthrough_sends_nothing_that_the_app_could_not_tell_to_be_wrong(replies, options):
     played = chat(*replies, tools=TOOLS, on_exhausted="passthrough", max_retries=1, **options)
@@ -124,6 +125,13 @@ def test_a_call_that_has_run_does_not_come_back_through_an_alias(ran_with):
     said = history("chat", (call("pay", to="alice", amount=10, currency=ran_with), "Sent."))
     options = {"tools": [PAY, WEATHER], "policies": policies, "said": said, "stopped_short": "ask"}
     assert result_of(chat(Says(ANNOUNCED), Says(BAD_CURRENCY), **options)) == withdrawn(ANNOUNCED)
+
+
+def test_a_retry_that_stops_short_brings_back_no_call_that_has_run():
+    paid = pay("alice", 10, "EUR")
+    options = {"tools": [PAY, WEATHER], "said": history("chat", (paid, "Sent.")), "stopped_short": "ask"}
+    played = chat(Says(BAD), Says(ANNOUNCED), Says(paid), **options)
+    assert result_of(played) == withdrawn(with_note(ANNOUNCED), attempts=3)
 
 
 def test_a_custom_call_that_has_run_does_not_come_back():

@@ -13,7 +13,9 @@ from proxy.core.model.reply import FinalChoice
 from proxy.core.policy.gate import through_gate
 from proxy.errors import ProxyError
 from tests.support.money import LARGE
-from tests.support.shop import LIMIT, LOOK_UP, policy, refund
+from tests.support.playbook import Playbook
+from tests.support.script import Sends
+from tests.support.shop import LIMIT, LOOK_UP, TOOLS, policy, refund
 from tests.support.steps import checked
 
 OFTEN = {"within": "1h", "max": 5}
@@ -65,3 +67,10 @@ def test_text_that_the_app_could_take_for_a_guarded_answer_stays_back(text, addi
     assert beside_a_call == FinalChoice("", calls, "calls")
     with pytest.raises(ProxyError, match="the answer was not shown to keep its policy"):
         through_gate(FinalChoice(text, [], "stop", addition), [], context)
+
+
+@pytest.mark.parametrize("status", [200, 202])
+def test_a_success_that_is_no_reply_of_this_api_is_not_relayed(status):
+    of_another_api = {"content": [{"type": "tool_use", "id": "1", "name": "refund", "input": {"amount": 9000}}]}
+    played = Playbook()(Sends(of_another_api, status), tools=TOOLS, policies=[policy(LIMIT)])
+    assert (played.error.status, played.calls, b"9000" in played.body) == (502, [], False)
