@@ -10,6 +10,7 @@ from tool_registry.policy import Policy
 from tool_registry.schema.document import Schema
 from tool_registry.schema.misspellings import meant_by
 from tool_registry.schema.positions import Branch, SchemaPosition
+from tool_registry.schema.sloppy import left_blank
 from tool_registry.soundness import positions_at
 from tool_registry.tool import Tool
 from tool_registry.values import Path, pointer
@@ -217,11 +218,14 @@ def _own_findings(tool: Tool) -> list[LintFinding]:
         for name, applies, advice in _CHECKS:
             if applies(field):
                 findings.append(LintFinding(name, pointer(field.path) or "/", advice))
-    for _, body in schema.bodies():
-        for key in body:
+    for subschema in schema.known:
+        place = pointer(places.get(id(subschema.body), ())) or "/"
+        for key in left_blank(subschema.written):
+            findings.append(LintFinding("blank-keyword", place, f"`{key}` has no value, and so has no effect."))
+        for key in subschema.body:
             if meant := meant_by(key):
                 advice = f"`{key}` is no keyword, and so has no effect. Is `{meant}` meant?"
-                findings.append(LintFinding("misspelt-keyword", pointer(places.get(id(body), ())) or "/", advice))
+                findings.append(LintFinding("misspelt-keyword", place, advice))
 
     findings += _policy_findings(tool.policy)
     findings += _rule_findings(tool)

@@ -10,6 +10,7 @@ SEVERITIES: dict[str, Severity] = {
     # The definition does not do what its author meant.
     "enum-on-list": "error",
     "misspelt-keyword": "error",
+    "blank-keyword": "error",
     "policy-on-critical": "error",
     "required-undeclared": "error",
     # Bad calls are likely, and would pass as valid.

@@ -23,7 +23,6 @@ Problems = Iterator[tuple[Path, str]]
 NOT_AN_OBJECT = "a tool's arguments must be an object"
 _SECONDS = 2.0
 _NOTHING_YET = {"calls": [], "messages": [], "read_untrusted": False, "call": {}}
-_NO_VALUE = "has no value; give one, or leave it out"
 # Left out, each of these lets other calls through.
 _NEVER_BLANK = ("max_repeats", "grounded", "grounded_links", "when")
 
@@ -61,7 +60,7 @@ def _blank_options(part: Any, path: Path) -> Problems:
         return
     for option, value in part:
         if value is None and option in _NEVER_BLANK and option in part.model_fields_set:
-            yield (*path, option), _NO_VALUE
+            yield (*path, option), "has no value; give one, or leave it out"
         yield from _blank_options(value, (*path, option))
 
 
@@ -96,7 +95,9 @@ def _schema_problems(schema: Schema) -> Problems:
         yield ("parameters", "type"), NOT_AN_OBJECT
     for subschema in schema.known:
         for key in left_blank(subschema.written):
-            yield ("parameters", *subschema.path, key), "needs a space after the colon" if ":" in key else _NO_VALUE
+            # A plain null is left to lint: SDKs and MCP servers write one for each keyword that is not set.
+            if ":" in key:
+                yield ("parameters", *subschema.path, key), "needs a space after the colon"
     for path, body in schema.bodies():
         # Pydantic writes `default: null` for fields of any type. It is never filled in where it doesn't fit.
         if body.get("default") is not None and not _may_take(Node(schema, body), body["default"]):

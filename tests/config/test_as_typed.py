@@ -10,10 +10,8 @@ from proxy.config.documents import read_document, without_json_extras
 from proxy.config.loading import load_configuration, reload_configuration
 from proxy.config.snapshot import Snapshot
 from tool_registry.errors import InvalidDocument
-from tool_registry.forms import read_form, read_tool
-from tool_registry.registry import Registry
-from tool_registry.storage.database import Database
-from tool_registry.storage.history import writing
+from tool_registry.forms import read_tool
+from tool_registry.lint import LintFinding, lint
 
 NO_VALUE = "has no value; give one, or leave it out"
 POLICY = """\
@@ -65,9 +63,10 @@ def test_an_empty_config_file_is_valid_at_start_up_only(saved, name, text):
 @pytest.mark.parametrize(
     "keyword", ["maximum", "minLength", "pattern", "enum", "type", "additionalProperties", "anyOf"]
 )
-def test_a_keyword_with_no_value_is_refused(keyword):
+def test_lint_names_a_keyword_with_no_value(keyword):
     text = f"parameters:\n  properties:\n    a:\n      title: A\n      {keyword}:\n"
-    assert problems(text) == [(f"parameters.properties.a.{keyword}", NO_VALUE)]
+    errors = [found for found in lint(read_tool(read_document(text.encode()), "f")) if found.severity == "error"]
+    assert errors == [LintFinding("blank-keyword", "/a", f"`{keyword}` has no value, and so has no effect.")]
 
 
 def test_a_keyword_that_runs_into_its_value_is_refused():
@@ -79,7 +78,8 @@ def test_a_keyword_that_runs_into_its_value_is_refused():
 def test_a_null_that_has_a_meaning_is_kept():
     fields = {"a": {"const": None, "default": None, "description": None}, "maximum": None, "b": {"properties": None}}
     schema = {"properties": fields, "required": None}
-    assert read_tool({"name": "f", "parameters": schema}).parameters == schema
+    tool = read_tool({"name": "f", "parameters": schema})
+    assert (tool.parameters, [found for found in lint(tool) if found.severity == "error"]) == (schema, [])
 
 
 @pytest.mark.parametrize(
@@ -93,18 +93,6 @@ def test_a_null_that_has_a_meaning_is_kept():
 )
 def test_a_guard_with_no_value_is_refused(policy, place):
     assert problems(f"policy: {policy}") == [(f"policy.{place}", NO_VALUE)]
-
-
-def test_a_stored_tool_with_a_null_bound_still_loads(tmp_path):
-    document = {"name": "f", "parameters": {"properties": {"a": {"maximum": None}}}}
-    database = Database(f"sqlite:///{tmp_path}/stored.db")
-    database.migrate()
-    with writing(database, "ann") as history:
-        history.append("default", "f", document, None)
-    registry = Registry(database)
-    registry.refresh()
-    database.close()
-    assert registry.tool("default", "f").tool == read_form(document)
 
 
 def test_a_number_written_as_text_is_named():
