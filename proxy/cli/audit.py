@@ -15,7 +15,7 @@ _SHORT_BYTES = 2**20
 
 def audit(
     files: Annotated[list[Path], typer.Argument(help="JSONL, each line with `messages`; - reads standard input.")],
-    tool: Annotated[list[Path], typer.Option(help="A tool file or folder. May be repeated.")],
+    tool: Annotated[list[Path], typer.Option(metavar="PATH", help="A tool file or folder. May be repeated.")],
     examples: Annotated[int, typer.Option(min=0, help="How many to show for each rule.")] = 3,
     as_json: AsJson = False,
 ) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def test(
     files: Annotated[list[Path], typer.Argument(help="YAML or JSON files of cases.")],
-    tool: Annotated[list[Path], typer.Option(help="A tool file or folder. May be repeated.")],
+    tool: Annotated[list[Path], typer.Option(metavar="PATH", help="A tool file or folder. May be repeated.")],
     as_json: AsJson = False,
 ) -> None:
     """Run policies against cases. Exits 1 on a miss, and 2 on a file that is wrong.

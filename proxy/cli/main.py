@@ -29,9 +29,7 @@ def main(show_version: Annotated[bool, typer.Option("--version", help="Print the
 
 def demo(
     ui: Annotated[bool, typer.Option("--ui", help="Also fill the dashboard, and stay up.")] = False,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="The dashboard's port.", show_default="8787")
-    ] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="The dashboard's port. Default: 8787")] = None,
 ) -> None:
     """See toolmend at work on a scripted provider. Needs no key and no network.
 

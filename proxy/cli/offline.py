@@ -21,9 +21,11 @@ if TYPE_CHECKING:
 def check(
     name: Annotated[str, typer.Argument(help="The tool's name, as the model wrote it.")],
     arguments: Annotated[str, typer.Argument(help="The arguments, as the model wrote them; - reads standard input.")],
-    tool: Annotated[list[Path] | None, typer.Option(help="A tool file or folder to use in place of a server.")] = None,
+    tool: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="A tool file or folder to use in place of a server.")
+    ] = None,
     answer: Annotated[bool, typer.Option("--answer", help="Check a reply's text as a structured answer.")] = False,
-    caller: Annotated[str | None, typer.Option(help="Who asks, as a JSON object.")] = None,
+    caller: Annotated[str | None, typer.Option(metavar="JSON", help="Who asks, as a JSON object.")] = None,
     app: App = None,
     server: Server = DEFAULT_SERVER,
     token: Token = None,

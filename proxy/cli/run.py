@@ -24,13 +24,15 @@ _NOT_RUNNABLE, _NOT_FOUND = 126, 127
 def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND…", help="codex, claude, opencode, qwen or any.")],
     upstream: Annotated[
-        str | None, typer.Option(help="The model's server.", show_default="the command's base URL, or its provider")
+        str | None, typer.Option(metavar="URL", help="The model's server. By default the command's own.")
     ] = None,
     model: Annotated[str | None, typer.Option(help="The model that the command is to ask for.")] = None,
     context: Annotated[
-        int | None, typer.Option(min=1024, help="For opencode: the model's context, in tokens.", show_default="128000")
+        int | None, typer.Option(min=1024, metavar="TOKENS", help="For opencode: the model's context. Default: 128000")
     ] = None,
-    database: Annotated[str | None, typer.Option(help="Keeps the journal.", show_default="a temporary one")] = None,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="Keeps the journal. By default it is temporary.")
+    ] = None,
     log: Annotated[Path | None, typer.Option(help="A file to add the proxy's log to.")] = None,
 ) -> None:
     """Run a coding agent, or any command, through a proxy of its own. TOOLMEND_* variables apply.

@@ -25,10 +25,10 @@ class CheckSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     max_retries: Whole = Field(2, ge=0, le=MAX_RETRIES, description="Re-prompts per request.")
-    on_exhausted: OnExhausted = Field("auto", description="What the app gets at the cap.")
-    language: Language = Field("en", description="The language of re-prompts and of the message at the cap.")
+    on_exhausted: OnExhausted = Field("auto", description="What the app gets when the re-prompts are used up.")
+    language: Language = Field("en", description="The language of re-prompts, and of messages to the user.")
     feedback_template: str | None = Field(None, description="Your own re-prompt; {errors} marks the list of faults.")
-    exhausted_message: str | None = Field(None, min_length=1, description="Your own message at the cap.")
+    exhausted_message: str | None = Field(None, min_length=1, description="Your own message for when they are used up.")
     mode: Mode = Field("enforce", description="shadow only records; off only forwards.")
     profile: Literal["auto", "agent", "app"] = Field("auto", description="agent leaves faults to a coding agent.")
     recover_calls: Literal["all", "markup", "off"] = Field("all", description="Which calls to recover from text.")
