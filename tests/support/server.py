@@ -6,11 +6,16 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.forks import Forker
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "tools"
@@ -22,10 +27,35 @@ def environment(**more):
     return kept | {"PYTHONUTF8": "1"} | more
 
 
-def toolmend(*arguments, cwd=None, stdin=None, **variables):
-    command = [*COMMAND, *map(str, arguments)]
-    options = {"capture_output": True, "encoding": "utf-8", "timeout": 120, "cwd": cwd, "input": stdin}
-    return subprocess.run(command, env=environment(**variables), **options)
+FORKER = Forker(environment())
+
+
+def launch(command, variables, cwd=None, *, stdin=None, stdout, stderr, fresh=False):
+    """A process, forked where that is possible. `fresh` is for a test of what only a new interpreter shows."""
+    command = list(map(str, command))
+    with open(os.devnull, "rb") as nothing:
+        stdin = stdin or nothing
+        if not fresh and command[: len(COMMAND)] == COMMAND and FORKER.can_start(variables):
+            return FORKER.start(command[len(COMMAND) :], cwd, variables, (stdin, stdout, stderr))
+        return subprocess.Popen(command, cwd=cwd, env=variables, stdin=stdin, stdout=stdout, stderr=stderr)
+
+
+def toolmend(*arguments, cwd=None, stdin=None, fresh=False, **variables):
+    command = [*COMMAND, *arguments]
+    reading, writing = os.pipe()
+    with TemporaryFile("w+", encoding="utf-8") as stdout, TemporaryFile("w+", encoding="utf-8") as stderr:
+        with open(reading, "rb") as pipe:
+            streams = {"stdin": pipe, "stdout": stdout, "stderr": stderr}
+            process = launch(command, environment(**variables), cwd, fresh=fresh, **streams)
+        try:
+            with suppress(BrokenPipeError), open(writing, "w", encoding="utf-8") as pipe:
+                pipe.write(stdin or "")
+            status = process.wait(120)
+        finally:
+            process.kill()
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(command, status, stdout.read(), stderr.read())
 
 
 def free_port():
@@ -49,16 +79,22 @@ def needs(found, what):
     return found
 
 
+@cache
+def trusted():
+    """httpx would read all certificates anew for each client."""
+    return httpx.create_ssl_context(trust_env=False)
+
+
 class Server:
-    def __init__(self, folder, upstream, *flags, wait=True, prefix=(), command=COMMAND, **variables):
+    def __init__(self, folder, upstream, *flags, wait=True, fresh=False, prefix=(), command=COMMAND, **variables):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=trusted())
         self._log = folder / f"toolmend-{self.port}.log"
         command = [*prefix, *command, "serve", "--upstream", upstream, "--port", self.port, *flags]
         variables = environment(**{"TOOLMEND_LOG_FORMAT": "json"} | variables)
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(list(map(str, command)), cwd=folder, env=variables, stdout=log, stderr=log)
+            self.process = launch(command, variables, folder, stdout=log, stderr=log, fresh=fresh)
         if wait:
             self.wait_until_ready()
 
@@ -89,7 +125,10 @@ class Server:
         return [line for line in lines if line.items() >= wanted.items()]
 
     def samples(self, name, **labels):
-        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        # A shared server has series for hundreds of apps, and the parser would take seconds over all of them.
+        app = labels.get("application", "")
+        lines = [line for line in self.http.get("/metrics").text.split("\n") if line.startswith(name) and app in line]
+        families = text_string_to_metric_families("\n".join(lines))
         return [s for f in families for s in f.samples if s.name == name and s.labels.items() >= labels.items()]
 
     def metric(self, name, **labels):
