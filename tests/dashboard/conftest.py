@@ -1,6 +1,8 @@
+import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -9,12 +11,20 @@ from tests.support.server import COMMAND, environment, free_port, needs
 
 expect.set_options(timeout=30_000)
 
+# With these, each test's window starts further renderers, which cost over half as much as loading the page.
+UNUSED_FEATURES = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess")
 
-@pytest.fixture(scope="module")
+
+@pytest.fixture(scope="package")
 def browser():
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=needs(found, "Chromium on PATH"))
+        launch = partial(playwright.chromium.launch, executable_path=needs(found, "Chromium on PATH"))
+        # Only the last such flag counts, so ours has to repeat Playwright's list.
+        with launch() as plain:
+            command_line = plain.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+        disabled = re.findall(r"--disable-features=(\S+)", command_line)[-1:]
+        yield launch(args=["--disable-gpu", "--disable-features=" + ",".join([*disabled, *UNUSED_FEATURES])])
 
 
 @pytest.fixture
