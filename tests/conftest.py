@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import settings
 
+from tests.support.forms import further_forms
 from tests.support.playbook import Playbook
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
@@ -12,25 +13,44 @@ from tests.support.server import App, Server
 # So that an assertion in these fails with a diff, as one in a test does.
 pytest.register_assert_rewrite("tests.support.leaks", "tests.support.readings")
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
-settings.load_profile("seeded")
-
 
 def pytest_addoption(parser):
-    parser.addoption("--generated", type=int, default=2000, metavar="N", help="cases for each generated test")
+    parser.addoption("--thorough", action="store_true", help="each scenario in every form, and more generated cases")
+    parser.addoption("--generated", type=int, metavar="N", help="cases for each generated test")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_configure(config):
+    examples = 150 if config.getoption("--thorough") else 50
+    settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=examples)
+    settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
     def applies(item):
         api = getattr(item, "callspec", None) and item.callspec.params.get("api")
         return all(getattr(api, "api", api) not in mark.args for mark in item.iter_markers("not_in"))
 
     items[:] = filter(applies, items)
+    if config.getoption("--thorough"):
+        # With `-m thorough` too, only what a plain run leaves out or cuts short.
+        further = further_forms(items)
+        for item in items:
+            if item in further or "generated" in item.fixturenames or item.get_closest_marker("hypothesis"):
+                item.add_marker("thorough")
+        return (yield)
+
+    # Only after `-k` has chosen, so that any one form can be asked for.
+    yield
+    left_out = further_forms(items) | {item for item in items if item.get_closest_marker("thorough")}
+    config.hook.pytest_deselected(items=[item for item in items if item in left_out])
+    items[:] = [item for item in items if item not in left_out]
+    return None
 
 
 @pytest.fixture
 def generated(request):
-    return request.config.getoption("--generated")
+    return request.config.getoption("--generated") or (2000 if request.config.getoption("--thorough") else 400)
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +78,7 @@ def service():
 
 @pytest.fixture(scope="session")
 def server(running_provider, tmp_path_factory):
-    shared = Server(tmp_path_factory.mktemp("server"), running_provider.url)
+    shared = Server(tmp_path_factory.mktemp("server"), running_provider.url, fresh=True)
     yield shared
     shared.stop()
 
@@ -94,13 +114,13 @@ def api(request):
 
 @pytest.fixture
 def play(api, stream):
-    """Runs a test with no server, for each API, whole and streamed."""
+    """Runs a test with no server, for each API, whole and streamed. A plain run may keep two of these forms."""
     return Playbook(api.api, stream)
 
 
 @pytest.fixture
 def client(app, api, stream):
-    """Runs a test for each API, whole and streamed."""
+    """Runs a test for each API, whole and streamed. A plain run may keep two of these forms."""
     return api(app.url, stream)
 
 

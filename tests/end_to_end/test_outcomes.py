@@ -8,6 +8,8 @@ from tests.support.script import Call, Says, call, fails
 from tests.support.sdks import ERRORS
 from tests.support.tools import BAD, CLOCK, GOOD, NOT_DONE, OSLO, REPHRASE, SLOPPY, WEATHER, tool
 
+pytestmark = pytest.mark.every_form
+
 
 def test_a_valid_call_is_untouched(client, provider):
     provider.play(Says("Let me look.", Call("get_weather", '{"city": "Oslo", "days": 3}', id="call_kept")))

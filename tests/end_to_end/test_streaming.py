@@ -10,6 +10,7 @@ from tests.support.server import eventually
 from tests.support.tools import BAD, GOOD, OSLO, WEATHER
 
 
+@pytest.mark.every_form
 @pytest.mark.parametrize(
     "text", ["Let me look.", "[1] is the source.", "```python\nprint(1)\n", '{"a": 1} is JSON.', "<think>Let me see."]
 )

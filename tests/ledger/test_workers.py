@@ -9,14 +9,15 @@ import pytest
 
 from tests.support.money import DAILY, LARGE, SCHEMALESS, as_caller, decide, used, waiting
 from tests.support.script import Says
-from tests.support.server import App, eventually
+from tests.support.server import App, eventually, trusted
 from tests.support.shop import TOOLS, refund
 from tests.support.tools import chat_request
 
 
-@pytest.fixture
-def replica(start, database_url):
-    return lambda: App(start("--database", database_url, "--workers", "2"), "shop")
+# Replicas contend for the database as workers do, and each further worker takes seconds to start.
+@pytest.fixture(params=[1, pytest.param(2, marks=pytest.mark.thorough)], ids=["1 worker", "2 workers"])
+def replica(request, start, database_url):
+    return lambda: App(start("--database", database_url, "--workers", request.param), "shop")
 
 
 def kill(app):
@@ -30,7 +31,7 @@ def is_paid(app):
     """On a connection of its own, so that any worker may take it. None if that was cut."""
     url, body = f"{app.url}/v1/chat/completions", chat_request(*TOOLS)
     try:
-        response = httpx.post(url, json=body, headers=as_caller("ann"), timeout=90, trust_env=False)
+        response = httpx.post(url, json=body, headers=as_caller("ann"), timeout=90, trust_env=False, verify=trusted())
     except httpx.TransportError:
         return None
     return "tool_calls" in response.raise_for_status().json()["choices"][0]["message"]
