@@ -36,7 +36,7 @@ def pytest_collection_modifyitems(config, items):
         # With `-m thorough` too, only what a plain run leaves out or cuts short.
         further = further_forms(items)
         for item in items:
-            if item in further or "generated" in item.fixturenames or item.get_closest_marker("hypothesis"):
+            if item in further or "thorough" in item.fixturenames or item.get_closest_marker("hypothesis"):
                 item.add_marker("thorough")
         return (yield)
 
@@ -49,8 +49,13 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def generated(request):
-    return request.config.getoption("--generated") or (2000 if request.config.getoption("--thorough") else 400)
+def thorough(request):
+    return request.config.getoption("--thorough")
+
+
+@pytest.fixture
+def generated(request, thorough):
+    return request.config.getoption("--generated") or (2000 if thorough else 400)
 
 
 @pytest.fixture(scope="session")

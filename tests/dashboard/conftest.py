@@ -1,13 +1,14 @@
+import os
 import re
 import shutil
-import subprocess
+import sys
 from contextlib import contextmanager
 from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.server import COMMAND, environment, free_port, needs
+from tests.support.server import COMMAND, environment, free_port, launch, needs
 
 expect.set_options(timeout=30_000)
 
@@ -19,12 +20,12 @@ UNUSED_FEATURES = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererFo
 def browser():
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     with sync_playwright() as playwright:
-        launch = partial(playwright.chromium.launch, executable_path=needs(found, "Chromium on PATH"))
+        start = partial(playwright.chromium.launch, executable_path=needs(found, "Chromium on PATH"))
         # Only the last such flag counts, so ours has to repeat Playwright's list.
-        with launch() as plain:
+        with start() as plain:
             command_line = plain.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
         disabled = re.findall(r"--disable-features=(\S+)", command_line)[-1:]
-        yield launch(args=["--disable-gpu", "--disable-features=" + ",".join([*disabled, *UNUSED_FEATURES])])
+        yield start(args=["--disable-gpu", "--disable-features=" + ",".join([*disabled, *UNUSED_FEATURES])])
 
 
 @pytest.fixture
@@ -43,12 +44,16 @@ def page(browser):
 def running_demo():
     port = free_port()
     command = [*COMMAND, "demo", "--ui", "--port", str(port)]
-    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, encoding="utf-8") as process:
+    reading, writing = os.pipe()
+    with open(writing, "wb") as pipe:
+        process = launch(command, environment(), stdout=pipe, stderr=sys.__stderr__)
+    with open(reading, encoding="utf-8") as printed:
         try:
-            assert any("/ui" in line for line in process.stdout)
+            assert any("/ui" in line for line in printed)
             yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
+            process.wait(40)
 
 
 @pytest.fixture(scope="session")

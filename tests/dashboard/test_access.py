@@ -50,10 +50,12 @@ def screens(page, demo):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_axe_finds_nothing_serious(page, demo, scheme):
     page.emulate_media(color_scheme=scheme)
+    # The dark scheme changes only colours.
+    rules = {"runOnly": ["color-contrast", "link-in-text-block"]} if scheme == "dark" else {}
     found = []
     for name in screens(page, demo):
         settled(page)
-        violations = Axe().run(page).response["violations"]
+        violations = Axe().run(page, options={"resultTypes": ["violations"], **rules}).response["violations"]
         serious = [violation for violation in violations if violation["impact"] in ("serious", "critical")]
         found += [(name, violation["id"], node["html"]) for violation in serious for node in violation["nodes"]]
     assert found == []

@@ -88,7 +88,7 @@ def number_in(text):
     return int(re.search(r"\d[\d,]*", text)[0].replace(",", ""))
 
 
-@pytest.mark.parametrize("period", ["", "?days=1"])
+@pytest.mark.parametrize("period", [pytest.param("", marks=pytest.mark.thorough), "?days=1"])
 def test_figures_open_exactly_the_calls_that_they_count(page, demo, period):
     page.goto(f"{demo}/ui#overview{period}")
     expect(page.locator(".totals")).to_be_visible()

@@ -37,9 +37,11 @@ def prometheus(server, tmp_path):
     address = f"127.0.0.1:{free_port()}"
     process = subprocess.Popen([program, f"--config.file={config}", f"--web.listen-address={address}"], cwd=tmp_path)
 
+    http = httpx.Client(base_url=f"http://{address}", trust_env=False)
+
     def values(query):
         try:
-            response = httpx.get(f"http://{address}/api/v1/query", params={"query": query}, trust_env=False)
+            response = http.get("/api/v1/query", params={"query": query})
         except httpx.ConnectError:
             return []
         assert response.status_code in (200, 503), response.text
@@ -47,6 +49,7 @@ def prometheus(server, tmp_path):
         return [one["value"][1] for one in series if one["value"][1] != "NaN"]
 
     yield values
+    http.close()
     process.terminate()
     process.wait()
 

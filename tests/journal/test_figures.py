@@ -68,7 +68,7 @@ def figures_behind(suggestions):
         yield from ((figures[name], query) for name, query in suggestion["queries"].items())
 
 
-def test_every_figure_has_its_calls(open_journal, start, database_url):
+def test_every_figure_has_its_calls(open_journal, start, database_url, thorough):
     fill(open_journal(database_url))
     server = start("--database", database_url)
 
@@ -81,7 +81,10 @@ def test_every_figure_has_its_calls(open_journal, start, database_url):
     assert any(field["calls"] < sum(kind["calls"] for kind in field["kinds"]) for field in stats["fields"])
     assert stats["totals"]["denied"] and len(stats["rules"]) == 2
     assert {bool(suggestion["change"]) for suggestion in suggestions} == {True, False}
-    for figure, query in [*figures_of(stats), *figures_behind(suggestions)]:
+    figures = list(figures_of(stats))
+    if not thorough:
+        figures = random.Random(0).sample(figures, 250)
+    for figure, query in [*figures, *figures_behind(suggestions)]:
         assert get("calls", limit=1, **query)["total"] == figure, query
 
     assert get("calls", days=1, counted=True)["total"] == stats["totals"]["calls"] < get("stats")["totals"]["calls"]

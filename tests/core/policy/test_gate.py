@@ -3,7 +3,6 @@
 import json
 import random
 import re
-from collections import Counter
 
 import pytest
 
@@ -43,24 +42,26 @@ def some_reply(chance, api, amount, wants_answer):
 
 
 def some_request(chance, amount):
-    """The way by which the amount comes, and what the app got."""
+    """The way by which the amount comes, and a function that gives what the app got."""
     play = Playbook(chance.choice(["chat", "responses", "messages"]), stream=chance.random() < 0.5)
     wants_answer, profile = chance.random() < 0.35, chance.choice(["app", "agent"])
     form, reply = some_reply(chance, play.api, amount, wants_answer)
     before = chance.choice([[], [], [Says(call("refund", order_id="A-17", amount="some"))], [Says("")]])
     rule = chance.choice([LIMIT, LIMIT | {"on_fail": "reprompt"}, LIMIT | {"check": "size(calls) + args.amount < 99"}])
     schema = chance.choice([{}, {"parameters": REFUND["parameters"]}])
-    played = play(
-        *before,
-        reply,
-        tools=chance.choice([[REFUND, GET_ORDER], [REFUND, GET_ORDER], [GET_ORDER], []]),
-        policies=[policy(rule, name=name) | schema for name in ("refund", "Ticket")],
-        request=asking_for(play.api, REFUND["parameters"]) if wants_answer else None,
-        profile=profile,
+    options = {
+        "tools": chance.choice([[REFUND, GET_ORDER], [REFUND, GET_ORDER], [GET_ORDER], []]),
+        "policies": [policy(rule, name=name) | schema for name in ("refund", "Ticket")],
+        "request": asking_for(play.api, REFUND["parameters"]) if wants_answer else None,
         **chance.choice([{}, {}, {"on_exhausted": "passthrough"}, {"unknown_tools": "pass"}, {"max_retries": 0}]),
-    )
-    played.wants_answer = wants_answer
-    return (play.api, play.stream, profile, "retry" if before else form), played
+    }
+
+    def send():
+        played = play(*before, reply, profile=profile, **options)
+        played.wants_answer = wants_answer
+        return played
+
+    return (play.api, play.stream, profile, "retry" if before else form), send
 
 
 def arrives(amount, played):
@@ -75,13 +76,16 @@ def arrives(amount, played):
 
 
 def test_a_forbidden_value_never_arrives_and_an_allowed_one_does(generated):
-    allowed = Counter()
-    for seed in range(generated):
-        way, played = some_request(random.Random(seed), FORBIDDEN)
+    open_ways = set()
+    # Fewer would miss the rarest ways.
+    for seed in range(max(generated, 2000)):
+        way, send = some_request(random.Random(seed), FORBIDDEN)
+        played = send()
         assert not arrives(FORBIDDEN, played), (seed, way, played.body)
-        allowed[way] += arrives(ALLOWED, some_request(random.Random(seed), ALLOWED)[1])
+        if way not in open_ways and arrives(ALLOWED, some_request(random.Random(seed), ALLOWED)[1]()):
+            open_ways.add(way)
     # Three APIs, whole and streamed, two profiles, four forms: each way is open to a value that is allowed.
-    assert len(+allowed) == 3 * 2 * 2 * 4
+    assert len(open_ways) == 3 * 2 * 2 * 4
 
 
 @pytest.mark.parametrize("finish", ["eos", "content_filter", "error", "length", None])
