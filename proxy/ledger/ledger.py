@@ -34,11 +34,9 @@ class Claimant(NamedTuple):
             # Only now, or an entry that was made while we waited for the lock could seem to lie ahead.
             now = time.time()
             unmet = unmet_needs(claim, lambda charge: limits.used(connection, self.app, charge, now))
-            if decided:
-                # A limit may have got room while the person was asked. That does not turn their answer into a yes.
-                withheld = {key for key, one in decided.items() if one.status != "approved"}
-                withheld -= {need.key for need in unmet}
-                unmet += [need for need in claim.needs if need.key in withheld]
+            # A limit may have got room while a person was asked about it. Their answer stands all the same.
+            answered = set(decided or ()) - {need.key for need in unmet}
+            unmet += [need for need in claim.needs if need.key in answered]
             wanted = {need.key: need for need in Clearance(unmet, {}).to_approve}
 
             if decided is None:

@@ -90,6 +90,22 @@ def test_the_answer_stands_though_the_limit_has_room_by_then(database, monkeypat
     ]
 
 
+@pytest.mark.parametrize(("second", "outcome"), [(True, "valid"), (False, "denied"), (None, "held")])
+def test_each_broken_rule_is_put_to_the_callback_once(database, second, outcome):
+    asked = []
+
+    def approve(approval):
+        asked.append(approval.rule)
+        assert len(asked) <= 2
+        return approval.rule == "large" or second
+
+    document = policy(LARGE, limits=[DAILY | {"on_fail": "approve"}])
+    checker = toolmend.Checker([document], approve=approve, database=database)
+    result = checker.check("refund", {"amount": 900}, caller=ANN)
+    assert (result.outcome, result.arguments) == (outcome, {"amount": 900} if second else None)
+    assert asked == ["large", "daily"]
+
+
 def test_a_yes_is_for_one_choice(ask):
     answers = iter([True, None])
     got = ask([policy(LARGE)], [refund(900)], [refund(900)], approve=lambda approval: next(answers))
