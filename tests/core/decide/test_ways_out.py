@@ -4,13 +4,13 @@ import pytest
 
 from tests.support.chat_provider import completion
 from tests.support.playbook import Playbook
-from tests.support.replies import finishing, markup
+from tests.support.replies import finishing, markup, refused
 from tests.support.responses_provider import Responses
-from tests.support.results import denied, exhausted, reprompted, result_of, with_note, withdrawn
-from tests.support.retries import BAD_CURRENCY, DELETES, PAY, TIME, TOOLS, pay, refund, says
-from tests.support.script import Call, Says, Sends, call
+from tests.support.results import denied, error_of, exhausted, reprompted, result_of, with_note, withdrawn
+from tests.support.retries import BAD_CURRENCY, DELETES, NO_ZONE, PAY, TIME, TOOLS, pay, refund, says
+from tests.support.script import Call, Says, Sends, call, fails
 from tests.support.shop import ASK, LIMIT, REFUND, history, policy
-from tests.support.tools import BAD, CLOCK, GOOD, WEATHER, tool
+from tests.support.tools import BAD, CLOCK, GOOD, TICKET, WEATHER, asking_for, tool
 
 chat = Playbook()
 ASKING = {"name": "ask_user", "arguments": {"question": "Shall I ask a manager?"}}
@@ -93,6 +93,29 @@ def test_a_fault_of_the_whole_brings_no_new_critical_value(check, first, retry):
     policies = critical("batch", "payee.to", "payees.*.to", rules=[{"check": check}])
     played = chat(*says([call("batch", **first)], [call("batch", **retry)]), tools=[BATCH], policies=policies)
     assert result_of(played) == exhausted()
+
+
+@pytest.mark.parametrize(("was", "now"), [(True, 1), (1, True), ("a", {"a": 1})], ids=str)
+def test_a_value_of_another_type_is_a_change(was, now):
+    replies = says([call("set", day="soon", value=was)], [call("set", day=1, value=now)])
+    played = chat(*replies, tools=[tool("set", day="integer", value={})], max_retries=1)
+    assert result_of(played) == exhausted(attempts=2)
+
+
+@pytest.mark.parametrize(
+    ("between", "last"),
+    [(Says(NO_ZONE), pay("bob", 10, "EUR")), (refused(""), pay("bob", 1000, "EUR"))],
+    ids=["a detour", "one more change, after a reply that upstream refused"],
+)
+def test_only_the_very_reply_that_was_asked_about_confirms_a_change(between, last):
+    played = chat(Says(BAD_CURRENCY), Says(pay("bob", 10, "EUR")), between, Says(last), tools=TOOLS, max_retries=3)
+    assert result_of(played) == exhausted(attempts=4)
+
+
+def test_an_answer_that_breaks_a_format_which_upstream_never_got_stays_back():
+    replies = fails(400, "response_format is not supported"), Says("{}")
+    played = Playbook()(*replies, tools=(), request=asking_for("chat", TICKET["parameters"]))
+    assert (played.turn, error_of(played)) == (None, ("tool_call_invalid", 4))
 
 
 def test_glued_calls_gain_no_critical_field_when_they_are_sent_apart():
