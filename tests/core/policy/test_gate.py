@@ -77,9 +77,11 @@ def arrives(amount, played):
 
 def test_a_forbidden_value_never_arrives_and_an_allowed_one_does(generated):
     open_ways = set()
-    # Fewer would miss the rarest ways.
+    # The rarest ways take that many seeds to find. Those past `generated` are played only for a way not yet open.
     for seed in range(max(generated, 2000)):
         way, send = some_request(random.Random(seed), FORBIDDEN)
+        if seed >= generated and way in open_ways:
+            continue
         played = send()
         assert not arrives(FORBIDDEN, played), (seed, way, played.body)
         if way not in open_ways and arrives(ALLOWED, some_request(random.Random(seed), ALLOWED)[1]()):
