@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from proxy.core.feedback.messages import path_of, reason_of
@@ -65,20 +67,19 @@ def stands_as_judged(going: Sequence[Checked], context: Context) -> bool:
 def note_clearance(going: Sequence[Checked], claim: Claim, clearance: Clearance) -> None:
     """Each limit gets its result, each broken rule its approval, and what can't be had becomes a denial."""
     unmet = {(need.position, need.rule) for need in clearance.unmet}
-    for need in claim.needs:
-        item, rule, approval = going[need.position], need.rule, clearance.approvals.get(need.key)
-        results = [
-            result._replace(approval=approval) if result.rule == rule else result for result in item.verdict.rules
-        ]
-        item.verdict = replace(item.verdict, rules=results)
-
-        is_met = (need.position, rule) not in unmet
+    for position, group in groupby(claim.needs, attrgetter("position")):
+        item, needs = going[position], list(group)
+        approvals = {need.rule: clearance.approvals.get(need.key) for need in needs}
+        results = [one._replace(approval=approvals.get(one.rule, one.approval)) for one in item.verdict.rules]
         findings: Findings = []
-        if need.charge:
-            findings += findings_of(rule, [] if is_met else [_over(rule, need.charge.limit)], approval)
-        if approval and approval.status in ("refused", "unasked"):
-            findings.append(Fault("rule", f"approval-{approval.status}", rule=rule, denies=True))
-        item.verdict = item.verdict.with_findings(findings)
+        for need in needs:
+            rule, approval = need.rule, approvals[need.rule]
+            if need.charge:
+                is_met = (position, rule) not in unmet
+                findings += findings_of(rule, [] if is_met else [_over(rule, need.charge.limit)], approval)
+            if approval and approval.status in ("refused", "unasked"):
+                findings.append(Fault("rule", f"approval-{approval.status}", rule=rule, denies=True))
+        item.verdict = replace(item.verdict, rules=results).with_findings(findings)
 
 
 def _over(rule: Condition, limit: Limit) -> Fault:
