@@ -148,3 +148,22 @@ def test_a_server_that_knows_only_functions_gets_its_own_call_back(wording):
 )
 def test_a_grammar_rules_json_out_only_if_its_start_is_plain(syntax, definition, is_ruled_out):
     assert rules_out_json(Grammar(syntax, definition)) == is_ruled_out
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_question_brings_a_new_patch_and_not_the_one_that_has_run(book, is_new):
+    if book.api == "responses":
+        past = [{"type": "custom_tool_call", "call_id": "p", "name": "apply_patch", "input": PATCH}]
+        past += [{"type": "custom_tool_call_output", "call_id": "p", "output": "Done."}]
+    else:
+        made = {"id": "p", "type": "custom", "custom": {"name": "apply_patch", "input": PATCH}}
+        past = [{"role": "assistant", "tool_calls": [made]}, {"role": "tool", "tool_call_id": "p", "content": "Done."}]
+    patch = PATCH.replace("a.txt", "b.txt") if is_new else PATCH
+    played = book(
+        Says("Let me add the other file."),
+        custom_call(book, "apply_patch", patch),
+        said=[{"role": "user", "content": "Add two files."}, *past],
+        request={"tools": offers(book.api, "apply_patch", LARK)},
+        stopped_short="ask",
+    )
+    assert (custom_calls(played), played.attempts) == ([("apply_patch", patch)] if is_new else [], 2)

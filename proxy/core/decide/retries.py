@@ -67,7 +67,9 @@ def _positions_of_repeats(items: list[Checked], past: Sequence[PastCall]) -> lis
     positions, forms = [], []
     for position, item in enumerate(items):
         if isinstance(item, CheckedCall):
-            for arguments in {item.sent, item.custom_input or item.verdict.repaired or item.sent}:
+            # A custom call has no arguments, and to have none would make it a repeat of any.
+            sent = item.custom_input or item.sent
+            for arguments in {sent, item.custom_input or item.verdict.repaired or sent}:
                 positions.append(position)
                 forms.append((item.name, arguments))
     return sorted(set(compress(positions, repeats(forms, past))))
