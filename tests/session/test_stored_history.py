@@ -47,9 +47,10 @@ def test_a_rightful_refund_passes_and_earlier_ones_count(turn):
 
 
 @pytest.mark.parametrize("way", ["previous_response_id", "references"])
-def test_a_call_that_never_ran_does_not_count(turn):
+@pytest.mark.parametrize("amount", [20, "20"], ids=["valid", "repaired"])
+def test_a_call_that_never_ran_does_not_count(turn, amount):
     turn(Says(LOOK_UP))
-    assert turn(Says(refund(20, reason=[])), Says(refund(20))).outcome == "reprompted"
+    assert turn(Says(refund(20, reason=[])), Says(refund(amount))).outcome == "reprompted"
     assert turn(Says(refund(20))).calls == as_seen([refund(20)])
     assert turn(Says(refund(1))).outcome == "denied"
 
