@@ -65,4 +65,7 @@ class Supervisor(Multiprocess):
         with suppress(Exception):
             self._reloader.poll()
         self.config.app = partial(self._new_worker, self._reloader.current)
+        # While we hold a worker's end of its pipe, a ping that it dies on is waited out in full.
+        for process in self.processes:
+            process.child_conn.close()
         super().keep_subprocess_alive()

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -48,9 +49,12 @@ def test_workers_that_replace_dead_ones_start_from_the_last_good_file(start, con
     own.process.send_signal(signal.SIGHUP)
     eventually(lambda: len(own.log_lines(message="reloaded")) == 4)
     save(config, "admin_token: [")
-    for line in own.log_lines(message="ready"):
-        os.kill(line["pid"], signal.SIGKILL)
-    eventually(lambda: len(own.log_lines(message="ready")) == 4, 90)
+    # They hang first, so that they die with a ping of the supervisor's unanswered.
+    for fate in (signal.SIGSTOP, signal.SIGKILL):
+        for line in own.log_lines(message="ready")[:2]:
+            os.kill(line["pid"], fate)
+        time.sleep(1)
+    eventually(lambda: len(own.log_lines(message="ready")) == 4, 50)
     statuses = [own.http.get("/admin/tools", headers=bearer(token)).status_code for token in ("old", "new")]
     assert statuses == [401, 200]
     eventually(lambda: own.metric("toolmend_config_valid") == 0)
