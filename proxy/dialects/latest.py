@@ -24,7 +24,8 @@ _MAX_TRIES = 20
 def latest_results(dialect: Dialect, request: Request) -> tuple[History, int]:
     """The model's last two turns with their results, and how many of those results it has not yet seen."""
     written = request.fields.get(dialect.history_key)
-    if written is None or not _MAY_HOLD_A_RESULT.search(written):
+    # To search a long one would take longer than to read its end, and would hold up other requests.
+    if written is None or (len(written) <= _END_BYTES and not _MAY_HOLD_A_RESULT.search(written)):
         return History(), 0
     tail: list[Any] = []
     unseen, turns, is_in_turn = 0, 0, False
