@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from proxy.cli.output import BAD_INPUT, AsJson, fail, print_json, print_table, say, tell
-from proxy.cli.tools import read_sources
+from proxy.cli.tools import ToolFiles, read_sources
 
 _MAX_NAMED_LINES = 20
 _SHORT_BYTES = 2**20
@@ -15,7 +15,7 @@ _SHORT_BYTES = 2**20
 
 def audit(
     files: Annotated[list[Path], typer.Argument(help="JSONL, each line with `messages`; - reads standard input.")],
-    tool: Annotated[list[Path], typer.Option(metavar="PATH", help="A tool file or folder. May be repeated.")],
+    tool: ToolFiles,
     examples: Annotated[int, typer.Option(min=0, help="How many to show for each rule.")] = 3,
     as_json: AsJson = False,
 ) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from proxy.cli.offline import checker_of, print_result, try_here
 from proxy.cli.output import AsJson, print_json, reporting_errors, say
-from proxy.cli.tools import read_sources
+from proxy.cli.tools import ToolFiles, read_sources
 
 if TYPE_CHECKING:
     from proxy.config.cases import Case
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def test(
     files: Annotated[list[Path], typer.Argument(help="YAML or JSON files of cases.")],
-    tool: Annotated[list[Path], typer.Option(metavar="PATH", help="A tool file or folder. May be repeated.")],
+    tool: ToolFiles,
     as_json: AsJson = False,
 ) -> None:
     """Run policies against cases. Exits 1 on a miss, and 2 on a file that is wrong.

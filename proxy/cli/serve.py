@@ -44,7 +44,6 @@ _PANELS = {
 _METAVARS = {
     "URL": ("upstream", "approval_webhook", "database"),
     "SECONDS": ("upstream_timeout", "approval_wait", "approval_expiry", "drain_seconds"),
-    "N": ("max_retries", "port", "workers", "journal_days"),
     "PATH": ("config", "tools"),
 }
 
@@ -103,7 +102,8 @@ def _metavar(name: str, field: FieldInfo) -> str | None:
             return "|".join(get_args(kind))
     if field.annotation is bool:
         return None
-    return next((metavar for metavar, names in _METAVARS.items() if name in names), "TEXT")
+    plain = "N" if field.annotation in (int, float) else "TEXT"
+    return next((metavar for metavar, names in _METAVARS.items() if name in names), plain)
 
 
 def with_setting_flags(command: Callable[..., None]) -> Callable[..., None]:

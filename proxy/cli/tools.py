@@ -21,6 +21,7 @@ _SOURCES_HELP = (
 )
 Sources = Annotated[list[Path], typer.Argument(help=_SOURCES_HELP)]
 OptionalSources = Annotated[list[Path] | None, typer.Argument(help=_SOURCES_HELP, show_default=False)]
+ToolFiles = Annotated[list[Path], typer.Option(metavar="PATH", help="A tool file or folder. May be repeated.")]
 Mcp = Annotated[str | None, typer.Option(metavar="COMMAND", help="Start this MCP server, and read its tools.")]
 IfMatch = Annotated[int | None, typer.Option(min=1, help="Write only if the tool is still at this version.")]
 _FROM_MCP = "--mcp"

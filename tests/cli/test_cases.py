@@ -1,10 +1,10 @@
 """`toolmend test`, which holds a tool's rules to a file of cases."""
 
 import json
-import re
 
 import pytest
 
+from tests.support.manual import examples_in
 from tests.support.server import ROOT, toolmend
 from tests.support.shop import LIMIT, policy
 
@@ -17,9 +17,9 @@ def test_the_airlines_cases_pass():
 
 
 def test_the_manuals_example_passes(tmp_path):
-    blocks = re.findall(r"```yaml\n# (\w+\.yaml)\n(.*?)```", (ROOT / "docs" / "rules.md").read_text("utf-8"), re.S)
-    for name, text in blocks:
-        (tmp_path / name).write_text(text, "utf-8")
+    for example in examples_in(ROOT / "docs/rules.md"):
+        if example.file_name:
+            (tmp_path / example.file_name).write_text(example.text, "utf-8")
     done = toolmend("test", "cases.yaml", "--tool", "refund.yaml", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -1,6 +1,5 @@
 """The package as a user installs it: from its source archive, into a project that has modules of our names."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.manual import examples_in
 from tests.support.script import Says, call
 from tests.support.server import ROOT, Server, environment, needs
 from tests.support.tools import SLOPPY, chat_request
@@ -63,7 +63,7 @@ def test_the_example_of_a_wrapped_client(run, provider):
 
 
 def test_the_manuals_example_loads_no_server_and_writes_nothing(run, project):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "library.md").read_text("utf-8"), re.S)[1]
+    example = examples_in(ROOT / "docs/library.md")[0].text
     watch = (
         "import os, sys\n"
         "def watch(event, arguments):\n"

@@ -68,8 +68,8 @@ def _positions_of_repeats(items: list[Checked], past: Sequence[PastCall]) -> lis
     for position, item in enumerate(items):
         if isinstance(item, CheckedCall):
             # A custom call has no arguments, and to have none would make it a repeat of any.
-            sent = item.custom_input or item.sent
-            for arguments in {sent, item.custom_input or item.verdict.repaired or sent}:
+            written = {item.sent, item.verdict.repaired or item.sent}
+            for arguments in {item.custom_input} if item.custom_input else written:
                 positions.append(position)
                 forms.append((item.name, arguments))
     return sorted(set(compress(positions, repeats(forms, past))))

@@ -1,10 +1,9 @@
 """A rule means what it says, and so do the manual's own."""
 
-import re
-
 import pytest
 
 from proxy.config.documents import read_document
+from tests.support.manual import examples_in
 from tests.support.playbook import Playbook
 from tests.support.results import denied, exhausted, result_of, untouched
 from tests.support.script import Says, call
@@ -88,7 +87,7 @@ def test_a_negation_that_yaml_would_swallow_is_refused(line):
 
 
 def manuals(*, confirming=False):
-    document = read_document(re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.S)[0].encode())
+    document = read_document(examples_in(ROOT / "docs/rules.md")[0].text.encode())
     if confirming:
         del document["policy"]["rules"][-1]["mode"]
     return [document]
